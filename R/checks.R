@@ -1,0 +1,86 @@
+# Checks of arguments. Each returns nothing, or signals a `thaw_argument_error`.
+
+abort_argument <- function(arg, wanted, x) {
+  given <- if (rlang::is_scalar_atomic(x) && !is.object(x)) "{.val {x}}" else "{describe_type(x)}"
+  abort_thaw("argument", paste0("{.arg {arg}} must be {wanted}, not ", given, "."), arg = arg)
+}
+
+describe_type <- function(x) {
+  if (is.null(x)) {
+    "NULL"
+  } else if (is.function(x)) {
+    "a function"
+  } else if (is.object(x) || !is.vector(x)) {
+    paste0("an object of class <", class(x)[[1]], ">")
+  } else {
+    paste("a", if (is.list(x)) "list" else paste(typeof(x), "vector"), "of length", length(x))
+  }
+}
+
+check_that <- function(holds, wanted, x, arg, allow_null = FALSE) {
+  if (!(allow_null && is.null(x)) && !holds) {
+    abort_argument(arg, paste0(wanted, if (allow_null) " or NULL"), x)
+  }
+}
+
+check_string <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  check_that(rlang::is_string(x), "a single string", x, arg, allow_null)
+}
+
+check_character <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  check_that(is.character(x) && !anyNA(x), "a character vector without NA", x, arg, allow_null)
+}
+
+check_flag <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  check_that(rlang::is_bool(x), "TRUE or FALSE", x, arg, allow_null)
+}
+
+check_function <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  check_that(is.function(x), "a function", x, arg, allow_null)
+}
+
+is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
+
+check_number <- function(x, min = -Inf, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  wanted <- paste0("a number", if (min > -Inf) paste(" of at least", min))
+  check_that(is_number(x) && x >= min, wanted, x, arg, allow_null)
+}
+
+check_count <- function(x, min = 1, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  holds <- is_number(x) && x >= min && x == round(x)
+  check_that(holds, paste("a whole number of at least", min), x, arg, allow_null)
+}
+
+check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
+  wanted <- paste("one of", paste0('"', choices, '"', collapse = ", "))
+  check_that(rlang::is_string(x) && x %in% choices, wanted, x, arg)
+}
+
+# `wanted` names the class as a user knows it: "a model".
+check_class <- function(x, class, wanted, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  check_that(inherits(x, class), wanted, x, arg, allow_null)
+}
+
+check_named_list <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
+  holds <- is.list(x) && (length(x) == 0 || (rlang::is_named(x) && !anyDuplicated(names(x))))
+  check_that(holds, "a list with a different name for each element", x, arg, allow_null)
+}
+
+check_dots_unused <- function(...) {
+  if (...length() > 0) {
+    unknown <- rlang::names2(rlang::enexprs(...))
+    unknown[unknown == ""] <- "..."
+    abort_thaw("argument", "Unknown argument{?s}: {.arg {unknown}}.", arg = unknown)
+  }
+}
+
+# A bullet that offers the names nearest to a mistyped one, or nothing.
+nearest_names_hint <- function(name, known) {
+  if (length(known) == 0) {
+    return(NULL)
+  }
+  distance <- utils::adist(valid_text(name), valid_text(known), ignore.case = TRUE)
+  nearest <- printable(known[utils::head(order(distance), 3)])
+  hint <- paste0("Did you mean ", paste0("`", nearest, "`", collapse = " or "), "?")
+  c(i = gsub("([{}])", "\\1\\1", hint))
+}

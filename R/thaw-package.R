@@ -1,0 +1,3 @@
+#' @keywords internal
+#' @useDynLib thaw, .registration = TRUE
+"_PACKAGE"

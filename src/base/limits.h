@@ -1,0 +1,25 @@
+// Every limit on what a file or a run may ask for. Passing one is an ERROR_LIMIT.
+#ifndef THAW_BASE_LIMITS_H
+#define THAW_BASE_LIMITS_H
+
+#include <stdint.h>
+
+// Axes of one tensor. TensorFlow's own kernels stop at 8.
+#define MAX_RANK 16
+
+// Bytes in one tensor.
+#define MAX_TENSOR_BYTES (INT64_C(1) << 36)
+
+// Protobuf messages inside one another. Decoding recurses once for each.
+#define MAX_MESSAGE_DEPTH 100
+
+// Function calls, branches and loops inside one another.
+#define MAX_CALL_DEPTH 64
+
+// Nodes in one model or plan, after functions are inlined.
+#define MAX_NODES 4000000
+
+// Outputs of one node.
+#define MAX_NODE_OUTPUTS 100000
+
+#endif

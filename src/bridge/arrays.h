@@ -1,0 +1,19 @@
+// R arrays as tensors, and back. Only here is anything column-major.
+#ifndef THAW_BRIDGE_ARRAYS_H
+#define THAW_BRIDGE_ARRAYS_H
+
+#include "bridge/scope.h"
+
+// How 64-bit integers come out.
+typedef enum { INT64_AS_DOUBLE, INT64_AS_CHARACTER, INT64_AS_INTEGER64 } Int64Form;
+
+// Converts to `wanted`'s dtype, or refuses. With DTYPE_UNKNOWN, doubles become float32, integers
+// int32, and so on. A vector without `dim` has rank 1, or rank 0 if it has one element and `wanted`
+// does not have rank 1. The shape is not otherwise compared with `wanted`'s.
+MUST_USE Status tensor_from_r(Scope *scope, SEXP value, const Tensor *wanted, Tensor *tensor);
+
+// The result is not protected. It may signal a `thaw_precision_warning`, which can jump, so
+// `tensor` must belong to a scope or to something longer-lived.
+MUST_USE Status tensor_to_r(Scope *scope, const Tensor *tensor, Int64Form form, SEXP *value);
+
+#endif

@@ -1,0 +1,45 @@
+#include "bridge/host.h"
+
+#include <R_ext/Random.h>
+#include <R_ext/Utils.h>
+
+#include "base/host.h"
+#include "base/memory.h"
+#include "bridge/entry_points.h"
+
+static Status poll_interrupt(Scope *scope, void *data) {
+  (void)scope;
+  (void)data;
+  R_CheckUserInterrupt();
+  return OK;
+}
+
+static Status check_interrupt(void) {
+  return scope_protect_jumps(poll_interrupt, NULL);
+}
+
+static Status draw_seed(Scope *scope, void *data) {
+  (void)scope;
+  uint64_t *seed = data;
+  GetRNGstate();
+  *seed = (uint64_t)(unif_rand() * 0x1p32) << 32;
+  *seed |= (uint64_t)(unif_rand() * 0x1p32);
+  PutRNGstate();
+  return OK;
+}
+
+static Status random_seed(uint64_t *seed) {
+  return scope_protect_jumps(draw_seed, seed);
+}
+
+void install_r_host(void) {
+  static const Host host = {check_interrupt, random_seed};
+  host_install(&host);
+}
+
+// () -> the number of blocks that the engine holds, so that a test can see a leak
+Status entry_live_blocks(Scope *scope, const SEXP args[]) {
+  (void)args;
+  buffers_free_spares();
+  return scope_return(scope, Rf_ScalarReal((double)memory_live_blocks()));
+}

@@ -1,0 +1,7 @@
+// R as the engine's host: its interrupts and its random numbers.
+#ifndef THAW_BRIDGE_HOST_H
+#define THAW_BRIDGE_HOST_H
+
+void install_r_host(void);
+
+#endif

@@ -1,0 +1,44 @@
+// Counted, aligned storage for tensors. Only the main thread makes, shares or frees it.
+#ifndef THAW_TENSOR_BUFFER_H
+#define THAW_TENSOR_BUFFER_H
+
+#include "base/bytes.h"
+#include "base/status.h"
+
+enum { BUFFER_ALIGNMENT = 64 };
+
+// Something that is freed with a buffer or when the buffer is written, such as packed weights.
+// It is the first member of the struct that holds it.
+typedef struct Attachment Attachment;
+struct Attachment {
+  void (*destroy)(Attachment *attachment);
+  Span key; // With `destroy`, tells it from the buffer's other attachments.
+  Attachment *next;
+};
+
+typedef struct Buffer Buffer;
+struct Buffer {
+  uint8_t *data;
+  size_t capacity;
+  int64_t references;
+  bool lasting;        // It outlives the run, so what is derived from it is worth attaching.
+  Attachment *derived; // Facts about the contents, which writing makes untrue.
+  Attachment *owned;   // What the contents point to: a string's bytes, a list's items.
+  Buffer *next_spare;
+};
+
+// A buffer of at least `size` uninitialized bytes, or NULL.
+Buffer *buffer_create(size_t size);
+void buffer_release(Buffer *buffer);
+
+void buffer_attach(Buffer *buffer, Attachment *attachment);
+Attachment *buffer_find(const Buffer *buffer, void (*destroy)(Attachment *), Span key);
+void buffer_forget_derived(Buffer *buffer);
+
+// Released buffers are kept, up to a bound, for the next run. This frees them.
+void buffers_free_spares(void);
+
+// The capacity of all buffers in use.
+int64_t buffers_live_bytes(void);
+
+#endif

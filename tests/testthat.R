@@ -1,0 +1,4 @@
+library(testthat)
+library(thaw)
+
+test_check("thaw")
