@@ -16,12 +16,13 @@ enum { BLOCK = 256 };
   X(DTYPE_UINT64, uint64_t)
 
 #define EACH(statement)                                                                            \
-  for (int64_t i = 0; i < count; i++) statement;                                                   \
-  break
+  for (int64_t i = 0; i < count; i++) statement
 #define LOAD(dtype, Type)                                                                          \
   case dtype:                                                                                      \
     EACH(wide[i] = ((const Type *)source)[i]);                                                     \
-#define STORE(dtype, Type) case dtype : EACH(((Type *)target)[i] = (Type)wide[i]);
+    break;
+#define STORE(dtype, Type)                                                                         \
+  case dtype: EACH(((Type *)target)[i] = (Type)wide[i]); break;
 
 static void load_integers(DType dtype, const void *source, int64_t *wide, int64_t count) {
   switch (dtype) {
@@ -43,10 +44,10 @@ static void load_reals(DType dtype, const void *source, double *wide, int64_t co
     INTEGER_TYPES(LOAD)
     LOAD(DTYPE_FLOAT32, float)
     LOAD(DTYPE_FLOAT64, double)
-  case DTYPE_FLOAT16: EACH(wide[i] = float16_widen(((const uint16_t *)source)[i]));
-  case DTYPE_BFLOAT16: EACH(wide[i] = bfloat16_widen(((const uint16_t *)source)[i]));
-  case DTYPE_COMPLEX64: EACH(wide[i] = ((const float *)source)[2 * i]);
-  case DTYPE_COMPLEX128: EACH(wide[i] = ((const double *)source)[2 * i]);
+  case DTYPE_FLOAT16: EACH(wide[i] = float16_widen(((const uint16_t *)source)[i])); break;
+  case DTYPE_BFLOAT16: EACH(wide[i] = bfloat16_widen(((const uint16_t *)source)[i])); break;
+  case DTYPE_COMPLEX64: EACH(wide[i] = ((const float *)source)[2 * i]); break;
+  case DTYPE_COMPLEX128: EACH(wide[i] = ((const double *)source)[2 * i]); break;
   default: EACH(wide[i] = ((const uint8_t *)source)[i] != 0);
   }
 }
@@ -65,11 +66,11 @@ static void store_reals(DType dtype, void *target, const double *wide, int64_t c
   switch (dtype) {
     STORE(DTYPE_FLOAT32, float)
     STORE(DTYPE_FLOAT64, double)
-  case DTYPE_FLOAT16: EACH(((uint16_t *)target)[i] = float16_narrow((float)wide[i]));
-  case DTYPE_BFLOAT16: EACH(((uint16_t *)target)[i] = bfloat16_narrow((float)wide[i]));
-  case DTYPE_COMPLEX64: EACH(((float *)target)[2 * i] = (float)wide[i]);
-  case DTYPE_COMPLEX128: EACH(((double *)target)[2 * i] = wide[i]);
-  case DTYPE_BOOL: EACH(((uint8_t *)target)[i] = wide[i] != 0);
+  case DTYPE_FLOAT16: EACH(((uint16_t *)target)[i] = float16_narrow((float)wide[i])); break;
+  case DTYPE_BFLOAT16: EACH(((uint16_t *)target)[i] = bfloat16_narrow((float)wide[i])); break;
+  case DTYPE_COMPLEX64: EACH(((float *)target)[2 * i] = (float)wide[i]); break;
+  case DTYPE_COMPLEX128: EACH(((double *)target)[2 * i] = wide[i]); break;
+  case DTYPE_BOOL: EACH(((uint8_t *)target)[i] = wide[i] != 0); break;
   default:
     for (int64_t i = 0; i < count; i++) whole[i] = truncate_for(dtype, wide[i]);
     store_integers(dtype, target, whole, count);
