@@ -13,6 +13,12 @@
 // Protobuf messages inside one another. Decoding recurses once for each.
 #define MAX_MESSAGE_DEPTH 100
 
+// Bytes in one protobuf message, which is the format's own limit.
+#define MAX_MESSAGE_SIZE INT32_MAX
+
+// Bytes of memory for each byte of a message that is decoded. Real graphs take about 15.
+#define MAX_MESSAGE_GROWTH 64
+
 // Function calls, branches and loops inside one another.
 #define MAX_CALL_DEPTH 64
 
