@@ -7,6 +7,9 @@
 // Axes of one tensor. TensorFlow's own kernels stop at 8.
 #define MAX_RANK 16
 
+// Threads that work at once. More may be asked for, and are not started.
+#define MAX_THREADS 64
+
 // Bytes in one tensor.
 #define MAX_TENSOR_BYTES (INT64_C(1) << 36)
 

@@ -1,0 +1,202 @@
+#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): asks for POSIX under -std=c11
+#include "base/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#include "base/host.h"
+#include "base/limits.h"
+
+enum {
+  LEAST_CHUNK_WORK = 1 << 13, // Less is done sooner than it is handed over.
+  MOST_ROUND_WORK = 1 << 26,  // The host is asked between rounds, while no worker is busy.
+  CHUNKS_PER_THREAD = 8,
+  SPINS_BEFORE_SLEEP = 1 << 13, // A few hundred microseconds: the gap between two operators.
+};
+
+// Each thread starts on its own share of the chunks, so that the same data stay in the same cache
+// from one loop to the next, and then helps the others. Nobody waits for a worker that is late.
+typedef struct {
+  _Alignas(64) _Atomic int32_t unclaimed;
+} Share;
+
+// Only a thread that has claimed a chunk reads this, and the round lasts until that chunk is done.
+typedef struct {
+  ParallelTask *task;
+  const void *context;
+  int64_t begin, count;
+  int32_t chunks_per_share;
+} Round;
+
+static struct {
+  Share shares[MAX_THREADS];
+  _Atomic int32_t unfinished, sleepers;
+  _Atomic uint32_t round_number;
+  _Atomic bool stopping;
+  Round round;
+  pthread_mutex_t lock;
+  pthread_cond_t wake;
+  pthread_t threads[MAX_THREADS]; // The first stands for the main thread.
+  int32_t size;                   // 0 until the pool starts.
+  int32_t asked_size;
+  pid_t process;
+} pool;
+
+static int32_t wanted_threads = 0;
+
+static int64_t processor_count(void) {
+#ifdef _WIN32
+  return pthread_num_processors_np();
+#else
+  return sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+
+void threads_set_count(int32_t count) {
+  wanted_threads = count < MAX_THREADS ? count : MAX_THREADS;
+}
+
+int32_t threads_count(void) {
+  static int32_t by_default = 0;
+  if (by_default == 0) by_default = processor_count() > 1 ? 2 : 1;
+  return wanted_threads > 0 ? wanted_threads : by_default;
+}
+
+static void relax(void) {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("isb");
+#endif
+}
+
+// The number of chunks that were unclaimed before this one was taken, or 0.
+static int32_t claim(Share *share) {
+  int32_t left = share->unclaimed;
+  while (left > 0 && !atomic_compare_exchange_weak(&share->unclaimed, &left, left - 1)) relax();
+  return left;
+}
+
+static int64_t chunk_start(int64_t chunk) {
+  const int64_t chunks = (int64_t)pool.round.chunks_per_share * pool.size;
+  return pool.round.begin + pool.round.count * chunk / chunks;
+}
+
+static void work_on_round(int32_t thread) {
+  for (int32_t i = 0; i < pool.size; i++) {
+    const int32_t share = (thread + i) % pool.size;
+    for (int32_t left; (left = claim(&pool.shares[share])) > 0; pool.unfinished--) {
+      const int64_t chunk = (int64_t)(share + 1) * pool.round.chunks_per_share - left;
+      const int64_t begin = chunk_start(chunk), end = chunk_start(chunk + 1);
+      if (begin < end) pool.round.task(pool.round.context, begin, end, thread);
+    }
+  }
+}
+
+static uint32_t wait_for_round_after(uint32_t seen) {
+  for (int32_t i = 0; i < SPINS_BEFORE_SLEEP && pool.round_number == seen; i++) relax();
+  if (pool.round_number == seen) {
+    pthread_mutex_lock(&pool.lock);
+    pool.sleepers++;
+    while (pool.round_number == seen) pthread_cond_wait(&pool.wake, &pool.lock);
+    pool.sleepers--;
+    pthread_mutex_unlock(&pool.lock);
+  }
+  return pool.round_number;
+}
+
+static void announce_round(void) {
+  pool.round_number++;
+  if (pool.sleepers == 0) return;
+  pthread_mutex_lock(&pool.lock);
+  pthread_cond_broadcast(&pool.wake);
+  pthread_mutex_unlock(&pool.lock);
+}
+
+static void *worker_main(void *own_share) {
+  const int32_t thread = (int32_t)((Share *)own_share - pool.shares);
+  for (uint32_t seen = 0;; work_on_round(thread)) {
+    seen = wait_for_round_after(seen);
+    if (pool.stopping) return NULL;
+  }
+}
+
+// A new thread inherits the signal mask, and signals are the host's to handle.
+static bool start_worker(int32_t thread) {
+#ifndef _WIN32
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+#endif
+  const int error = pthread_create(&pool.threads[thread], NULL, worker_main, &pool.shares[thread]);
+#ifndef _WIN32
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+#endif
+  return error == 0;
+}
+
+void threads_stop(void) {
+  // After a fork the workers exist only in the parent.
+  if (pool.size > 0 && pool.process == getpid()) {
+    pool.stopping = true;
+    announce_round();
+    for (int32_t i = 1; i < pool.size; i++) pthread_join(pool.threads[i], NULL);
+    pthread_cond_destroy(&pool.wake);
+    pthread_mutex_destroy(&pool.lock);
+  }
+  pool.size = 0;
+}
+
+// If the system refuses a thread, the pool is that much smaller.
+static void ensure_pool(int32_t threads) {
+  if (pool.size > 0 && pool.asked_size == threads && pool.process == getpid()) return;
+  threads_stop();
+  pool.process = getpid();
+  pool.asked_size = threads;
+  pool.stopping = false;
+  pool.sleepers = 0;
+  pool.round_number = 0;
+  pthread_mutex_init(&pool.lock, NULL);
+  pthread_cond_init(&pool.wake, NULL);
+  for (pool.size = 1; pool.size < threads && start_worker(pool.size);) pool.size++;
+}
+
+static void run_round(const Round *round) {
+  pool.round = *round;
+  pool.unfinished = round->chunks_per_share * pool.size;
+  for (int32_t i = 0; i < pool.size; i++) pool.shares[i].unclaimed = round->chunks_per_share;
+  announce_round();
+  work_on_round(0);
+  for (int32_t i = 0; i < SPINS_BEFORE_SLEEP && pool.unfinished > 0; i++) relax();
+  while (pool.unfinished > 0) sched_yield();
+}
+
+static int64_t clamp(int64_t value, int64_t lowest, int64_t highest) {
+  return value < lowest ? lowest : value > highest ? highest : value;
+}
+
+Status parallel_for_threads(int32_t threads, int64_t count, int64_t item_work, ParallelTask *task,
+                            const void *context) {
+  const int64_t work = clamp(item_work, 1, MOST_ROUND_WORK);
+  const int64_t round_items = MOST_ROUND_WORK / work * threads;
+  for (int64_t begin = 0; begin < count; begin += round_items) {
+    const int64_t items = clamp(count - begin, 1, round_items);
+    const int64_t chunks = clamp(items * work / LEAST_CHUNK_WORK / threads, 0, CHUNKS_PER_THREAD);
+    if (threads > 1 && items > 1 && chunks > 0) {
+      ensure_pool(threads);
+      run_round(&(Round){task, context, begin, items, (int32_t)chunks});
+    } else {
+      task(context, begin, begin + items, 0);
+    }
+    TRY(host_check_interrupt(items * work));
+  }
+  return OK;
+}
+
+Status parallel_for(int64_t count, int64_t item_work, ParallelTask *task, const void *context) {
+  return parallel_for_threads(threads_count(), count, item_work, task, context);
+}

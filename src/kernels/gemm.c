@@ -1,0 +1,185 @@
+#include "kernels/gemm.h"
+
+#include <string.h>
+
+#include "base/threads.h"
+
+enum {
+  MOST_DEPTH = 768,        // A strip of the left operand stays in the first-level cache,
+  BLOCK_FLOATS = 48 << 10, // while a block of the right one comes from the second.
+  WIDEST_TILE = 4 * PANEL_WIDTH,
+  PACKED_TOGETHER = 16, // Rows, so that reading and writing both move along memory.
+  PRODUCTS_PER_WORK = 16,
+};
+
+static int64_t smaller(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static int64_t parts_of(int64_t count, int64_t size) {
+  return (count + size - 1) / size;
+}
+
+int64_t packed_count(const Matrix *matrix) {
+  return parts_of(matrix->columns, PANEL_WIDTH) * PANEL_WIDTH * matrix->rows;
+}
+
+static void pack_piece(const Matrix *matrix, const float *source, int64_t rows, int64_t columns,
+                       float *target) {
+  if (columns < PANEL_WIDTH) memset(target, 0, (size_t)rows * PANEL_WIDTH * sizeof(float));
+  if (matrix->column_stride != 1) {
+    kernels()->transpose(source, matrix->column_stride, target, PANEL_WIDTH, columns, rows);
+    return;
+  }
+  for (int64_t i = 0; i < rows; i++) {
+    const float *row = source + i * matrix->row_stride;
+    if (columns == PANEL_WIDTH) {
+      memcpy(target + i * PANEL_WIDTH, row, PANEL_WIDTH * sizeof(float));
+    } else {
+      memcpy(target + i * PANEL_WIDTH, row, (size_t)columns * sizeof(float));
+    }
+  }
+}
+
+void pack_rows(const Matrix *matrix, int64_t begin, int64_t end, float *panels) {
+  const int64_t together = matrix->column_stride == 1 ? PACKED_TOGETHER : end - begin;
+  for (int64_t row = begin; row < end; row += together) {
+    for (int64_t column = 0; column < matrix->columns; column += PANEL_WIDTH) {
+      pack_piece(matrix,
+                 matrix->elements + row * matrix->row_stride + column * matrix->column_stride,
+                 smaller(together, end - row), smaller(PANEL_WIDTH, matrix->columns - column),
+                 panels + column * matrix->rows + row * PANEL_WIDTH);
+    }
+  }
+}
+
+Epilogue epilogue_at(const Epilogue *epilogue, int64_t column, int64_t offset) {
+  Epilogue moved = *epilogue;
+  if (moved.scale != NULL) moved.scale += column;
+  if (moved.bias != NULL) moved.bias += column;
+  if (moved.residual != NULL) moved.residual += offset;
+  return moved;
+}
+
+// How a product is cut. An item is one strip of rows in one block of columns, and each pass over
+// an item adds some whole segments, or a part of one.
+typedef struct {
+  const Gemm *gemm;
+  const int64_t *segments;
+  int64_t segment_count, pass_segments, pass_depth;
+  int64_t strips, block_columns;
+} Blocking;
+
+// The size of the fewest equal parts, each a multiple of `unit`, that are at most about `most`.
+static int64_t even_part(int64_t count, int64_t most, int64_t unit) {
+  if (count <= most) return count > 0 ? count : 1;
+  return parts_of(parts_of(count, parts_of(count, most)), unit) * unit;
+}
+
+static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
+  static const int64_t ONLY_SEGMENT = 0;
+  Blocking blocking = {gemm, &ONLY_SEGMENT, 1, 1, even_part(gemm->depth, MOST_DEPTH, 1), 0, 0};
+  if (gemm->segments != NULL) {
+    blocking.segments = gemm->segments;
+    blocking.segment_count = gemm->segment_count;
+    const int64_t fitting = gemm->depth > MOST_DEPTH ? 1 : MOST_DEPTH / blocking.pass_depth;
+    blocking.pass_segments = even_part(gemm->segment_count, fitting, 1);
+  }
+  blocking.strips = parts_of(gemm->rows, STRIP_ROWS);
+  int64_t columns = BLOCK_FLOATS / (blocking.pass_segments * blocking.pass_depth);
+  // With few rows, reading the weights is much of the cost, so each thread takes its own.
+  if (gemm->rows < gemm->columns) columns = smaller(columns, parts_of(gemm->columns, threads));
+  const int64_t unit = gemm->rows <= 2 ? WIDEST_TILE : PANEL_WIDTH;
+  blocking.block_columns = even_part(gemm->columns, columns, unit);
+  return blocking;
+}
+
+// Strips are as even as can be, since a short one runs slowly.
+static int64_t first_row_of(const Blocking *blocking, int64_t strip) {
+  const int64_t missing = blocking->strips * STRIP_ROWS - blocking->gemm->rows;
+  const int64_t shortened = strip - (blocking->strips - missing);
+  if (missing > blocking->strips) return strip * blocking->gemm->rows / blocking->strips;
+  return strip * STRIP_ROWS - (shortened > 0 ? shortened : 0);
+}
+
+typedef struct {
+  int64_t first_strip, end_strip, column;
+} Block;
+
+static void run_pass(const Blocking *blocking, const Block *block, int64_t segment, int64_t start) {
+  const Gemm *gemm = blocking->gemm;
+  const Kernels *table = kernels();
+  const int64_t whole_depth = blocking->segment_count * gemm->depth;
+  Strip strip = {
+      .segments = blocking->segments + segment,
+      .segment_count = smaller(blocking->pass_segments, blocking->segment_count - segment),
+      .depth = smaller(blocking->pass_depth, gemm->depth - start),
+      .step = gemm->step,
+      .panels = gemm->panels + block->column * whole_depth +
+                (segment * gemm->depth + start) * PANEL_WIDTH,
+      .panel_stride = whole_depth * PANEL_WIDTH,
+      .columns = smaller(blocking->block_columns, gemm->columns - block->column),
+      .result_stride = gemm->result_stride,
+      .accumulates = segment > 0 || start > 0,
+  };
+  const bool is_last = segment + strip.segment_count == blocking->segment_count &&
+                       start + strip.depth == gemm->depth;
+  const float *left = gemm->left + start * gemm->step;
+  int64_t row = first_row_of(blocking, block->first_strip);
+  for (int64_t i = block->first_strip; i < block->end_strip; i++, row += strip.row_count) {
+    strip.row_count = (int32_t)(first_row_of(blocking, i + 1) - row);
+    for (int32_t r = 0; r < strip.row_count; r++) {
+      strip.rows[r] = left + (gemm->row_starts != NULL ? gemm->row_starts[row + r]
+                                                       : (row + r) * gemm->row_stride);
+    }
+    const int64_t offset = row * gemm->result_stride + block->column;
+    strip.result = gemm->result + offset;
+    if (is_last) strip.epilogue = epilogue_at(&gemm->epilogue, block->column, offset);
+    table->multiply_strip(&strip);
+  }
+}
+
+// With no depth there is still one pass, which writes the epilogue of zero.
+static void run_block(const Blocking *blocking, const Block *block) {
+  int64_t segment = 0;
+  do {
+    int64_t start = 0;
+    do {
+      run_pass(blocking, block, segment, start);
+    } while ((start += blocking->pass_depth) < blocking->gemm->depth);
+  } while ((segment += blocking->pass_segments) < blocking->segment_count);
+}
+
+static void run_items(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Blocking *blocking = context;
+  while (begin < end) {
+    const int64_t strip = begin % blocking->strips;
+    const int64_t count = smaller(blocking->strips - strip, end - begin);
+    run_block(blocking,
+              &(Block){strip, strip + count, begin / blocking->strips * blocking->block_columns});
+    begin += count;
+  }
+}
+
+static int64_t item_count(const Blocking *blocking) {
+  return blocking->strips * parts_of(blocking->gemm->columns, blocking->block_columns);
+}
+
+// Fewer than three rows wait for the weights, and take as long as three.
+int64_t gemm_work(int64_t rows, int64_t depth, int64_t columns) {
+  const double products = (double)(rows < 3 ? 3 : rows) * (double)(depth + 8) * (double)columns;
+  return products < 0x1p62 ? (int64_t)products / PRODUCTS_PER_WORK : INT64_MAX / PRODUCTS_PER_WORK;
+}
+
+Status gemm_parallel(const Gemm *gemm) {
+  const Blocking blocking = choose_blocking(gemm, threads_count());
+  const int64_t work = gemm_work(smaller(gemm->rows, STRIP_ROWS),
+                                 blocking.segment_count * gemm->depth, blocking.block_columns);
+  return parallel_for(item_count(&blocking), work, run_items, &blocking);
+}
+
+void gemm_serial(const Gemm *gemm) {
+  const Blocking blocking = choose_blocking(gemm, 1);
+  run_items(&blocking, 0, item_count(&blocking), 0);
+}

@@ -1,0 +1,106 @@
+// The float32 inner loops, in one table for each instruction set. Any thread may call a kernel.
+// Every kernel carries NaN through.
+#ifndef THAW_KERNELS_KERNELS_H
+#define THAW_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Elementwise ------------------------------------------------------------------------------------
+
+// Those with no stated error round as scalar code does. An ulp is a unit in the last place.
+typedef enum {
+  VECTOR_NEGATE,
+  VECTOR_ABS,
+  VECTOR_SQUARE,
+  VECTOR_SQRT,
+  VECTOR_RSQRT,
+  VECTOR_RECIPROCAL,
+  VECTOR_RELU,
+  VECTOR_RELU6,
+  VECTOR_EXP,     // Within 2 ulp.
+  VECTOR_TANH,    // Within 4 ulp.
+  VECTOR_SIGMOID, // Within 4 ulp, but 0 for a result that is subnormal.
+  VECTOR_SWISH,   // x * sigmoid(x), within 5 ulp.
+  VECTOR_ERF,     // Within 8 ulp.
+  VECTOR_GELU,    // x * (1 + erf(x / sqrt(2))) / 2, within 3e-7 * abs(x).
+  VECTOR_UNARY_COUNT,
+} VectorUnary;
+
+typedef enum {
+  VECTOR_ADD,
+  VECTOR_SUBTRACT,
+  VECTOR_MULTIPLY,
+  VECTOR_DIVIDE,
+  VECTOR_MAXIMUM,
+  VECTOR_MINIMUM,
+  VECTOR_SQUARED_DIFFERENCE,
+  VECTOR_RELU_GRADIENT, // a where b > 0, and 0 elsewhere.
+  VECTOR_BINARY_COUNT,
+} VectorBinary;
+
+// `result` may be an operand, but must not overlap one otherwise.
+typedef void UnaryKernel(const float *x, float *result, int64_t count);
+
+// A step is 1, or 0 for an operand that is one number.
+typedef void BinaryKernel(const float *a, int64_t a_step, const float *b, int64_t b_step,
+                          float *result, int64_t count);
+
+// Products ---------------------------------------------------------------------------------------
+
+// The right operand of a product is packed in panels of PANEL_WIDTH columns, each row-major.
+enum { PANEL_WIDTH = 16, STRIP_ROWS = 6 };
+
+// What is done to a result before it leaves the cache, in this order. Zeroed, it does nothing.
+typedef struct {
+  const float *scale, *bias; // One for each column.
+  const float *residual;     // Laid out as the result is, and added to it.
+  bool clamps;
+  float lowest, highest;
+  UnaryKernel *activation;
+} Epilogue;
+
+// Up to STRIP_ROWS rows of a product. Row i of the left operand is, for each segment s in turn,
+// the `depth` numbers that lie `step` apart from `rows[i] + segments[s]`.
+typedef struct {
+  const float *rows[STRIP_ROWS];
+  int32_t row_count;
+  const int64_t *segments;
+  int64_t segment_count, depth, step;
+  const float *panels;
+  int64_t panel_stride, columns;
+  float *result;
+  int64_t result_stride;
+  bool accumulates; // The product is added to what `result` holds, before the epilogue.
+  Epilogue epilogue;
+} Strip;
+
+// The table --------------------------------------------------------------------------------------
+
+typedef struct {
+  const char *name;
+
+  UnaryKernel *unary[VECTOR_UNARY_COUNT];
+  BinaryKernel *binary[VECTOR_BINARY_COUNT];
+  void (*clamp)(const float *x, float lowest, float highest, float *result, int64_t count);
+
+  float (*sum)(const float *x, int64_t count);
+  float (*largest)(const float *x, int64_t count); // Minus infinity, of no numbers.
+  void (*softmax)(const float *x, float *result, int64_t count);
+  // Shifts and scales to mean 0 and variance 1, and then by `scale` and `bias`.
+  void (*normalize)(const float *x, const float *scale, const float *bias, float epsilon,
+                    float *result, int64_t count);
+
+  // `source` has `rows` rows and `columns` columns, and `target` the reverse.
+  void (*transpose)(const float *source, int64_t source_stride, float *target,
+                    int64_t target_stride, int64_t rows, int64_t columns);
+  void (*multiply_strip)(const Strip *strip);
+} Kernels;
+
+// The best table that this processor can run.
+const Kernels *kernels(void);
+
+// Makes kernels() give the portable table, or the best one again. Packed weights suit either.
+void kernels_force_portable(bool portable);
+
+#endif

@@ -1,0 +1,72 @@
+// The loops that apply one function to every element.
+#ifndef THAW_KERNELS_SIMD_ELEMENTWISE_H
+#define THAW_KERNELS_SIMD_ELEMENTWISE_H
+
+#include "kernels/simd/functions.h"
+
+// Stores `expression` for each vector of `result`. It reads its operands at `i`, up to `lanes`.
+#define FILL_RESULT(expression)                                                                    \
+  do {                                                                                             \
+    int64_t i = 0;                                                                                 \
+    for (const int64_t lanes = LANES; i + lanes <= count; i += lanes)                              \
+      store(result + i, expression);                                                               \
+    const int64_t lanes = count - i;                                                               \
+    if (lanes > 0) store_first(result + i, expression, lanes);                                     \
+  } while (0)
+#define AT(operand) load_up_to((operand) + i, lanes)
+
+#define UNARY_KERNEL(name, expression)                                                             \
+  INLINE Floats name##_of(Floats x) {                                                              \
+    return expression;                                                                             \
+  }                                                                                                \
+  KERNEL void name##_kernel(const float *x, float *result, int64_t count) {                        \
+    FILL_RESULT(name##_of(AT(x)));                                                                 \
+  }
+
+UNARY_KERNEL(negate, -x)
+UNARY_KERNEL(abs, absolute(x))
+UNARY_KERNEL(square, (x * x))
+UNARY_KERNEL(sqrt, square_root(x))
+UNARY_KERNEL(rsqrt, 1.0F / square_root(x))
+UNARY_KERNEL(reciprocal, 1.0F / x)
+UNARY_KERNEL(relu, at_least(x, splat(0)))
+UNARY_KERNEL(relu6, clamped(x, 0, 6))
+UNARY_KERNEL(exp, exponential(x))
+UNARY_KERNEL(tanh, hyperbolic_tangent(x))
+UNARY_KERNEL(sigmoid, sigmoid(x))
+UNARY_KERNEL(swish, (x * sigmoid(x)))
+UNARY_KERNEL(erf, error_function(x))
+UNARY_KERNEL(gelu, gelu(x))
+
+#define BINARY_KERNEL(name, expression)                                                            \
+  INLINE Floats name##_of(Floats a, Floats b) {                                                    \
+    return expression;                                                                             \
+  }                                                                                                \
+  KERNEL void name##_kernel(const float *a, int64_t a_step, const float *b, int64_t b_step,        \
+                            float *result, int64_t count) {                                        \
+    if (count == 0) return;                                                                        \
+    const Floats first_a = splat(*a), first_b = splat(*b);                                         \
+    if (a_step == 0) {                                                                             \
+      FILL_RESULT(name##_of(first_a, b_step == 0 ? first_b : AT(b)));                              \
+    } else if (b_step == 0) {                                                                      \
+      FILL_RESULT(name##_of(AT(a), first_b));                                                      \
+    } else {                                                                                       \
+      FILL_RESULT(name##_of(AT(a), AT(b)));                                                        \
+    }                                                                                              \
+  }
+
+BINARY_KERNEL(add, a + b)
+BINARY_KERNEL(subtract, a - b)
+BINARY_KERNEL(multiply, (a * b))
+BINARY_KERNEL(divide, a / b)
+BINARY_KERNEL(maximum, maximum(a, b))
+BINARY_KERNEL(minimum, minimum(a, b))
+BINARY_KERNEL(squared_difference, (a - b) * (a - b))
+BINARY_KERNEL(relu_gradient, choose(b > splat(0), a, splat(0)))
+
+KERNEL void clamp_kernel(const float *x, float lowest, float highest, float *result,
+                         int64_t count) {
+  FILL_RESULT(clamped(AT(x), lowest, highest));
+}
+
+#endif

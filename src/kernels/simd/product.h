@@ -1,0 +1,122 @@
+// The matrix product: a tile of sums stays in registers over the whole depth.
+#ifndef THAW_KERNELS_SIMD_PRODUCT_H
+#define THAW_KERNELS_SIMD_PRODUCT_H
+
+#include "kernels/simd/functions.h"
+
+// A tile has STRIP_ROWS rows of TILE_VECTORS vectors, or fewer and longer rows.
+enum { MOST_TILE_VECTORS = 8 };
+typedef Floats Tile[STRIP_ROWS][MOST_TILE_VECTORS];
+
+// Runs its statement for each row `r` and vector `v` of a tile.
+#define EACH_SUM(statement)                                                                        \
+  UNROLLED for (int64_t v = 0; v < vectors; v++) {                                                 \
+    UNROLLED for (int64_t r = 0; r < rows; r++) statement;                                         \
+  }
+
+INLINE void multiply_tile(const Strip *strip, int64_t column, Tile sums, int64_t rows,
+                          int64_t vectors) {
+  const int64_t panel_stride = strip->panel_stride, step = strip->step;
+  const float *right = strip->panels + column / PANEL_WIDTH * panel_stride + column % PANEL_WIDTH;
+  for (int64_t segment = 0; segment < strip->segment_count; segment++) {
+    int64_t at = strip->segments[segment];
+    const float *end = right + strip->depth * PANEL_WIDTH;
+    _Pragma("GCC unroll 4") for (; right != end; right += PANEL_WIDTH, at += step) {
+      Floats weights[MOST_TILE_VECTORS];
+      UNROLLED for (int64_t v = 0; v < vectors; v++) {
+        weights[v] = load(right + v * LANES / PANEL_WIDTH * panel_stride + v * LANES % PANEL_WIDTH);
+      }
+      UNROLLED for (int64_t r = 0; r < rows; r++) {
+        const Floats left = splat(strip->rows[r][at]);
+        UNROLLED for (int64_t v = 0; v < vectors; v++) {
+          sums[r][v] = multiply_add(left, weights[v], sums[r][v]);
+        }
+      }
+    }
+  }
+}
+
+// Applies all of the epilogue but its activation, and stores `lanes` lanes of each vector.
+INLINE void finish_tile(const Epilogue *epilogue, int64_t column, float *result, int64_t stride,
+                        Tile sums, int64_t rows, int64_t vectors, int64_t lanes) {
+  if (epilogue->scale != NULL) {
+    EACH_SUM(sums[r][v] *= load_up_to(epilogue->scale + column + v * LANES, lanes))
+  }
+  if (epilogue->bias != NULL) {
+    EACH_SUM(sums[r][v] += load_up_to(epilogue->bias + column + v * LANES, lanes))
+  }
+  if (epilogue->residual != NULL) {
+    EACH_SUM(sums[r][v] += load_up_to(epilogue->residual + r * stride + column + v * LANES, lanes))
+  }
+  if (epilogue->clamps) {
+    EACH_SUM(sums[r][v] = clamped(sums[r][v], epilogue->lowest, epilogue->highest))
+  }
+  EACH_SUM(store_up_to(result + r * stride + column + v * LANES, sums[r][v], lanes))
+}
+
+INLINE void product_tile(const Strip *strip, int64_t column, int64_t rows, int64_t vectors,
+                         int64_t lanes) {
+  const int64_t stride = strip->result_stride;
+  Tile sums;
+  EACH_SUM(sums[r][v] = splat(0))
+  multiply_tile(strip, column, sums, rows, vectors);
+  if (strip->accumulates) {
+    EACH_SUM(sums[r][v] += load_up_to(strip->result + r * stride + column + v * LANES, lanes))
+  }
+  finish_tile(&strip->epilogue, column, strip->result, stride, sums, rows, vectors, lanes);
+}
+
+// Eight independent sums keep the multipliers busy, so few rows take wider tiles.
+INLINE void product_rows(const Strip *strip, int64_t rows) {
+  const int64_t widest = rows == 1 ? MOST_TILE_VECTORS : rows == 2 ? 4 : TILE_VECTORS;
+  int64_t column = 0;
+  for (; column + widest * LANES <= strip->columns; column += widest * LANES) {
+    product_tile(strip, column, rows, widest, LANES);
+  }
+  for (; widest > 2 && column + (int64_t)2 * LANES <= strip->columns;
+       column += (int64_t)2 * LANES) {
+    product_tile(strip, column, rows, 2, LANES);
+  }
+  for (; column < strip->columns; column += LANES) {
+    product_tile(strip, column, rows, 1, strip->columns - column);
+  }
+}
+
+KERNEL void multiply_strip_kernel(const Strip *strip) {
+  switch (strip->row_count) {
+  case 1: product_rows(strip, 1); break;
+  case 2: product_rows(strip, 2); break;
+  case 3: product_rows(strip, 3); break;
+  case 4: product_rows(strip, 4); break;
+  case 5: product_rows(strip, 5); break;
+  default: product_rows(strip, STRIP_ROWS);
+  }
+  for (int32_t r = 0; strip->epilogue.activation != NULL && r < strip->row_count; r++) {
+    float *row = strip->result + r * strip->result_stride;
+    strip->epilogue.activation(row, row, strip->columns);
+  }
+}
+
+KERNEL void transpose_kernel(const float *source, int64_t source_stride, float *target,
+                             int64_t target_stride, int64_t rows, int64_t columns) {
+  const int64_t whole_rows = rows / LANES * LANES, whole_columns = columns / LANES * LANES;
+  for (int64_t row = 0; row < whole_rows; row += LANES) {
+    for (int64_t column = 0; column < whole_columns; column += LANES) {
+      Floats square[LANES];
+      UNROLLED for (int32_t i = 0; i < LANES; i++) {
+        square[i] = load(source + (row + i) * source_stride + column);
+      }
+      transpose_square(square);
+      UNROLLED for (int32_t i = 0; i < LANES; i++) {
+        store(target + (column + i) * target_stride + row, square[i]);
+      }
+    }
+  }
+  for (int64_t row = 0; row < rows; row++) {
+    for (int64_t column = row < whole_rows ? whole_columns : 0; column < columns; column++) {
+      target[column * target_stride + row] = source[row * source_stride + column];
+    }
+  }
+}
+
+#endif

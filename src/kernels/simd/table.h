@@ -1,0 +1,48 @@
+// Defines TABLE, from the primitives of the instruction set that includes this.
+#ifndef THAW_KERNELS_SIMD_TABLE_H
+#define THAW_KERNELS_SIMD_TABLE_H
+
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/product.h"
+#include "kernels/simd/rows.h"
+
+const Kernels TABLE = {
+    .name = TABLE_NAME,
+    .unary =
+        {
+            [VECTOR_NEGATE] = negate_kernel,
+            [VECTOR_ABS] = abs_kernel,
+            [VECTOR_SQUARE] = square_kernel,
+            [VECTOR_SQRT] = sqrt_kernel,
+            [VECTOR_RSQRT] = rsqrt_kernel,
+            [VECTOR_RECIPROCAL] = reciprocal_kernel,
+            [VECTOR_RELU] = relu_kernel,
+            [VECTOR_RELU6] = relu6_kernel,
+            [VECTOR_EXP] = exp_kernel,
+            [VECTOR_TANH] = tanh_kernel,
+            [VECTOR_SIGMOID] = sigmoid_kernel,
+            [VECTOR_SWISH] = swish_kernel,
+            [VECTOR_ERF] = erf_kernel,
+            [VECTOR_GELU] = gelu_kernel,
+        },
+    .binary =
+        {
+            [VECTOR_ADD] = add_kernel,
+            [VECTOR_SUBTRACT] = subtract_kernel,
+            [VECTOR_MULTIPLY] = multiply_kernel,
+            [VECTOR_DIVIDE] = divide_kernel,
+            [VECTOR_MAXIMUM] = maximum_kernel,
+            [VECTOR_MINIMUM] = minimum_kernel,
+            [VECTOR_SQUARED_DIFFERENCE] = squared_difference_kernel,
+            [VECTOR_RELU_GRADIENT] = relu_gradient_kernel,
+        },
+    .clamp = clamp_kernel,
+    .sum = sum_kernel,
+    .largest = largest_kernel,
+    .softmax = softmax_kernel,
+    .normalize = normalize_kernel,
+    .transpose = transpose_kernel,
+    .multiply_strip = multiply_strip_kernel,
+};
+
+#endif
