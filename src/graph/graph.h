@@ -1,0 +1,99 @@
+// Graphs of one node type, at two levels. Source nodes carry a framework's op names and attributes,
+// in any order. Core nodes carry an Op and its parameters, in the order that they run.
+#ifndef THAW_GRAPH_GRAPH_H
+#define THAW_GRAPH_GRAPH_H
+
+#include "base/map.h"
+#include "base/vector.h"
+#include "graph/attr.h"
+
+typedef struct Module Module;
+typedef struct Graph Graph;
+typedef struct Node Node;
+typedef struct Op Op;                 // ops/op.h
+typedef struct Translator Translator; // lowering/translator.h
+
+// One output of a node.
+typedef struct {
+  Node *node;
+  int32_t index;
+} Value;
+
+struct Node {
+  Graph *graph;
+  int32_t id;                 // Its place in the graph.
+  const char *name, *op_name; // A core node has those of the source node that it came from.
+  Value *inputs;
+  int32_t input_count;
+  // What is known of each output; a constant's has data. A source node may have none described.
+  Tensor *outputs;
+  int32_t output_count;
+  Graph **bodies;
+  int32_t body_count;
+  const void *params; // Its type belongs to the op or the translator.
+  size_t params_size;
+
+  // Source nodes only.
+  const Translator *translator; // NULL for an op that thaw does not know.
+  const Attr *attrs;
+  int32_t attr_count;
+  Node **controls; // Nodes that run before this one.
+  int32_t control_count;
+  Node *replacement; // Lowered in this node's place, with its own inputs.
+
+  // Core nodes only.
+  const Op *op;
+  bool has_effects, varies; // As the op's flags, or those of a node in its bodies.
+};
+
+struct Graph {
+  Module *module;
+  const char *name; // A function's; otherwise empty.
+  VECTOR(Node *) nodes;
+  VECTOR(Node *) parameters;
+  VECTOR(Value) results;
+
+  // Source graphs only.
+  Map node_names;
+  VECTOR(Node *) targets; // Nodes that a call runs though no result needs them.
+
+  // Core graphs only. A body's last parameters stand for these values of its parent.
+  Graph *parent;
+  VECTOR(Value) captures;
+  Map captured;
+};
+
+// Owns some graphs, and all that their nodes point to. A zeroed Module is empty and ready.
+struct Module {
+  Arena arena;
+  VECTOR(Graph *) graphs;
+  Map function_names;
+  VECTOR(Buffer *) buffers;
+  int64_t node_count;
+};
+
+void module_free(Module *module);
+
+// The module holds a reference to the tensor's elements from now on.
+MUST_USE Status module_keep_tensor(Module *module, const Tensor *tensor);
+
+// With a name, which is copied, the graph is a function that can be found by it.
+MUST_USE Status module_add_graph(Module *module, const char *name, Graph **graph);
+Graph *module_find_function(const Module *module, const char *name);
+
+// A node with no name and room for its inputs.
+MUST_USE Status graph_add_node(Graph *graph, int32_t input_count, Node **node);
+// A source node that can be found by its name. Both texts are copied.
+MUST_USE Status graph_add_named_node(Graph *graph, const char *name, const char *op_name,
+                                     int32_t input_count, Node **node);
+Node *graph_find_node(const Graph *graph, Span name);
+// Finds "node" or "node:1". The result's node is NULL if there is none.
+Value graph_find_value(const Graph *graph, Span name);
+
+const Attr *node_find_attr(const Node *node, const char *name);
+
+static inline bool value_equal(Value a, Value b) {
+  return a.node == b.node && a.index == b.index;
+}
+
+#endif

@@ -1,0 +1,46 @@
+// Lowers source graphs to core nodes, on demand: only what the wanted values need is translated,
+// with functions inlined and the shapes of this run's inputs known.
+//
+// A node that cannot be translated gives failure values (ops/basic.h), which spread to the nodes
+// that use them. So it does no harm unless a wanted value depends on it.
+#ifndef THAW_LOWERING_LOWER_H
+#define THAW_LOWERING_LOWER_H
+
+#include "lowering/translator.h"
+
+// Is shown nodes as they are lowered. Either function may be NULL.
+typedef struct Observer Observer;
+struct Observer {
+  // Before a node is translated, with its lowered inputs. It may give the node a replacement.
+  Status (*before)(Observer *observer, Node *node, const Value *inputs);
+  Status (*after)(Observer *observer, Node *node, const Value *outputs, int64_t count);
+};
+
+struct Lowering {
+  const Source *source;
+  Observer *observer; // May be NULL.
+  int32_t depth;
+};
+
+// What a run gives and wants, as values and nodes of the source's main graph.
+typedef struct {
+  const Value *feeds;
+  int32_t feed_count;
+  const Value *fetches;
+  int32_t fetch_count;
+  Node *const *targets;
+  int32_t target_count;
+} Request;
+
+// Takes a core value for each feed, and gives one for each fetch. Any of those may be a failure.
+void lower_request(Builder *b, Lowering *lowering, const Request *request, const Value *inputs,
+                   Value *results);
+
+// Inlines a call, after checking the two counts against the function's.
+void lower_function(Builder *b, Lowering *lowering, const Graph *function, const Value *arguments,
+                    int64_t argument_count, Value *results, int64_t result_count);
+
+// The translator of a node that calls its one body.
+extern const Translator CALL_BODY;
+
+#endif

@@ -1,0 +1,19 @@
+// The translation of one source node whose inputs are lowered.
+#ifndef THAW_LOWERING_NODE_H
+#define THAW_LOWERING_NODE_H
+
+#include "lowering/lower.h"
+
+typedef struct {
+  const Value *outputs;
+  int64_t output_count;
+  Value failure; // If it has a node, the translation failed, and it stands for any other output.
+} Lowered;
+
+// It may change `inputs`. Only a fatal error is left in the builder.
+Lowered lower_node(Builder *b, Lowering *lowering, const Node *node, Value *inputs, Arena *scratch);
+
+// The value of a reference variable; any other value itself.
+Value dereference(Builder *b, Value value);
+
+#endif

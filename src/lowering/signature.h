@@ -1,0 +1,21 @@
+// The names, numbers and dtypes of a source node's outputs, without translating it.
+//
+// A translator's `outputs` lists groups, separated by spaces, as `name:type` or `name:type*count`:
+//
+//   "values indices:int32"    no type means that of input 0, and `@2` that of input 2
+//   "y idx:out_idx=int32"     an attribute that holds the dtype, and its default
+//   "output:@1*num_split"     an attribute that holds the group's size
+//   "output:Tout"             an attribute that holds a list of dtypes, one for each output
+//   ""                        no outputs
+#ifndef THAW_LOWERING_SIGNATURE_H
+#define THAW_LOWERING_SIGNATURE_H
+
+#include "lowering/translator.h"
+
+// The index of the first output in the group of that name, or NOT_FOUND.
+int32_t signature_find_group(const Node *node, Span name);
+
+// Describes the outputs, all of unknown rank, in memory that lasts as long as the builder's graph.
+const Tensor *signature_describe(Translation *t, int32_t *count);
+
+#endif

@@ -1,0 +1,34 @@
+// Structured control flow. A body may use any value of the graphs around it; the node's inputs are
+// its own, then what each body captured, in order. The executor runs these ops itself.
+#ifndef THAW_OPS_CONTROL_H
+#define THAW_OPS_CONTROL_H
+
+#include "ops/builder.h"
+
+extern const Op OP_IF, OP_LOOP, OP_DEFERRED;
+
+// Runs the branch whose number is the scalar `selector`, a bool or an integer; the last one if it
+// is out of range. So false comes before true. Branches take no arguments. One that cannot be built
+// fails only the runs that take it.
+void op_if(Builder *b, Value selector, const Body *branches, int32_t branch_count, Value *results,
+           int32_t result_count);
+
+// Replaces the values with `step`'s results for as long as `condition` gives a true scalar. Each is
+// built several times, until the values' shapes settle and those that never change are known; the
+// node carries only the others. Its bodies are the condition and the step.
+void op_loop(Builder *b, Body condition, Body step, const Value *initial, Value *results,
+             int32_t count);
+
+// Builds `body` during each run, when its arguments are constants. It is the slow way out for what
+// needs a rank or a value that is not known before. OP_DEFERRED's params are the Body, whose
+// context must last as long as the graph.
+void op_deferred(Builder *b, Body body, const Value *arguments, int32_t argument_count,
+                 const Tensor *descriptions, Value *results, int32_t result_count);
+
+// The place among a node's inputs of the first value that one of its bodies captures.
+int32_t first_capture(const Node *node, int32_t body);
+
+// Whether an error must stop the whole build, and cannot wait for a run that needs the value.
+bool status_is_fatal(const Error *error);
+
+#endif

@@ -1,0 +1,99 @@
+#include "ops/state.h"
+
+#include "base/memory.h"
+#include "ops/basic.h"
+
+typedef struct {
+  Attachment attachment;
+  Handle handle;
+} HeldHandle;
+
+static void destroy_handle(Attachment *attachment) {
+  HeldHandle *held = (HeldHandle *)attachment;
+  for (int32_t i = 0; i < MAX_HANDLE_VARIABLES; i++) variable_release(held->handle.variables[i]);
+  memory_free(held);
+}
+
+static Status hold_handle(const Handle *handle, Tensor *tensor) {
+  HeldHandle *held;
+  TRY(tensor_create(DTYPE_RESOURCE, &SCALAR_SHAPE, tensor));
+  TRY_ALLOC(held = NEW(HeldHandle, 1));
+  *held = (HeldHandle){.attachment.destroy = destroy_handle, .handle = *handle};
+  for (int32_t i = 0; i < MAX_HANDLE_VARIABLES; i++) {
+    if (handle->variables[i] != NULL) variable_retain(handle->variables[i]);
+  }
+  tensor->buffer->owned = &held->attachment;
+  return OK;
+}
+
+Value op_handle(Builder *b, const Handle *handle) {
+  Tensor tensor = {0};
+  builder_check(b, hold_handle(handle, &tensor));
+  const Value value = op_constant(b, &tensor);
+  tensor_release(&tensor);
+  return value;
+}
+
+const Handle *tensor_handle(const Tensor *tensor) {
+  const Attachment *owned = tensor_has_data(tensor) ? tensor->buffer->owned : NULL;
+  if (owned == NULL || owned->destroy != destroy_handle) return NULL;
+  return &((const HeldHandle *)owned)->handle;
+}
+
+Status require_variable(const Tensor *handle, Variable **variable) {
+  const Handle *held = tensor_handle(handle);
+  *variable = held != NULL ? held->variables[0] : NULL;
+  return *variable != NULL ? OK : fail(ERROR_DTYPE, "The first input must be a variable.");
+}
+
+static Status infer_read(const Call *call) {
+  Variable *variable;
+  TRY(require_variable(&call->inputs[0], &variable));
+  call->outputs[0] = variable_description(variable);
+  return OK;
+}
+
+static Status run_read(const Call *call) {
+  return variable_read(tensor_handle(&call->inputs[0])->variables[0], &call->outputs[0]);
+}
+
+const Op OP_READ = {.name = "read",
+                    .infer = infer_read,
+                    .run = run_read,
+                    .value_inputs = INPUT_BIT(0),
+                    .allocates = true,
+                    .takes_objects = true,
+                    .varies = true};
+
+Value op_read(Builder *b, Value handle) {
+  if (value_dtype(handle) == DTYPE_RESOURCE && value_constant(handle) == NULL) {
+    return builder_lack(b, "The variable");
+  }
+  return emit(b, &(NodeSpec){.op = &OP_READ, INPUTS(handle)});
+}
+
+Value op_read_variable(Builder *b, Variable *variable) {
+  return op_read(b, op_handle(b, &(Handle){.variables = {variable}}));
+}
+
+Variable *value_variable(Value value) {
+  if (value.node->op != &OP_READ) return NULL;
+  return tensor_handle(value_type(value.node->inputs[0]))->variables[0];
+}
+
+static Status run_assign(const Call *call) {
+  Variable *variable;
+  TRY(require_variable(&call->inputs[0], &variable));
+  return variable_assign(variable, &call->inputs[1]);
+}
+
+const Op OP_ASSIGN = {.name = "assign",
+                      .run = run_assign,
+                      .allocates = true,
+                      .any_rank = true,
+                      .takes_objects = true,
+                      .has_effects = true};
+
+void op_assign(Builder *b, Value handle, Value value) {
+  emit_many(b, &(NodeSpec){.op = &OP_ASSIGN, INPUTS(handle, value)}, NULL, 0);
+}

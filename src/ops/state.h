@@ -1,0 +1,37 @@
+// Reading and writing variables. Nodes run in the order that they were built, so that order is
+// the order of their effects.
+#ifndef THAW_OPS_STATE_H
+#define THAW_OPS_STATE_H
+
+#include "ops/builder.h"
+#include "variables/variable.h"
+
+enum { MAX_HANDLE_VARIABLES = 2 };
+
+// What a constant of DTYPE_RESOURCE holds. An op that changes a variable must take its handle as
+// an input and have effects: that is how a plan knows which variables it may fold.
+typedef struct {
+  Variable *variables[MAX_HANDLE_VARIABLES]; // A variable; or a table's keys and values.
+  bool is_reference; // It stands for the variable's value wherever a tensor is wanted.
+} Handle;
+
+extern const Op OP_READ, OP_ASSIGN;
+
+// Retains the variables.
+Value op_handle(Builder *b, const Handle *handle);
+
+// NULL for anything but a handle that is known.
+const Handle *tensor_handle(const Tensor *tensor);
+
+// The first variable of an input that must be a handle.
+MUST_USE Status require_variable(const Tensor *handle, Variable **variable);
+
+Value op_read(Builder *b, Value handle);
+void op_assign(Builder *b, Value handle, Value value);
+
+// op_read() of a new handle.
+Value op_read_variable(Builder *b, Variable *variable);
+// The variable that a value of OP_READ reads, or else NULL.
+Variable *value_variable(Value value);
+
+#endif

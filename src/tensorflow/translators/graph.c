@@ -1,0 +1,91 @@
+// What holds a graph together: inputs, constants, variables, identities and calls.
+#include "lowering/attributes.h"
+#include "lowering/lower.h"
+#include "ops/basic.h"
+#include "ops/state.h"
+#include "tensorflow/translators.h"
+
+// It is translated only when it is not fed.
+static void translate_placeholder(Translation *t) {
+  const Shape shape = attr_shape(t, "shape");
+  const Tensor type = tensor_description(attr_dtype(t, "dtype", DTYPE_UNKNOWN), &shape);
+  Status unfed = fail(ERROR_ARGUMENT, "Input `%s` is needed, but was not given.", t->node->name);
+  add_output(t, op_failure(t->builder, status_fact(unfed, "node", t->node->name), &type));
+}
+
+static void translate_const(Translation *t) {
+  Builder *b = t->builder;
+  const Attr *value = attr_require(t, "value") ? attr_items(t, "value", ATTR_TENSOR) : NULL;
+  const Binding *weight = node_binding(t, "");
+  if (weight != NULL) {
+    add_output(t, op_read_variable(b, weight->variable));
+  } else if (value != NULL && value->count == 1) {
+    Tensor tensor = {0};
+    builder_check(b, literal_expand(&value->tensors[0], &tensor));
+    add_output(t, op_constant(b, &tensor));
+    tensor_release(&tensor);
+  }
+}
+
+typedef enum { RESOURCE_VARIABLE, REFERENCE_VARIABLE } VariableForm;
+
+static void translate_variable(Translation *t) {
+  const Binding *binding = node_binding(t, "");
+  if (binding == NULL) {
+    builder_fail(t->builder, ERROR_UNSUPPORTED, "Its dtype or shape is not one that thaw holds.");
+    return;
+  }
+  const Handle handle = {{binding->variable}, .is_reference = t->variant == REFERENCE_VARIABLE};
+  add_output(t, op_handle(t->builder, &handle));
+}
+
+static void translate_read(Translation *t) {
+  add_output(t, op_read(t->builder, t->inputs[0]));
+}
+
+static void translate_identity(Translation *t) {
+  for (int32_t i = 0; i < t->input_count; i++) add_output(t, t->inputs[i]);
+}
+
+static void translate_cast(Translation *t) {
+  if (!attr_require(t, "DstT")) return;
+  add_output(t, op_cast(t->builder, t->inputs[0], attr_dtype(t, "DstT", DTYPE_UNKNOWN)));
+}
+
+static void translate_call(Translation *t) {
+  const Graph *function = attr_function(t, "f", 0);
+  Value *results = function == NULL ? NULL : add_outputs(t, function->results.count);
+  if (results == NULL) return;
+  lower_function(t->builder, t->lowering, function, t->inputs, t->input_count, results,
+                 function->results.count);
+}
+
+#define ANY .flags = TRANSLATES_ANY_RANK
+#define VARIABLE_HINTS .hints = "container shared_name debug_name allowed_devices dtype shape"
+#define CALL                                                                                       \
+  translate_call, 0, .is_variadic = true, .flags = PASSES_INPUTS_ON, .outputs = "output:Tout",     \
+                     .hints = "config config_proto executor_type"
+
+static const Translator TRANSLATORS[] = {
+    {"Placeholder", translate_placeholder, .least_inputs = 0},
+    {"PlaceholderV2", translate_placeholder, .least_inputs = 0},
+    {"PlaceholderWithDefault", translate_identity, 1, ANY, .hints = "shape"},
+    {"Const", translate_const, 0, .hints = "dtype"},
+    {"HostConst", translate_const, 0, .hints = "dtype"},
+    {"Variable", translate_variable, 0, REFERENCE_VARIABLE, VARIABLE_HINTS},
+    {"VariableV2", translate_variable, 0, REFERENCE_VARIABLE, VARIABLE_HINTS},
+    {"VarHandleOp", translate_variable, 0, RESOURCE_VARIABLE, VARIABLE_HINTS},
+    {"ReadVariableOp", translate_read, 1, ANY, .outputs = "value:dtype"},
+    {"NoOp", translate_identity, 0, .outputs = ""},
+    {"Identity", translate_identity, 1, ANY},
+    {"RefIdentity", translate_identity, 1, .flags = TRANSLATES_ANY_RANK | TAKES_REFERENCE},
+    {"IdentityN", translate_identity, 0, .is_variadic = true, ANY, .outputs = "output:T"},
+    {"Snapshot", translate_identity, 1, ANY},
+    {"GuaranteeConst", translate_identity, 1, ANY},
+    {"DeepCopy", translate_identity, 1, ANY},
+    {"Cast", translate_cast, 1, ANY, .outputs = "y:DstT"},
+    {"PartitionedCall", CALL},
+    {"StatefulPartitionedCall", CALL},
+};
+
+DEFINE_FAMILY(graph, TRANSLATORS);
