@@ -1,0 +1,154 @@
+#include "runtime/executor.h"
+
+#include "base/host.h"
+#include "ops/control.h"
+#include "runtime/program.h"
+
+// In the units of host_check_interrupt().
+enum { WORK_PER_STEP = 100 };
+
+static Tensor take(Operand operand) {
+  Tensor *tensor = &operand.source->tensor;
+  return operand.is_last_use ? tensor_move(tensor) : tensor_share(tensor);
+}
+
+static Status run_if(const Step *step, const Call *call) {
+  const Node *node = step->node;
+  const int64_t wanted = call->inputs[0].i64[0];
+  const int32_t taken =
+      wanted >= 0 && wanted < node->body_count ? (int32_t)wanted : node->body_count - 1;
+  const int32_t first = first_capture(node, taken), end = first_capture(node, taken + 1);
+  // The other branches' references would stop this one from working in place.
+  tensors_release(call->inputs, first);
+  tensors_release(call->inputs + end, call->input_count - end);
+  return plan_run(step->bodies[taken], call->inputs + first, call->outputs);
+}
+
+// Lays out the arguments of a loop's body: the carried values, moved or shared, then its captures.
+static void pass_to_body(const Step *step, const Call *call, int32_t body, bool moves,
+                         Tensor *arguments) {
+  for (int32_t i = 0; i < call->output_count; i++) {
+    *arguments++ = moves ? tensor_move(&call->outputs[i]) : tensor_share(&call->outputs[i]);
+  }
+  const int32_t end = first_capture(step->node, body + 1);
+  for (int32_t i = first_capture(step->node, body); i < end; i++) {
+    *arguments++ = tensor_share(&call->inputs[i]);
+  }
+}
+
+static Status run_loop(const Step *step, const Call *call) {
+  Tensor *arguments;
+  TRY_ALLOC(arguments = ARENA_NEW(call->scratch, Tensor, call->input_count));
+  for (int32_t i = 0; i < call->output_count; i++) call->outputs[i] = tensor_move(&call->inputs[i]);
+  for (;;) {
+    Tensor condition;
+    TRY(host_check_interrupt(WORK_PER_STEP));
+    pass_to_body(step, call, 0, false, arguments);
+    TRY(plan_run(step->bodies[0], arguments, &condition));
+    Status status = require_rank(&condition, 0, "The condition");
+    const bool goes_on = status == OK && condition.u8[0] != 0;
+    tensor_release(&condition);
+    if (!goes_on) return status;
+    pass_to_body(step, call, 1, true, arguments);
+    TRY(plan_run(step->bodies[1], arguments, call->outputs));
+  }
+}
+
+static Status run_deferred(const Call *call) {
+  Program *program;
+  TRY(program_create(*(const Body *)call->params, call->inputs, call->input_count,
+                     call->output_count, &program));
+  Status status = program_run(program, call->inputs, call->outputs);
+  program_free(program);
+  return status;
+}
+
+// Later steps may skip their shape rules on the strength of what the graph says of these values.
+static Status check_outputs(const Node *node, const Call *call) {
+  for (int32_t i = 0; i < call->output_count; i++) {
+    const Tensor *made = &call->outputs[i], *promised = &node->outputs[i];
+    if (made->dtype != promised->dtype) {
+      return fail(ERROR_DTYPE, "Its result is %s, where %s was expected.", dtype_name(made->dtype),
+                  dtype_name(promised->dtype));
+    }
+    if (made->dtype != DTYPE_LIST && !shape_compatible(&made->shape, &promised->shape)) {
+      return fail(ERROR_SHAPE, "Its result has shape %s, where %s was expected.",
+                  shape_text(&made->shape).text, shape_text(&promised->shape).text);
+    }
+  }
+  return OK;
+}
+
+static Status compute(const Step *step, const Call *call) {
+  const Op *op = step->node->op;
+  if (op == &OP_IF) {
+    TRY(require_rank(&call->inputs[0], 0, "The condition"));
+    return run_if(step, call);
+  }
+  if (op == &OP_LOOP) return run_loop(step, call);
+  if (op == &OP_DEFERRED) return run_deferred(call);
+  if (step->infers) TRY(op->infer(call));
+  return op_execute(op, call);
+}
+
+static Status run_step(Plan *plan, const Step *step) {
+  const Node *node = step->node;
+  const Call call = {.params = node->params,
+                     .inputs = plan->call_tensors,
+                     .input_count = node->input_count,
+                     .outputs = plan->call_tensors + node->input_count,
+                     .output_count = node->output_count,
+                     .scratch = &plan->scratch};
+  for (int32_t i = 0; i < call.input_count; i++) call.inputs[i] = take(step->inputs[i]);
+  for (int32_t i = 0; i < call.output_count; i++) call.outputs[i] = node->outputs[i];
+
+  Status status = compute(step, &call);
+  if (status == OK && (step->infers || node->op->allocates)) status = check_outputs(node, &call);
+  tensors_release(call.inputs, call.input_count);
+  arena_reset(&plan->scratch);
+
+  int64_t work = WORK_PER_STEP;
+  for (int32_t i = 0; i < call.output_count; i++) {
+    Register *output = &step->outputs[i];
+    if (status != OK || output->lifetime == LIFETIME_UNUSED) {
+      tensor_release(&call.outputs[i]);
+      continue;
+    }
+    output->tensor = call.outputs[i];
+    if (output->lifetime == LIFETIME_STEADY) output->tensor.buffer->lasting = true;
+    work += (int64_t)(output->tensor.buffer->capacity / sizeof(float));
+  }
+  return status != OK ? status_in_node(status, node) : host_check_interrupt(work);
+}
+
+static Status set_up(Plan *plan) {
+  for (int64_t i = 0; i < plan->watches.count; i++) {
+    Watch *watch = &plan->watches.items[i];
+    const uint64_t version = variable_version(watch->variable);
+    if (version != watch->version) plan->is_set_up = false;
+    watch->version = version;
+  }
+  if (plan->is_set_up) return OK;
+  plan_clear(plan, LIFETIME_STEADY);
+  for (int64_t i = 0; i < plan->setup.count; i++) TRY(run_step(plan, &plan->setup.items[i]));
+  plan->is_set_up = true;
+  return OK;
+}
+
+Status plan_run(Plan *plan, Tensor *arguments, Tensor *results) {
+  const Graph *graph = plan->graph;
+  Status status = set_up(plan);
+  for (int64_t i = 0; i < graph->parameters.count; i++) {
+    Register *parameter = plan->parameters[i];
+    if (parameter->lifetime == LIFETIME_UNUSED) tensor_release(&arguments[i]);
+    parameter->tensor = tensor_move(&arguments[i]);
+  }
+  for (int64_t i = 0; i < plan->steps.count && status == OK; i++) {
+    status = run_step(plan, &plan->steps.items[i]);
+  }
+  for (int64_t i = 0; i < graph->results.count && status == OK; i++) {
+    results[i] = take(plan->results[i]);
+  }
+  if (status != OK) plan_clear(plan, LIFETIME_BRIEF);
+  return status;
+}
