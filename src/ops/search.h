@@ -1,0 +1,25 @@
+// Operators that find elements, and give their places.
+#ifndef THAW_OPS_SEARCH_H
+#define THAW_OPS_SEARCH_H
+
+#include "ops/builder.h"
+
+extern const Op OP_ONE_HOT; // (indices, depth, on, off), with the int32_t axis
+extern const Op OP_TOP_K;   // (x, k), giving values and indices
+extern const Op OP_WHERE;   // (x)
+
+// The result has a new `axis` of size `depth`, and holds the scalar `on` at each index and `off`
+// elsewhere. An index that is out of range marks nothing.
+Value op_one_hot(Builder *b, Value indices, Value depth, Value on, Value off, int32_t axis);
+
+typedef struct {
+  Value values, indices; // The indices are int64.
+} Selection;
+
+// The `k` largest along the last axis, in descending order. Of equals, the first comes first.
+Selection op_top_k(Builder *b, Value x, Value k);
+
+// The coordinates of the elements that are not zero, as the rows of an int64 matrix.
+Value op_where(Builder *b, Value x);
+
+#endif
