@@ -10,6 +10,9 @@
 // Threads that work at once. More may be asked for, and are not started.
 #define MAX_THREADS 64
 
+// The reach, stride or padding of a convolution's or a pooling's window, and the cells in it.
+#define MAX_WINDOW_EXTENT INT64_C(0x7FFFFFFF)
+
 // Bytes in one tensor.
 #define MAX_TENSOR_BYTES (INT64_C(1) << 36)
 

@@ -75,6 +75,26 @@ typedef struct {
   Epilogue epilogue;
 } Strip;
 
+// Windows ----------------------------------------------------------------------------------------
+
+// A cell of a window that falls inside the input. A pixel is the channels at one place.
+typedef struct {
+  int64_t pixel, cell;
+} Tap;
+
+// Neighbouring output pixels whose windows have the same cells inside the input. The taps are those
+// of the first, and move by `step` pixels from each to the next.
+typedef struct {
+  int64_t first, count, step;
+  const Tap *taps;
+  int64_t tap_count;
+} PixelRun;
+
+typedef struct {
+  float *first;
+  int64_t stride;
+} FloatRows;
+
 // The table --------------------------------------------------------------------------------------
 
 typedef struct {
@@ -95,6 +115,19 @@ typedef struct {
   void (*transpose)(const float *source, int64_t source_stride, float *target,
                     int64_t target_stride, int64_t rows, int64_t columns);
   void (*multiply_strip)(const Strip *strip);
+
+  // `result` is at the run's first pixel. A pooling needs a tap.
+  void (*depthwise)(const PixelRun *run, int64_t channels, const float *input, const float *kernel,
+                    const Epilogue *epilogue, float *result);
+  void (*pool_max)(const PixelRun *run, int64_t channels, const float *input, float *result);
+  void (*pool_sum)(const PixelRun *run, int64_t channels, const float *input, float factor,
+                   float *result);
+  // For `count` channels of the run's first pixel, the number of the tap with the first maximum.
+  void (*first_maximum)(const PixelRun *run, int64_t channels, const float *input, int32_t *winners,
+                        int64_t count);
+  // These add to `target`, one row after another.
+  void (*add_scaled)(FloatRows target, FloatRows x, float factor, int64_t rows, int64_t count);
+  void (*add_products)(FloatRows target, FloatRows a, FloatRows b, int64_t rows, int64_t count);
 } Kernels;
 
 // The best table that this processor can run.

@@ -5,6 +5,7 @@
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/product.h"
 #include "kernels/simd/rows.h"
+#include "kernels/simd/windows.h"
 
 const Kernels TABLE = {
     .name = TABLE_NAME,
@@ -43,6 +44,12 @@ const Kernels TABLE = {
     .normalize = normalize_kernel,
     .transpose = transpose_kernel,
     .multiply_strip = multiply_strip_kernel,
+    .depthwise = depthwise_kernel,
+    .pool_max = pool_max_kernel,
+    .pool_sum = pool_sum_kernel,
+    .first_maximum = first_maximum_kernel,
+    .add_scaled = add_scaled_kernel,
+    .add_products = add_products_kernel,
 };
 
 #endif

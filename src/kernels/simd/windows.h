@@ -1,0 +1,121 @@
+// The loops that treat each channel of a window by itself.
+#ifndef THAW_KERNELS_SIMD_WINDOWS_H
+#define THAW_KERNELS_SIMD_WINDOWS_H
+
+#include <math.h>
+
+#include "kernels/simd/elementwise.h"
+#include "kernels/simd/product.h"
+
+typedef enum { WEIGHTED_SUM, PLAIN_SUM, LARGEST } Combination;
+
+typedef struct {
+  Combination combination;
+  const PixelRun *run;
+  int64_t channels;
+  const float *input, *kernel;
+  float factor;
+  const Epilogue *epilogue;
+  float *result;
+} Sliding;
+
+// A tile's rows are pixels.
+INLINE void combine_taps(const Sliding *s, const float *input, int64_t channel, Tile sums,
+                         int64_t rows, int64_t vectors, int64_t lanes) {
+  const int64_t step = s->run->step * s->channels;
+  for (const Tap *tap = s->run->taps; tap < s->run->taps + s->run->tap_count; tap++) {
+    const float *x = input + tap->pixel * s->channels;
+    if (s->combination == WEIGHTED_SUM) {
+      const float *weights = s->kernel + tap->cell * s->channels + channel;
+      EACH_SUM(sums[r][v] = multiply_add(load_up_to(x + r * step + v * LANES, lanes),
+                                         load_up_to(weights + v * LANES, lanes), sums[r][v]))
+    } else if (s->combination == PLAIN_SUM) {
+      EACH_SUM(sums[r][v] += load_up_to(x + r * step + v * LANES, lanes))
+    } else {
+      EACH_SUM(sums[r][v] = maximum(sums[r][v], load_up_to(x + r * step + v * LANES, lanes)))
+    }
+  }
+}
+
+INLINE void window_tile(const Sliding *s, int64_t pixel, int64_t channel, int64_t rows,
+                        int64_t vectors, int64_t lanes) {
+  Tile sums;
+  EACH_SUM(sums[r][v] = splat(s->combination == LARGEST ? -INFINITY : 0))
+  combine_taps(s, s->input + pixel * s->run->step * s->channels + channel, channel, sums, rows,
+               vectors, lanes);
+  if (s->combination == PLAIN_SUM) EACH_SUM(sums[r][v] *= s->factor)
+  Epilogue epilogue = *s->epilogue;
+  if (epilogue.residual != NULL) epilogue.residual += pixel * s->channels;
+  finish_tile(&epilogue, channel, s->result + pixel * s->channels, s->channels, sums, rows, vectors,
+              lanes);
+}
+
+INLINE void window_pixels(const Sliding *s, int64_t pixel, int64_t rows, int64_t vectors) {
+  int64_t channel = 0;
+  for (; channel + vectors * LANES <= s->channels; channel += vectors * LANES) {
+    window_tile(s, pixel, channel, rows, vectors, LANES);
+  }
+  for (; channel < s->channels; channel += LANES) {
+    window_tile(s, pixel, channel, rows, 1, s->channels - channel);
+  }
+}
+
+INLINE void slide(const Sliding *s) {
+  int64_t pixel = 0;
+  for (; pixel + 4 <= s->run->count; pixel += 4) window_pixels(s, pixel, 4, 2);
+  for (; pixel < s->run->count; pixel++) window_pixels(s, pixel, 1, 4);
+}
+
+KERNEL void depthwise_kernel(const PixelRun *run, int64_t channels, const float *input,
+                             const float *kernel, const Epilogue *epilogue, float *result) {
+  slide(&(Sliding){WEIGHTED_SUM, run, channels, input, kernel, 1, epilogue, result});
+  if (epilogue->activation != NULL) epilogue->activation(result, result, run->count * channels);
+}
+
+KERNEL void pool_max_kernel(const PixelRun *run, int64_t channels, const float *input,
+                            float *result) {
+  slide(&(Sliding){LARGEST, run, channels, input, NULL, 1, &(Epilogue){0}, result});
+}
+
+KERNEL void pool_sum_kernel(const PixelRun *run, int64_t channels, const float *input, float factor,
+                            float *result) {
+  slide(&(Sliding){PLAIN_SUM, run, channels, input, NULL, factor, &(Epilogue){0}, result});
+}
+
+KERNEL void first_maximum_kernel(const PixelRun *run, int64_t channels, const float *input,
+                                 int32_t *winners, int64_t count) {
+  for (int64_t i = 0; i < count; i += LANES) {
+    Floats best = splat(-INFINITY);
+    Mask winner = {0};
+    for (int32_t tap = 0; tap < run->tap_count; tap++) {
+      const Floats next = load_up_to(input + run->taps[tap].pixel * channels + i, count - i);
+      const Mask wins = ~(next <= best) & ~is_nan(best);
+      best = choose(wins, next, best);
+      winner = (wins & tap) | (~wins & winner);
+    }
+    if (count - i >= LANES) {
+      memcpy(winners + i, &winner, sizeof winner);
+    } else {
+      memcpy(winners + i, &winner, (size_t)(count - i) * sizeof *winners);
+    }
+  }
+}
+
+KERNEL void add_scaled_kernel(FloatRows target, FloatRows x, float factor, int64_t rows,
+                              int64_t count) {
+  for (int64_t row = 0; row < rows; row++) {
+    float *result = target.first + row * target.stride;
+    FILL_RESULT(multiply_add(AT(x.first + row * x.stride), splat(factor), AT(result)));
+  }
+}
+
+KERNEL void add_products_kernel(FloatRows target, FloatRows a, FloatRows b, int64_t rows,
+                                int64_t count) {
+  for (int64_t row = 0; row < rows; row++) {
+    float *result = target.first + row * target.stride;
+    FILL_RESULT(
+        multiply_add(AT(a.first + row * a.stride), AT(b.first + row * b.stride), AT(result)));
+  }
+}
+
+#endif
