@@ -1,0 +1,33 @@
+// Random numbers from the Philox generator, drawn as TensorFlow draws them.
+#ifndef THAW_OPS_RANDOM_H
+#define THAW_OPS_RANDOM_H
+
+#include "ops/builder.h"
+
+extern const Op OP_RANDOM_STATE; // ()
+extern const Op OP_RANDOM;       // (sizes, state), with RandomParams
+
+typedef enum {
+  RANDOM_UNIFORM,          // Floats from 0 up to 1; or unsigned integers of 32 or 64 random bits.
+  RANDOM_NORMAL,           // Standard.
+  RANDOM_TRUNCATED_NORMAL, // The same, within two standard deviations.
+} RandomKind;
+
+typedef struct {
+  RandomKind kind;
+  DType dtype;
+} RandomParams;
+
+// A new state in each run, from the host's generator: three uint64, which are the key and the low
+// and high halves of the counter.
+Value op_random_state(Builder *b);
+
+// These give the same numbers for the same state.
+Value op_random(Builder *b, RandomKind kind, DType dtype, Value sizes, Value state);
+// From the scalar `lowest` up to, and without, `limit`.
+Value op_random_integers(Builder *b, Value lowest, Value limit, Value sizes, Value state);
+
+// Zeroes elements with probability `rate`, and divides the others by 1 - rate.
+Value op_dropout(Builder *b, Value x, double rate);
+
+#endif
