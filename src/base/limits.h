@@ -34,4 +34,7 @@
 // Outputs of one node.
 #define MAX_NODE_OUTPUTS 100000
 
+// Ops and wildcards in one pattern.
+#define MAX_PATTERN_TERMS 64
+
 #endif

@@ -18,7 +18,7 @@ typedef struct {
 #define INPUT_BIT(index) (UINT32_C(1) << (index))
 
 struct Op {
-  const char *name;
+  const char *name; // It stays first: the pattern matcher reads it.
 
   // Checks the inputs and describes the outputs. It is called when the node is built, where any
   // size may be UNKNOWN, and again before each run unless it saw everything the first time. So
