@@ -25,6 +25,15 @@
 // Bytes of memory for each byte of a message that is decoded. Real graphs take about 15.
 #define MAX_MESSAGE_GROWTH 64
 
+// Bytes that one byte of a checkpoint's table may stand for. Snappy reaches 22, and shared keys 16.
+#define MAX_BLOCK_GROWTH 64
+
+// Data files of one checkpoint, whose names have five digits.
+#define MAX_SHARDS 99999
+
+// Files that are kept open between reads. Passing this only closes one.
+#define MAX_OPEN_FILES 16
+
 // Function calls, branches and loops inside one another.
 #define MAX_CALL_DEPTH 64
 

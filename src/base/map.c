@@ -29,8 +29,13 @@ static Status grow(Arena *arena, Map *map) {
   return OK;
 }
 
+Status map_reserve(Arena *arena, Map *map, size_t count) {
+  while (4 * (map->count + count) > 3 * map->capacity) TRY(grow(arena, map));
+  return OK;
+}
+
 Status map_put(Arena *arena, Map *map, Span key, int64_t position) {
-  if (4 * map->count >= 3 * map->capacity) TRY(grow(arena, map));
+  TRY(map_reserve(arena, map, 1));
   const uint64_t hash = hash_of(key);
   MapSlot *slot = find_slot(map, key, hash);
   map->count += slot->hash == 0;

@@ -15,6 +15,8 @@ typedef struct {
 
 // Adds or replaces. The key's bytes are borrowed. To remove a key, put NOT_FOUND.
 MUST_USE Status map_put(Arena *arena, Map *map, Span key, int64_t position);
+// Makes room, so that the next `count` calls of map_put() cannot fail.
+MUST_USE Status map_reserve(Arena *arena, Map *map, size_t count);
 int64_t map_get(const Map *map, Span key);
 
 #endif

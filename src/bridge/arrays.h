@@ -15,6 +15,9 @@ static inline bool dtype_is_wide_integer(DType dtype) {
   return dtype == DTYPE_UINT32 || dtype == DTYPE_INT64 || dtype == DTYPE_UINT64;
 }
 
+// The dtype that a value takes when none is asked for.
+DType natural_dtype(SEXP value);
+
 // Converts to `wanted`'s dtype, or refuses. With DTYPE_UNKNOWN, doubles become float32, integers
 // int32, and so on. A vector without `dim` has rank 1, or rank 0 if it has one element and `wanted`
 // does not have rank 1. The shape is not otherwise compared with `wanted`'s. A factor is its

@@ -21,7 +21,7 @@ static bool is_integer64(SEXP value) {
   return TYPEOF(value) == REALSXP && Rf_inherits(value, "integer64");
 }
 
-static DType natural_dtype(SEXP value) {
+DType natural_dtype(SEXP value) {
   switch (TYPEOF(value)) {
   case LGLSXP: return DTYPE_BOOL;
   case INTSXP: return Rf_isFactor(value) ? DTYPE_STRING : DTYPE_INT32;

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/pages.h"
 #include "bridge/conditions.h"
 #include "bridge/transpose.h"
 #include "bridge/values.h"
@@ -22,6 +23,7 @@ Status array_allocate(Scope *scope, SEXPTYPE type, const Shape *shape, SEXP *arr
                 shape_text(shape).text, INT_MAX);
   }
   *array = scope_keep(scope, Rf_allocVector(type, (R_xlen_t)shape_count(shape)));
+  if (type == REALSXP) pages_expect_filling(REAL(*array), (size_t)XLENGTH(*array) * sizeof(double));
   if (shape->rank > 0) Rf_setAttrib(*array, R_DimSymbol, scope_keep(scope, shape_to_r(shape)));
   return OK;
 }

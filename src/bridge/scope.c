@@ -3,6 +3,7 @@
 #include <setjmp.h>
 
 #include "bridge/conditions.h"
+#include "bridge/garbage.h"
 
 typedef struct Deferred Deferred;
 struct Deferred {
@@ -105,6 +106,7 @@ static Status call_entry(Scope *scope, void *data) {
 }
 
 SEXP scope_run(EntryPoint *entry, const SEXP args[]) {
+  collect_if_garbage_is_likely();
   EntryCall call = {entry, args};
   Scope scope = {.result = R_NilValue, .body = call_entry, .data = &call};
   scope.kept = PROTECT(Rf_cons(R_NilValue, R_NilValue));

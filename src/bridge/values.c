@@ -11,6 +11,10 @@ const char *text_at(SEXP strings, R_xlen_t index) {
   return as_it_is ? CHAR(string) : Rf_translateCharUTF8(string);
 }
 
+const char *path_at(SEXP strings, R_xlen_t index) {
+  return Rf_translateChar(STRING_ELT(strings, index));
+}
+
 SEXP text_to_r(const char *text) {
   return Rf_ScalarString(bytes_to_r_char(bytes_of(text)));
 }

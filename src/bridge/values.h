@@ -8,6 +8,8 @@
 
 // Element `index` of a character vector, as UTF-8 that lasts until the call from R ends.
 const char *text_at(SEXP strings, R_xlen_t index);
+// The same, in the encoding that the file system wants.
+const char *path_at(SEXP strings, R_xlen_t index);
 SEXP text_to_r(const char *text);
 // A CHARSXP. Bytes that are not UTF-8 are kept, and marked as bytes.
 SEXP bytes_to_r_char(Span bytes);

@@ -1,0 +1,131 @@
+# From whatever a user names to the files of one checkpoint.
+
+shard_suffix <- "-([0-9]{5}|[?]{5})-of-([0-9]{5}|[?]{5})$"
+
+is_file <- function(path) file.exists(path) & !dir.exists(path)
+
+# Unlike file.path(), this takes names that are not valid in the locale's encoding.
+join_path <- function(folder, name) paste0(folder, "/", name, recycle0 = TRUE)
+
+without_suffix <- function(path, pattern) {
+  stripped <- sub(pattern, "", enc2native(path), useBytes = TRUE)
+  Encoding(stripped) <- "unknown"
+  stripped
+}
+
+# The file need not exist, and may be a link to one of another name.
+absolute_path <- function(path) {
+  join_path(normalizePath(dirname(path), "/", mustWork = FALSE), basename(path))
+}
+
+# Gives `version`, `path` (the prefix) and `files` (V2's prefix, or all of V1's files).
+locate_checkpoint <- function(path) {
+  path <- path.expand(path)
+  found <- if (is_file(paste0(path, ".index"))) {
+    checkpoint_at_prefix(path)
+  } else if (dir.exists(path)) {
+    checkpoint_in_folder(path)
+  } else if (basename(path) %in% c("saved_model.pb", "saved_model.pbtxt") && is_file(path)) {
+    checkpoint_in_folder(dirname(path))
+  } else if (is_state_file(path)) {
+    checkpoint_in_state(path)
+  } else {
+    checkpoint_of_file(path)
+  }
+  if (is.null(found)) abort_no_checkpoint("Can't find a checkpoint at {.file {path}}.", path)
+  found
+}
+
+checkpoint_at_prefix <- function(prefix) {
+  prefix <- absolute_path(prefix)
+  if (is_file(paste0(prefix, ".index"))) {
+    return(list(version = 2L, path = prefix, files = prefix))
+  }
+  files <- if (is_file(prefix) && !grepl(shard_suffix, prefix, useBytes = TRUE)) {
+    prefix
+  } else {
+    v1_shards(prefix)
+  }
+  if (length(files) > 0) list(version = 1L, path = without_suffix(prefix, shard_suffix), files = files)
+}
+
+# All the shards that belong with a prefix, a pattern or a shard. The reader names any missing one.
+v1_shards <- function(path) {
+  prefix <- without_suffix(path, shard_suffix)
+  present <- join_path(dirname(prefix), list.files(dirname(prefix), all.files = TRUE))
+  present <- present[grepl(shard_suffix, present, useBytes = TRUE)]
+  present <- present[without_suffix(present, shard_suffix) == prefix]
+  count_in <- function(paths) strtoi(sub(".*-of-", "", paths, useBytes = TRUE), 10)
+  counts <- count_in(present)
+  if (prefix != path && !is.na(count_in(path))) counts <- intersect(counts, count_in(path))
+  count <- counts[!is.na(counts)][1]
+  if (!is.na(count)) sprintf("%s-%05d-of-%05d", prefix, seq_len(count) - 1L, count)
+}
+
+checkpoint_of_file <- function(path) {
+  prefix <- without_suffix(path, paste0("[.](index|meta)$|[.]data", shard_suffix))
+  found <- checkpoint_at_prefix(prefix)
+  if (is.null(found) && prefix != path && is_file(path)) {
+    problem <- "{.file {path}} is only a part of a checkpoint, whose index is missing."
+    abort_thaw("file", c(problem, i = "It needs {.file {paste0(prefix, '.index')}}."), path = path)
+  }
+  found
+}
+
+checkpoint_in_folder <- function(folder) {
+  state <- join_path(folder, "checkpoint")
+  variables <- join_path(folder, "variables/variables")
+  if (is_file(paste0(variables, ".index"))) {
+    checkpoint_at_prefix(variables)
+  } else if (any(is_file(join_path(folder, c("saved_model.pb", "saved_model.pbtxt"))))) {
+    problem <- "The SavedModel {.file {folder}} has no {.file variables/variables.index}."
+    abort_thaw("file", problem, path = folder)
+  } else if (is_state_file(state)) {
+    checkpoint_in_state(state)
+  } else {
+    checkpoint_at_prefix(highest_step(folder))
+  }
+}
+
+highest_step <- function(folder) {
+  prefixes <- prefixes_in(folder)
+  if (length(prefixes) > 1) {
+    stems <- without_suffix(prefixes, "[0-9]+([.]ckpt)?$")
+    if (length(unique(stems)) > 1 || any(stems == prefixes)) {
+      problem <- "{.file {folder}} holds several checkpoints, and nothing says which is the latest."
+      abort_no_checkpoint(problem, folder)
+    }
+    steps <- sub("^(.*[^0-9])?([0-9]+)([.]ckpt)?$", "\\2", prefixes, useBytes = TRUE)
+    prefixes <- prefixes[which.max(as.double(steps))]
+  }
+  if (length(prefixes) == 0) abort_no_checkpoint("{.file {folder}} holds no checkpoint.", folder)
+  join_path(folder, prefixes)
+}
+
+# The prefixes of the checkpoints in a folder, without the folder.
+prefixes_in <- function(folder) {
+  files <- list.files(folder)
+  indexes <- grepl("[.]index$", files, useBytes = TRUE)
+  tables <- if (any(indexes)) indexes else vapply(join_path(folder, files), ends_as_table, NA)
+  unique(without_suffix(files[tables], paste0("[.]index$|", shard_suffix)))
+}
+
+ends_as_table <- function(path) {
+  magic <- as.raw(c(0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb))
+  if (!is_file(path) || file.size(path) < length(magic) || file.access(path, 4) != 0) {
+    return(FALSE)
+  }
+  connection <- file(path, "rb", raw = TRUE)
+  on.exit(close(connection))
+  seek(connection, file.size(path) - length(magic))
+  identical(readBin(connection, "raw", length(magic)), magic)
+}
+
+# `problem` is a cli template for the caller's frame.
+abort_no_checkpoint <- function(problem, path, frame = parent.frame()) {
+  folder <- if (dir.exists(path)) path else dirname(path)
+  others <- printable(prefixes_in(folder))
+  hint <- if (length(others) > 0) c(i = "That folder has {.file {others}}.")
+  frame <- list2env(list(others = others), parent = frame)
+  abort_thaw("file", c(problem, hint), path = path, .envir = frame)
+}

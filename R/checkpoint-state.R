@@ -1,0 +1,85 @@
+# The text file named `checkpoint`, which says which checkpoint in its folder is the latest.
+
+# Keras names it otherwise on request, and Windows adds ".txt". A V1 file may have any name.
+is_state_file <- function(path) {
+  named <- grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)
+  named && is_file(path) && !ends_as_table(path)
+}
+
+read_state <- function(path) {
+  fail <- function(cause, kind = "format") {
+    problem <- "Can't read the checkpoint state file {.file {path}}."
+    abort_thaw(kind, problem, path = path, parent = cause)
+  }
+  text <- tryCatch(
+    readBin(path, "raw", file.size(path)),
+    condition = function(cause) fail(cause, "file")
+  )
+  tryCatch(.Call(c_checkpoint_state, text), thaw_format_error = fail)
+}
+
+is_absolute_path <- function(path) grepl("^([/\\\\]|[A-Za-z]:|[a-z0-9]+://)", path, useBytes = TRUE)
+
+# What follows the last separator, whichever system wrote the path.
+last_component <- function(path) without_suffix(path, "^.*[/\\\\]")
+
+# A path goes stale when its folder is moved or copied, so the files beside the state file come first.
+checkpoint_in_state <- function(path) {
+  latest <- read_state(path)$latest
+  if (!nzchar(latest)) {
+    problem <- "The state file {.file {path}} has no {.field model_checkpoint_path}."
+    abort_thaw("format", c(problem, i = "Name the checkpoint by its prefix."), path = path)
+  }
+  beside <- join_path(dirname(path), last_component(latest))
+  places <- if (is_absolute_path(latest)) {
+    c(beside, latest)
+  } else {
+    c(join_path(dirname(path), c(latest, gsub("\\", "/", latest, fixed = TRUE, useBytes = TRUE))), beside)
+  }
+  for (place in places) {
+    found <- checkpoint_at_prefix(place)
+    if (!is.null(found)) {
+      return(found)
+    }
+  }
+  problem <- "{.file {path}} names the checkpoint {.file {printable(latest)}}, which is missing."
+  abort_no_checkpoint(problem, path)
+}
+
+# The text of the folder's state file once `prefix` is the latest, or NULL if some other file has
+# that name. Earlier checkpoints stay listed, and their times too, which CheckpointManager needs.
+next_state <- function(prefix) {
+  folder <- dirname(prefix)
+  path <- join_path(folder, "checkpoint")
+  state <- list(paths = character(), times = double(), preserved = 0)
+  if (file.exists(path)) {
+    state <- if (is_state_file(path)) tryCatch(read_state(path), thaw_error = function(error) NULL)
+    if (is.null(state)) {
+      return(NULL)
+    }
+  }
+  paths <- state$paths
+  local <- last_component(paths)
+  beside <- is_file(join_path(folder, paste0(local, ".index", recycle0 = TRUE))) |
+    is_file(join_path(folder, local))
+  paths[beside & is_absolute_path(paths)] <- local[beside & is_absolute_path(paths)]
+  kept <- paths != basename(prefix)
+  timed <- length(state$times) > 0 && length(state$times) == length(paths)
+  times <- if (timed) c(state$times[kept], as.double(Sys.time()))
+  c(
+    paste("model_checkpoint_path:", quote_proto_text(basename(prefix))),
+    paste("all_model_checkpoint_paths:", quote_proto_text(c(paths[kept], basename(prefix)))),
+    sprintf("all_model_checkpoint_timestamps: %.17g", times),
+    if (timed) sprintf("last_preserved_timestamp: %.17g", state$preserved)
+  )
+}
+
+quote_proto_text <- function(texts) {
+  quote_one <- function(text) {
+    bytes <- as.integer(charToRaw(text))
+    plain <- bytes >= 32 & bytes < 127 & !bytes %in% utf8ToInt('"\\')
+    spelled <- ifelse(plain, intToUtf8(bytes, multiple = TRUE), sprintf("\\%03o", bytes))
+    paste0('"', paste(spelled, collapse = ""), '"')
+  }
+  vapply(texts, quote_one, "", USE.NAMES = FALSE)
+}

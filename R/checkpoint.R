@@ -1,0 +1,112 @@
+#' Open a TensorFlow checkpoint
+#'
+#' `checkpoint_reader()` reads only the index, for [get_tensor()] and its relatives to work on.
+#' `read_checkpoint()` reads the values too. Both take V2 checkpoints and the single files of V1,
+#' with any shards and slices, and verify the checksum of all that they read.
+#'
+#' `close()` frees a reader at once. Closing it again is harmless, and any other use is then a
+#' `thaw_unavailable_error`. A reader need not be closed: however many there are, they hold only a
+#' few files open between them. One that comes back from [readRDS()] opens its files again.
+#'
+#' @param path A string, which may be:
+#'   * a prefix, such as `"run/model.ckpt-100"`, or its `.index`, `.meta` or `.data-*` file;
+#'   * a V1 file, one of its shards, or their pattern, such as `"model.ckpt-?????-of-00002"`;
+#'   * a folder or its `checkpoint` file, for the latest checkpoint there, even if the folder has
+#'     been moved. Without that file, the latest is the one with the highest step;
+#'   * a SavedModel.
+#' @param names A character vector of the tensors to read, or `NULL` for all.
+#' @inheritParams get_tensor
+#' @returns A reader, of class `thaw_reader`; or for `read_checkpoint()`, a named list of arrays.
+#' @seealso [variable_store()] to edit a checkpoint, and [write_checkpoint()] to write one.
+#' @examples
+#' folder <- system.file("extdata", "checkpoint", package = "thaw")
+#' reader <- checkpoint_reader(folder)
+#' reader
+#' close(reader)
+#'
+#' str(read_checkpoint(folder))
+#' @export
+checkpoint_reader <- function(path) {
+  check_string(path)
+  found <- locate_checkpoint(path)
+  pointer <- .Call(c_checkpoint_open, found$version, found$files)
+  fields <- list(path = found$path, version = found$version, pointer = pointer)
+  structure(list2env(fields, parent = emptyenv()), class = "thaw_reader")
+}
+
+#' @rdname checkpoint_reader
+#' @export
+read_checkpoint <- function(path, names = NULL, int64 = "double") {
+  check_character(names, allow_null = TRUE)
+  check_int64(int64)
+  reader <- local_reader(path)
+  if (is.null(names)) names <- list_tensors(reader)$name else check_has_tensors(reader, names, "tensor")
+  stats::setNames(read_tensors(reader, names, int64), names)
+}
+
+# The reader that was given, or one for the path, which is closed when the caller returns.
+local_reader <- function(path, frame = parent.frame()) {
+  if (inherits(path, "thaw_reader")) {
+    return(path)
+  }
+  reader <- checkpoint_reader(path)
+  do.call(on.exit, list(rlang::call2(close, reader), add = TRUE), envir = frame)
+  reader
+}
+
+read_tensors <- function(reader, names, int64) .Call(c_checkpoint_read, reader$pointer, names, int64)
+
+#' @export
+close.thaw_reader <- function(con, ...) invisible(.Call(c_checkpoint_close, con$pointer))
+
+#' @export
+has_tensor.thaw_reader <- function(x, name) .Call(c_checkpoint_has, x$pointer, name)
+
+#' @export
+get_tensor.thaw_reader <- function(x, name, int64 = "double") read_tensors(x, name, int64)[[1]]
+
+#' @export
+list_tensors.thaw_reader <- function(x) .Call(c_checkpoint_list, x$pointer)
+
+#' @export
+names.thaw_reader <- function(x) list_tensors(x)$name
+
+#' @export
+as.data.frame.thaw_reader <- function(x, ...) listing_frame(list_tensors(x))
+
+#' @export
+print.thaw_reader <- function(x, ..., n = 10) {
+  title <- paste0("<thaw_reader> V", x$version, " checkpoint '", printable(x$path), "'")
+  if (is.null(tryCatch(has_tensor(x, ""), thaw_unavailable_error = function(error) NULL))) {
+    cat(title, ": closed\n", sep = "")
+  } else {
+    print_tensors(x, title, n)
+  }
+  invisible(x)
+}
+
+object_graph_key <- "_CHECKPOINTABLE_OBJECT_GRAPH"
+
+# The columns `node` (from 0), `key` and `python_name` of an object-based checkpoint, or NULL.
+checkpoint_objects <- function(x) {
+  graph <- get_tensor(x, object_graph_key)
+  if (is.character(graph)) graph <- lapply(graph, charToRaw)
+  if (length(graph) == 1 && is.raw(graph[[1]])) .Call(c_checkpoint_objects, graph[[1]])
+}
+
+# An object-based checkpoint's keys are shown as paths, beside the names that Python gave.
+print_tensors <- function(x, title, n) {
+  listing <- list_tensors(x)
+  objects <- tryCatch(checkpoint_objects(x), thaw_error = function(error) NULL)
+  if (is.null(objects)) {
+    return(print_listing(title, listing, n))
+  }
+  suffix <- "/.ATTRIBUTES/VARIABLE_VALUE"
+  keys <- valid_text(listing$name)
+  listing <- lapply(listing, `[`, order(!endsWith(keys, suffix)))
+  python_names <- objects$python_name[match(listing$name, objects$key)]
+  python_names[is.na(python_names)] <- ""
+  listing$name <- sub(paste0(suffix, "$"), "/*", valid_text(listing$name))
+  print_listing(title, listing, n, list(`Python name` = python_names))
+  cat("  /* stands for ", suffix, "\n", sep = "")
+}

@@ -1,0 +1,148 @@
+#' Make a store of variables
+#'
+#' A store names variables. It is a reference, like an environment. [get_variable()] adds to it,
+#' [get_tensor()] and its relatives look inside, and [write_checkpoint()] saves it.
+#'
+#' A store over a checkpoint reads each value only when it is needed, so one that is larger than
+#' memory can be listed, edited and written. Its files must stay in place until then, though
+#' [write_checkpoint()] may write over them. A tensor that is in slices becomes a variable with
+#' those `$parts`, which both [get_variable()] and [get_partitioned_variable()] accept, since the
+#' file does not say why it was split.
+#'
+#' @param checkpoint `NULL` for an empty store, or a [checkpoint_reader()] or a path for one.
+#' @param initializer The [initializer][init_zeros] of variables that are given none, or `NULL`.
+#' @returns A store, of class `thaw_store`.
+#' @examples
+#' store <- variable_store(system.file("extdata", "checkpoint", package = "thaw"))
+#' store
+#' assign_variable(get_variable(store, "dense/bias"), c(1, 2, 3))
+#' get_tensor(store, "dense/bias")
+#' @export
+variable_store <- function(checkpoint = NULL, initializer = NULL) {
+  check_initializer(initializer)
+  fields <- list(pointer = .Call(c_store_create), initializer = initializer)
+  store <- structure(list2env(fields, parent = emptyenv()), class = "thaw_store")
+  if (!is.null(checkpoint)) {
+    if (!inherits(checkpoint, "thaw_reader")) check_string(checkpoint)
+    reader <- local_reader(checkpoint)
+    .Call(c_store_load, store$pointer, reader$pointer)
+  }
+  store
+}
+
+check_store <- function(x, arg = rlang::caller_arg(x)) {
+  check_class(x, "thaw_store", "a variable store", arg = arg)
+}
+
+check_initializer <- function(x, arg = rlang::caller_arg(x)) {
+  holds <- is.function(x) || is.atomic(x) || is.list(x) || is_variable(x)
+  check_that(holds, "a function, an array", x, arg, allow_null = TRUE)
+}
+
+check_names <- function(x, arg = rlang::caller_arg(x)) {
+  check_that(is.character(x) && !anyNA(x) && all(nzchar(x)), "names that are not empty", x, arg)
+}
+
+# The variable also answers to each alias that is given to no other.
+store_add <- function(store, variable, aliases = character(), name = variable$name) {
+  .Call(c_store_add, store$pointer, variable, name, as.character(aliases))
+  invisible(variable)
+}
+
+# The variable of that name or alias, or NULL.
+store_get <- function(store, name) .Call(c_store_find, store$pointer, name)[[1]]
+
+# A named list, in the order in which they were added.
+store_variables <- function(store) .Call(c_store_variables, store$pointer)
+
+#' @export
+has_tensor.thaw_store <- function(x, name) {
+  !vapply(.Call(c_store_find, x$pointer, name), is.null, NA)
+}
+
+#' @export
+get_tensor.thaw_store <- function(x, name, int64 = "double") {
+  variable <- store_get(x, name)
+  if (!is.null(variable)) .Call(c_variable_read, variable, int64)
+}
+
+#' @export
+list_tensors.thaw_store <- function(x) {
+  variables <- store_variables(x)
+  listing <- .Call(c_variables_list, variables)
+  listing$name <- as.character(names(variables))
+  listing
+}
+
+#' @export
+names.thaw_store <- function(x) as.character(names(store_variables(x)))
+
+#' @export
+as.data.frame.thaw_store <- function(x, ...) listing_frame(list_tensors(x))
+
+#' @export
+print.thaw_store <- function(x, ..., n = 10) {
+  print_tensors(x, "<thaw_store>", n)
+  invisible(x)
+}
+
+#' Rename or drop the variables of a store
+#'
+#' Either all of them are renamed or dropped, or none is. A variable that is dropped stays usable by
+#' whatever else holds it.
+#'
+#' @param store A [variable_store()].
+#' @param from,names Character vectors of names that the store has.
+#' @param to A character vector with a new name for each of `from`. Names may be swapped.
+#' @returns The store, invisibly.
+#' @examples
+#' store <- variable_store(system.file("extdata", "checkpoint", package = "thaw"))
+#' drop_variables(store, "global_step")
+#' rename_variables(store, names(store), paste0("encoder/", names(store)))
+#' store
+#' @export
+rename_variables <- function(store, from, to) {
+  check_store(store)
+  check_names(from)
+  check_names(to)
+  check_that(length(to) == length(from), "as long as `from`", to, "to")
+  check_has_tensors(store, from, "variable")
+  .Call(c_store_rename, store$pointer, from, to)
+  invisible(store)
+}
+
+#' @rdname rename_variables
+#' @export
+drop_variables <- function(store, names) {
+  check_store(store)
+  check_names(names)
+  check_has_tensors(store, names, "variable")
+  .Call(c_store_drop, store$pointer, names)
+  invisible(store)
+}
+
+#' The variables in a collection
+#'
+#' A variable is in `"global"` unless [get_variable()] was given other `collections` for it, and is
+#' in `"trainable"` if it is trainable.
+#'
+#' @param store A [variable_store()].
+#' @param key A string.
+#' @returns A named list of variables, in the order in which they were added.
+#' @examples
+#' store <- variable_store()
+#' get_variable(store, "weight", shape = c(2, 2))
+#' get_variable(store, "step", "int64", integer(), trainable = FALSE, collections = "counters")
+#' variable_collection(store, "trainable")
+#' variable_collection(store, "counters")
+#' @export
+variable_collection <- function(store, key) {
+  check_store(store)
+  check_string(key)
+  belongs <- function(variable) {
+    given <- variable$collections
+    key %in% c(if (length(given) > 0) given else "global", if (variable$trainable) "trainable")
+  }
+  variables <- store_variables(store)
+  variables[vapply(variables, belongs, NA)]
+}

@@ -1,0 +1,122 @@
+#' Look at the tensors of a checkpoint or a store
+#'
+#' Listing reads no values, and `get_tensor()` reads only the one that it gives. A partitioned
+#' variable is listed and read under its whole name.
+#'
+#' A tensor is a plain array, indexed as in Python but from 1. Rank 0 has no `dim`.
+#'
+#' | dtype | in R |
+#' | --- | --- |
+#' | floats | double |
+#' | int8 to int32, uint8, uint16, quantized | integer, or double if it holds -2^31, R's `NA` |
+#' | uint32, int64, uint64 | as `int64` says |
+#' | bool, complex | logical, complex |
+#' | string | character, or a list of raw vectors if an element holds NUL or is not UTF-8 |
+#' | variant | a list of raw vectors |
+#'
+#' @param x A [checkpoint_reader()] or a [variable_store()].
+#' @param name A string. `has_tensor()` takes any number of them.
+#' @param int64 How to give wide integers: `"double"`, which warns if it has to round them,
+#'   `"character"` for decimal text, or `"integer64"` for the class of the package bit64.
+#' @returns
+#' * `has_tensor()`: a logical vector.
+#' * `get_tensor()`: an array, or `NULL` if there is none of that name.
+#' * `variable_shapes()`: a named list of integer vectors.
+#' * `variable_dtypes()`: a named character vector.
+#'
+#' `as.data.frame()` gives `name`, `dtype`, `shape` and `bytes` together.
+#' @examples
+#' reader <- checkpoint_reader(system.file("extdata", "checkpoint", package = "thaw"))
+#' variable_shapes(reader)
+#' has_tensor(reader, "dense/bias")
+#' get_tensor(reader, "dense/kernel")
+#' get_tensor(reader, "global_step", int64 = "character")
+#' as.data.frame(reader)
+#' @export
+get_tensor <- function(x, name, int64 = "double") {
+  check_string(name)
+  check_int64(int64)
+  UseMethod("get_tensor")
+}
+
+#' @rdname get_tensor
+#' @export
+has_tensor <- function(x, name) {
+  check_character(name)
+  UseMethod("has_tensor")
+}
+
+#' @rdname get_tensor
+#' @export
+variable_shapes <- function(x) UseMethod("variable_shapes")
+
+#' @rdname get_tensor
+#' @export
+variable_dtypes <- function(x) UseMethod("variable_dtypes")
+
+#' @export
+get_tensor.default <- function(x, name, int64 = "double") abort_no_tensors(x)
+
+#' @export
+has_tensor.default <- function(x, name) abort_no_tensors(x)
+
+#' @export
+variable_shapes.default <- function(x) {
+  listing <- list_tensors(x)
+  stats::setNames(listing$shape, listing$name)
+}
+
+#' @export
+variable_dtypes.default <- function(x) {
+  listing <- list_tensors(x)
+  stats::setNames(listing$dtype, listing$name)
+}
+
+abort_no_tensors <- function(x) abort_argument("x", "a checkpoint reader or a variable store", x)
+
+# A listing: the list of the columns `name`, `dtype`, `shape` and `bytes`.
+list_tensors <- function(x) UseMethod("list_tensors")
+
+#' @export
+list_tensors.default <- function(x) abort_no_tensors(x)
+
+listing_frame <- function(listing) {
+  structure(listing, class = "data.frame", row.names = seq_along(listing$name))
+}
+
+# `what` is "tensor" or "variable". `x` says which of the `names` it has.
+check_has_tensors <- function(x, names, what) {
+  unknown <- names[!has_tensor(x, names)]
+  if (length(unknown) > 0) {
+    hint <- nearest_names_hint(unknown[[1]], list_tensors(x)$name)
+    problem <- "There is no {what} named {.val {printable(unknown)}}."
+    abort_thaw("argument", c(problem, hint), variable = unknown)
+  }
+}
+
+format_shape <- function(shape) {
+  if (is.null(shape)) "(...)" else paste0("(", toString(sprintf("%.0f", as.double(shape))), ")")
+}
+
+format_bytes <- function(bytes) {
+  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
+}
+
+# Prints the first `n` rows. `notes` is NULL or a named list of one more column.
+print_listing <- function(title, listing, n, notes = NULL) {
+  check_number(min(n, .Machine$integer.max), min = 0, arg = "n")
+  count <- length(listing$name)
+  size <- format_bytes(sum(listing$bytes, na.rm = TRUE))
+  cat(title, ": ", count, if (count == 1) " tensor, " else " tensors, ", size, "\n", sep = "")
+  shown <- seq_len(min(n, count))
+  if (length(shown) > 0) {
+    columns <- lapply(c(listing[c("name", "dtype")], notes), function(text) printable(text[shown]))
+    shapes <- list(shape = vapply(listing$shape[shown], format_shape, ""))
+    columns <- append(columns, shapes, after = 2)
+    padded <- Map(function(header, cells) format(c(header, cells)), names(columns), columns)
+    writeLines(trimws(do.call(paste, c("", unname(padded), sep = "  ")), "right"))
+  }
+  if (count > length(shown)) {
+    cat("  ... and", count - length(shown), "more. See as.data.frame(), or print(n = Inf).\n")
+  }
+}

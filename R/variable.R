@@ -1,0 +1,115 @@
+#' Read and assign a variable
+#'
+#' A variable is a reference, like an environment: an assignment shows through every copy of it, in
+#' every store and model that holds it. It survives [saveRDS()] with its value, and what shared it
+#' when they were saved together still does.
+#'
+#' It has the fields `$name`, `$dtype`, `$shape`, `$trainable` and `$caching_device`. A partitioned
+#' one also has `$parts`, a list of variables, and is read and assigned as a whole.
+#'
+#' @param variable,x A variable, as from [get_variable()].
+#' @param value An array of the variable's shape, or another variable of its shape and dtype. An
+#'   array is converted to the dtype, and refused if that would lose more than float precision.
+#' @inheritParams get_tensor
+#' @param ... Not used.
+#' @returns `assign_variable()` gives the variable, invisibly; `as.array()` its value.
+#' @examples
+#' weight <- get_variable(variable_store(), "weight", shape = c(2, 3))
+#' assign_variable(weight, matrix(1:6, 2, 3))
+#' as.array(weight)
+#' @export
+assign_variable <- function(variable, value) {
+  check_variable(variable)
+  .Call(c_variable_assign, variable, value)
+  invisible(variable)
+}
+
+#' @rdname assign_variable
+#' @export
+as.array.thaw_variable <- function(x, ..., int64 = "double") {
+  check_int64(int64)
+  .Call(c_variable_read, x, int64)
+}
+
+#' @export
+print.thaw_variable <- function(x, ...) {
+  facts <- c(
+    paste(x$dtype, format_shape(x$shape)),
+    if (!is.null(x$parts)) paste(length(x$parts), if (length(x$parts) == 1) "part" else "parts"),
+    if (!x$trainable) "not trainable",
+    if (!variable_has_value(x)) "no value"
+  )
+  cat("<thaw_variable> ", printable(x$name), ": ", toString(facts), "\n", sep = "")
+  invisible(x)
+}
+
+#' @export
+`[[<-.thaw_variable` <- function(x, i, value) {
+  if (i %in% c("name", "dtype", "shape", "parts", "offsets", "state", "value")) {
+    advice <- "See {.fn assign_variable} and {.fn rename_variables}."
+    abort_thaw("argument", c("A variable's {.field {i}} can't be set.", i = advice), arg = i)
+  }
+  if (i == "trainable") check_flag(value, arg = i)
+  assign(i, value, envir = x)
+  x
+}
+
+#' @export
+`$<-.thaw_variable` <- function(x, name, value) `[[<-`(x, name, value = value) # nolint
+
+is_variable <- function(x) inherits(x, "thaw_variable")
+
+check_variable <- function(x, arg = rlang::caller_arg(x)) {
+  check_class(x, "thaw_variable", "a variable", arg = arg)
+}
+
+variable_has_value <- function(variable) .Call(c_variable_has_value, variable)
+
+# The shape of the tensor that an R value stands for, where nothing asks for a rank.
+array_shape <- function(x) {
+  if (is_variable(x)) {
+    x$shape
+  } else if (!is.null(dim(x))) {
+    dim(x)
+  } else if (length(x) == 1) {
+    integer()
+  } else {
+    length(x)
+  }
+}
+
+# The dtype that an R value takes, where nothing asks for one.
+array_dtype <- function(x) if (is_variable(x)) x$dtype else .Call(c_natural_dtype, x)
+
+# A variable that is in no store. Its shape may be partial or NULL, and it may have no value yet.
+new_variable <- function(name, dtype, shape, value = NULL, trainable = TRUE) {
+  variable <- .Call(c_variable_create, name, dtype, shape)
+  if (!is.null(value)) .Call(c_variable_assign, variable, value)
+  assign("trainable", trainable, envir = variable)
+  variable
+}
+
+# `offsets` has a vector for each part, which says where on each axis it starts, from 0.
+new_partitioned_variable <- function(name, full_shape, parts, offsets) {
+  variable <- .Call(c_variable_join, name, full_shape, unname(parts), unname(offsets))
+  assign("trainable", parts[[1]]$trainable, envir = variable)
+  variable
+}
+
+# Reads the tensor `key` now, or with an offset, the slice there that has the variable's shape.
+restore_variable <- function(variable, reader, key, offset = NULL) {
+  .Call(c_variables_restore, list(variable), reader$pointer, key, offset)
+  invisible(variable)
+}
+
+# Another variable with the same fields and value, which is copied only when one of them changes.
+# `clone_part` lets a caller who has cloned the parts already supply those clones.
+clone_variable <- function(variable, clone_part = clone_variable) {
+  clone <- if (is.null(variable$parts)) {
+    .Call(c_variable_clone, variable)
+  } else {
+    parts <- lapply(variable$parts, clone_part)
+    new_partitioned_variable(variable$name, variable$shape, parts, variable$offsets)
+  }
+  list2env(mget(setdiff(ls(variable), c("state", "parts")), envir = variable), envir = clone)
+}

@@ -1,0 +1,39 @@
+// Files, as far as they depend on the operating system. Paths are in the native encoding.
+// Only the main thread uses them.
+#ifndef THAW_BASE_FILE_H
+#define THAW_BASE_FILE_H
+
+#include "base/bytes.h"
+#include "base/status.h"
+
+// A file that is read by position. It is opened when it is used, and closed again when too many
+// others are open, so there may be any number of them. None of them is mapped, because a mapped
+// file that shrinks kills the process.
+typedef struct InputFile InputFile;
+
+// The file need not exist yet.
+MUST_USE Status input_create(const char *path, InputFile **file);
+void input_free(InputFile *file);
+
+const char *input_path(const InputFile *file);
+MUST_USE Status input_size(InputFile *file, int64_t *size);
+MUST_USE Status input_read(InputFile *file, int64_t offset, size_t size, uint8_t *bytes);
+
+// Marks a file whose contents must stay readable when inputs_hold() is called for it.
+void input_cherish(InputFile *file);
+
+// Call before replacing or removing `path`. Cherished files that are there stay open from now on.
+MUST_USE Status inputs_hold(const char *path);
+int64_t inputs_held(void);
+
+// A new file that is written from start to end.
+typedef struct OutputFile OutputFile;
+
+MUST_USE Status output_create(const char *path, OutputFile **file);
+MUST_USE Status output_write(OutputFile *file, Span bytes);
+int64_t output_size(const OutputFile *file);
+// Returns once everything is on the disk.
+MUST_USE Status output_finish(OutputFile *file);
+void output_free(OutputFile *file);
+
+#endif

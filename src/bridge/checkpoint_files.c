@@ -1,0 +1,101 @@
+// The files of a checkpoint that R puts together: new ones, the state file and the object graph.
+#include "base/file.h"
+#include "bridge/checkpoint.h"
+#include "bridge/entry_points.h"
+#include "bridge/values.h"
+#include "bridge/variable.h"
+#include "proto/checkpoint.pb-c.h"
+#include "proto/text.h"
+#include "proto/unpack.h"
+#include "variables/save.h"
+
+static void free_writer(void *writer) {
+  writer_free(writer);
+}
+
+// (list of variables, keys, prefix, paths of indexes, the number of shards that each claims) ->
+// NULL. The data files are named for the first number.
+Status entry_checkpoint_write(Scope *scope, const SEXP args[]) {
+  const R_xlen_t count = XLENGTH(args[0]);
+  Variable **variables;
+  TRY(variables_from_r(scope, args[0], &variables));
+  int64_t expected_bytes = 0;
+  for (R_xlen_t i = 0; i < count; i++) {
+    const int64_t size = variable_byte_size(variables[i]);
+    if (size != UNKNOWN) expected_bytes = size_add(expected_bytes, size);
+  }
+  Writer *writer;
+  TRY(writer_create(path_at(args[2], 0), INTEGER_ELT(args[4], 0), expected_bytes, &writer));
+  TRY(scope_defer(scope, free_writer, writer));
+  for (R_xlen_t i = 0; i < count; i++)
+    TRY(variable_save(variables[i], text_at(args[1], i), writer));
+  TRY(writer_finish_data(writer));
+  for (R_xlen_t i = 0; i < XLENGTH(args[3]); i++) {
+    TRY(writer_write_index(writer, path_at(args[3], i), INTEGER_ELT(args[4], i)));
+  }
+  return OK;
+}
+
+// (paths) -> NULL. Stores that still need these files keep them open.
+Status entry_files_hold(Scope *scope, const SEXP args[]) {
+  (void)scope;
+  for (R_xlen_t i = 0; i < XLENGTH(args[0]); i++) TRY(inputs_hold(path_at(args[0], i)));
+  return OK;
+}
+
+static void free_output(void *file) {
+  output_free(file);
+}
+
+// (path, raw) -> NULL, once the bytes are on the disk
+Status entry_file_write(Scope *scope, const SEXP args[]) {
+  OutputFile *file;
+  TRY(output_create(path_at(args[0], 0), &file));
+  TRY(scope_defer(scope, free_output, file));
+  TRY(output_write(file, raw_bytes(args[1])));
+  return output_finish(file);
+}
+
+// (the raw text of a state file) -> list(latest, paths, times, preserved)
+Status entry_checkpoint_state(Scope *scope, const SEXP args[]) {
+  Arena *arena = scope_arena(scope);
+  Span wire;
+  const Tf__CheckpointState *state;
+  TRY(proto_text_to_wire(arena, &tf__checkpoint_state__descriptor, NULL, raw_bytes(args[0]),
+                         &wire));
+  TRY(PROTO_UNPACK(arena, tf__checkpoint_state, wire, &state));
+  SEXP fields = scope_keep(scope, NAMED_LIST("latest", "paths", "times", "preserved"));
+  SET_VECTOR_ELT(fields, 0, Rf_mkString(state->model_checkpoint_path));
+  SEXP paths = list_add_vector(fields, 1, STRSXP, (R_xlen_t)state->n_all_model_checkpoint_paths);
+  for (R_xlen_t i = 0; i < XLENGTH(paths); i++) {
+    SET_STRING_ELT(paths, i, Rf_mkChar(state->all_model_checkpoint_paths[i]));
+  }
+  SEXP times =
+      list_add_vector(fields, 2, REALSXP, (R_xlen_t)state->n_all_model_checkpoint_timestamps);
+  for (R_xlen_t i = 0; i < XLENGTH(times); i++) {
+    REAL(times)[i] = state->all_model_checkpoint_timestamps[i];
+  }
+  SET_VECTOR_ELT(fields, 3, Rf_ScalarReal(state->last_preserved_timestamp));
+  return scope_return(scope, fields);
+}
+
+// (the raw object graph) -> list(node, key, python_name), with a row for each saved attribute
+Status entry_checkpoint_objects(Scope *scope, const SEXP args[]) {
+  const Tf__CheckpointObjects *graph;
+  TRY(PROTO_UNPACK(scope_arena(scope), tf__checkpoint_objects, raw_bytes(args[0]), &graph));
+  R_xlen_t count = 0, row = 0;
+  for (size_t i = 0; i < graph->n_nodes; i++) count += (R_xlen_t)graph->nodes[i]->n_attributes;
+  SEXP columns = scope_keep(scope, NAMED_LIST("node", "key", "python_name"));
+  SEXP nodes = list_add_vector(columns, 0, INTSXP, count);
+  SEXP keys = list_add_vector(columns, 1, STRSXP, count);
+  SEXP names = list_add_vector(columns, 2, STRSXP, count);
+  for (size_t node = 0; node < graph->n_nodes; node++) {
+    for (size_t i = 0; i < graph->nodes[node]->n_attributes; i++, row++) {
+      const Tf__CheckpointObjects__Object__Attribute *saved = graph->nodes[node]->attributes[i];
+      INTEGER(nodes)[row] = (int)node;
+      SET_STRING_ELT(keys, row, bytes_to_r_char(bytes_of(saved->checkpoint_key)));
+      SET_STRING_ELT(names, row, bytes_to_r_char(bytes_of(saved->full_name)));
+    }
+  }
+  return scope_return(scope, columns);
+}
