@@ -54,6 +54,8 @@ typedef enum {
   UNARY_NORMAL_QUANTILE,
   UNARY_LGAMMA,
   UNARY_DIGAMMA,
+  UNARY_SCALED_BESSEL_I0, // Times exp(-abs(x)).
+  UNARY_SCALED_BESSEL_I1,
 
   UNARY_CONJUGATE,
   UNARY_IMAGINARY, // The real part is a cast.

@@ -1,0 +1,192 @@
+// What each BinaryKind computes.
+#include "kernels/kernels.h"
+#include "ops/math/numbers.h"
+#include "ops/math/rows.h"
+#include "ops/math/special.h"
+
+#define DEFINE(Type, name, formula)                                                                \
+  static Type name(Type x, Type y) {                                                               \
+    return formula;                                                                                \
+  }
+
+// Functions of naturals also serve signed integers that have none of their own: the bits agree.
+#define DEFINE_FOR_NUMBERS(name, formula)                                                          \
+  DEFINE(double, real_##name, formula)                                                             \
+  DEFINE(Complex, complex_##name, formula)                                                         \
+  DEFINE(uint64_t, natural_##name, formula)
+#define FOR_NUMBERS(name)                                                                          \
+  .real = real_##name, .complex_number = complex_##name, .natural = natural_##name
+
+#define DEFINE_FOR_ORDERED(name, formula)                                                          \
+  DEFINE(double, real_##name, formula)                                                             \
+  DEFINE(uint64_t, natural_##name, formula)                                                        \
+  DEFINE(int64_t, integer_##name, formula)
+#define FOR_ORDERED(name) .real = real_##name, .natural = natural_##name, .integer = integer_##name
+
+DEFINE_FOR_NUMBERS(add, x + y)
+DEFINE_FOR_NUMBERS(subtract, x - y)
+DEFINE_FOR_NUMBERS(multiply, (x * y))
+DEFINE_FOR_NUMBERS(divide, x / y)
+DEFINE_FOR_NUMBERS(equal, x == y)
+DEFINE_FOR_NUMBERS(not_equal, x != y)
+
+DEFINE_FOR_ORDERED(maximum, x >= y || isnan((double)x) ? x : y)
+DEFINE_FOR_ORDERED(minimum, x <= y || isnan((double)x) ? x : y)
+DEFINE_FOR_ORDERED(relu_gradient, y > 0 ? x : 0)
+DEFINE_FOR_ORDERED(less, x < y)
+DEFINE_FOR_ORDERED(less_equal, x <= y)
+DEFINE_FOR_ORDERED(greater, x > y)
+DEFINE_FOR_ORDERED(greater_equal, x >= y)
+
+DEFINE(double, real_squared_difference, (x - y) * (x - y))
+DEFINE(double, real_leaky_relu, x > 0 ? x : x * y)
+DEFINE(Complex, complex_squared_difference, (x - y) * conj(x - y))
+
+DEFINE(uint64_t, natural_squared_difference, (x - y) * (x - y))
+DEFINE(uint64_t, natural_remainder, x % y)
+DEFINE(uint64_t, natural_and, (x & y))
+DEFINE(uint64_t, natural_or, x | y)
+DEFINE(uint64_t, natural_xor, x ^ y)
+DEFINE(uint64_t, natural_shift_left, x << natural_minimum(y, 63))
+DEFINE(uint64_t, natural_shift_right, x >> natural_minimum(y, 63))
+
+// The most negative integer has no quotient by -1, and the processor would trap.
+DEFINE(int64_t, integer_divide, y == -1 ? (int64_t)(0 - (uint64_t)x) : x / y)
+DEFINE(int64_t, integer_remainder, y == -1 ? 0 : x % y)
+DEFINE(int64_t, rounds_toward_zero, integer_remainder(x, y) != 0 && (x < 0) != (y < 0))
+DEFINE(int64_t, integer_floor_divide, integer_divide(x, y) - rounds_toward_zero(x, y))
+DEFINE(int64_t, integer_modulo, integer_remainder(x, y) + rounds_toward_zero(x, y) * y)
+DEFINE(int64_t, integer_shift_left, y < 0 ? x : (int64_t)natural_shift_left(x, y))
+DEFINE(int64_t, integer_shift_right, y < 0 ? x : x >> integer_minimum(y, 63))
+
+static double real_modulo(double x, double y) {
+  const double remainder = fmod(x, y);
+  return remainder != 0 && (remainder < 0) != (y < 0) ? remainder + y : remainder;
+}
+
+static uint64_t natural_power(uint64_t x, uint64_t y) {
+  uint64_t power = 1;
+  for (; y != 0; y >>= 1, x *= x) power *= y % 2 == 1 ? x : 1;
+  return power;
+}
+
+typedef struct {
+  double (*real)(double x, double y);
+  Complex (*complex_number)(Complex x, Complex y);
+  uint64_t (*natural)(uint64_t x, uint64_t y);
+  int64_t (*integer)(int64_t x, int64_t y);
+  bool takes_bools;
+  bool has_kernel;
+  VectorBinary kernel;
+} BinaryRule;
+
+#define KERNEL(name) .has_kernel = true, .kernel = name
+
+static const BinaryRule RULES[BINARY_KIND_COUNT] = {
+    [BINARY_ADD] = {FOR_NUMBERS(add), KERNEL(VECTOR_ADD)},
+    [BINARY_SUBTRACT] = {FOR_NUMBERS(subtract), KERNEL(VECTOR_SUBTRACT)},
+    [BINARY_MULTIPLY] = {FOR_NUMBERS(multiply), KERNEL(VECTOR_MULTIPLY)},
+    [BINARY_DIVIDE] = {FOR_NUMBERS(divide), .integer = integer_divide, KERNEL(VECTOR_DIVIDE)},
+    [BINARY_FLOOR_DIVIDE] = {.natural = natural_divide, .integer = integer_floor_divide},
+    [BINARY_REMAINDER] = {fmod, .natural = natural_remainder, .integer = integer_remainder},
+    [BINARY_MODULO] = {real_modulo, .natural = natural_remainder, .integer = integer_modulo},
+    [BINARY_POWER] = {pow, cpow, .natural = natural_power},
+    [BINARY_MAXIMUM] = {FOR_ORDERED(maximum), KERNEL(VECTOR_MAXIMUM)},
+    [BINARY_MINIMUM] = {FOR_ORDERED(minimum), KERNEL(VECTOR_MINIMUM)},
+    [BINARY_SQUARED_DIFFERENCE] = {FOR_NUMBERS(squared_difference),
+                                   KERNEL(VECTOR_SQUARED_DIFFERENCE)},
+    [BINARY_LOG_ADD_EXP] = {.real = log_add_exp},
+    [BINARY_ATAN2] = {.real = atan2},
+    [BINARY_LEAKY_RELU] = {.real = real_leaky_relu},
+    [BINARY_RELU_GRADIENT] = {FOR_ORDERED(relu_gradient), KERNEL(VECTOR_RELU_GRADIENT)},
+    [BINARY_LOWER_GAMMA] = {.real = lower_gamma},
+    [BINARY_UPPER_GAMMA] = {.real = upper_gamma},
+    [BINARY_POLYGAMMA] = {.real = polygamma},
+    [BINARY_ZETA] = {.real = hurwitz_zeta},
+    [BINARY_AND] = {.natural = natural_and, .takes_bools = true},
+    [BINARY_OR] = {.natural = natural_or, .takes_bools = true},
+    [BINARY_XOR] = {.natural = natural_xor, .takes_bools = true},
+    [BINARY_SHIFT_LEFT] = {.natural = natural_shift_left, .integer = integer_shift_left},
+    [BINARY_SHIFT_RIGHT] = {.natural = natural_shift_right, .integer = integer_shift_right},
+    [BINARY_EQUAL] = {FOR_NUMBERS(equal), .takes_bools = true},
+    [BINARY_NOT_EQUAL] = {FOR_NUMBERS(not_equal), .takes_bools = true},
+    [BINARY_LESS] = {FOR_ORDERED(less)},
+    [BINARY_LESS_EQUAL] = {FOR_ORDERED(less_equal)},
+    [BINARY_GREATER] = {FOR_ORDERED(greater)},
+    [BINARY_GREATER_EQUAL] = {FOR_ORDERED(greater_equal)},
+};
+
+static bool is_defined(const BinaryRule *rule, DType dtype) {
+  if (dtype_is_float(dtype)) return rule->real != NULL;
+  if (dtype_is_complex(dtype)) return rule->complex_number != NULL;
+  if (dtype_is_integer(dtype)) return rule->natural != NULL;
+  return dtype == DTYPE_BOOL && rule->takes_bools;
+}
+
+DType binary_dtype(BinaryKind kind, DType dtype) {
+  if (!is_defined(&RULES[kind], dtype)) return DTYPE_UNKNOWN;
+  return kind >= BINARY_EQUAL ? DTYPE_BOOL : dtype;
+}
+
+int64_t binary_work(BinaryKind kind, DType dtype) {
+  if (kind >= BINARY_LOWER_GAMMA && kind <= BINARY_ZETA) return 2000;
+  return dtype == DTYPE_FLOAT32 && RULES[kind].has_kernel ? 3 : 24;
+}
+
+// Two functions of many networks that a few float32 kernels make up. Tells whether this is one.
+static bool compose_kernels(BinaryKind kind, Row x_row, Row y_row, float *result, int64_t count) {
+  BinaryKernel *const *binary = kernels()->binary;
+  const float *x = (const float *)x_row.bytes, *y = (const float *)y_row.bytes, zero = 0;
+  float part[BLOCK_LENGTH];
+  if (x_row.step == 0) return false;
+  if (kind == BINARY_LEAKY_RELU) {
+    binary[VECTOR_MINIMUM](x, 1, &zero, 0, part, count);
+    binary[VECTOR_MULTIPLY](part, 1, y, y_row.step, part, count);
+    binary[VECTOR_MAXIMUM](x, 1, &zero, 0, result, count);
+    binary[VECTOR_ADD](result, 1, part, 1, result, count);
+    return true;
+  }
+  if (kind != BINARY_POWER || y_row.step != 0 || (*y != 2 && *y != 3)) return false;
+  const bool is_cube = *y == 3;
+  binary[VECTOR_MULTIPLY](x, 1, x, 1, is_cube ? part : result, count);
+  if (is_cube) binary[VECTOR_MULTIPLY](part, 1, x, 1, result, count);
+  return true;
+}
+
+#define APPLY(function, member)                                                                    \
+  for (int64_t i = 0; i < count; i++)                                                              \
+  result.member[i] = function(left.member[i * x.step], right.member[i * y.step])
+
+static void binary_block(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *target,
+                         int64_t count) {
+  if (dtype == DTYPE_FLOAT32 && compose_kernels(kind, x, y, (float *)target, count)) return;
+  const BinaryRule *rule = &RULES[kind];
+  const DType wide = wide_dtype(dtype);
+  Block left, right, result;
+  cast_elements(dtype, x.bytes, wide, &left, x.step == 0 ? 1 : count);
+  cast_elements(dtype, y.bytes, wide, &right, y.step == 0 ? 1 : count);
+  if (wide == DTYPE_FLOAT64) {
+    APPLY(rule->real, reals);
+  } else if (wide == DTYPE_COMPLEX128) {
+    APPLY(rule->complex_number, complexes);
+  } else if (wide == DTYPE_INT64 && rule->integer != NULL) {
+    APPLY(rule->integer, integers);
+  } else {
+    APPLY(rule->natural, naturals);
+  }
+  cast_elements(wide, &result, binary_dtype(kind, dtype), target, count);
+}
+
+void binary_row(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *result, int64_t count) {
+  if (dtype == DTYPE_FLOAT32 && RULES[kind].has_kernel) {
+    kernels()->binary[RULES[kind].kernel]((const float *)x.bytes, x.step, (const float *)y.bytes,
+                                          y.step, (float *)result, count);
+    return;
+  }
+  const int64_t size = dtype_size(dtype), result_size = dtype_size(binary_dtype(kind, dtype));
+  for (int64_t done = 0; done < count; done += BLOCK_LENGTH) {
+    binary_block(kind, dtype, (Row){x.bytes + done * size * x.step, x.step},
+                 (Row){y.bytes + done * size * y.step, y.step}, result + done * result_size,
+                 piece_length(done, count, BLOCK_LENGTH));
+  }
+}
