@@ -18,6 +18,13 @@ absolute_path <- function(path) {
   join_path(normalizePath(dirname(path), "/", mustWork = FALSE), basename(path))
 }
 
+# The files whose paths are an absolute prefix and then a match of `suffix`.
+files_after <- function(prefix, suffix) {
+  paths <- join_path(dirname(prefix), list.files(dirname(prefix), all.files = TRUE))
+  paths <- paths[grepl(suffix, paths, useBytes = TRUE)]
+  paths[without_suffix(paths, suffix) == prefix]
+}
+
 # Gives `version`, `path` (the prefix) and `files` (V2's prefix, or all of V1's files).
 locate_checkpoint <- function(path) {
   path <- path.expand(path)
@@ -46,17 +53,16 @@ checkpoint_at_prefix <- function(prefix) {
   } else {
     v1_shards(prefix)
   }
-  if (length(files) > 0) list(version = 1L, path = without_suffix(prefix, shard_suffix), files = files)
+  if (length(files) > 0) {
+    list(version = 1L, path = without_suffix(prefix, shard_suffix), files = files)
+  }
 }
 
 # All the shards that belong with a prefix, a pattern or a shard. The reader names any missing one.
 v1_shards <- function(path) {
   prefix <- without_suffix(path, shard_suffix)
-  present <- join_path(dirname(prefix), list.files(dirname(prefix), all.files = TRUE))
-  present <- present[grepl(shard_suffix, present, useBytes = TRUE)]
-  present <- present[without_suffix(present, shard_suffix) == prefix]
   count_in <- function(paths) strtoi(sub(".*-of-", "", paths, useBytes = TRUE), 10)
-  counts <- count_in(present)
+  counts <- count_in(files_after(prefix, shard_suffix))
   if (prefix != path && !is.na(count_in(path))) counts <- intersect(counts, count_in(path))
   count <- counts[!is.na(counts)][1]
   if (!is.na(count)) sprintf("%s-%05d-of-%05d", prefix, seq_len(count) - 1L, count)

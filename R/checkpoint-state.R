@@ -1,6 +1,6 @@
 # The text file named `checkpoint`, which says which checkpoint in its folder is the latest.
 
-# Keras names it otherwise on request, and Windows adds ".txt". A V1 file may have any name.
+# A Saver can be given another name for it, and an editor may add ".txt". A V1 file has any name.
 is_state_file <- function(path) {
   named <- grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)
   named && is_file(path) && !ends_as_table(path)
@@ -23,7 +23,7 @@ is_absolute_path <- function(path) grepl("^([/\\\\]|[A-Za-z]:|[a-z0-9]+://)", pa
 # What follows the last separator, whichever system wrote the path.
 last_component <- function(path) without_suffix(path, "^.*[/\\\\]")
 
-# A path goes stale when its folder is moved or copied, so the files beside the state file come first.
+# A path goes stale when its folder is moved or copied, so those beside the state file come first.
 checkpoint_in_state <- function(path) {
   latest <- read_state(path)$latest
   if (!nzchar(latest)) {
@@ -34,7 +34,8 @@ checkpoint_in_state <- function(path) {
   places <- if (is_absolute_path(latest)) {
     c(beside, latest)
   } else {
-    c(join_path(dirname(path), c(latest, gsub("\\", "/", latest, fixed = TRUE, useBytes = TRUE))), beside)
+    from_windows <- gsub("\\", "/", latest, fixed = TRUE, useBytes = TRUE)
+    c(join_path(dirname(path), c(latest, from_windows)), beside)
   }
   for (place in places) {
     found <- checkpoint_at_prefix(place)

@@ -40,7 +40,11 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
   check_character(names, allow_null = TRUE)
   check_int64(int64)
   reader <- local_reader(path)
-  if (is.null(names)) names <- list_tensors(reader)$name else check_has_tensors(reader, names, "tensor")
+  if (is.null(names)) {
+    names <- list_tensors(reader)$name
+  } else {
+    check_has_tensors(reader, names, "tensor")
+  }
   stats::setNames(read_tensors(reader, names, int64), names)
 }
 
@@ -54,7 +58,9 @@ local_reader <- function(path, frame = parent.frame()) {
   reader
 }
 
-read_tensors <- function(reader, names, int64) .Call(c_checkpoint_read, reader$pointer, names, int64)
+read_tensors <- function(reader, names, int64) {
+  .Call(c_checkpoint_read, reader$pointer, names, int64)
+}
 
 #' @export
 close.thaw_reader <- function(con, ...) invisible(.Call(c_checkpoint_close, con$pointer))

@@ -170,6 +170,7 @@ Status entry_variable_create(Scope *scope, const SEXP args[]) {
   SEXP handle;
   TRY(dtype_from_r(args[1], &dtype));
   TRY(shape_from_r(args[2], &shape));
+  TRY(tensor_check_size(dtype, &shape));
   TRY(variable_create(text_at(args[0], 0), dtype, &shape, &variable));
   TRY(scope_defer(scope, release_variable, variable));
   TRY(variable_to_r(scope, variable, &handle));

@@ -1,0 +1,54 @@
+#' Copy a checkpoint's values into a store
+#'
+#' Each variable whose key the checkpoint has, with the same dtype and shape, takes that value,
+#' however either of them is partitioned. The others are left alone. If the checkpoint proves to be
+#' damaged, no variable changes.
+#'
+#' @param store A [variable_store()].
+#' @param path A [checkpoint_reader()], or a path for one.
+#' @param rename A function from a variable's name to its key in the checkpoint. `NA` or `NULL`
+#'   leaves the variable out.
+#' @returns A data frame of `name` and `status`. Each variable is `"restored"`, `"missing"` from the
+#'   checkpoint, or a `"mismatch"` of dtype or shape. Then come the keys that were `"unused"`.
+#' @examples
+#' store <- variable_store()
+#' get_variable(store, "encoder/dense/kernel", shape = c(4, 3))
+#' get_variable(store, "encoder/dense/bias", shape = 5)
+#' get_variable(store, "head/kernel", shape = c(3, 1))
+#' restore_variables(store, system.file("extdata", "checkpoint", package = "thaw"),
+#'                   rename = function(name) sub("^encoder/", "", name))
+#' @export
+restore_variables <- function(store, path, rename = identity) {
+  check_store(store)
+  check_function(rename)
+  reader <- local_reader(path)
+  variables <- store_variables(store)
+  names <- as.character(names(variables))
+  keys <- vapply(names, checkpoint_key, "", rename = rename, USE.NAMES = FALSE)
+
+  listing <- list_tensors(reader)
+  rows <- match(keys, listing$name)
+  status_of <- function(variable, row) {
+    if (is.na(row)) {
+      return("missing")
+    }
+    fits <- identical(variable$dtype, listing$dtype[[row]]) &&
+      shapes_compatible(variable$shape, listing$shape[[row]])
+    if (fits) "restored" else "mismatch"
+  }
+  status <- as.character(Map(status_of, variables, rows))
+  restored <- status == "restored"
+  .Call(c_variables_restore, variables[restored], reader$pointer, keys[restored], NULL)
+
+  unused <- setdiff(listing$name, keys)
+  data.frame(name = c(names, unused), status = c(status, rep("unused", length(unused))))
+}
+
+checkpoint_key <- function(name, rename) {
+  key <- call_for_variable("renaming", name, rename(name))
+  if (is.null(key) || (rlang::is_scalar_atomic(key) && is.na(key))) {
+    return(NA_character_)
+  }
+  check_string(key, arg = "rename(name)")
+  key
+}
