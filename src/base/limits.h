@@ -40,8 +40,9 @@
 // Nodes in one model or plan, after functions are inlined.
 #define MAX_NODES 4000000
 
-// Outputs of one node.
+// Outputs and attributes of one node.
 #define MAX_NODE_OUTPUTS 100000
+#define MAX_NODE_ATTRS 1000
 
 // Ops and wildcards in one pattern.
 #define MAX_PATTERN_TERMS 64

@@ -40,3 +40,19 @@ X(dtype_size, 1)
 X(variable_has_value, 1)
 X(variables_list, 1)
 X(variables_restore, 4)
+X(shut_down, 0)
+
+// model.c
+X(model_is_open, 1)
+X(model_bind, 2)
+X(model_run, 6)
+
+// model_survey.c
+X(model_has_values, 2)
+X(model_node_names, 1)
+X(model_describe, 3)
+X(model_reachable, 4)
+
+// tensorflow.c
+X(tensorflow_identify, 1)
+X(tensorflow_open, 5)

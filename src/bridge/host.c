@@ -5,6 +5,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "base/threads.h"
 #include "bridge/entry_points.h"
 
 static Status poll_interrupt(Scope *scope, void *data) {
@@ -35,6 +36,25 @@ static Status random_seed(uint64_t *seed) {
 void install_r_host(void) {
   static const Host host = {check_interrupt, random_seed};
   host_install(&host);
+}
+
+Status apply_thread_option(void) {
+  SEXP option = Rf_GetOption1(Rf_install("thaw.threads"));
+  const double count = Rf_isNumeric(option) && XLENGTH(option) == 1 ? Rf_asReal(option) : 0;
+  if (option != R_NilValue && !(count >= 1 && count <= INT32_MAX)) {
+    return fail(ERROR_ARGUMENT, "The option `thaw.threads` must be a number of at least 1.");
+  }
+  threads_set_count((int32_t)count);
+  return OK;
+}
+
+// () -> NULL. Workers must not outlive the library's code.
+Status entry_shut_down(Scope *scope, const SEXP args[]) {
+  (void)scope;
+  (void)args;
+  threads_stop();
+  buffers_free_spares();
+  return OK;
 }
 
 // () -> the number of blocks that the engine holds, so that a test can see a leak

@@ -80,3 +80,14 @@ const Attr *node_find_attr(const Node *node, const char *name) {
   }
   return NULL;
 }
+
+const Attr *node_single_attr(const Node *node, const char *name, AttrKind kind) {
+  const Attr *attr = node_find_attr(node, name);
+  return attr != NULL && attr->kind == kind && attr->count == 1 ? attr : NULL;
+}
+
+const Graph *node_function(const Node *node, const char *name) {
+  const Attr *attr = node_single_attr(node, name, ATTR_FUNCTION);
+  if (attr == NULL) return NULL;
+  return module_find_function(node->graph->module, (const char *)attr->strings[0].data);
+}

@@ -90,7 +90,10 @@ Node *graph_find_node(const Graph *graph, Span name);
 // Finds "node" or "node:1". The result's node is NULL if there is none.
 Value graph_find_value(const Graph *graph, Span name);
 
+// These give NULL for what the node does not have.
 const Attr *node_find_attr(const Node *node, const char *name);
+const Attr *node_single_attr(const Node *node, const char *name, AttrKind kind);
+const Graph *node_function(const Node *node, const char *name); // The one that an attribute names.
 
 static inline bool value_equal(Value a, Value b) {
   return a.node == b.node && a.index == b.index;

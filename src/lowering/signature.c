@@ -35,6 +35,10 @@ static const char *signature_of(const Node *node) {
   return node->translator->outputs != NULL ? node->translator->outputs : "output";
 }
 
+bool signature_is_one_group(const Node *node) {
+  return strchr(signature_of(node), ' ') == NULL;
+}
+
 static int64_t group_size(const Node *node, const Group *group) {
   const Attr *types = node_find_attr(node, group->type.text);
   if (types != NULL && types->is_list) return types->count;

@@ -12,6 +12,8 @@
 
 #include "lowering/translator.h"
 
+bool signature_is_one_group(const Node *node);
+
 // The index of the first output in the group of that name, or NOT_FOUND.
 int32_t signature_find_group(const Node *node, Span name);
 

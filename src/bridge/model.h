@@ -1,0 +1,22 @@
+// The native side of a model, behind an external pointer.
+#ifndef THAW_BRIDGE_MODEL_H
+#define THAW_BRIDGE_MODEL_H
+
+#include "bridge/scope.h"
+#include "runtime/model.h"
+
+// An empty model, owned by a pointer that the scope keeps.
+MUST_USE Status model_to_new_pointer(Scope *scope, Model **model, SEXP *pointer);
+MUST_USE Status model_from_r(SEXP pointer, Model **model);
+
+// From character vectors of names such as "node:1". Any of them may be NULL.
+MUST_USE Status request_from_r(Scope *scope, const Model *model, SEXP feeds, SEXP fetches,
+                               SEXP targets, Request *request);
+
+// In R, ports are a list of `name`, `tensor`, `dtype` (NA if unknown) and `shape` (a list).
+MUST_USE Status port_description(SEXP ports, R_xlen_t index, Tensor *description);
+
+// Converts a value for each port, and checks its shape. The scope releases the tensors.
+MUST_USE Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs);
+
+#endif

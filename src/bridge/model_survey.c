@@ -1,0 +1,101 @@
+// What R asks about a model without running it.
+#include "bridge/entry_points.h"
+#include "bridge/model.h"
+#include "bridge/values.h"
+#include "lowering/survey.h"
+
+// (pointer, names) -> whether each names a node or an output of one
+Status entry_model_has_values(Scope *scope, const SEXP args[]) {
+  Model *model;
+  TRY(model_from_r(args[0], &model));
+  SEXP found = scope_keep(scope, Rf_allocVector(LGLSXP, XLENGTH(args[1])));
+  for (R_xlen_t i = 0; i < XLENGTH(found); i++) {
+    const Span name = bytes_of(text_at(args[1], i));
+    LOGICAL(found)[i] = graph_find_value(model->source.main, name).node != NULL;
+  }
+  return scope_return(scope, found);
+}
+
+// (pointer) -> the names of the main graph's nodes
+Status entry_model_node_names(Scope *scope, const SEXP args[]) {
+  Model *model;
+  TRY(model_from_r(args[0], &model));
+  const Graph *graph = model->source.main;
+  SEXP names = scope_keep(scope, Rf_allocVector(STRSXP, graph->nodes.count));
+  for (int64_t i = 0; i < graph->nodes.count; i++) {
+    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of(graph->nodes.items[i]->name)));
+  }
+  return scope_return(scope, names);
+}
+
+// Finds the most bytes that one example takes in a value.
+typedef struct {
+  Observer observer;
+  int64_t largest;
+} SizeObserver;
+
+static Status note_sizes(Observer *observer, Node *node, const Value *outputs, int64_t count) {
+  (void)node;
+  SizeObserver *sizes = (SizeObserver *)observer;
+  for (int64_t i = 0; i < count; i++) {
+    const Tensor *type = value_type(outputs[i]);
+    // Only a value that leads with the batch axis grows with it.
+    if (type->shape.rank < 1 || type->shape.dims[0] != UNKNOWN) continue;
+    const int64_t row = shape_span(&type->shape, 1, type->shape.rank);
+    const int64_t bytes = size_multiply(row, (int64_t)dtype_size(type->dtype));
+    if (bytes > sizes->largest) sizes->largest = bytes;
+  }
+  return OK;
+}
+
+// (pointer, ports that are fed, fetches) -> the `dtype` and `shape` of each fetch, and `row_bytes`:
+// the most that one example takes in any value on the way
+Status entry_model_describe(Scope *scope, const SEXP args[]) {
+  Model *model;
+  Request request;
+  Tensor *inputs, *outputs;
+  TRY(model_from_r(args[0], &model));
+  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
+  TRY(scope_tensors(scope, request.feed_count, &inputs));
+  TRY(scope_tensors(scope, request.fetch_count, &outputs));
+  for (int32_t i = 0; i < request.feed_count; i++) TRY(port_description(args[1], i, &inputs[i]));
+  SizeObserver sizes = {.observer.after = note_sizes};
+  TRY(survey_describe(&model->source, &request, inputs, &sizes.observer, outputs));
+
+  SEXP result = scope_keep(scope, NAMED_LIST("dtype", "shape", "row_bytes"));
+  SEXP dtypes = list_add_vector(result, 0, STRSXP, request.fetch_count);
+  SEXP shapes = list_add_vector(result, 1, VECSXP, request.fetch_count);
+  REAL(list_add_vector(result, 2, REALSXP, 1))[0] = (double)sizes.largest;
+  for (int32_t i = 0; i < request.fetch_count; i++) {
+    SET_STRING_ELT(dtypes, i, dtype_to_r_char(outputs[i].dtype));
+    SET_VECTOR_ELT(shapes, i, shape_to_r(&outputs[i].shape));
+  }
+  return scope_return(scope, result);
+}
+
+// (pointer, feeds, fetches, targets) -> for each node that the run might need, its `name`, `op`,
+// `graph` (empty for the main one), `id` there, and whether thaw can run it (`known`)
+Status entry_model_reachable(Scope *scope, const SEXP args[]) {
+  Model *model;
+  Request request;
+  NodeList nodes = {0};
+  TRY(model_from_r(args[0], &model));
+  TRY(request_from_r(scope, model, args[1], args[2], args[3], &request));
+  TRY(survey_reachable(&request, scope_arena(scope), &nodes));
+
+  SEXP result = scope_keep(scope, NAMED_LIST("name", "op", "graph", "id", "known"));
+  for (int32_t column = 0; column < 3; column++)
+    list_add_vector(result, column, STRSXP, nodes.count);
+  SEXP ids = list_add_vector(result, 3, INTSXP, nodes.count);
+  SEXP known = list_add_vector(result, 4, LGLSXP, nodes.count);
+  for (int64_t i = 0; i < nodes.count; i++) {
+    const Node *node = nodes.items[i];
+    const char *const texts[] = {node->name, node->op_name, node->graph->name};
+    for (int32_t column = 0; column < 3; column++) {
+      SET_STRING_ELT(VECTOR_ELT(result, column), i, bytes_to_r_char(bytes_of(texts[column])));
+    }
+    INTEGER(ids)[i] = node->id;
+    LOGICAL(known)[i] = node->translator != NULL || node->replacement != NULL;
+  }
+  return scope_return(scope, result);
+}

@@ -1,0 +1,127 @@
+#include "tensorflow/endpoints.h"
+
+static bool starts_with(const char *text, const char *start) {
+  return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool has_any(const char *text, const char *const parts[], size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (strstr(text, parts[i]) != NULL) return true;
+  }
+  return false;
+}
+
+static bool is_housekeeping(const Node *node) {
+  static const char *const OPS[] = {"Apply",   "Assign",  "Assert",     "NoOp",   "Save",
+                                    "Restore", "Summary", "Initialize", "Enqueue"};
+  static const char *const SCOPES[] = {"gradients/", "gradients_", "/Initializer/"};
+  return has_any(node->op_name, OPS, COUNT_OF(OPS)) ||
+         has_any(node->name, SCOPES, COUNT_OF(SCOPES)) || starts_with(node->name, "save/") ||
+         starts_with(node->name, "save_");
+}
+
+// Branches and loops leave such nodes unused.
+static bool is_control_flow(const Node *node) {
+  if (text_equal(node->op_name, "Identity") && node->input_count == 1) {
+    return text_equal(node->inputs[0].node->op_name, "Switch") ||
+           strstr(node->name, "/pred_id") != NULL;
+  }
+  return text_equal(node->op_name, "Switch") || text_equal(node->op_name, "Exit") ||
+         text_equal(node->op_name, "Enter") || text_equal(node->op_name, "NextIteration");
+}
+
+static bool is_input(const Node *node) {
+  return starts_with(node->op_name, "Placeholder") || starts_with(node->op_name, "IteratorGet") ||
+         starts_with(node->op_name, "QueueDequeue");
+}
+
+typedef struct {
+  bool is_used, is_housekeeping, needs_input;
+  NodeList users;
+} Mark;
+
+// What is computed from an input needs one too, and likewise for housekeeping.
+static Status spread_marks(const Graph *graph, Arena *arena, Mark *marks) {
+  NodeList pending = {0};
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    Node *node = graph->nodes.items[id];
+    marks[id].is_housekeeping = is_housekeeping(node);
+    marks[id].needs_input = is_input(node);
+    TRY(VECTOR_PUSH(arena, &pending, node));
+    for (int32_t i = 0; i < node->input_count; i++) {
+      TRY(VECTOR_PUSH(arena, &marks[node->inputs[i].node->id].users, node));
+    }
+  }
+  while (pending.count > 0) {
+    const Mark *from = &marks[pending.items[--pending.count]->id];
+    for (int64_t i = 0; i < from->users.count; i++) {
+      Mark *to = &marks[from->users.items[i]->id];
+      if (from->needs_input <= to->needs_input && from->is_housekeeping <= to->is_housekeeping) {
+        continue;
+      }
+      to->needs_input = to->needs_input || from->needs_input;
+      to->is_housekeeping = to->is_housekeeping || from->is_housekeeping;
+      TRY(VECTOR_PUSH(arena, &pending, from->users.items[i]));
+    }
+  }
+  return OK;
+}
+
+static void mark_used(const Graph *graph, Mark *marks) {
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    const Node *node = graph->nodes.items[id];
+    // Moving averages and assertions are fed by nodes that exist for them alone.
+    const bool is_side_effect = strstr(node->op_name, "Assign") || strstr(node->op_name, "Assert");
+    if (marks[id].is_housekeeping && !is_side_effect) continue;
+    for (int32_t i = 0; i < node->input_count; i++) marks[node->inputs[i].node->id].is_used = true;
+    for (int32_t i = 0; i < node->control_count; i++) marks[node->controls[i]->id].is_used = true;
+  }
+}
+
+Status tensorflow_likely_outputs(const Graph *graph, Arena *arena, NodeList *outputs) {
+  Mark *marks;
+  TRY_ALLOC(marks = ARENA_NEW(arena, Mark, graph->nodes.count));
+  TRY(spread_marks(graph, arena, marks));
+  mark_used(graph, marks);
+  // Only if nothing is computed from an input do constants count.
+  for (int32_t pass = 0; pass < 2 && outputs->count == 0; pass++) {
+    for (int64_t id = 0; id < graph->nodes.count; id++) {
+      Node *node = graph->nodes.items[id];
+      const Mark *mark = &marks[id];
+      if (mark->is_used || mark->is_housekeeping || is_input(node) || is_control_flow(node))
+        continue;
+      if (mark->needs_input || pass > 0) TRY(VECTOR_PUSH(arena, outputs, node));
+    }
+  }
+  return OK;
+}
+
+static bool is_from_keras(const Tf__SavedObjectGraph *objects) {
+  if (objects == NULL || objects->n_nodes == 0) return false;
+  const Tf__SavedObject *root = objects->nodes[0];
+  if (root->user_object != NULL && starts_with(root->user_object->identifier, "_tf_keras")) {
+    return true;
+  }
+  // Keras 3 exports an archive of functions.
+  for (size_t i = 0; i < root->n_children; i++) {
+    if (text_equal(root->children[i]->local_name, "_all_variables")) return true;
+  }
+  return false;
+}
+
+// A signature's function takes its inputs sorted by name, and hands them to the model in its order.
+Status tensorflow_keras_inputs(const Container *container, const Node *call, Arena *arena,
+                               NodeList *inputs) {
+  const Graph *wrapper = node_function(call, "f");
+  if (wrapper == NULL || !is_from_keras(container->meta->object_graph_def)) return OK;
+  for (int64_t id = 0; id < wrapper->nodes.count && inputs->count == 0; id++) {
+    const Node *inner = wrapper->nodes.items[id];
+    for (int32_t i = 0; node_function(inner, "f") != NULL && i < inner->input_count; i++) {
+      const int32_t place = inner->inputs[i].node->id;
+      if (place >= wrapper->parameters.count || place >= call->input_count) continue;
+      Node *argument = call->inputs[place].node;
+      if (is_input(argument)) TRY(VECTOR_PUSH(arena, inputs, argument));
+    }
+  }
+  return OK;
+}

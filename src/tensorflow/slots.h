@@ -1,0 +1,40 @@
+// The state in a TensorFlow graph, and where a checkpoint keeps it.
+#ifndef THAW_TENSORFLOW_SLOTS_H
+#define THAW_TENSORFLOW_SLOTS_H
+
+#include "graph/source.h"
+#include "tensorflow/container.h"
+
+typedef enum { TRAINABLE_UNSTATED, TRAINABLE_NO, TRAINABLE_YES } Trainable;
+
+// Texts are NULL where the file does not say.
+typedef struct {
+  const char *name;
+  Tensor description;
+  bool is_table;             // It holds a table's keys or its values.
+  const char *shared_name;   // Slots that have the same one hold the same variable.
+  VECTOR(const char *) keys; // The first gives the value and the name. A writer fills them all.
+  const char *slice;         // For a part, the full shape and its place: "13 4 5,4:0,4".
+  const char *python_name;
+  Trainable trainable;
+} Slot;
+
+typedef struct {
+  Arena *arena;
+  VECTOR(Slot) all;
+  Map names;
+} Slots;
+
+// `objects` is the checkpoint's object graph, or empty. The slots live in `slots->arena`, and also
+// borrow from the source and the container.
+MUST_USE Status tensorflow_find_slots(const Container *container, const Source *source,
+                                      Span objects, Slots *slots);
+
+// A slot of a node of the main graph, or NULL.
+Slot *slots_find(const Slots *slots, const Node *node, const char *suffix);
+
+// Follows the graph's restoring nodes to the slots that they fill, and notes their keys.
+MUST_USE Status slots_trace_restores(const Container *container, const Source *source,
+                                     Slots *slots);
+
+#endif
