@@ -27,9 +27,11 @@ abort_thaw <- function(kind, message, ..., .envir = parent.frame()) {
 # The engine's messages are finished text, with a line for each level of context.
 abort_from_engine <- function(kind, message, facts) {
   lines <- printable(strsplit(valid_text(message), "\n", fixed = TRUE)[[1]])
-  names(lines) <- c("", rep("x", length(lines) - 1))
-  facts <- lapply(facts, valid_text)
-  rlang::abort(lines, class = error_classes(kind), !!!facts, call = user_call())
+  rlang::abort(
+    lines[[1]],
+    class = error_classes(kind), !!!lapply(facts, valid_text),
+    body = rlang::set_names(lines[-1], rep("x", length(lines) - 1)), call = user_call()
+  )
 }
 
 error_classes <- function(kind) c(paste0("thaw_", kind, "_error"), "thaw_error")

@@ -1,3 +1,10 @@
 #' @keywords internal
+#' @importFrom rlang %||%
+#' @importFrom stats predict
 #' @useDynLib thaw, .registration = TRUE
 "_PACKAGE"
+
+.onUnload <- function(libpath) {
+  # The library itself stays: objects that outlive the namespace still have finalizers in it.
+  .Call(c_shut_down)
+}

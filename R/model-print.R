@@ -1,0 +1,51 @@
+#' @export
+print.thaw_model <- function(x, ..., n = 8) {
+  check_count(n)
+  signature <- if (!is.null(x$signature)) paste0(", signature \"", printable(x$signature), "\"")
+  others <- printable(setdiff(x$signature_names, x$signature))
+  unsupported <- printable(unsupported_ops(x))
+  cat(
+    paste0("<thaw_model> ", x$format, signature),
+    format_ports("Inputs", x$inputs, n),
+    format_ports(if (isTRUE(x$has_guessed_outputs)) "Likely outputs" else "Outputs", x$outputs, n),
+    format_weights(x$store),
+    format_names("Other signatures", others),
+    format_names("Unsupported operators", unsupported),
+    sep = "\n"
+  )
+  invisible(x)
+}
+
+format_ports <- function(title, ports, n) {
+  count <- length(ports$name)
+  if (count == 0) {
+    return(paste0(title, ": none"))
+  }
+  shown <- select_ports(ports, seq_len(min(count, n)))
+  dtypes <- ifelse(is.na(shown$dtype), "?", shown$dtype)
+  shapes <- vapply(shown$shape, format_shape, "")
+  c(
+    paste0(title, ":"),
+    paste(" ", format(printable(shown$name)), format(dtypes), shapes),
+    if (count > n) paste("  ... and", count - n, "more")
+  )
+}
+
+format_weights <- function(store) {
+  listing <- list_tensors(store)
+  count <- length(listing$name)
+  if (count == 0) {
+    return("Variables: none")
+  }
+  values <- sum(vapply(listing$shape, prod, 0), na.rm = TRUE)
+  unrestored <- sum(!vapply(store_variables(store), variable_has_value, NA))
+  paste0(
+    "Variables: ", count, ", with ", format(values, big.mark = ",", scientific = FALSE),
+    " values (", format_bytes(sum(listing$bytes, na.rm = TRUE)), ")",
+    if (unrestored > 0) paste0("; ", unrestored, " not restored")
+  )
+}
+
+format_names <- function(title, names) {
+  if (length(names) > 0) toString(paste0(title, ": ", toString(names)), width = cli::console_width())
+}

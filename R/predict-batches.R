@@ -1,0 +1,131 @@
+# Runs the complete rows of the inputs in batches, and puts the results together.
+
+# A batch is as large as keeps any one value below this.
+batch_bytes <- 32 * 2^20
+
+# A batch is an array, or a list with an element for each row. A scalar has no rows.
+count_rows <- function(x) if (!is.null(dim(x))) dim(x)[[1]] else if (is.list(x)) length(x) else NA
+
+take_rows <- function(x, rows) {
+  if (is.null(dim(x))) {
+    return(x[rows])
+  }
+  do.call(`[`, c(list(x, rows), lapply(dim(x)[-1], seq_len), drop = FALSE))
+}
+
+rows_with_na <- function(x) {
+  if (is.list(x) && is.null(dim(x))) {
+    vapply(x, anyNA, NA)
+  } else {
+    rowSums(matrix(is.na(x), count_rows(x))) > 0
+  }
+}
+
+predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
+  run <- function(inputs) run_request(model, prepare_request(model, inputs, outputs))
+  counts <- vapply(inputs, count_rows, 0)
+  batched <- !is.na(counts)
+  count <- counts[batched][1]
+  if (is.na(count) || any(counts[batched] != count)) {
+    return(run(inputs))
+  }
+  incomplete <- Filter(function(x) anyNA(x, recursive = TRUE), inputs[batched])
+  rows <- which(!Reduce(`|`, lapply(incomplete, rows_with_na), logical(count)))
+  fixed_size <- fixed_batch_size(model, names(inputs)[batched])
+  size <- fixed_size %||% batch_size %||% default_batch_size(model, inputs, outputs, count)
+  if (count > 0 && length(rows) == count && (count == size || count < size && is.null(fixed_size))) {
+    return(run(inputs))
+  }
+  if (length(rows) == 0) {
+    return(lapply(empty_results(model, inputs, outputs), take_rows, rep(NA_integer_, count)))
+  }
+
+  run_rows <- function(rows) {
+    # A graph that was built for one batch size gets its last batch filled up.
+    filled <- rep_len(rows, fixed_size %||% length(rows))
+    inputs[batched] <- lapply(inputs[batched], take_rows, filled)
+    results <- run(inputs)
+    if (identical(unique(vapply(results, count_rows, 0)), as.double(length(filled)))) results
+  }
+  results <- collect_batches(rows, size, count, run_rows, verbose)
+  # Outputs that sum over the rows, say, cannot be put together from batches.
+  results %||% run(inputs)
+}
+
+fixed_batch_size <- function(model, names) {
+  sizes <- unlist(lapply(feed_ports(model, names)$shape, `[`, 1))
+  sizes <- unique(sizes[!is.na(sizes) & sizes > 0])
+  if (length(sizes) == 1) sizes
+}
+
+# What the graph says of the outputs for inputs like these, with any number of rows.
+describe_batch <- function(model, inputs, outputs) {
+  request <- prepare_request(model, inputs, outputs)
+  ports <- request$ports
+  ports$shape <- lapply(request$values, function(x) if (!is.null(dim(x))) c(NA, dim(x)[-1]) else dim(x))
+  remembered(model, list("batch", ports, request$fetches), {
+    .Call(c_model_describe, model_native(model), ports, request$fetches)
+  })
+}
+
+default_batch_size <- function(model, inputs, outputs, count) {
+  if (count <= 16) {
+    return(16)
+  }
+  input_bytes <- 8 * max(lengths(inputs)) / count
+  max(1, batch_bytes %/% max(describe_batch(model, inputs, outputs)$row_bytes, input_bytes, 1))
+}
+
+# The outputs with no rows. Nothing is run, since many graphs fail on an empty batch.
+empty_results <- function(model, inputs, outputs) {
+  request <- prepare_request(model, inputs, outputs)
+  check_row_shapes(request$ports, request$values)
+  found <- describe_batch(model, inputs, outputs)
+  empty <- function(dtype, shape) {
+    mode <- switch(dtype, string = "character", bool = "logical", int32 = "integer", "double")
+    array(vector(mode), c(0, replace(shape, is.na(shape), 1)[-1]))
+  }
+  request$decode(unname(Map(empty, found$dtype, found$shape)))
+}
+
+check_row_shapes <- function(ports, values) {
+  for (i in which(lengths(ports$shape) > 0)) {
+    expected <- ports$shape[[i]]
+    actual <- dim(values[[i]])
+    if (length(actual) > 0 && !is_one_example(actual[-1], expected)) {
+      abort_thaw("shape", c(
+        "Can't use input {.code {printable(ports$name[[i]])}}.",
+        x = "It must have shape {format_shape(expected)}, not {format_shape(actual)}."
+      ), input = ports$name[[i]])
+    }
+  }
+}
+
+# Gives results with `count` rows, of which only `rows` are not NA; or NULL if `run_rows` does.
+collect_batches <- function(rows, size, count, run_rows, verbose) {
+  starts <- seq(1, length(rows), by = size)
+  if (verbose) cli::cli_progress_bar("Predicting", total = length(starts))
+  results <- NULL
+  for (start in starts) {
+    batch <- rows[start:min(start + size - 1, length(rows))]
+    parts <- run_rows(batch)
+    if (is.null(parts)) {
+      return(NULL)
+    }
+    # While they are filled, results are matrices with a column for each value of a row.
+    if (is.null(results)) {
+      shapes <- lapply(parts, function(part) dim(part)[-1])
+      results <- lapply(parts, function(part) flat_rows(take_rows(part, rep(NA_integer_, count))))
+    }
+    for (i in seq_along(parts)) {
+      if (!identical(dim(parts[[i]])[-1], shapes[[i]])) {
+        return(NULL)
+      }
+      results[[i]][batch, ] <- flat_rows(parts[[i]])[seq_along(batch), ]
+    }
+    if (verbose) cli::cli_progress_update()
+  }
+  Map(function(x, shape) `dim<-`(x, if (!is.null(shape)) c(count, shape)), results, shapes)
+}
+
+flat_rows <- function(x) `dim<-`(x, c(count_rows(x), prod(dim(x)[-1])))

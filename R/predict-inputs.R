@@ -1,0 +1,140 @@
+# From `newdata` to a named list with a batch for each input.
+
+as_model_inputs <- function(model, newdata) UseMethod("as_model_inputs")
+
+#' @export
+as_model_inputs.thaw_model <- function(model, newdata) {
+  inputs <- if (is.data.frame(newdata)) {
+    frame_inputs(model, newdata)
+  } else if (is.list(newdata) && is.null(dim(newdata)) && !is_raw_list(newdata)) {
+    name_inputs(model, newdata)
+  } else {
+    name_inputs(model, list(newdata))
+  }
+  if (!is.null(model$features) && !is.data.frame(newdata) && length(inputs) == 1) {
+    inputs[[1]] <- order_features(inputs[[1]], model$features)
+  }
+  shapes <- feed_ports(model, as.character(names(inputs)))$shape
+  Map(as_batch, inputs, shapes, MoreArgs = list(is_column = is.data.frame(newdata)))
+}
+
+# Strings that are not text.
+is_raw_list <- function(x) length(x) > 0 && is.null(names(x)) && all(vapply(x, is.raw, NA))
+
+name_inputs <- function(model, inputs) {
+  if (!is.null(names(inputs))) {
+    check_named_list(inputs, arg = "newdata")
+    return(inputs)
+  }
+  known <- model$inputs$name
+  order <- if (length(known) <= 1) known else model$input_order
+  if (length(inputs) != length(order) || length(inputs) != length(known)) {
+    abort_thaw("argument", c(
+      "The model has {length(known)} input{?s}: {.code {printable(known)}}.",
+      x = if (length(inputs) == length(known)) "The file does not record their order.",
+      i = "Give {.arg newdata} as a list or a data frame with those names."
+    ), arg = "newdata")
+  }
+  rlang::set_names(inputs, order)
+}
+
+frame_inputs <- function(model, frame) {
+  inputs <- model$inputs
+  if (!is.null(model$features)) {
+    check_has_columns(frame, model$features)
+    return(rlang::set_names(list(frame_matrix(frame[model$features])), inputs$name))
+  }
+  if (length(inputs$name) != 1 || inputs$name %in% names(frame)) {
+    check_has_columns(frame, inputs$name)
+    return(as.list(frame[inputs$name]))
+  }
+  if (identical(inputs$dtype, "string")) {
+    frame[] <- lapply(frame, function(column) if (is.factor(column)) as.character(column) else column)
+    values <- if (ncol(frame) == 1) frame[[1]] else frame_matrix(frame, is.character, "text")
+  } else {
+    values <- frame_matrix(frame)
+  }
+  rlang::set_names(list(values), inputs$name)
+}
+
+check_has_columns <- function(frame, wanted) {
+  absent <- printable(setdiff(wanted, names(frame)))
+  if (length(absent) > 0) {
+    problem <- "{.arg newdata} has no {cli::qty(absent)}column{?s} {.code {absent}}."
+    hint <- nearest_names_hint(absent[[1]], setdiff(names(frame), wanted))
+    abort_thaw("argument", c(problem, hint), arg = "newdata", columns = absent)
+  }
+  repeated <- printable(intersect(wanted, names(frame)[duplicated(names(frame))]))
+  if (length(repeated) > 0) {
+    abort_thaw("argument", "{.arg newdata} has two columns named {.code {repeated[[1]]}}.")
+  }
+}
+
+is_numeric_column <- function(x) (is.numeric(x) || is.logical(x)) && !inherits(x, "integer64")
+
+frame_matrix <- function(frame, fits = is_numeric_column, kind = "numeric") {
+  unfit <- printable(names(frame)[!vapply(frame, fits, NA)])
+  if (length(unfit) > 0) {
+    abort_thaw("argument", c(
+      "The model takes one {kind} matrix, but {.code {unfit}} {cli::qty(unfit)}{?is/are} not {kind}.",
+      i = "Leave {cli::qty(unfit)}{?it/them} out, or encode {?it/them} as the model was trained."
+    ), arg = "newdata", columns = unfit)
+  }
+  columns <- sum(vapply(frame, NCOL, 0L))
+  array(unlist(frame, use.names = FALSE) %||% logical(), c(nrow(frame), columns))
+}
+
+check_features <- function(features, inputs) {
+  if (is.null(features)) {
+    return(NULL)
+  }
+  shape <- if (length(inputs$name) == 1) inputs$shape[[1]] %||% c(NA, NA)
+  if (length(shape) != 2) {
+    abort_thaw("argument", "{.arg features} needs a model with one matrix input.", arg = "features")
+  }
+  if (isTRUE(shape[[2]] != length(features))) {
+    problem <- "The model takes {shape[[2]]} column{?s}, but {.arg features} names {length(features)}."
+    abort_thaw("shape", problem, arg = "features")
+  }
+  features
+}
+
+# A matrix or one example whose columns have names is matched by them, as a data frame is.
+order_features <- function(x, features) {
+  labels <- if (is.matrix(x)) colnames(x) else if (is.null(dim(x))) names(x)
+  if (is.null(labels)) {
+    return(x)
+  }
+  check_has_columns(rlang::set_names(labels), features)
+  if (is.matrix(x)) x[, features, drop = FALSE] else x[features]
+}
+
+# Gives `x` the batch axis, or the one unit, that it lacks for an input of that shape.
+as_batch <- function(x, shape, is_column) {
+  if (is.data.frame(x)) x <- frame_matrix(x)
+  if (is.factor(x)) x <- structure(as.character(x), dim = dim(x), names = names(x))
+  if (is.raw(x)) x <- list(x)
+  if (!is.atomic(x) && !is.list(x) || is.null(x)) {
+    abort_argument("newdata", "an array, a list or a data frame", x)
+  }
+  sizes <- dim(x) %||% length(x)
+  is_one_per_row <- length(sizes) == 1 && length(shape) >= 1 && isTRUE(all(shape[-1] == 1))
+  if (is_one_per_row || (is_column && length(sizes) == 1)) {
+    with_sizes(x, c(sizes, rep(1, max(length(shape) - 1, 0))), row_names = names(x))
+  } else if (!is_column && is_one_example(sizes, shape)) {
+    with_sizes(x, c(1, sizes))
+  } else {
+    x
+  }
+}
+
+is_one_example <- function(sizes, shape) {
+  length(sizes) == length(shape) - 1 && all(sizes == shape[-1], na.rm = TRUE)
+}
+
+with_sizes <- function(x, sizes, row_names = NULL) {
+  force(row_names)
+  dim(x) <- sizes
+  if (!is.null(row_names)) rownames(x) <- row_names
+  x
+}

@@ -1,0 +1,101 @@
+#' Predict with a model
+#'
+#' The friendly form of [run_model()].
+#'
+#' `newdata` may be:
+#'
+#' * An array with the batch axis first, or one example without that axis. The result keeps it.
+#' * A named list, for several inputs. An unnamed one follows the order that Keras recorded, and is
+#'   refused if the file records none.
+#' * A data frame, whose columns go to the inputs of their names. A single matrix input takes all
+#'   the columns in order, and they must be numeric; or, after `read_model(features = )`, those
+#'   named there. A factor goes to a string input as its labels.
+#'
+#' A row that holds `NA` gives `NA`, and leaves the others alone. Row names are kept.
+#'
+#' @param object A model, as from [read_model()].
+#' @param newdata An array, a list or a data frame.
+#' @param ... Must be empty.
+#' @param type `"response"` for the outputs as they are. `"class"` for the most likely class of
+#'   each row, as a factor with the levels of `read_model(classes = )`; an output with one unit is
+#'   cut at 0.5.
+#' @param outputs A character vector of outputs or nodes, or `NULL` for the model's own.
+#' @param batch_size The most rows to run at once. The default keeps the memory needed bounded.
+#' @param verbose Whether to show a progress bar when there are several batches.
+#' @returns An array, or a named list of them if there are several outputs.
+#' @examples
+#' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
+#' predict(model, head(mtcars))
+#' predict(model, list(wt = c(2.5, NA), hp = c(100, 180)))
+#' @export
+predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
+                               batch_size = NULL, verbose = interactive()) {
+  check_dots_unused(...)
+  if (missing(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
+  check_choice(type, c("response", "class"))
+  check_labels(outputs)
+  check_count(batch_size, allow_null = TRUE)
+  check_flag(verbose)
+  outputs <- outputs %||% object$outputs$name
+  if (length(outputs) == 0) abort_thaw("argument", "The model has no outputs. Give {.arg outputs}.")
+
+  inputs <- as_model_inputs(object, newdata)
+  results <- predict_rows(object, inputs, outputs, batch_size, verbose)
+  results <- lapply(results, with_row_names, row_names(newdata, inputs))
+  if (type == "class") {
+    return(as_classes(object, results))
+  }
+  if (length(results) == 1) results[[1]] else results
+}
+
+row_names <- function(newdata, inputs) {
+  if (is.data.frame(newdata)) {
+    if (.row_names_info(newdata) > 0) rownames(newdata)
+  } else if (length(inputs) > 0) {
+    if (is.null(dim(inputs[[1]]))) names(inputs[[1]]) else rownames(inputs[[1]])
+  }
+}
+
+with_row_names <- function(x, names) {
+  if (is.null(names) || !isTRUE(count_rows(x) == length(names))) {
+    return(x)
+  }
+  if (is.null(dim(x))) names(x) <- names else rownames(x) <- names
+  x
+}
+
+as_classes <- function(model, results) {
+  classes <- model$classes
+  x <- results[[1]]
+  if (length(results) > 1 || !length(dim(x)) %in% 1:2) {
+    abort_thaw("argument", c(
+      "{.code type = \"class\"} needs one output, with a score for each row and class.",
+      i = "Choose one with {.arg outputs}. The model gave {.code {printable(names(results))}}."
+    ), arg = "type")
+  }
+  scores <- matrix(x, nrow(x), prod(dim(x)[-1]))
+  if (is.character(x)) {
+    return(rlang::set_names(factor(x, classes %||% sort(unique(x))), rownames(x)))
+  }
+  count <- max(ncol(scores), 2)
+  if (ncol(scores) != 1) {
+    codes <- max.col(scores, "first")
+  } else if (holds_class_numbers(model, names(results)) && all(scores >= 0, na.rm = TRUE)) {
+    codes <- as.integer(scores) + 1L
+    count <- max(codes, length(classes), na.rm = TRUE)
+  } else {
+    codes <- as.integer(scores > 0.5) + 1L
+  }
+  levels <- classes %||% as.character(seq_len(count) - 1)
+  if (length(levels) != count) {
+    problem <- "The model has {count} classes, but {.arg classes} names {length(levels)}."
+    abort_thaw("shape", problem, arg = "classes")
+  }
+  structure(codes, levels = levels, names = rownames(x), class = "factor")
+}
+
+# As the output of an ArgMax does, which a cut at 0.5 would get wrong.
+holds_class_numbers <- function(model, output) {
+  port <- new_ports(output, find_tensors(model, output, "outputs"))
+  grepl("int", describe_ports(model, port, model$inputs)$dtype, fixed = TRUE)
+}

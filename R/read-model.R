@@ -1,0 +1,74 @@
+#' Read a model
+#'
+#' Opens another framework's model, which is told by its content and not by its name.
+#'
+#' | framework | what `path` may be |
+#' | --- | --- |
+#' | TensorFlow | A SavedModel's folder; a graph or MetaGraph, binary or text; a checkpoint's prefix or folder, if its graph is beside it |
+#'
+#' A model with an operator that thaw lacks still loads: see [unsupported_ops()]. Nothing in the
+#' file is run as code. The model holds all that it needs, so it can be saved with [saveRDS()] or
+#' sent to another process, and its files may then go.
+#'
+#' @param path A string, or a raw vector that holds a file.
+#' @param inputs,outputs Character vectors of nodes at which to cut the graph, or `NULL`.
+#' @param signature The name of a SavedModel's signature. The default is the one for serving.
+#' @param checkpoint The path of the checkpoint with the graph's variables, if it is not the one
+#'   beside the graph.
+#' @param byte_order `"little"` or `"big"`: that of the raw constants in a graph.
+#' @param features The names of the columns of a model's one matrix input, by which
+#'   [predict()][predict.thaw_model()] then matches those of a data frame. Or `NULL`.
+#' @param classes The levels for `predict(type = "class")`, or `NULL` for `"0"`, `"1"`...
+#' @returns A model, of class `thaw_model`.
+#' @seealso [predict.thaw_model()], [run_model()], [model_inputs()]
+#' @examples
+#' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
+#' model
+#' predict(model, head(mtcars))
+#' @export
+read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, checkpoint = NULL,
+                       byte_order = "little", features = NULL, classes = NULL) {
+  check_that(is.raw(path) || rlang::is_string(path), "a string or a raw vector", path, "path")
+  check_labels(inputs)
+  check_labels(outputs)
+  check_string(signature, allow_null = TRUE)
+  check_string(checkpoint, allow_null = TRUE)
+  check_choice(byte_order, c("little", "big"))
+  check_labels(features)
+  if (is.factor(classes) || is.numeric(classes)) classes <- as.character(classes)
+  check_labels(classes)
+
+  file <- model_file(path)
+  options <- list(signature = signature, checkpoint = checkpoint, byte_order = byte_order)
+  model <- naming_file(file$path, import_model(file, options))
+  if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
+  model$outputs <- describe_ports(model, model$outputs, model$inputs)
+  model$features <- check_features(features, model$inputs)
+  model$classes <- classes
+  model
+}
+
+check_labels <- function(x, arg = rlang::caller_arg(x)) {
+  holds <- is.character(x) && length(x) > 0 && !anyNA(x) && !anyDuplicated(x)
+  check_that(holds, "a character vector of different names", x, arg, allow_null = TRUE)
+}
+
+# Each reader gives NULL for a file that is not its own.
+import_model <- function(file, options) {
+  read_tensorflow(file, options) %||% abort_foreign_model(file)
+}
+
+# Puts the file's name on what goes wrong with its content.
+naming_file <- function(path, code) {
+  add_path <- function(error) {
+    if (is.null(path) || !is.null(error[["path"]])) {
+      return()
+    }
+    heading <- cli::format_inline("Can't read {.file {path}}.")
+    error$body <- c(x = unname(error$message), error$body)
+    error$message <- heading
+    error$path <- path
+    rlang::cnd_signal(error)
+  }
+  withCallingHandlers(code, thaw_format_error = add_path, thaw_limit_error = add_path)
+}

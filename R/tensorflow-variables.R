@@ -1,0 +1,86 @@
+# Gives a TensorFlow graph's slots their variables, with the values of a checkpoint.
+
+# `slots` are columns, as c_tensorflow_open gives them. `reader` may be NULL.
+load_variables <- function(model, slots, reader) {
+  stated_keys <- vapply(slots$keys, `[`, "", 1)
+  slots$key <- ifelse(is.na(stated_keys) & !slots$is_table, slots$slot, stated_keys)
+  slots$is_stored <- if (is.null(reader)) logical(length(slots$slot)) else is_stored(reader, slots$key)
+  if (!is.null(reader)) check_checkpoint_fits(slots, stated_keys, reader, model)
+
+  # Slots share a variable if they are restored from one place, or else have one shared name.
+  place <- ifelse(is.na(stated_keys), paste("name", slots$shared_name), paste(slots$key, slots$slice))
+  place[is.na(stated_keys) & is.na(slots$shared_name)] <- NA
+  owner <- match(place, place, incomparables = NA)
+  owner[is.na(owner)] <- which(is.na(owner))
+  is_owner <- owner == seq_along(owner)
+  variables <- vector("list", length(owner))
+  variables[is_owner] <- lapply(which(is_owner), new_slot_variable, slots, reader)
+  bind_slots(model, rlang::set_names(variables[owner], slots$slot))
+
+  # What a SavedModel does not restore is plumbing, such as the path of an asset.
+  is_listed <- is_owner & !slots$is_table & (model$container != "SavedModel" | !is.na(stated_keys))
+  for (places in split(which(is_listed), factor(slots$key[is_listed], unique(slots$key)), drop = TRUE)) {
+    list_variable(model$store, variables[places], slots, places)
+  }
+  model$slot_keys <- rlang::set_names(Map(union, slots$key, slots$keys), slots$slot)[!is.na(slots$key)]
+}
+
+is_stored <- function(reader, keys) !is.na(keys) & has_tensor(reader, ifelse(is.na(keys), "", keys))
+
+check_checkpoint_fits <- function(slots, stated_keys, reader, model) {
+  wanted <- !is.na(slots$key) & (model$container != "SavedModel" | !is.na(stated_keys))
+  # A checkpoint that lacks some variables, such as an optimizer's, harms only runs that need them.
+  if (any(wanted) && !any(slots$is_stored)) {
+    path <- reader$path
+    abort_thaw("format", c(
+      "The checkpoint {.file {path}} has none of the graph's variables.",
+      i = "The graph has {.code {printable(utils::head(slots$key[wanted], 3))}}.",
+      i = "The checkpoint has {.code {printable(utils::head(names(reader), 3))}}."
+    ), path = path)
+  }
+}
+
+new_slot_variable <- function(i, slots, reader) {
+  key <- slots$key[[i]]
+  slice <- parse_slice(slots$slice[[i]])
+  name <- if (is.na(key) || !is.null(slice)) slots$slot[[i]] else key
+  trainable <- slots$trainable[[i]]
+  if (is.na(trainable)) trainable <- !slots$is_table[[i]] && seems_trainable(name, slots$dtype[[i]])
+  variable <- new_variable(name, slots$dtype[[i]], slots$shape[[i]], trainable = trainable)
+  if (slots$is_stored[[i]]) restore_variable(variable, reader, key, slice$offset)
+  variable
+}
+
+# For a bare graph, which does not say.
+seems_trainable <- function(name, dtype) {
+  grepl("float", dtype, fixed = TRUE) && !grepl("(moving|running)_", name, useBytes = TRUE)
+}
+
+# "13 4 5,4:0,4" is the full shape, then "start,length" or "-" for each axis.
+parse_slice <- function(text) {
+  if (is.na(text)) {
+    return(NULL)
+  }
+  if (!grepl("^([0-9]+ )+(-|[0-9]+,[0-9]+)(:(-|[0-9]+,[0-9]+))*$", text, useBytes = TRUE)) {
+    abort_thaw("format", "The graph restores a slice {.val {printable(text)}}, which is not valid.")
+  }
+  words <- strsplit(text, " ", fixed = TRUE)[[1]]
+  extents <- strsplit(words[[length(words)]], ":", fixed = TRUE)[[1]]
+  starts <- sub("-", "0", sub(",.*", "", extents), fixed = TRUE)
+  list(full_shape = as.double(words[-length(words)]), offset = as.double(starts))
+}
+
+# Adds the variable of one key to the store. A partitioned one has several places in `slots`.
+list_variable <- function(store, variables, slots, places) {
+  key <- slots$key[[places[[1]]]]
+  slices <- lapply(slots$slice[places], parse_slice)
+  variable <- variables[[1]]
+  if (!is.null(slices[[1]])) {
+    offsets <- lapply(slices, `[[`, "offset")
+    in_order <- order(vapply(offsets, sum, 0))
+    variable <- new_partitioned_variable(
+      key, slices[[1]]$full_shape, variables[in_order], offsets[in_order]
+    )
+  }
+  store_add(store, variable, aliases = stats::na.omit(slots$python_name[places[[1]]]))
+}
