@@ -3,8 +3,10 @@
 # `slots` are columns, as c_tensorflow_open gives them. `reader` may be NULL.
 load_variables <- function(model, slots, reader) {
   stated_keys <- vapply(slots$keys, `[`, "", 1)
-  slots$key <- ifelse(is.na(stated_keys) & !slots$is_table, slots$slot, stated_keys)
-  slots$is_stored <- if (is.null(reader)) logical(length(slots$slot)) else is_stored(reader, slots$key)
+  slots$key <- stated_keys
+  is_unstated <- is.na(stated_keys) & !slots$is_table
+  slots$key[is_unstated] <- slots$slot[is_unstated]
+  slots$is_stored <- slots$key %in% names(reader)
   if (!is.null(reader)) check_checkpoint_fits(slots, stated_keys, reader, model)
 
   # Slots share a variable if they are restored from one place, or else have one shared name.
@@ -24,8 +26,6 @@ load_variables <- function(model, slots, reader) {
   }
   model$slot_keys <- rlang::set_names(Map(union, slots$key, slots$keys), slots$slot)[!is.na(slots$key)]
 }
-
-is_stored <- function(reader, keys) !is.na(keys) & has_tensor(reader, ifelse(is.na(keys), "", keys))
 
 check_checkpoint_fits <- function(slots, stated_keys, reader, model) {
   wanted <- !is.na(slots$key) & (model$container != "SavedModel" | !is.na(stated_keys))

@@ -33,7 +33,7 @@ open_tensorflow <- function(model, objects = NULL) {
 open_source.thaw_tensorflow_model <- function(model) open_tensorflow(model)$native
 
 object_graph_bytes <- function(reader) {
-  objects <- if (!is.null(reader)) get_tensor(reader, "_CHECKPOINTABLE_OBJECT_GRAPH")
+  objects <- if (!is.null(reader)) get_tensor(reader, object_graph_key)
   if (is.character(objects)) charToRaw(objects[[1]]) else if (is.list(objects)) objects[[1]] else raw()
 }
 
