@@ -91,12 +91,29 @@ SEXP listing_create(Scope *scope, R_xlen_t count) {
   return listing;
 }
 
+static void set_name_and_bytes(SEXP listing, R_xlen_t row, const char *name, int64_t bytes) {
+  SET_STRING_ELT(VECTOR_ELT(listing, 0), row, bytes_to_r_char(bytes_of(name)));
+  REAL(VECTOR_ELT(listing, 3))[row] = bytes == UNKNOWN ? NA_REAL : (double)bytes;
+}
+
 void listing_set(SEXP listing, R_xlen_t row, const char *name, const Tensor *description,
                  int64_t bytes) {
-  SET_STRING_ELT(VECTOR_ELT(listing, 0), row, bytes_to_r_char(bytes_of(name)));
   SET_STRING_ELT(VECTOR_ELT(listing, 1), row, dtype_to_r_char(description->dtype));
   SET_VECTOR_ELT(VECTOR_ELT(listing, 2), row, shape_to_r(&description->shape));
-  REAL(VECTOR_ELT(listing, 3))[row] = bytes == UNKNOWN ? NA_REAL : (double)bytes;
+  set_name_and_bytes(listing, row, name, bytes);
+}
+
+static bool are_alike(const StoredTensor *a, const StoredTensor *b) {
+  return a->dtype == b->dtype && a->rank == b->rank &&
+         memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
+}
+
+// Neighbours are often alike, and can then share their R values.
+static void listing_repeat(SEXP listing, R_xlen_t row, const char *name, int64_t bytes) {
+  SEXP dtypes = VECTOR_ELT(listing, 1), shapes = VECTOR_ELT(listing, 2);
+  SET_STRING_ELT(dtypes, row, STRING_ELT(dtypes, row - 1));
+  SET_VECTOR_ELT(shapes, row, VECTOR_ELT(shapes, row - 1));
+  set_name_and_bytes(listing, row, name, bytes);
 }
 
 // (pointer) -> a listing
@@ -106,8 +123,12 @@ Status entry_checkpoint_list(Scope *scope, const SEXP args[]) {
   SEXP listing = listing_create(scope, (R_xlen_t)checkpoint_count(checkpoint));
   for (R_xlen_t i = 0; i < checkpoint_count(checkpoint); i++) {
     const StoredTensor *stored = checkpoint_at(checkpoint, i);
-    const Tensor description = stored_description(stored);
-    listing_set(listing, i, stored->name, &description, stored_byte_size(stored));
+    if (i > 0 && are_alike(stored, checkpoint_at(checkpoint, i - 1))) {
+      listing_repeat(listing, i, stored->name, stored_byte_size(stored));
+    } else {
+      const Tensor description = stored_description(stored);
+      listing_set(listing, i, stored->name, &description, stored_byte_size(stored));
+    }
   }
   return scope_return(scope, listing);
 }

@@ -115,8 +115,9 @@ Region stored_region(const StoredTensor *stored, const Piece *piece) {
 
 int64_t stored_byte_size(const StoredTensor *stored) {
   if (dtype_is_number(stored->dtype) || stored->dtype == DTYPE_BOOL) {
-    const Tensor description = stored_description(stored);
-    return size_multiply(tensor_count(&description), (int64_t)dtype_size(stored->dtype));
+    int64_t size = (int64_t)dtype_size(stored->dtype);
+    for (int32_t i = 0; i < stored->rank; i++) size = size_multiply(size, stored->dims[i]);
+    return size;
   }
   int64_t total = 0;
   for (int64_t i = 0; i < stored->piece_count; i++) total = size_add(total, stored->pieces[i].size);

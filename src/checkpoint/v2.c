@@ -110,7 +110,8 @@ static Status read_index(IndexReader *reader) {
       if (record.key.size == 0) continue;
       const Tf__BundleEntryProto *entry;
       arena_reset(&reader->message);
-      TRY(PROTO_UNPACK(&reader->message, tf__bundle_entry_proto, record.value, &entry));
+      TRY(proto_unpack_shallow(&reader->message, &tf__bundle_entry_proto__descriptor, record.value,
+                               &entry));
       TRY((is_slice_key(record.key) ? add_slice : add_tensor)(reader, record.key, entry));
     }
   }

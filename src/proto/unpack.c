@@ -60,6 +60,12 @@ Status proto_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, 
                     void *message) {
   TRY(check_size(bytes.size));
   TRY(check_nesting(descriptor, bytes, 1));
+  return proto_unpack_shallow(arena, descriptor, bytes, message);
+}
+
+Status proto_unpack_shallow(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Span bytes,
+                            void *message) {
+  TRY(check_size(bytes.size));
   Budget budget = {.arena = arena, .allowance = MAX_MESSAGE_GROWTH * (bytes.size + (1 << 16))};
   ProtobufCAllocator allocator = {allocate, leave_to_arena, &budget};
   const ProtobufCMessage *unpacked =

@@ -15,6 +15,10 @@
 MUST_USE Status proto_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Span bytes,
                              void *message);
 
+// The same, but faster, for a type whose schema bounds its nesting because nothing in it recurs.
+MUST_USE Status proto_unpack_shallow(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
+                                     Span bytes, void *message);
+
 // As in `TRY_ALLOC(node = PROTO_NEW(arena, tf__node_def))`: a message with its defaults, or NULL.
 #define PROTO_NEW(arena, type) proto_new(arena, &type##__descriptor)
 void *proto_new(Arena *arena, const ProtobufCMessageDescriptor *descriptor);
