@@ -1,0 +1,31 @@
+example_path <- function(...) system.file("extdata", ..., package = "thaw", mustWork = TRUE)
+
+iris_model <- function(...) read_model(example_path("iris.pb"), ...)
+mtcars_model <- function(...) read_model(example_path("mtcars"), ...)
+iris_matrix <- function() unname(as.matrix(iris[1:4]))
+
+# What TensorFlow gave for each row of the data set.
+tensorflow_answer <- function(name) {
+  skip_if_not_installed("jsonlite")
+  jsonlite::read_json(test_path("fixtures", "example-answers.json"), simplifyVector = TRUE)[[name]]
+}
+
+# A model from the lines of a text graph.
+text_model <- function(..., options = list()) {
+  bytes <- charToRaw(paste(c(..., "versions { producer: 100 }"), collapse = "\n"))
+  do.call(read_model, c(list(bytes), options))
+}
+
+text_node <- function(name, op, inputs = character(), attrs = "") {
+  inputs <- paste0("input: '", inputs, "'", collapse = " ", recycle0 = TRUE)
+  paste0("node { name: '", name, "' op: '", op, "' ", inputs, " ", attrs, " }")
+}
+
+text_input <- function(name, shape, dtype = "DT_FLOAT") {
+  dims <- paste0("dim { size: ", ifelse(is.na(shape), -1, shape), " }", recycle0 = TRUE)
+  if (is.null(shape)) dims <- "unknown_rank: true"
+  text_node(name, "Placeholder", attrs = paste(
+    "attr { key: 'dtype' value { type:", dtype, "} }",
+    "attr { key: 'shape' value { shape {", paste(dims, collapse = " "), "} } }"
+  ))
+}

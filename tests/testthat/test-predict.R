@@ -1,0 +1,105 @@
+test_that("a frozen graph and a SavedModel give TensorFlow's answers", {
+  expect_equal(predict(iris_model(), iris_matrix()), tensorflow_answer("iris"), tolerance = 1e-5)
+  expect_equal(unname(predict(mtcars_model(), mtcars)), tensorflow_answer("mtcars"), tolerance = 1e-5)
+})
+
+test_that("one example keeps the batch axis in its result", {
+  model <- iris_model()
+  expect_equal(predict(model, iris_matrix()[1, ]), predict(model, iris_matrix()[1, , drop = FALSE]))
+  expect_equal(dim(predict(model, iris_matrix()[1, ])), c(1, 3))
+})
+
+test_that("nothing is reshaped because the lengths match", {
+  model <- iris_model()
+  expect_error(predict(model, 1:8), class = "thaw_shape_error")
+  expect_snapshot(predict(model, matrix(1:8, 4, 2)), error = TRUE)
+  expect_error(predict(model, matrix(NA_real_, 4, 2)), class = "thaw_shape_error")
+})
+
+test_that("a data frame's columns go to inputs by name", {
+  model <- mtcars_model()
+  expect_identical(predict(model, mtcars[c("hp", "wt")]), predict(model, mtcars))
+  expect_snapshot(predict(model, data.frame(wt = 1, HP = 100)), error = TRUE)
+})
+
+test_that("a single matrix input takes the columns in order, and refuses a factor", {
+  model <- iris_model()
+  expect_identical(predict(model, iris[1:4]), predict(model, iris_matrix()))
+  expect_snapshot(predict(model, iris), error = TRUE)
+  expect_error(predict(model, iris[1:3]), class = "thaw_shape_error")
+})
+
+test_that("features are matched by name", {
+  model <- iris_model(features = names(iris)[1:4])
+  expected <- predict(model, iris_matrix())
+  expect_identical(predict(model, rev(iris)), expected)
+  expect_identical(predict(model, as.matrix(iris[4:1])), expected)
+  expect_equal(predict(model, unlist(iris[1, 4:1])), expected[1, , drop = FALSE], tolerance = 1e-6)
+  expect_error(predict(model, iris[-1]), class = "thaw_argument_error")
+  expect_error(iris_model(features = c("a", "b")), class = "thaw_shape_error")
+  expect_error(mtcars_model(features = c("a", "b")), class = "thaw_argument_error")
+})
+
+test_that("an unnamed list follows Keras's order, or is refused", {
+  model <- mtcars_model()
+  expect_identical(predict(model, list(2.5, 100)), predict(model, list(hp = 100, wt = 2.5)))
+  unordered <- text_model(text_input("a", NA), text_input("b", NA), text_node("y", "Sub", c("a", "b")))
+  expect_snapshot(predict(unordered, list(1, 2)), error = TRUE)
+})
+
+test_that("a row with NA gives NA and leaves the others alone", {
+  x <- iris_matrix()[1:5, ]
+  expected <- tensorflow_answer("iris")[1:5, ]
+  x[2, 3] <- NA
+  x[4, 1] <- NaN
+  expected[c(2, 4), ] <- NA
+  expect_equal(predict(iris_model(), x), expected, tolerance = 1e-5)
+  expect_equal(predict(iris_model(), x[2, ]), matrix(NA_real_, 1, 3))
+
+  counts <- text_model(text_input("n", NA, "DT_INT32"), text_node("y", "Neg", "n"))
+  expect_identical(predict(counts, c(1, NA, 3)), array(c(-1L, NA, -3L)))
+})
+
+test_that("row names are kept, and no rows give no rows", {
+  expect_identical(rownames(predict(mtcars_model(), mtcars)), rownames(mtcars))
+  expect_null(rownames(predict(iris_model(), iris[1:4])))
+  expect_identical(rownames(predict(iris_model(), iris[c(7, 9), 1:4])), c("7", "9"))
+  expect_identical(predict(iris_model(), iris[0, 1:4]), matrix(0, 0, 3))
+  expect_length(predict(iris_model(), iris[0, 1:4], type = "class"), 0)
+})
+
+test_that("classes are a factor", {
+  best <- max.col(tensorflow_answer("iris"))
+  expect_identical(predict(iris_model(), iris[1:4], type = "class"), factor(best - 1))
+  named <- iris_model(classes = levels(iris$Species))
+  expect_identical(predict(named, iris[1:4], type = "class"), factor(levels(iris$Species)[best]))
+  expect_true(is.na(predict(named, c(1, NA, 1, 1), type = "class")))
+  expect_error(predict(iris_model(classes = 1:2), 1:4, type = "class"), class = "thaw_shape_error")
+
+  one_unit <- text_model(text_input("x", c(NA, 1)), text_node("p", "Sigmoid", "x"))
+  expect_identical(predict(one_unit, c(-1, 0, 1), type = "class"), factor(c(0, 0, 1)))
+  numbers <- text_model(text_input("x", NA, "DT_INT64"), text_node("id", "Identity", "x"))
+  expect_identical(predict(numbers, c(2, 0), type = "class"), factor(c(2, 0), 0:2))
+})
+
+test_that("batches give the same rows", {
+  model <- iris_model()
+  both <- predict(model, iris_matrix(), outputs = c("features", "species"), batch_size = 7)
+  expect_named(both, c("features", "species"))
+  expect_equal(both$species, tensorflow_answer("iris"), tolerance = 1e-5)
+
+  fixed <- text_model(text_input("x", c(2, 2)), text_node("y", "Neg", "x"))
+  expect_equal(predict(fixed, matrix(1:10, 5)), -matrix(1:10, 5))
+  total <- text_model(text_input("x", NA), text_node("y", "L2Loss", "x"))
+  expect_equal(predict(total, 1:4, batch_size = 3), 15)
+})
+
+test_that("arguments are checked", {
+  model <- iris_model()
+  expect_snapshot(predict(model, iris[1:4], new_data = 1), error = TRUE)
+  expect_error(predict(model), class = "thaw_argument_error")
+  expect_error(predict(model, NULL), class = "thaw_argument_error")
+  expect_error(predict(model, 1:4, type = "prob"), class = "thaw_argument_error")
+  expect_error(predict(model, 1:4, batch_size = 0), class = "thaw_argument_error")
+  expect_error(predict(model, letters[1:4]), class = "thaw_dtype_error")
+})

@@ -1,0 +1,65 @@
+# Shared by the scripts in this folder, which source it. It moves to the package's root.
+set -eu
+cd "$(dirname "$0")/.."
+mkdir -p build/library
+R_LIBS="$PWD/build/library${R_LIBS:+:$R_LIBS}"
+MAKEFLAGS=${MAKEFLAGS:--j$(getconf _NPROCESSORS_ONLN)}
+export R_LIBS MAKEFLAGS
+
+has_apt() { command -v apt-get >/dev/null; }
+
+apt_install() {
+  sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+  echo "Installing $*" >&2
+  [ -n "${apt_is_updated:-}" ] || $sudo apt-get update -qq
+  apt_is_updated=yes
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+}
+
+# Takes Debian's names. On other systems, `configure` or the shell names what is missing.
+need_system_packages() {
+  has_apt || return 0
+  missing=""
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+      missing="$missing $package"
+  done
+  [ -z "$missing" ] || apt_install $missing
+}
+
+missing_r_packages() {
+  Rscript -e 'for (name in commandArgs(TRUE)) if (!nzchar(system.file(package = name))) cat(name, "")' "$@"
+}
+
+# Takes the system's builds if they suit this R, and the rest from CRAN, into build/library.
+need_r_packages() {
+  missing=$(missing_r_packages "$@")
+  [ -n "$missing" ] || return 0
+  if ! has_apt; then
+    echo "Install these R packages first: $missing" >&2
+    exit 1
+  fi
+  if [ "$(R RHOME)" = /usr/lib/R ]; then
+    apt_install $(for name in $missing; do echo "r-cran-$name"; done | tr '[:upper:]' '[:lower:]') ||
+      true
+  fi
+  missing=$(missing_r_packages "$@")
+  [ -z "$missing" ] || Rscript -e 'repos <- getOption("repos")
+    repos[repos == "@CRAN@"] <- "https://cloud.r-project.org"
+    install.packages(commandArgs(TRUE), repos = repos)' $missing
+}
+
+need_engine_packages() {
+  need_system_packages make pkg-config libprotobuf-c-dev libsnappy-dev libpcre2-dev
+}
+
+# Builds the checkout into build/library.
+install_thaw() {
+  need_engine_packages
+  need_r_packages cli generics rlang
+  echo "Building thaw" >&2
+  R CMD INSTALL --library=build/library . >build/install.log 2>&1 || {
+    tail -n 40 build/install.log >&2
+    exit 1
+  }
+}
