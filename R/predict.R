@@ -37,7 +37,12 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
   check_count(batch_size, allow_null = TRUE)
   check_flag(verbose)
   outputs <- outputs %||% object$outputs$name
-  if (length(outputs) == 0) abort_thaw("argument", "The model has no outputs. Give {.arg outputs}.")
+  if (length(outputs) == 0) {
+    abort_thaw("argument", c(
+      "The model has no outputs of its own.",
+      i = "Name nodes in {.arg outputs}. If it is a SavedModel, export it with a signature."
+    ), arg = "outputs")
+  }
 
   inputs <- as_model_inputs(object, newdata)
   results <- predict_rows(object, inputs, outputs, batch_size, verbose)

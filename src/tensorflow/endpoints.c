@@ -17,7 +17,7 @@ static bool is_housekeeping(const Node *node) {
   static const char *const SCOPES[] = {"gradients/", "gradients_", "/Initializer/"};
   return has_any(node->op_name, OPS, COUNT_OF(OPS)) ||
          has_any(node->name, SCOPES, COUNT_OF(SCOPES)) || starts_with(node->name, "save/") ||
-         starts_with(node->name, "save_");
+         starts_with(node->name, "save_") || text_equal(node->name, "saver_filename");
 }
 
 // Branches and loops leave such nodes unused.
