@@ -4,6 +4,7 @@
 #include "ops/basic.h"
 #include "ops/math/broadcast.h"
 #include "ops/math/numbers.h"
+#include "ops/math/special.h"
 
 // One operand ------------------------------------------------------------------------------------
 
@@ -186,4 +187,67 @@ Value op_divide_or_zero(Builder *b, Value x, Value y) {
   const Value divisor = op_select(b, is_zero, op_scalar(b, value_dtype(y), 1), y);
   const Value quotient = op_divide(b, x, divisor);
   return op_select(b, is_zero, op_scalar(b, value_dtype(x), 0), quotient);
+}
+
+// Functions of other forms -----------------------------------------------------------------------
+
+static Status require_floats(const Call *call) {
+  const DType dtype = call->inputs[0].dtype;
+  for (int32_t i = 1; i < call->input_count; i++) {
+    TRY(require_same_dtype(&call->inputs[0], &call->inputs[i]));
+  }
+  return dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64 ? OK : fail_dtype(dtype);
+}
+
+static Status infer_complex(const Call *call) {
+  TRY(require_floats(call));
+  return broadcast_describe(call, complex_dtype(call->inputs[0].dtype));
+}
+
+static void complex_task(const Call *call, const Row *rows, uint8_t *result, int64_t count) {
+  const int64_t size = dtype_size(call->inputs[0].dtype);
+  for (int64_t i = 0; i < 2 * count; i++) {
+    const Row *part = &rows[i % 2];
+    memcpy(result + i * size, part->bytes + i / 2 * part->step * size, (size_t)size);
+  }
+}
+
+static Status run_complex(const Call *call) {
+  return broadcast_run(call, complex_task, 16);
+}
+
+static const Op OP_COMPLEX = {
+    .name = "complex", .infer = infer_complex, .run = run_complex, .any_rank = true};
+
+Value op_complex(Builder *b, Value real, Value imaginary) {
+  return emit(b, &(NodeSpec){.op = &OP_COMPLEX, INPUTS(real, imaginary)});
+}
+
+static Status infer_beta(const Call *call) {
+  TRY(require_floats(call));
+  return broadcast_describe(call, call->inputs[0].dtype);
+}
+
+static void beta_task(const Call *call, const Row *rows, uint8_t *result, int64_t count) {
+  const DType dtype = call->inputs[0].dtype;
+  const int64_t size = dtype_size(dtype);
+  for (int64_t i = 0; i < count; i++) {
+    double x[3];
+    for (size_t j = 0; j < COUNT_OF(x); j++) {
+      cast_elements(dtype, rows[j].bytes + i * rows[j].step * size, DTYPE_FLOAT64, &x[j], 1);
+    }
+    const double integral = incomplete_beta(x[0], x[1], x[2]);
+    cast_elements(DTYPE_FLOAT64, &integral, dtype, result + i * size, 1);
+  }
+}
+
+static Status run_beta(const Call *call) {
+  return broadcast_run(call, beta_task, 2000);
+}
+
+static const Op OP_INCOMPLETE_BETA = {
+    .name = "incomplete_beta", .infer = infer_beta, .run = run_beta, .any_rank = true};
+
+Value op_incomplete_beta(Builder *b, Value alpha, Value beta, Value x) {
+  return emit(b, &(NodeSpec){.op = &OP_INCOMPLETE_BETA, INPUTS(alpha, beta, x)});
 }

@@ -126,6 +126,11 @@ Value op_zero_where_zero(Builder *b, Value test, Value x);
 // 0 where y is 0.
 Value op_divide_or_zero(Builder *b, Value x, Value y);
 
+// From two parts of float32 or float64.
+Value op_complex(Builder *b, Value real, Value imaginary);
+// The regularized incomplete beta function.
+Value op_incomplete_beta(Builder *b, Value alpha, Value beta, Value x);
+
 // Short names, as in `op_add(b, op_exp(b, x), y)`.
 #define UNARY_SHORTHAND(name, kind)                                                                \
   static inline Value name(Builder *b, Value x) {                                                  \

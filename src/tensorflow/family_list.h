@@ -1,2 +1,5 @@
 // The files in translators/. Included once for each meaning of X.
 X(graph)
+X(elementwise)
+X(activations)
+X(reductions)

@@ -37,6 +37,11 @@ static inline DType real_dtype(DType dtype) {
   return dtype == DTYPE_COMPLEX64 ? DTYPE_FLOAT32 : DTYPE_FLOAT64;
 }
 
+// The complex dtype that is as precise as a float or complex one.
+static inline DType complex_dtype(DType dtype) {
+  return real_dtype(dtype) == DTYPE_FLOAT64 ? DTYPE_COMPLEX128 : DTYPE_COMPLEX64;
+}
+
 // Unlike `real + imaginary * I`, it keeps an infinite part out of the other one.
 static inline Complex complex_of(double real, double imaginary) {
   const union {
