@@ -172,8 +172,8 @@ static void translate_stop_gradient(Translation *t) {
 static void translate_check_numerics(Translation *t) {
   Builder *b = t->builder;
   const Span note = attr_string(t, "message", "");
-  const char *message = arena_format(&b->graph->module->arena,
-                                     "The tensor holds NaN or an infinity.\n%.*s", BYTES_SHOWN(note));
+  const char *message = arena_format(
+      &b->graph->module->arena, "The tensor holds NaN or an infinity.\n%.*s", BYTES_SHOWN(note));
   if (message == NULL) builder_check(b, fail_memory());
   add_output(t, op_require(b, t->inputs[0], op_unary(b, UNARY_IS_FINITE, t->inputs[0]), message));
 }

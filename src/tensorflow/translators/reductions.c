@@ -61,9 +61,11 @@ static void translate_lin_space(Translation *t) {
   const DType dtype = value_dtype(start);
   builder_check(b, require_rank(value_type(start), 0, "The start"));
   builder_check(b, require_rank(value_type(stop), 0, "The end"));
-  const Value count = op_require(b, t->inputs[2], op_binary_number(b, BINARY_GREATER, t->inputs[2], 0),
-                                 "The number of points must be positive.");
-  const Value gaps = op_binary_number(b, BINARY_MAXIMUM, op_binary_number(b, BINARY_SUBTRACT, count, 1), 1);
+  const Value count =
+      op_require(b, t->inputs[2], op_binary_number(b, BINARY_GREATER, t->inputs[2], 0),
+                 "The number of points must be positive.");
+  const Value gaps =
+      op_binary_number(b, BINARY_MAXIMUM, op_binary_number(b, BINARY_SUBTRACT, count, 1), 1);
   const Value step = op_divide(b, op_subtract(b, stop, start), op_cast(b, gaps, dtype));
   const Value places = op_iota(b, count);
   const Value points = op_add(b, start, op_multiply(b, step, op_cast(b, places, dtype)));
