@@ -12,6 +12,7 @@ typedef struct {
   int32_t axis;       // The first axis that is indexed.
   int32_t batch_rank; // Leading axes that x and the indices share. At most `axis`.
   bool has_tuples;    // The last axis of the indices holds coordinates on successive axes of x.
+  bool is_lenient; // An index that is out of range is no error: it reads zeros, and writes nothing.
 } Indexing;
 
 typedef enum {

@@ -9,6 +9,9 @@
 // run will tell are UNKNOWN, and so is the rank if their number is.
 Shape known_sizes(Value sizes);
 
+// The same for the sizes of a reshape of `x`, with a -1 worked out if the unknown sizes cancel.
+Shape known_reshape(Value x, Value sizes);
+
 // A constant in place of an integer vector or scalar whose elements are all known; else the value.
 Value fold_known_sizes(Builder *b, Value sizes);
 

@@ -19,6 +19,12 @@ typedef struct {
 // The `k` largest along the last axis, in descending order. Of equals, the first comes first.
 Selection op_top_k(Builder *b, Value x, Value k);
 
+// Numbers that are in the order of a tensor's real numbers, with NaN last.
+MUST_USE Status order_keys(const Tensor *tensor, Arena *arena, uint64_t **keys);
+
+// The places of the `k` largest keys, as op_top_k() orders them. Any thread may call it.
+void select_largest(const uint64_t *keys, int64_t count, int64_t k, int64_t *indices);
+
 // The coordinates of the elements that are not zero, as the rows of an int64 matrix.
 Value op_where(Builder *b, Value x);
 

@@ -42,6 +42,9 @@ Value op_squeeze(Builder *b, Value x, int32_t axis);
 // `x`, of which the run checks that it has that shape, which may be partly known.
 Value op_ensure_shape(Builder *b, Value x, const Shape *shape);
 
+// An axis from 0 to `rank` - 1, given one that may count from the end. 0 if the builder has failed.
+int32_t builder_axis(Builder *b, int64_t axis, int32_t rank);
+
 // For shape rules: the shape that a vector of sizes stands for, as far as it is known.
 MUST_USE Status shape_from_sizes(const Tensor *sizes, Shape *shape);
 
