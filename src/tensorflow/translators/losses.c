@@ -1,0 +1,67 @@
+// Softmax, and the losses that are single ops.
+#include "ops/basic.h"
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/layout.h"
+#include "ops/reduce.h"
+#include "ops/search.h"
+#include "ops/shapes.h"
+#include "ops/softmax.h"
+#include "tensorflow/translators.h"
+
+static void translate_softmax(Translation *t) {
+  add_output(t, op_softmax(t->builder, t->inputs[0], -1));
+}
+
+static void translate_log_softmax(Translation *t) {
+  add_output(t, op_log_softmax(t->builder, t->inputs[0], -1));
+}
+
+static void add_loss_and_backprop(Translation *t, Value likelihood, Value logits, Value labels) {
+  Builder *b = t->builder;
+  const DType dtype = value_dtype(t->inputs[0]);
+  builder_check(b, require_rank(value_type(logits), 2, "The logits"));
+  add_output(t, op_cast(b, op_negate(b, likelihood), dtype));
+  add_output(t, op_cast(b, op_subtract(b, op_softmax(b, logits, -1), labels), dtype));
+}
+
+static void translate_cross_entropy(Translation *t) {
+  Builder *b = t->builder;
+  const Value labels = op_widen(b, t->inputs[1]);
+  Value logits = op_widen(b, t->inputs[0]);
+  if (!shape_is_known(value_shape(logits)) ||
+      !shape_equal(value_shape(logits), value_shape(labels))) {
+    logits = op_add(b, logits, op_zeros_like(b, labels));
+  }
+  const Value terms = op_multiply(b, labels, op_log_softmax(b, logits, -1));
+  add_loss_and_backprop(t, op_reduce_axis(b, REDUCE_SUM, terms, -1, false), logits, labels);
+}
+
+static void translate_sparse_cross_entropy(Translation *t) {
+  Builder *b = t->builder;
+  const Value logits = op_widen(b, t->inputs[0]), classes = t->inputs[1];
+  builder_check(b, require_rank(value_type(classes), 1, "The labels"));
+  const Value likelihood =
+      op_gather(b, op_log_softmax(b, logits, -1), classes, (Indexing){.axis = 1, .batch_rank = 1});
+  const Value on = op_scalar(b, value_dtype(logits), 1), off = op_zero(b, value_dtype(logits));
+  add_loss_and_backprop(t, likelihood, logits,
+                        op_one_hot(b, classes, op_size_of(b, logits, -1), on, off, -1));
+}
+
+static void translate_l2_loss(Translation *t) {
+  Builder *b = t->builder;
+  const Value sum = op_reduce_all(b, REDUCE_SUM, op_square(b, op_widen(b, t->inputs[0])));
+  add_output(t,
+             op_cast(b, op_binary_number(b, BINARY_MULTIPLY, sum, 0.5), value_dtype(t->inputs[0])));
+}
+
+static const Translator TRANSLATORS[] = {
+    {"Softmax", translate_softmax, .least_inputs = 1},
+    {"LogSoftmax", translate_log_softmax, .least_inputs = 1},
+    {"SoftmaxCrossEntropyWithLogits", translate_cross_entropy, 2, .outputs = "loss backprop"},
+    {"SparseSoftmaxCrossEntropyWithLogits", translate_sparse_cross_entropy, 2,
+     .outputs = "loss backprop"},
+    {"L2Loss", translate_l2_loss, .least_inputs = 1},
+};
+
+DEFINE_FAMILY(losses, TRANSLATORS);
