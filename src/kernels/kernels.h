@@ -95,6 +95,19 @@ typedef struct {
   int64_t stride;
 } FloatRows;
 
+// Winograd's convolution works on square tiles with a side of 2 or 4 outputs. It has a plane of
+// numbers for each pair of its side + 2 points. These points keep the rounding error small.
+enum { MOST_WINOGRAD_POINTS = 6 };
+#define WINOGRAD_NEAR 0.625F
+#define WINOGRAD_FAR 1.5F
+
+typedef struct {
+  FloatRows planes;
+  int64_t rows, columns, filters; // Of the part that is inside the result.
+  FloatRows result;
+  Epilogue epilogue;
+} WinogradTile;
+
 // The table --------------------------------------------------------------------------------------
 
 typedef struct {
@@ -128,6 +141,11 @@ typedef struct {
   // These add to `target`, one row after another.
   void (*add_scaled)(FloatRows target, FloatRows x, float factor, int64_t rows, int64_t count);
   void (*add_products)(FloatRows target, FloatRows a, FloatRows b, int64_t rows, int64_t count);
+
+  void (*winograd_input)(int64_t side, const float *const *pixels, int64_t channels,
+                         FloatRows planes);
+  // Tells whether the outputs were finite before their epilogue.
+  bool (*winograd_output)(int64_t side, const WinogradTile *tile);
 } Kernels;
 
 // The best table that this processor can run.

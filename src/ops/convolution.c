@@ -109,7 +109,8 @@ static Status run_convolution(const Call *call, Writes writes, const Tensor *inp
   if (c.groups > 1 && c.groups == c.channels && c.groups == c.filters) {
     return convolve_depthwise(&c);
   }
-  return convolve_by_products(&c);
+  const int64_t side = winograd_side(&c);
+  return side > 0 ? convolve_winograd(&c, side) : convolve_by_products(&c);
 }
 
 static Status run_convolve(const Call *call) {

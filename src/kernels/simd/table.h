@@ -6,6 +6,7 @@
 #include "kernels/simd/product.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/windows.h"
+#include "kernels/simd/winograd.h"
 
 const Kernels TABLE = {
     .name = TABLE_NAME,
@@ -50,6 +51,8 @@ const Kernels TABLE = {
     .first_maximum = first_maximum_kernel,
     .add_scaled = add_scaled_kernel,
     .add_products = add_products_kernel,
+    .winograd_input = winograd_input_kernel,
+    .winograd_output = winograd_output_kernel,
 };
 
 #endif
