@@ -120,9 +120,9 @@ typedef struct {
   float (*sum)(const float *x, int64_t count);
   float (*largest)(const float *x, int64_t count); // Minus infinity, of no numbers.
   void (*softmax)(const float *x, float *result, int64_t count);
-  // Shifts and scales to mean 0 and variance 1, and then by `scale` and `bias`.
-  void (*normalize)(const float *x, const float *scale, const float *bias, float epsilon,
-                    float *result, int64_t count);
+  // Shifts and scales to mean 0 and variance 1.
+  void (*normalize)(const float *x, float epsilon, const Epilogue *epilogue, float *result,
+                    int64_t count);
 
   // `source` has `rows` rows and `columns` columns, and `target` the reverse.
   void (*transpose)(const float *source, int64_t source_stride, float *target,

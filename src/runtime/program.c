@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ops/basic.h"
 #include "runtime/executor.h"
+#include "runtime/rewrite/optimize.h"
 
 struct Program {
   Module module;
@@ -32,6 +33,7 @@ Status program_create(Body body, const Tensor *inputs, int32_t input_count, int3
   if (builder_check(&b, module_add_graph(&made->module, NULL, &b.graph))) {
     build_graph(&b, body, inputs, input_count, result_count);
   }
+  if (builder_ok(&b)) builder_check(&b, optimize_graph(b.graph));
   if (builder_ok(&b) && builder_check(&b, plan_create(b.graph, &made->plan))) {
     *program = made;
     return OK;

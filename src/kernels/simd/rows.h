@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "kernels/simd/elementwise.h"
+#include "kernels/simd/product.h"
 
 // Separate sums hide the latency of an addition. Blocks keep a long sum's rounding error small.
 enum { CHAINS = 4, CHAINED_LANES = CHAINS * LANES, SUM_BLOCK = 2048 };
@@ -65,12 +66,18 @@ KERNEL void softmax_kernel(const float *x, float *result, int64_t count) {
   FILL_RESULT(AT(result) * scale);
 }
 
-KERNEL void normalize_kernel(const float *x, const float *scale, const float *bias, float epsilon,
-                             float *result, int64_t count) {
+KERNEL void normalize_kernel(const float *x, float epsilon, const Epilogue *epilogue, float *result,
+                             int64_t count) {
   const float mean = sum_kernel(x, count) / (float)count;
   const float variance = sum_blocks(x, count, true, mean) / (float)count;
   const Floats factor = 1.0F / square_root(splat(variance + epsilon));
-  FILL_RESULT(multiply_add((AT(x) - mean) * factor, AT(scale), AT(bias)));
+  const Epilogue own = *epilogue; // The compiler can tell that no store changes a copy.
+  for (int64_t i = 0; i < count; i += LANES) {
+    Tile tile;
+    tile[0][0] = (load_up_to(x + i, count - i) - mean) * factor;
+    finish_tile(&own, i, result, 0, tile, 1, 1, count - i);
+  }
+  if (own.activation != NULL) own.activation(result, result, count);
 }
 
 #endif

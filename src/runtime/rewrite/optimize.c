@@ -1,0 +1,18 @@
+#include "runtime/rewrite/optimize.h"
+
+#include "runtime/rewrite/rules.h"
+
+// Each pass leaves the next one less to look through.
+static Rule *const PASSES[] = {
+    drop_needless_work, keep_channels_last, recognize_formula,
+    absorb_operands,    absorb_finish,      join_chain,
+};
+
+Status optimize_graph(Graph *graph) {
+  for (size_t i = 0; i < COUNT_OF(PASSES); i++) TRY(rewrite_graph(graph, PASSES[i]));
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    const Node *node = graph->nodes.items[id];
+    for (int32_t i = 0; i < node->body_count; i++) TRY(optimize_graph(node->bodies[i]));
+  }
+  return OK;
+}

@@ -1,0 +1,14 @@
+// The rules that optimize_graph() applies, a file for each.
+#ifndef THAW_RUNTIME_REWRITE_RULES_H
+#define THAW_RUNTIME_REWRITE_RULES_H
+
+#include "runtime/rewrite/rewriter.h"
+
+Rule drop_needless_work; // needless.c
+Rule keep_channels_last; // channels_last.c
+Rule recognize_formula;  // formulas.c
+Rule absorb_operands;    // operands.c
+Rule absorb_finish;      // finishes.c
+Rule join_chain;         // chains.c
+
+#endif
