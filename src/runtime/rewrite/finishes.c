@@ -119,7 +119,7 @@ static bool absorb_binary(Rewriter *r, Host *host, Value user, int32_t side) {
     host->residual = other;
     return finish->has_residual = true;
   }
-  if (!is_steady(r, other) || !is_per_column(host, user, other)) return false;
+  if (!is_per_column(host, user, other)) return false;
   if (kind == BINARY_ADD) {
     add_bias(b, host, column_vector(b, host, other));
   } else if (kind == BINARY_SUBTRACT && side == 0) {
