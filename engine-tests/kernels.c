@@ -80,7 +80,8 @@ static float binary_formula(VectorBinary kind, float a, float b) {
 static void test_binary(void) {
   for (int32_t trial = 0; trial < 2000; trial++) {
     const VectorBinary kind = trial % VECTOR_BINARY_COUNT;
-    const int64_t count = random_integer(1, 30), steps[] = {random_integer(0, 1), random_integer(0, 1)};
+    const int64_t count = random_integer(1, 30),
+                  steps[] = {random_integer(0, 1), random_integer(0, 1)};
     float operands[60], y[31] = {0};
     for (size_t i = 0; i < COUNT_OF(operands); i++) {
       const size_t special = (size_t)random_integer(0, 30);
@@ -88,7 +89,8 @@ static void test_binary(void) {
     }
     kernels()->binary[kind](operands, steps[0], operands + 30, steps[1], y, count);
     for (int64_t i = 0; i < count; i++) {
-      const float wanted = binary_formula(kind, operands[i * steps[0]], operands[30 + i * steps[1]]);
+      const float wanted =
+          binary_formula(kind, operands[i * steps[0]], operands[30 + i * steps[1]]);
       expect(is_close(y[i], wanted, 0), "a binary function");
     }
     expect(y[count] == 0, "nothing is written past the end");
@@ -144,27 +146,32 @@ static double product_element(const Gemm *gemm, const Matrix *right, int64_t row
 
 static void check_product(int64_t rows, int64_t depth, int64_t columns) {
   enum { LEFT, RIGHT, SCALE, BIAS, RESIDUAL, RESULT, PANELS, TENSORS };
-  const Shape shapes[] = {SHAPE(rows, depth),   SHAPE(depth, columns), SHAPE(columns), SHAPE(columns),
-                          SHAPE(rows, columns), SHAPE(rows, columns),
+  const Shape shapes[] = {SHAPE(rows, depth),
+                          SHAPE(depth, columns),
+                          SHAPE(columns),
+                          SHAPE(columns),
+                          SHAPE(rows, columns),
+                          SHAPE(rows, columns),
                           SHAPE(packed_count(&(Matrix){.rows = depth, .columns = columns}))};
   Tensor t[TENSORS];
   for (int32_t i = 0; i < TENSORS; i++) t[i] = random_tensor(&shapes[i]);
   const int64_t choices = random_integer(0, 127);
-  const Matrix right = {t[RIGHT].f32, depth, columns, choices & 1 ? 1 : columns, choices & 1 ? depth : 1};
+  const Matrix right = {t[RIGHT].f32, depth, columns, choices & 1 ? 1 : columns,
+                        choices & 1 ? depth : 1};
   pack_rows(&right, 0, depth, t[PANELS].f32);
-  const Gemm gemm = {
-      .left = t[LEFT].f32,
-      .rows = rows,
-      .row_stride = choices & 2 ? 1 : depth,
-      .depth = depth,
-      .step = choices & 2 ? rows : 1,
-      .panels = t[PANELS].f32,
-      .columns = columns,
-      .result = t[RESULT].f32,
-      .result_stride = columns,
-      .epilogue = {choices & 4 ? t[SCALE].f32 : NULL, choices & 8 ? t[BIAS].f32 : NULL,
-                   choices & 16 ? t[RESIDUAL].f32 : NULL, choices & 32, -1, 2,
-                   choices & 64 ? kernels()->unary[VECTOR_TANH] : NULL}};
+  const Gemm gemm = {.left = t[LEFT].f32,
+                     .rows = rows,
+                     .row_stride = choices & 2 ? 1 : depth,
+                     .depth = depth,
+                     .step = choices & 2 ? rows : 1,
+                     .panels = t[PANELS].f32,
+                     .columns = columns,
+                     .result = t[RESULT].f32,
+                     .result_stride = columns,
+                     .epilogue = {choices & 4 ? t[SCALE].f32 : NULL,
+                                  choices & 8 ? t[BIAS].f32 : NULL,
+                                  choices & 16 ? t[RESIDUAL].f32 : NULL, choices & 32, -1, 2,
+                                  choices & 64 ? kernels()->unary[VECTOR_TANH] : NULL}};
   expect_ok(gemm_parallel(&gemm));
   for (int64_t i = 0; i < rows * columns; i++) {
     const double wanted = product_element(&gemm, &right, i / columns, i % columns);

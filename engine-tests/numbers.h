@@ -48,8 +48,8 @@ static inline Tensor random_tensor(const Shape *shape) {
 
 static inline void expect_close(const Tensor *got, const Tensor *wanted, double tolerance,
                                 const char *what) {
-  bool close = tensor_has_data(got) && tensor_has_data(wanted) &&
-               shape_equal(&got->shape, &wanted->shape);
+  bool close =
+      tensor_has_data(got) && tensor_has_data(wanted) && shape_equal(&got->shape, &wanted->shape);
   for (int64_t i = 0, count = tensor_count(got); close && i < count; i++) {
     close = is_close(tensor_number(got, i), tensor_number(wanted, i), tolerance);
   }

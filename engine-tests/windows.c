@@ -23,9 +23,9 @@ static Window random_window(Shape *input, int64_t channels) {
   input->dims[window.rank + 1] = channels;
   for (int32_t i = 0; i < window.rank; i++) {
     input->dims[i + 1] = random_integer(1, 28 / window.rank - 2);
-    window.axes[i] = (WindowAxis){random_integer(1, 3),  random_integer(1, 3),
-                                  random_integer(1, 2),  (Padding)random_integer(0, 2),
-                                  random_integer(-1, 3), random_integer(-1, 3)};
+    window.axes[i] =
+        (WindowAxis){random_integer(1, 3),          random_integer(1, 3),  random_integer(1, 2),
+                     (Padding)random_integer(0, 2), random_integer(-1, 3), random_integer(-1, 3)};
   }
   return window;
 }
@@ -60,8 +60,8 @@ static Tensor sizes_of(const Tensor *tensor) {
 }
 
 // Checks the op in both precisions. The first `floats` inputs are float32.
-static void check_op(const Op *op, const void *params, Tensor *inputs, int32_t floats, int32_t count,
-                     const Tensor *wanted) {
+static void check_op(const Op *op, const void *params, Tensor *inputs, int32_t floats,
+                     int32_t count, const Tensor *wanted) {
   Tensor wide[3] = {0};
   for (int32_t i = 0; i < count; i++) {
     expect_ok(tensor_cast(&inputs[i], i < floats ? DTYPE_FLOAT64 : inputs[i].dtype, &wide[i]));
@@ -125,8 +125,10 @@ static void test_convolutions(void) {
     const bool is_depthwise = trial % 3 == 0;
     const int64_t groups = is_depthwise ? random_integer(2, 45) : random_integer(1, 2);
     Shape input;
-    const Window window = random_window(&input, groups * (is_depthwise ? 1 : random_integer(1, 12)));
-    check_convolution(&window, &input, groups, groups * (is_depthwise ? 1 : random_integer(1, 20)), 0);
+    const Window window =
+        random_window(&input, groups * (is_depthwise ? 1 : random_integer(1, 12)));
+    check_convolution(&window, &input, groups, groups * (is_depthwise ? 1 : random_integer(1, 20)),
+                      0);
   }
 }
 
@@ -149,7 +151,8 @@ static void define_pooling(const PoolParams *params, const Tensor *x, const Tens
   int64_t cells = 1, inside[81], count = 0, best = -1;
   for (int32_t i = 0; i < params->window.rank; i++) cells *= params->window.axes[i].size;
   for (int64_t cell = 0; cell < cells; cell++) {
-    const int64_t pixel = pixel_under(&params->window, &x->shape, &gradient->shape, at / channels, cell);
+    const int64_t pixel =
+        pixel_under(&params->window, &x->shape, &gradient->shape, at / channels, cell);
     if (pixel < 0) continue;
     const int64_t place = inside[count++] = pixel * channels + at % channels;
     if (best < 0 || !(isnan(x->f32[best]) || x->f32[place] <= x->f32[best])) best = place;
@@ -158,7 +161,9 @@ static void define_pooling(const PoolParams *params, const Tensor *x, const Tens
   results[GATHERED].f64[at] = best < 0 ? 0 : x->f32[best];
   for (int64_t i = 0; i < count; i++) {
     if (params->kind == POOL_MAX && inside[i] != best) continue;
-    const int64_t divisor = params->kind == POOL_MAX ? 1 : params->kind == POOL_MEAN ? count : cells;
+    const int64_t divisor = params->kind == POOL_MAX    ? 1
+                            : params->kind == POOL_MEAN ? count
+                                                        : cells;
     results[POOLED].f64[at] += (double)x->f32[inside[i]] / (double)divisor;
     results[SPREAD].f64[inside[i]] += (double)gradient->f32[at] / (double)divisor;
   }

@@ -8,7 +8,8 @@ enum {
   MOST_DEPTH = 768,        // A strip of the left operand stays in the first-level cache,
   BLOCK_FLOATS = 48 << 10, // while a block of the right one comes from the second.
   WIDEST_TILE = 4 * PANEL_WIDTH,
-  PACKED_TOGETHER = 16, // Rows, so that reading and writing both move along memory.
+  PACKED_TOGETHER = 16,      // Rows, so that reading and writing both move along memory.
+  MOST_FETCHING_STRIPS = 40, // With more, waiting for weights is a small part of the work.
   PRODUCTS_PER_WORK = 16,
 };
 
@@ -124,6 +125,16 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
   };
   const bool is_last = segment + strip.segment_count == blocking->segment_count &&
                        start + strip.depth == gemm->depth;
+  // Each strip fetches its share of the next pass's weights, or of what follows the block.
+  const int64_t pass_rows = strip.segment_count * strip.depth;
+  const int64_t next = is_last
+                           ? strip.columns * whole_depth - (whole_depth - pass_rows) * PANEL_WIDTH
+                           : pass_rows * PANEL_WIDTH;
+  strip.fetch_distance = (size_t)next * sizeof(float);
+  strip.fetch_step = (size_t)parts_of(PANEL_WIDTH * sizeof(float), blocking->strips);
+  if (blocking->strips > MOST_FETCHING_STRIPS) strip.fetch_distance = strip.fetch_step = 0;
+  const size_t fetch_share = strip.fetch_step * (size_t)pass_rows;
+  strip.fetch_distance += (size_t)block->first_strip * fetch_share;
   const float *left = gemm->left + start * gemm->step;
   int64_t row = first_row_of(blocking, block->first_strip);
   for (int64_t i = block->first_strip; i < block->end_strip; i++, row += strip.row_count) {
@@ -136,6 +147,7 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
     strip.result = gemm->result + offset;
     if (is_last) strip.epilogue = epilogue_at(&gemm->epilogue, block->column, offset);
     table->multiply_strip(&strip);
+    strip.fetch_distance += fetch_share;
   }
 }
 

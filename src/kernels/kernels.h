@@ -4,6 +4,7 @@
 #define THAW_KERNELS_KERNELS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // Elementwise ------------------------------------------------------------------------------------
@@ -69,6 +70,8 @@ typedef struct {
   int64_t segment_count, depth, step;
   const float *panels;
   int64_t panel_stride, columns;
+  // In bytes: how far past a panel to start fetching weights for later, and the step for each row.
+  size_t fetch_distance, fetch_step;
   float *result;
   int64_t result_stride;
   bool accumulates; // The product is added to what `result` holds, before the epilogue.

@@ -18,10 +18,13 @@ INLINE void multiply_tile(const Strip *strip, int64_t column, Tile sums, int64_t
                           int64_t vectors) {
   const int64_t panel_stride = strip->panel_stride, step = strip->step;
   const float *right = strip->panels + column / PANEL_WIDTH * panel_stride + column % PANEL_WIDTH;
+  const size_t fetch_step = strip->fetch_step;
+  uintptr_t later = (uintptr_t)right + strip->fetch_distance;
   for (int64_t segment = 0; segment < strip->segment_count; segment++) {
     int64_t at = strip->segments[segment];
     const float *end = right + strip->depth * PANEL_WIDTH;
     _Pragma("GCC unroll 4") for (; right != end; right += PANEL_WIDTH, at += step) {
+      if (rows > 2 && vectors > 1) __builtin_prefetch((const void *)(later += fetch_step), 0, 2);
       Floats weights[MOST_TILE_VECTORS];
       UNROLLED for (int64_t v = 0; v < vectors; v++) {
         weights[v] = load(right + v * LANES / PANEL_WIDTH * panel_stride + v * LANES % PANEL_WIDTH);
