@@ -30,6 +30,11 @@
 #' @export
 predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
                                batch_size = NULL, verbose = interactive()) {
+  has_defaults <- nargs() == 2L && !missing(newdata)
+  result <- if (has_defaults) take_shortcut(object, newdata)
+  if (!is.null(result)) {
+    return(result)
+  }
   check_dots_unused(...)
   if (missing(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
   check_choice(type, c("response", "class"))
@@ -46,6 +51,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
 
   inputs <- as_model_inputs(object, newdata)
   results <- predict_rows(object, inputs, outputs, batch_size, verbose)
+  if (has_defaults) note_shortcut(object, newdata, inputs, results)
   results <- lapply(results, with_row_names, row_names(newdata, inputs))
   if (type == "class") {
     return(as_classes(object, results))
