@@ -56,3 +56,7 @@ X(model_reachable, 4)
 // tensorflow.c
 X(tensorflow_identify, 1)
 X(tensorflow_open, 5)
+
+// profile.c
+X(profile_switch, 1)
+X(profile_read, 0)

@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "ops/control.h"
+#include "runtime/profile.h"
 #include "runtime/program.h"
 
 // In the units of host_check_interrupt().
@@ -102,7 +103,10 @@ static Status run_step(Plan *plan, const Step *step) {
   for (int32_t i = 0; i < call.input_count; i++) call.inputs[i] = take(step->inputs[i]);
   for (int32_t i = 0; i < call.output_count; i++) call.outputs[i] = node->outputs[i];
 
+  const bool is_timed = profile_current() != NULL;
+  const double start = is_timed ? profile_time() : 0;
   Status status = compute(step, &call);
+  if (status == OK && is_timed) status = profile_add_step(node, &call, start);
   if (status == OK && (step->infers || node->op->allocates)) status = check_outputs(node, &call);
   tensors_release(call.inputs, call.input_count);
   arena_reset(&plan->scratch);

@@ -1,0 +1,35 @@
+// Where the time of runs goes. While a profile is open, the executor adds every step to it.
+#ifndef THAW_RUNTIME_PROFILE_H
+#define THAW_RUNTIME_PROFILE_H
+
+#include "ops/op.h"
+
+// The steps of one core op that came from one source node.
+typedef struct {
+  const char *node, *op, *kernel;
+  Shape shape; // Of the latest first output.
+  int64_t calls;
+  double seconds; // Without those of steps inside it.
+} ProfileEntry;
+
+typedef struct {
+  Arena arena;
+  Map places;
+  VECTOR(ProfileEntry) entries; // In the order of their first steps' ends.
+  double seconds;
+} Profile;
+
+// Opening one discards any other. Closing none is harmless.
+void profile_open(void);
+void profile_close(void);
+
+// NULL if none is open.
+const Profile *profile_current(void);
+
+// The time, less all that has been put down to steps.
+double profile_time(void);
+
+// Adds a step that began at that profile_time(), and has just ended.
+MUST_USE Status profile_add_step(const Node *node, const Call *call, double start);
+
+#endif
