@@ -1,0 +1,43 @@
+# Times the installed thaw, R arrays in and out. Each answer is checked before it is timed.
+#
+# Usage: Rscript thaw.R MODELS THREADS [NAME ...]
+
+here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[[1]]))
+source(file.path(here, "timing.R"))
+
+suppressPackageStartupMessages(library(thaw))
+options(thaw.threads = threads)
+
+# Only what make_models.py writes: version 1, row-major, and float32 or int32.
+read_npy <- function(path) {
+  file <- file(path, "rb")
+  on.exit(close(file))
+  readBin(file, "raw", 8)
+  header <- readChar(file, readBin(file, "integer", size = 2, endian = "little"))
+  shape <- scan(text = sub(".*[(](.*)[)].*", "\\1", header), sep = ",", quiet = TRUE)
+  type <- if (grepl("<i4", header, fixed = TRUE)) "integer" else "double"
+  aperm(array(readBin(file, type, prod(shape), size = 4, endian = "little"), rev(shape)))
+}
+
+time_model <- function(name) {
+  model <- read_model(file.path(root, name))
+  for (batch in batches(name)) {
+    x <- read_npy(array_file(name, "x", batch))
+    case <- paste0(name, "@", batch)
+    wanted <- read_npy(array_file(name, "y", batch))
+    stopifnot(abs(predict(model, x) - wanted) <= 1e-3 + 1e-2 * abs(wanted))
+    report(case, "thaw", function() predict(model, x))
+  }
+}
+
+time_checkpoint <- function(name) {
+  path <- file.path(root, name, "model.ckpt")
+  report(paste0(name, "@list"), "thaw", function() {
+    reader <- checkpoint_reader(path)
+    on.exit(close(reader))
+    variable_shapes(reader)
+  })
+  report(paste0(name, "@read"), "thaw", function() read_checkpoint(path))
+}
+
+time_all(time_model, time_checkpoint)
