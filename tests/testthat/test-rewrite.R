@@ -1,0 +1,3 @@
+test_that("rewritten graphs give TensorFlow's answers", {
+  expect_op_cases("rewrites")
+})
