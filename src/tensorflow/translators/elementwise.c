@@ -112,7 +112,7 @@ static void translate_select(Translation *t) {
                  shape_text(tested).text, shape_text(x).text, shape_text(y).text);
   }
   for (int32_t axis = 1; chooses_rows && axis < x->rank; axis++) {
-    builder_fail(b, ERROR_UNSUPPORTED, "Choosing whole rows is not supported.");
+    condition = op_expand(b, condition, axis);
   }
   add_output(t, op_select(b, condition, t->inputs[1], t->inputs[2]));
 }

@@ -1,0 +1,191 @@
+#include "ops/random.h"
+
+#include "base/host.h"
+#include "base/threads.h"
+#include "ops/basic.h"
+#include "ops/elementwise.h"
+#include "ops/identity.h"
+#include "ops/known_sizes.h"
+#include "ops/math/numbers.h"
+#include "ops/shapes.h"
+
+// The generator ----------------------------------------------------------------------------------
+
+enum { STATE_LENGTH = 3, WORDS = 4, ROUNDS = 10 };
+
+// Philox 4x32-10, of Salmon, Moraes, Dror and Shaw (2011).
+typedef struct {
+  uint64_t key, low, high;
+  uint32_t words[WORDS];
+  int32_t words_left;
+} Philox;
+
+static void philox_skip(Philox *philox, uint64_t count) {
+  philox->low += count;
+  philox->high += philox->low < count;
+}
+
+static void philox_refill(Philox *philox) {
+  uint32_t key0 = (uint32_t)philox->key, key1 = (uint32_t)(philox->key >> 32);
+  uint32_t a = (uint32_t)philox->low, b = (uint32_t)(philox->low >> 32);
+  uint32_t c = (uint32_t)philox->high, d = (uint32_t)(philox->high >> 32);
+  for (int32_t round = 0; round < ROUNDS; round++) {
+    const uint64_t first = UINT64_C(0xD2511F53) * a, second = UINT64_C(0xCD9E8D57) * c;
+    a = (uint32_t)(second >> 32) ^ b ^ key0;
+    b = (uint32_t)second;
+    c = (uint32_t)(first >> 32) ^ d ^ key1;
+    d = (uint32_t)first;
+    key0 += UINT32_C(0x9E3779B9);
+    key1 += UINT32_C(0xBB67AE85);
+  }
+  memcpy(philox->words, (uint32_t[]){a, b, c, d}, sizeof philox->words);
+  philox->words_left = WORDS;
+  philox_skip(philox, 1);
+}
+
+static uint32_t next_word(Philox *philox) {
+  if (philox->words_left == 0) philox_refill(philox);
+  return philox->words[WORDS - philox->words_left--];
+}
+
+// Random bits fill the dtype's significand.
+static double next_uniform(Philox *philox, DType dtype) {
+  const uint32_t word = next_word(philox);
+  switch (dtype) {
+  case DTYPE_FLOAT16: return (word & 0x3FF) * 0x1p-10;
+  case DTYPE_BFLOAT16: return (word & 0x7F) * 0x1p-7;
+  case DTYPE_FLOAT32: return (word & 0x7FFFFF) * 0x1p-23;
+  default: return (word & 0xFFFFF) * 0x1p-20 + next_word(philox) * 0x1p-52;
+  }
+}
+
+// Box and Muller's transform.
+static void next_normals(Philox *philox, DType dtype, double pair[2]) {
+  const DType source = dtype == DTYPE_FLOAT64 ? dtype : DTYPE_FLOAT32;
+  const double radius = sqrt(-2 * log(fmax(next_uniform(philox, source), 1e-7)));
+  const double angle = 2 * PI * next_uniform(philox, source);
+  pair[0] = radius * sin(angle);
+  pair[1] = radius * cos(angle);
+}
+
+// Drawing ----------------------------------------------------------------------------------------
+
+// A group is the elements that one counter's words make. Rejection needs more words, so there each
+// group starts this many counters on for each element before it.
+enum { COUNTERS_PER_TRUNCATED = 256 };
+
+static int64_t group_length(DType dtype) {
+  return dtype_size(dtype) == 8 ? WORDS / 2 : WORDS;
+}
+
+static void draw_group(const RandomParams *params, Philox *philox, Block *block, int64_t at) {
+  const DType dtype = params->dtype;
+  const int64_t end = at + group_length(dtype);
+  while (at < end) {
+    if (dtype_is_integer(dtype)) {
+      block->naturals[at] = next_word(philox);
+      if (dtype_size(dtype) == 8) block->naturals[at] |= (uint64_t)next_word(philox) << 32;
+      at++;
+    } else if (params->kind == RANDOM_UNIFORM) {
+      block->reals[at++] = next_uniform(philox, dtype);
+    } else {
+      double pair[2];
+      next_normals(philox, dtype, pair);
+      for (int32_t i = 0; i < 2 && at < end; i++) {
+        if (params->kind == RANDOM_NORMAL || fabs(pair[i]) < 2) block->reals[at++] = pair[i];
+      }
+    }
+  }
+}
+
+static void draw_blocks(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Call *call = context;
+  const RandomParams *params = call->params;
+  const uint64_t *state = call->inputs[1].u64;
+  const Tensor *result = &call->outputs[0];
+  const int64_t group = group_length(params->dtype), count = tensor_count(result);
+  const int64_t spacing =
+      params->kind == RANDOM_TRUNCATED_NORMAL ? COUNTERS_PER_TRUNCATED * group : 1;
+  for (int64_t done = begin * BLOCK_LENGTH; done < end * BLOCK_LENGTH; done += BLOCK_LENGTH) {
+    const int64_t length = piece_length(done, count, BLOCK_LENGTH);
+    Block block;
+    for (int64_t at = 0, index = done / group; at < length; at += group, index++) {
+      Philox philox = {.key = state[0], .low = state[1], .high = state[2]};
+      philox_skip(&philox, (uint64_t)(index * spacing));
+      draw_group(params, &philox, &block, at);
+    }
+    cast_elements(wide_dtype(result->dtype), &block, result->dtype,
+                  result->bytes + (size_t)done * dtype_size(result->dtype), length);
+  }
+}
+
+static Status infer_random(const Call *call) {
+  const RandomParams *params = call->params;
+  const Tensor *state = &call->inputs[1];
+  const bool is_bits = params->kind == RANDOM_UNIFORM && dtype_is_integer(params->dtype);
+  if (!is_bits && !dtype_is_float(params->dtype)) return fail_dtype(params->dtype);
+  if (state->dtype != DTYPE_UINT64 || !shape_compatible(&state->shape, &SHAPE(STATE_LENGTH))) {
+    return fail(ERROR_SHAPE, "A generator's state must be a uint64 key and two of counter.");
+  }
+  Shape shape;
+  TRY(shape_from_sizes(&call->inputs[0], &shape));
+  call->outputs[0] = tensor_description(params->dtype, &shape);
+  return OK;
+}
+
+static Status run_random(const Call *call) {
+  const int64_t blocks = piece_count(tensor_count(&call->outputs[0]), BLOCK_LENGTH);
+  return parallel_for(blocks, INT64_C(32) * BLOCK_LENGTH, draw_blocks, call);
+}
+
+const Op OP_RANDOM = {.name = "random",
+                      .infer = infer_random,
+                      .run = run_random,
+                      .value_inputs = INPUT_BIT(0),
+                      .any_rank = true};
+
+Value op_random(Builder *b, RandomKind kind, DType dtype, Value sizes, Value state) {
+  const RandomParams params = {kind, dtype};
+  const Value drawn = emit(b, &(NodeSpec){.op = &OP_RANDOM, PARAMS(params), INPUTS(sizes, state)});
+  const Shape known = known_sizes(sizes);
+  return builder_ok(b) ? value_refine(drawn, &known) : drawn;
+}
+
+static Status infer_state(const Call *call) {
+  call->outputs[0] = tensor_description(DTYPE_UINT64, &SHAPE(STATE_LENGTH));
+  return OK;
+}
+
+static Status run_state(const Call *call) {
+  uint64_t *state = call->outputs[0].u64;
+  state[1] = state[2] = 0;
+  return host_random_seed(&state[0]);
+}
+
+const Op OP_RANDOM_STATE = {
+    .name = "random_state", .infer = infer_state, .run = run_state, .varies = true};
+
+Value op_random_state(Builder *b) {
+  return emit(b, &(NodeSpec){.op = &OP_RANDOM_STATE});
+}
+
+Value op_random_integers(Builder *b, Value lowest, Value limit, Value sizes, Value state) {
+  const DType dtype = value_dtype(lowest);
+  if (!dtype_is_integer(dtype)) builder_check(b, fail_dtype(dtype));
+  const DType bits_dtype = dtype_size(dtype) == 8 ? DTYPE_UINT64 : DTYPE_UINT32;
+  const Value width = op_require(b, op_subtract(b, limit, lowest), op_less(b, lowest, limit),
+                                 "The lower bound must be below the upper one.");
+  const Value bits = op_random(b, RANDOM_UNIFORM, bits_dtype, sizes, state);
+  const Value offsets = op_binary(b, BINARY_REMAINDER, bits, op_cast(b, width, bits_dtype));
+  return op_add(b, op_cast(b, offsets, dtype), lowest);
+}
+
+Value op_dropout(Builder *b, Value x, double rate) {
+  if (rate == 0) return x;
+  const Value sizes = op_shape_of(b, x);
+  const Value draws = op_random(b, RANDOM_UNIFORM, DTYPE_FLOAT32, sizes, op_random_state(b));
+  const Value is_kept = op_binary_number(b, BINARY_GREATER_EQUAL, draws, rate);
+  const Value scaled = op_binary_number(b, BINARY_MULTIPLY, x, rate < 1 ? 1 / (1 - rate) : 0);
+  return op_select(b, is_kept, scaled, op_scalar(b, value_dtype(x), 0));
+}

@@ -1,0 +1,113 @@
+// Factors, inverses and solutions of matrices.
+#include "ops/linear_algebra.h"
+#include "lowering/attributes.h"
+#include "ops/basic.h"
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/shapes.h"
+#include "tensorflow/translators.h"
+
+static Value matrix_input(Translation *t) {
+  return attr_bool(t, "adjoint", false) ? op_adjoint(t->builder, t->inputs[0]) : t->inputs[0];
+}
+
+static void translate_cholesky(Translation *t) {
+  add_output(t, op_cholesky(t->builder, t->inputs[0]));
+}
+
+static void translate_determinant(Translation *t) {
+  add_output(t, op_determinant(t->builder, t->inputs[0]).value);
+}
+
+static void translate_log_determinant(Translation *t) {
+  const Determinant determinant = op_determinant(t->builder, t->inputs[0]);
+  add_output(t, determinant.sign);
+  add_output(t, determinant.log_modulus);
+}
+
+static void translate_inverse(Translation *t) {
+  add_output(t, op_inverse(t->builder, matrix_input(t)));
+}
+
+static void translate_solve(Translation *t) {
+  add_output(t, op_solve(t->builder, matrix_input(t), t->inputs[1], MATRIX_FULL));
+}
+
+static void translate_triangular_solve(Translation *t) {
+  const bool is_lower = attr_bool(t, "lower", true) != attr_bool(t, "adjoint", false);
+  const MatrixForm form = is_lower ? MATRIX_LOWER : MATRIX_UPPER;
+  add_output(t, op_solve(t->builder, matrix_input(t), t->inputs[1], form));
+}
+
+static void translate_lu(Translation *t) {
+  Value triangles, order;
+  op_lu(t->builder, t->inputs[0], &triangles, &order);
+  add_output(t, triangles);
+  add_output(t, op_cast(t->builder, order, attr_dtype(t, "output_idx_type", DTYPE_INT32)));
+}
+
+static void translate_qr(Translation *t) {
+  Value q, r;
+  op_qr(t->builder, t->inputs[0], attr_bool(t, "full_matrices", false), &q, &r);
+  add_output(t, q);
+  add_output(t, r);
+}
+
+// Vectors that were not asked for are an output all the same, with nothing in it.
+static void add_vectors(Translation *t, Value vectors, const char *attribute) {
+  Builder *b = t->builder;
+  const bool is_wanted = attr_bool(t, attribute, true);
+  add_output(t, is_wanted ? vectors : op_integers(b, value_dtype(vectors), NULL, 0));
+}
+
+static void translate_eigen(Translation *t) {
+  Value values, vectors;
+  op_eigen(t->builder, t->inputs[0], &values, &vectors);
+  add_output(t, values);
+  add_vectors(t, vectors, "compute_v");
+}
+
+static void translate_svd(Translation *t) {
+  Value values, left, right;
+  op_svd(t->builder, t->inputs[0], attr_bool(t, "full_matrices", false), &values, &left, &right);
+  add_output(t, values);
+  add_vectors(t, left, "compute_uv");
+  add_vectors(t, right, "compute_uv");
+}
+
+// Each of the last axis's three components, replaced by the one `shift` places on.
+static Value cycle(Builder *b, Value vectors, int64_t shift) {
+  const int64_t order[] = {shift, (shift + 1) % 3, (shift + 2) % 3};
+  return op_gather(b, vectors, op_integers(b, DTYPE_INT64, order, 3), (Indexing){.axis = -1});
+}
+
+static void translate_cross(Translation *t) {
+  Builder *b = t->builder;
+  Shape vectors = shape_of_rank(value_rank(t->inputs[0]) > 0 ? value_rank(t->inputs[0]) : 1);
+  vectors.dims[vectors.rank - 1] = 3;
+  const Value x = op_ensure_shape(b, t->inputs[0], &vectors);
+  const Value y = op_ensure_shape(b, t->inputs[1], &vectors);
+  const Value ahead = op_multiply(b, x, cycle(b, y, 1)), behind = op_multiply(b, cycle(b, x, 1), y);
+  add_output(t, cycle(b, op_subtract(b, ahead, behind), 1));
+}
+
+static const Translator TRANSLATORS[] = {
+    {"Cholesky", translate_cholesky, .least_inputs = 1},
+    {"BatchCholesky", translate_cholesky, .least_inputs = 1},
+    {"MatrixDeterminant", translate_determinant, .least_inputs = 1},
+    {"BatchMatrixDeterminant", translate_determinant, .least_inputs = 1},
+    {"LogMatrixDeterminant", translate_log_determinant, 1, .outputs = "sign log_abs_determinant"},
+    {"MatrixInverse", translate_inverse, .least_inputs = 1},
+    {"BatchMatrixInverse", translate_inverse, .least_inputs = 1},
+    {"MatrixSolve", translate_solve, .least_inputs = 2},
+    {"BatchMatrixSolve", translate_solve, .least_inputs = 2},
+    {"MatrixTriangularSolve", translate_triangular_solve, .least_inputs = 2},
+    {"BatchMatrixTriangularSolve", translate_triangular_solve, .least_inputs = 2},
+    {"Lu", translate_lu, 1, .outputs = "lu p:output_idx_type=int32"},
+    {"Qr", translate_qr, 1, .outputs = "q r"},
+    {"SelfAdjointEigV2", translate_eigen, 1, .outputs = "e v"},
+    {"Svd", translate_svd, 1, .outputs = "s u v"},
+    {"Cross", translate_cross, .least_inputs = 2},
+};
+
+DEFINE_FAMILY(linear_algebra, TRANSLATORS);
