@@ -36,7 +36,8 @@ static Status run_bucketize(const Call *call) {
   return parallel_for(tensor_count(&call->inputs[0]), 32, find_buckets, call);
 }
 
-static const Op OP_BUCKETIZE = {.name = "bucketize", .infer = infer_bucketize, .run = run_bucketize};
+static const Op OP_BUCKETIZE = {
+    .name = "bucketize", .infer = infer_bucketize, .run = run_bucketize};
 
 Value op_bucketize(Builder *b, Value x, Value boundaries) {
   x = op_cast(b, x, DTYPE_FLOAT64);

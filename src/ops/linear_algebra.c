@@ -33,7 +33,8 @@ static Status require_matrices(const Tensor *x) {
 static Status require_square(const Tensor *x) {
   TRY(require_matrices(x));
   if (size_compatible(row_count(x), column_count(x))) return OK;
-  return fail(ERROR_SHAPE, "The matrix must be square, not of shape %s.", shape_text(&x->shape).text);
+  return fail(ERROR_SHAPE, "The matrix must be square, not of shape %s.",
+              shape_text(&x->shape).text);
 }
 
 // An item of that shape for each of the matrices.
@@ -147,7 +148,8 @@ static Status run_determinant(const Call *call) {
   return for_each_matrix(call, determinant_task);
 }
 
-const Op OP_DETERMINANT = {.name = "determinant", .infer = infer_determinant, .run = run_determinant};
+const Op OP_DETERMINANT = {
+    .name = "determinant", .infer = infer_determinant, .run = run_determinant};
 
 Determinant op_determinant(Builder *b, Value matrix) {
   Value results[3];
@@ -247,7 +249,8 @@ void op_lu(Builder *b, Value matrix, Value *triangles, Value *order) {
 // Orthogonal factors -----------------------------------------------------------------------------
 
 static int64_t shorter_side(const Tensor *matrices) {
-  return row_count(matrices) < column_count(matrices) ? row_count(matrices) : column_count(matrices);
+  return row_count(matrices) < column_count(matrices) ? row_count(matrices)
+                                                      : column_count(matrices);
 }
 
 static Status infer_qr(const Call *call) {
@@ -328,7 +331,8 @@ static Status infer_svd(const Call *call) {
 static Status svd_task(const Call *call, Dense matrix, int64_t index) {
   // The adjoint of a wide matrix is tall, and has the same vectors on the other sides.
   const bool is_wide = matrix.rows < matrix.columns;
-  const Tensor *longer = &call->outputs[is_wide ? 2 : 1], *shorter = &call->outputs[is_wide ? 1 : 2];
+  const Tensor *longer = &call->outputs[is_wide ? 2 : 1],
+               *shorter = &call->outputs[is_wide ? 1 : 2];
   Dense tall = matrix, values, left, right;
   if (is_wide) {
     TRY(new_dense(call->scratch, matrix.columns, matrix.rows, &tall));

@@ -26,7 +26,8 @@ static void translate_bucketize(Translation *t) {
     builder_fail(b, ERROR_ARGUMENT, "The boundaries must ascend.");
   }
   Tensor tensor = {0};
-  builder_check(b, tensor_from(DTYPE_FLOAT64, &SHAPE(count), count > 0 ? listed->floats : NULL, &tensor));
+  builder_check(
+      b, tensor_from(DTYPE_FLOAT64, &SHAPE(count), count > 0 ? listed->floats : NULL, &tensor));
   const Value boundaries = op_cast(b, op_constant(b, &tensor), DTYPE_FLOAT32);
   tensor_release(&tensor);
   Value x = t->inputs[0];
@@ -49,7 +50,8 @@ static Value straight_through(Builder *b, Value rounded, Value x) {
 
 static double level_count(Translation *t, int64_t bits, int64_t least, int64_t most) {
   if (bits >= least && bits <= most) return ldexp(1, (int)bits);
-  builder_fail(t->builder, ERROR_ARGUMENT, "`num_bits` must be from %d to %d.", (int)least, (int)most);
+  builder_fail(t->builder, ERROR_ARGUMENT, "`num_bits` must be from %d to %d.", (int)least,
+               (int)most);
   return 2;
 }
 
@@ -79,17 +81,20 @@ static Grid nudged_grid(Translation *t, Interval range) {
 // From the two inputs that start at `first`, if the node has them, or else from its attributes.
 static Grid grid_of(Translation *t, int32_t first) {
   Builder *b = t->builder;
-  if (t->input_count > first) return nudged_grid(t, (Interval){t->inputs[first], t->inputs[first + 1]});
+  if (t->input_count > first)
+    return nudged_grid(t, (Interval){t->inputs[first], t->inputs[first + 1]});
   const double low = attr_float(t, "min", -6), high = attr_float(t, "max", 6);
   if (!(low < high)) builder_fail(b, ERROR_ARGUMENT, "`min` must be below `max`.");
-  return nudged_grid(t, (Interval){op_scalar(b, DTYPE_FLOAT32, low), op_scalar(b, DTYPE_FLOAT32, high)});
+  return nudged_grid(
+      t, (Interval){op_scalar(b, DTYPE_FLOAT32, low), op_scalar(b, DTYPE_FLOAT32, high)});
 }
 
 static void translate_fake_quant(Translation *t) {
   Builder *b = t->builder;
   const Grid grid = grid_of(t, 1);
   const Value x = op_clamp(b, t->inputs[0], grid.range.low, grid.range.high);
-  const Value zero = round_half_up(b, op_multiply(b, op_negate(b, grid.range.low), grid.levels_per_unit));
+  const Value zero =
+      round_half_up(b, op_multiply(b, op_negate(b, grid.range.low), grid.levels_per_unit));
   const Value level = op_multiply(b, op_subtract(b, x, grid.range.low), grid.levels_per_unit);
   const Value rounded = op_multiply(b, round_half_up(b, op_subtract(b, level, zero)), grid.step);
   add_output(t, straight_through(b, rounded, x));
@@ -152,7 +157,8 @@ static void translate_quantize_and_dequantize(Translation *t) {
   const Value low_scale = side_scale(b, lowest, range.low);
   const Value high_scale = side_scale(b, highest, range.high);
   const Value fits_low = op_less(b, low_scale, high_scale);
-  const Value step = op_select(b, fits_low, op_divide(b, range.low, lowest), op_divide(b, range.high, highest));
+  const Value step =
+      op_select(b, fits_low, op_divide(b, range.low, lowest), op_divide(b, range.high, highest));
   const Value low = op_select(b, fits_low, range.low, op_multiply(b, lowest, step));
   const Value high = op_select(b, fits_low, op_multiply(b, highest, step), range.high);
   const Value x = is_given ? op_clamp(b, t->inputs[0], low, high) : t->inputs[0];
@@ -168,7 +174,8 @@ static void translate_dequantize(Translation *t) {
   Builder *b = t->builder;
   const DType dtype = value_dtype(t->inputs[0]);
   builder_check(b, require_indices(value_type(t->inputs[0]), "Quantized numbers"));
-  const QuantizedMode mode = (QuantizedMode)attr_choice(t, "mode", "MIN_COMBINED MIN_FIRST SCALED", 0);
+  const QuantizedMode mode =
+      (QuantizedMode)attr_choice(t, "mode", "MIN_COMBINED MIN_FIRST SCALED", 0);
   const double steps = ldexp(1, 8 * (int)dtype_size(dtype)) - 1;
   const double lowest = dtype_is_unsigned(dtype) ? 0 : -(steps + 1) / 2;
   const bool is_narrow = attr_bool(t, "narrow_range", false);
@@ -176,14 +183,17 @@ static void translate_dequantize(Translation *t) {
   Value x = op_cast(b, t->inputs[0], DTYPE_FLOAT32);
   if (mode == MODE_SCALED) {
     Value step = op_binary_number(b, BINARY_DIVIDE, range.high, lowest + steps);
-    if (lowest < 0) step = op_maximum(b, step, op_binary_number(b, BINARY_DIVIDE, range.low, lowest + is_narrow));
+    if (lowest < 0)
+      step = op_maximum(b, step, op_binary_number(b, BINARY_DIVIDE, range.low, lowest + is_narrow));
     x = op_multiply(b, x, step);
   } else {
-    const Value step = op_binary_number(b, BINARY_DIVIDE, op_subtract(b, range.high, range.low), steps);
+    const Value step =
+        op_binary_number(b, BINARY_DIVIDE, op_subtract(b, range.high, range.low), steps);
     Value low = range.low;
     if (mode == MODE_MIN_FIRST) {
       const Value levels = round_half_up(b, op_divide(b, op_abs(b, low), step));
-      const Value snapped = op_multiply(b, op_multiply(b, op_unary(b, UNARY_SIGN, low), levels), step);
+      const Value snapped =
+          op_multiply(b, op_multiply(b, op_unary(b, UNARY_SIGN, low), levels), step);
       low = op_select(b, op_equal(b, low, range.high), low, snapped);
     }
     x = op_add(b, op_multiply(b, op_binary_number(b, BINARY_SUBTRACT, x, lowest), step), low);
@@ -201,7 +211,8 @@ static const Translator TRANSLATORS[] = {
     {"FakeQuantWithMinMaxVarsPerChannel", translate_fake_quant, .least_inputs = 3},
     {"FakeQuantWithMinMaxArgsGradient", translate_fake_quant_gradient, .least_inputs = 2},
     {"FakeQuantWithMinMaxVarsGradient", translate_fake_quant_gradient, 4, RANGE_GRADIENTS},
-    {"FakeQuantWithMinMaxVarsPerChannelGradient", translate_fake_quant_gradient, 4, RANGE_GRADIENTS},
+    {"FakeQuantWithMinMaxVarsPerChannelGradient", translate_fake_quant_gradient, 4,
+     RANGE_GRADIENTS},
     {"QuantizeAndDequantizeV2", translate_quantize_and_dequantize, .least_inputs = 3},
     {"QuantizeAndDequantizeV3", translate_quantize_and_dequantize, .least_inputs = 4},
     {"QuantizeAndDequantizeV4", translate_quantize_and_dequantize, .least_inputs = 3},

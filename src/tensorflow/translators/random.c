@@ -29,7 +29,8 @@ static Value state_from_seed(Builder *b, Value seed) {
   const int64_t scrambler = INT64_C(0x02461E293EC8F720), places[] = {0, 0, 1}, kept[] = {1, 0, 1};
   const Value counter = op_cast(b, op_ensure_shape(b, seed, &SHAPE(2)), DTYPE_UINT64);
   const Value first = join_state(b, op_integers(b, DTYPE_UINT64, &scrambler, 1), counter);
-  const Value drawn = op_random(b, RANDOM_UNIFORM, DTYPE_UINT64, op_shape_constant(b, &SHAPE(2)), first);
+  const Value drawn =
+      op_random(b, RANDOM_UNIFORM, DTYPE_UINT64, op_shape_constant(b, &SHAPE(2)), first);
   const Value spread = op_gather(b, drawn, op_integers(b, DTYPE_INT64, places, 3), (Indexing){0});
   return op_multiply(b, spread, op_integers(b, DTYPE_UINT64, kept, 3));
 }
@@ -71,7 +72,8 @@ static void translate_read_and_skip(Translation *t) {
   Builder *b = t->builder;
   const Value stored = op_ensure_shape(b, op_read(b, t->inputs[0]), &SHAPE(3));
   const Value state = op_cast(b, require_philox(b, stored, t->inputs[1]), DTYPE_UINT64);
-  const Value distance = op_binary_number(b, BINARY_MULTIPLY, op_cast(b, t->inputs[2], DTYPE_UINT64), COUNTERS_PER_ELEMENT);
+  const Value distance = op_binary_number(
+      b, BINARY_MULTIPLY, op_cast(b, t->inputs[2], DTYPE_UINT64), COUNTERS_PER_ELEMENT);
   const Value low = op_add(b, op_pick(b, state, 0, 0), distance);
   const Value carry = op_cast(b, op_less(b, low, distance), DTYPE_UINT64);
   const Value high = op_add(b, op_pick(b, state, 0, 1), carry);
@@ -158,7 +160,8 @@ static const Translator TRANSLATORS[] = {
     {"StatelessRandomUniformFullIntV2", BITS(4)},
     {"StatelessMultinomial", translate_multinomial, 3, CLASSES},
     {"StatelessRandomGetAlg", translate_algorithm, 0, .outputs = "alg:int32"},
-    {"StatelessRandomGetKeyCounter", translate_key_counter, 1, .outputs = "key:uint64 counter:uint64"},
+    {"StatelessRandomGetKeyCounter", translate_key_counter, 1,
+     .outputs = "key:uint64 counter:uint64"},
     {"StatelessRandomGetKeyCounterAlg", translate_key_counter_algorithm, 1,
      .outputs = "key:uint64 counter:uint64 alg:int32"},
     {"RngReadAndSkip", translate_read_and_skip, 3, .outputs = "value:int64"},

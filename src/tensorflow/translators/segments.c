@@ -47,7 +47,7 @@ static Value count_input(Translation *t, int32_t input) {
 }
 
 static Value scatter_rows(Builder *b, SegmentKind kind, Value start, Value rows, Value ids,
-                         Value count) {
+                          Value count) {
   if (value_rank(rows) < value_rank(ids)) {
     return builder_fail(b, ERROR_SHAPE, "The ids' shape %s must be the start of the data's %s.",
                         shape_text(value_shape(ids)).text, shape_text(value_shape(rows)).text);
@@ -129,7 +129,8 @@ static Value reduce_sorted(Builder *b, SegmentKind kind, Value rows, Value ids, 
 static void translate_sorted(Translation *t) {
   Builder *b = t->builder;
   const Value ids = ascending_ids_input(t, 1);
-  add_output(t, reduce_sorted(b, (SegmentKind)t->variant, t->inputs[0], ids, count_segments(b, ids)));
+  add_output(t,
+             reduce_sorted(b, (SegmentKind)t->variant, t->inputs[0], ids, count_segments(b, ids)));
 }
 
 static void translate_sparse(Translation *t) {

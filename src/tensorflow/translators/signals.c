@@ -122,8 +122,9 @@ static Value mel_filters(Translation *t, int64_t channels) {
   const Value rate = op_cast(b, t->inputs[1], DTYPE_FLOAT64);
   const Value is_valid = op_and(b, op_binary_number(b, BINARY_GREATER, rate, 0),
                                 op_binary_number(b, BINARY_GREATER, last_bin, 0));
-  const Value bin_hertz = op_require(b, op_divide(b, scaled(b, rate, 0.5), last_bin), is_valid,
-                                     "It needs a positive sample rate, and two or more frequencies.");
+  const Value bin_hertz =
+      op_require(b, op_divide(b, scaled(b, rate, 0.5), last_bin), is_valid,
+                 "It needs a positive sample rate, and two or more frequencies.");
   const Value bins = op_expand(b, count_up(b, count), 1);
   const Value first = op_divide(b, op_scalar(b, DTYPE_FLOAT64, lowest), bin_hertz);
   const Value is_used = op_greater(b, bins, shifted(b, first, 0.5));
@@ -139,7 +140,8 @@ static Value mel_filters(Translation *t, int64_t channels) {
 
 static Value cosine_basis(Builder *b, int64_t channels, int64_t count) {
   const Value middles = op_expand(b, shifted(b, count_up_to(b, channels), 0.5), 1);
-  const Value angles = op_multiply(b, middles, scaled(b, count_up_to(b, count), PI / (double)channels));
+  const Value angles =
+      op_multiply(b, middles, scaled(b, count_up_to(b, count), PI / (double)channels));
   return scaled(b, op_unary(b, UNARY_COS, angles), sqrt(2 / (double)channels));
 }
 
