@@ -23,8 +23,9 @@ rows_with_na <- function(x) {
 
 predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
   run <- function(inputs) run_request(model, prepare_request(model, inputs, outputs))
-  counts <- vapply(inputs, count_rows, 0)
-  batched <- !is.na(counts)
+  counts <- vapply(inputs, count_rows, 0, USE.NAMES = FALSE)
+  shapes <- feed_ports(model, as.character(names(inputs)))$shape
+  batched <- !is.na(counts) & !vapply(shapes, is_fixed_vector, NA)
   count <- counts[batched][1]
   if (is.na(count) || any(counts[batched] != count)) {
     return(run(inputs))
@@ -51,6 +52,9 @@ predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
   # Outputs that sum over the rows, say, cannot be put together from batches.
   results %||% run(inputs)
 }
+
+# Such an input is one example, not a batch of them.
+is_fixed_vector <- function(shape) length(shape) == 1 && isTRUE(shape > 1)
 
 fixed_batch_size <- function(model, names) {
   sizes <- unlist(lapply(feed_ports(model, names)$shape, `[`, 1))

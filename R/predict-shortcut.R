@@ -22,7 +22,7 @@ take_shortcut <- function(model, x) {
 
 # `x` has just been made into `inputs`, and has given `results` for the model's own outputs.
 note_shortcut <- function(model, x, inputs, results) {
-  if (!is_bare_array(x) || nrow(x) == 0 || length(results) != 1) {
+  if (!is_bare_array(x) || nrow(x) == 0 || length(results) != 1 || length(dim(x)) < 2) {
     return()
   }
   request <- prepare_request(model, inputs, names(results))

@@ -26,6 +26,7 @@ static ContainerKind identify_text(Span text) {
   for (size_t i = 0; i + 1 < sizeof word && at < text.size && is_word_byte(text.data[at]); i++) {
     word[i] = (char)text.data[at++];
   }
+  if (text_equal(word, "version")) return CONTAINER_NONE; // As a Git LFS pointer starts.
   for (ContainerKind kind = CONTAINER_GRAPH; kind <= CONTAINER_SAVED_MODEL; kind++) {
     if (protobuf_c_message_descriptor_get_field_by_name(DESCRIPTORS[kind], word)) return kind;
   }

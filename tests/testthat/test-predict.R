@@ -90,6 +90,8 @@ test_that("batches give the same rows", {
 
   fixed <- text_model(text_input("x", c(2, 2)), text_node("y", "Neg", "x"))
   expect_equal(predict(fixed, matrix(1:10, 5)), -matrix(1:10, 5))
+  one_example <- text_model(text_input("x", 3), text_node("y", "Softmax", "x"))
+  expect_error(predict(one_example, 1:6), class = "thaw_shape_error")
   total <- text_model(text_input("x", NA), text_node("y", "L2Loss", "x"))
   expect_equal(predict(total, 1:4, batch_size = 3), 15)
 })
