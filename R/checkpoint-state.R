@@ -7,15 +7,12 @@ is_state_file <- function(path) {
 }
 
 read_state <- function(path) {
-  fail <- function(cause, kind = "format") {
-    problem <- "Can't read the checkpoint state file {.file {path}}."
-    abort_thaw(kind, problem, path = path, parent = cause)
-  }
-  text <- tryCatch(
-    readBin(path, "raw", file.size(path)),
-    condition = function(cause) fail(cause, "file")
-  )
-  tryCatch(.Call(c_checkpoint_state, text), thaw_format_error = fail)
+  text <- read_bytes(path)
+  tryCatch(.Call(c_checkpoint_state, text), thaw_format_error = function(error) {
+    cause <- known_foreign_cause(text)
+    problem <- c("Can't read the checkpoint state file {.file {path}}.", x = cause)
+    abort_thaw("format", problem, path = path, parent = error)
+  })
 }
 
 is_absolute_path <- function(path) grepl("^([/\\\\]|[A-Za-z]:|[a-z0-9]+://)", path, useBytes = TRUE)

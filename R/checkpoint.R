@@ -29,6 +29,7 @@
 checkpoint_reader <- function(path) {
   check_string(path)
   found <- locate_checkpoint(path)
+  if (found$version == 1 && length(found$files) == 1) check_is_table(found$files)
   pointer <- .Call(c_checkpoint_open, found$version, found$files)
   fields <- list(path = found$path, version = found$version, pointer = pointer)
   structure(list2env(fields, parent = emptyenv()), class = "thaw_reader")
@@ -46,6 +47,18 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
     check_has_tensors(reader, names, "tensor")
   }
   stats::setNames(read_tensors(reader, names, int64), names)
+}
+
+# Any file at all may have been named, where a V1 checkpoint is the only kind that stands alone.
+check_is_table <- function(path) {
+  if (!ends_as_table(path)) {
+    cause <- known_foreign_cause(read_bytes(path, 64))
+    abort_thaw("format", c(
+      "{.file {path}} is not a TensorFlow checkpoint, or its end is missing.",
+      x = cause,
+      i = if (is.null(cause)) "If it is a model, see {.fn read_model} and {.fn model_variables}."
+    ), path = path)
+  }
 }
 
 # The reader that was given, or one for the path, which is closed when the caller returns.

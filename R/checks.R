@@ -42,8 +42,9 @@ check_function <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
 is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
 
 check_number <- function(x, min = -Inf, allow_null = FALSE, arg = rlang::caller_arg(x)) {
-  wanted <- paste0("a number", if (min > -Inf) paste(" of at least", min))
-  check_that(is_number(x) && x >= min, wanted, x, arg, allow_null)
+  holds <- is_number(x) && x >= min
+  check_that(holds, paste0("a number", if (min > -Inf) paste(" of at least", min)), x, arg,
+             allow_null)
 }
 
 check_count <- function(x, min = 1, allow_null = FALSE, arg = rlang::caller_arg(x)) {
@@ -52,8 +53,8 @@ check_count <- function(x, min = 1, allow_null = FALSE, arg = rlang::caller_arg(
 }
 
 check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
-  wanted <- paste("one of", paste0('"', choices, '"', collapse = ", "))
-  check_that(rlang::is_string(x) && x %in% choices, wanted, x, arg)
+  holds <- rlang::is_string(x) && x %in% choices
+  check_that(holds, paste("one of", paste0('"', choices, '"', collapse = ", ")), x, arg)
 }
 
 # `wanted` names the class as a user knows it: "a model".

@@ -65,14 +65,14 @@ abort_weights_only <- function(path) {
   ), path = path)
 }
 
-read_bytes <- function(path) {
+read_bytes <- function(path, size = file.size(path)) {
   cannot_read <- function(condition) {
     cause <- conditionMessage(condition)
     abort_thaw("file", c("Can't read {.file {path}}.", x = "{cause}"), path = path)
   }
   connection <- tryCatch(file(path, "rb", raw = TRUE), warning = cannot_read)
   on.exit(close(connection))
-  readBin(connection, "raw", file.size(path))
+  readBin(connection, "raw", size)
 }
 
 # Says what a file that no reader took seems to be.
@@ -85,6 +85,11 @@ abort_foreign_model <- function(file) {
 }
 
 foreign_model_cause <- function(bytes) {
+  c(known_foreign_cause(bytes), "It is damaged, or it is not from TensorFlow, CNTK or Keras.")[[1]]
+}
+
+# Needs only a file's first 64 bytes, and gives NULL if they are of no kind that it knows.
+known_foreign_cause <- function(bytes) {
   has <- function(text, at = 1) identical(bytes[at - 1 + seq_along(text)], text)
   head <- utils::head(bytes, 64)
   if (length(bytes) == 0) {
@@ -101,8 +106,6 @@ foreign_model_cause <- function(bytes) {
     "It is a web page, as a failed download leaves."
   } else if (is_onnx(head)) {
     "It is an ONNX file. Use the TensorFlow, Keras or CNTK model that it was converted from."
-  } else {
-    "It is damaged, or it is not from TensorFlow, CNTK or Keras."
   }
 }
 
