@@ -72,7 +72,7 @@ static void next_normals(Philox *philox, DType dtype, double pair[2]) {
 
 // A group is the elements that one counter's words make. Rejection needs more words, so there each
 // group starts this many counters on for each element before it.
-enum { COUNTERS_PER_TRUNCATED = 256 };
+enum { COUNTERS_PER_TRUNCATED = 64 };
 
 static int64_t group_length(DType dtype) {
   return dtype_size(dtype) == 8 ? WORDS / 2 : WORDS;

@@ -167,7 +167,6 @@ static double lower_quantile(double probability) {
 }
 
 double normal_quantile(double probability) {
-  if (probability <= 0 || probability >= 1) return probability <= 0 ? -INFINITY : INFINITY;
   if (probability == 0.5) return 0;
   return probability < 0.5 ? lower_quantile(probability) : -lower_quantile(1 - probability);
 }

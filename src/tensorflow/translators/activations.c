@@ -73,7 +73,9 @@ static Value slope_at_output(Builder *b, UnaryKind kind, Value y) {
 
 static void translate_output_grad(Translation *t) {
   Builder *b = t->builder;
-  const Value y = op_unary(b, UNARY_CONJUGATE, t->inputs[0]);
+  // TensorFlow's graphs conjugate y themselves for these two.
+  const bool is_conjugated = t->variant == UNARY_TANH || t->variant == UNARY_SIGMOID;
+  const Value y = is_conjugated ? t->inputs[0] : op_unary(b, UNARY_CONJUGATE, t->inputs[0]);
   add_output(t, op_multiply(b, t->inputs[1], slope_at_output(b, (UnaryKind)t->variant, y)));
 }
 
