@@ -60,3 +60,6 @@ X(tensorflow_open, 5)
 // profile.c
 X(profile_switch, 1)
 X(profile_read, 0)
+
+// operators.c
+X(tensorflow_operators, 0)

@@ -1,0 +1,19 @@
+#' The operators that thaw can run
+#'
+#' Lists every operator by the name that its framework gives it. To learn what one model lacks, use
+#' [unsupported_ops()].
+#'
+#' @returns A data frame of three character columns, in sorted order: `framework`, `family` and `op`.
+#'   Families are only an aid to reading, and may change between releases.
+#' @examples
+#' ops <- supported_ops()
+#' table(ops$framework)
+#' ops$op[ops$family == "activations"]
+#' @export
+supported_ops <- function() {
+  ops <- data.frame(framework = "TensorFlow", .Call(c_tensorflow_operators))
+  ops$family <- chartr("_", " ", ops$family)
+  ops <- ops[order(ops$framework, ops$family, ops$op, method = "radix"), ]
+  rownames(ops) <- NULL
+  ops
+}
