@@ -14,18 +14,19 @@ static bool has_any(const char *text, const char *const parts[], size_t count) {
 static bool is_housekeeping(const Node *node) {
   static const char *const OPS[] = {"Apply",   "Assign",  "Assert",     "NoOp",   "Save",
                                     "Restore", "Summary", "Initialize", "Enqueue"};
-  static const char *const SCOPES[] = {"gradients/", "gradients_", "/Initializer/"};
+  static const char *const SCOPES[] = {"gradients/", "gradients_", "/Initializer/", "AssertGuard/"};
   return has_any(node->op_name, OPS, COUNT_OF(OPS)) ||
          has_any(node->name, SCOPES, COUNT_OF(SCOPES)) || starts_with(node->name, "save/") ||
          starts_with(node->name, "save_") || text_equal(node->name, "saver_filename");
 }
 
-// Branches and loops leave such nodes unused.
+// Branches, loops and dynamic_rnn() leave such nodes unused.
 static bool is_control_flow(const Node *node) {
   if (text_equal(node->op_name, "Identity") && node->input_count == 1) {
     return text_equal(node->inputs[0].node->op_name, "Switch") ||
            strstr(node->name, "/pred_id") != NULL;
   }
+  if (text_equal(node->op_name, "Min") && strstr(node->name, "rnn/") != NULL) return true;
   return text_equal(node->op_name, "Switch") || text_equal(node->op_name, "Exit") ||
          text_equal(node->op_name, "Enter") || text_equal(node->op_name, "NextIteration");
 }
@@ -35,20 +36,57 @@ static bool is_input(const Node *node) {
          starts_with(node->op_name, "QueueDequeue");
 }
 
+// What is computed from an input's shape alone is no prediction.
+static bool reads_only_shape(const Node *node) {
+  return starts_with(node->op_name, "Shape") || text_equal(node->op_name, "Size") ||
+         text_equal(node->op_name, "Rank");
+}
+
 typedef struct {
   bool is_used, is_housekeeping, needs_input;
   NodeList users;
 } Mark;
+
+// The input that a value is a plain restatement of, or NULL.
+static const Node *restated_input(const Node *node) {
+  static const char *const OPS[] = {"Reshape", "Cast", "OneHot", "Identity", "StopGradient"};
+  enum { MOST_STEPS = 4 };
+  for (int32_t step = 0; step < MOST_STEPS && !is_input(node); step++) {
+    if (node->input_count == 0 || !has_any(node->op_name, OPS, COUNT_OF(OPS))) return NULL;
+    node = node->inputs[0].node;
+  }
+  return is_input(node) ? node : NULL;
+}
+
+// In a graph for training, what a loss compares with a prediction is no input for predicting.
+static void mark_labels(const Graph *graph, Mark *marks) {
+  static const char *const LOSSES[] = {"CrossEntropyWithLogits", "SquaredDifference"};
+  bool is_for_training = false;
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    const Node *node = graph->nodes.items[id];
+    is_for_training = is_for_training || strstr(node->op_name, "Apply") ||
+                      strstr(node->op_name, LOSSES[0]) || strstr(node->name, "loss");
+  }
+  for (int64_t id = 0; id < graph->nodes.count && is_for_training; id++) {
+    const Node *node = graph->nodes.items[id];
+    if (strstr(node->name, "cross_entropy_with_logits")) marks[id].is_housekeeping = true;
+    if (node->input_count != 2 || !has_any(node->op_name, LOSSES, COUNT_OF(LOSSES))) continue;
+    for (int32_t i = 0; i < 2; i++) {
+      const Node *labels = restated_input(node->inputs[i].node);
+      if (labels != NULL) marks[labels->id].is_housekeeping = true;
+    }
+  }
+}
 
 // What is computed from an input needs one too, and likewise for housekeeping.
 static Status spread_marks(const Graph *graph, Arena *arena, Mark *marks) {
   NodeList pending = {0};
   for (int64_t id = 0; id < graph->nodes.count; id++) {
     Node *node = graph->nodes.items[id];
-    marks[id].is_housekeeping = is_housekeeping(node);
+    marks[id].is_housekeeping = marks[id].is_housekeeping || is_housekeeping(node);
     marks[id].needs_input = is_input(node);
     TRY(VECTOR_PUSH(arena, &pending, node));
-    for (int32_t i = 0; i < node->input_count; i++) {
+    for (int32_t i = 0; i < node->input_count && !reads_only_shape(node); i++) {
       TRY(VECTOR_PUSH(arena, &marks[node->inputs[i].node->id].users, node));
     }
   }
@@ -72,26 +110,32 @@ static void mark_used(const Graph *graph, Mark *marks) {
     const Node *node = graph->nodes.items[id];
     // Moving averages and assertions are fed by nodes that exist for them alone.
     const bool is_side_effect = strstr(node->op_name, "Assign") || strstr(node->op_name, "Assert");
-    if (marks[id].is_housekeeping && !is_side_effect) continue;
+    if ((marks[id].is_housekeeping && !is_side_effect) || reads_only_shape(node)) continue;
     for (int32_t i = 0; i < node->input_count; i++) marks[node->inputs[i].node->id].is_used = true;
-    for (int32_t i = 0; i < node->control_count; i++) marks[node->controls[i]->id].is_used = true;
   }
 }
 
-Status tensorflow_likely_outputs(const Graph *graph, Arena *arena, NodeList *outputs) {
+// Each guess is tried only if those before it found nothing.
+typedef enum { GUESS_WITHOUT_LABELS, GUESS_FROM_INPUTS, GUESS_CONSTANTS_TOO } Guess;
+
+static Status guess_outputs(const Graph *graph, Guess guess, Arena *arena, NodeList *outputs) {
   Mark *marks;
   TRY_ALLOC(marks = ARENA_NEW(arena, Mark, graph->nodes.count));
+  if (guess == GUESS_WITHOUT_LABELS) mark_labels(graph, marks);
   TRY(spread_marks(graph, arena, marks));
   mark_used(graph, marks);
-  // Only if nothing is computed from an input do constants count.
-  for (int32_t pass = 0; pass < 2 && outputs->count == 0; pass++) {
-    for (int64_t id = 0; id < graph->nodes.count; id++) {
-      Node *node = graph->nodes.items[id];
-      const Mark *mark = &marks[id];
-      if (mark->is_used || mark->is_housekeeping || is_input(node) || is_control_flow(node))
-        continue;
-      if (mark->needs_input || pass > 0) TRY(VECTOR_PUSH(arena, outputs, node));
-    }
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    Node *node = graph->nodes.items[id];
+    const Mark *mark = &marks[id];
+    if (mark->is_used || mark->is_housekeeping || is_input(node) || is_control_flow(node)) continue;
+    if (mark->needs_input || guess == GUESS_CONSTANTS_TOO) TRY(VECTOR_PUSH(arena, outputs, node));
+  }
+  return OK;
+}
+
+Status tensorflow_likely_outputs(const Graph *graph, Arena *arena, NodeList *outputs) {
+  for (Guess guess = 0; guess <= GUESS_CONSTANTS_TOO && outputs->count == 0; guess++) {
+    TRY(guess_outputs(graph, guess, arena, outputs));
   }
   return OK;
 }
