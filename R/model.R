@@ -7,6 +7,8 @@
 #   inputs, outputs  ports (see ports.R)
 #   input_order      the input names that an unnamed list stands for, or NULL
 #   features, classes
+#   context          its weights by key, which other models may share (context.R)
+#   edits, file_axes what callbacks and converters did to the graph (edits.R)
 #
 # Each format has a subclass, which may add fields.
 
@@ -38,6 +40,7 @@ model_native <- function(model) {
   }
   native <- open_source(model)
   .Call(c_model_bind, native, model$slots)
+  replay_edits(model, native)
   model$native <- native
   native
 }

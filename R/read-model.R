@@ -15,6 +15,9 @@
 #' @param signature The name of a SavedModel's signature. The default is the one for serving.
 #' @param checkpoint The path of the checkpoint with the graph's variables, if it is not the one
 #'   beside the graph.
+#' @param context An [import_context()] whose weights the model uses and adds to, or `NULL`.
+#' @param callbacks A list of [callbacks][register_udf_deserialize_callback] by op name, which
+#'   override the registered ones for this load. `NULL` in it turns one off.
 #' @param byte_order `"little"` or `"big"`: that of the raw constants in a graph.
 #' @param features The names of the columns of a model's one matrix input, by which
 #'   [predict()][predict.thaw_model()] then matches those of a data frame. Or `NULL`.
@@ -27,21 +30,30 @@
 #' predict(model, head(mtcars))
 #' @export
 read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, checkpoint = NULL,
-                       byte_order = "little", features = NULL, classes = NULL) {
+                       context = NULL, byte_order = "little", callbacks = list(), features = NULL,
+                       classes = NULL) {
   check_that(is.raw(path) || rlang::is_string(path), "a string or a raw vector", path, "path")
   check_labels(inputs)
   check_labels(outputs)
   check_string(signature, allow_null = TRUE)
   check_string(checkpoint, allow_null = TRUE)
   check_choice(byte_order, c("little", "big"))
+  check_context(context, allow_null = TRUE)
+  check_callbacks(callbacks)
   check_labels(features)
   if (is.factor(classes) || is.numeric(classes)) classes <- as.character(classes)
   check_labels(classes)
 
   file <- model_file(path)
-  options <- list(signature = signature, checkpoint = checkpoint, byte_order = byte_order)
+  callbacks <- callbacks_for_load(callbacks)
+  options <- list(
+    signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks
+  )
   model <- naming_file(file$path, import_model(file, options))
+  editor <- local_editor(model, context %||% import_context())
+  run_callbacks(editor, callbacks)
   if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
+  run_converters(editor)
   model$outputs <- describe_ports(model, model$outputs, model$inputs)
   model$features <- check_features(features, model$inputs)
   model$classes <- classes

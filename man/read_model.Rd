@@ -10,7 +10,9 @@ read_model(
   outputs = NULL,
   signature = NULL,
   checkpoint = NULL,
+  context = NULL,
   byte_order = "little",
+  callbacks = list(),
   features = NULL,
   classes = NULL
 )
@@ -25,7 +27,12 @@ read_model(
 \item{checkpoint}{The path of the checkpoint with the graph's variables, if it is not the one
 beside the graph.}
 
+\item{context}{An \code{\link[=import_context]{import_context()}} whose weights the model uses and adds to, or \code{NULL}.}
+
 \item{byte_order}{\code{"little"} or \code{"big"}: that of the raw constants in a graph.}
+
+\item{callbacks}{A list of \link[=register_udf_deserialize_callback]{callbacks} by op name, which
+override the registered ones for this load. \code{NULL} in it turns one off.}
 
 \item{features}{The names of the columns of a model's one matrix input, by which
 \link[=predict.thaw_model]{predict()} then matches those of a data frame. Or \code{NULL}.}

@@ -4,6 +4,7 @@
 
 #include "bridge/entry_points.h"
 #include "bridge/host.h"
+#include "bridge/native_function.h"
 #include "bridge/variable_state.h"
 
 // `LIST_3(SEXP)` declares three parameters, and `LIST_3()` passes them on.
@@ -38,5 +39,6 @@ attribute_visible void R_init_thaw(DllInfo *library) {
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
   install_r_host();
+  export_native_interface();
   register_variable_state(library);
 }

@@ -1,5 +1,38 @@
 // Every entry point and its number of arguments, by file. Included once for each meaning of X.
 
+// callbacks.c
+X(model_op_names, 1)
+X(model_call_back, 4)
+
+// converters.c
+X(pattern_size, 1)
+X(model_convert, 5)
+X(model_updates, 1)
+
+// edits.c
+X(model_edit, 2)
+X(model_swap_back, 2)
+
+// fragment.c
+X(fragment_open, 1)
+
+// graph_value.c
+X(graph_infer, 2)
+X(graph_type, 1)
+X(op_is_known, 1)
+
+// native_function.c
+X(native_describe, 3)
+
+// registry.c
+X(registry_list, 1)
+X(registry_set, 3)
+
+// sites.c
+X(site_attrs, 2)
+X(site_constant, 3)
+X(model_constants, 2)
+
 // host.c
 X(live_blocks, 0)
 
@@ -21,6 +54,7 @@ X(checkpoint_objects, 1)
 // store.c
 X(store_create, 0)
 X(store_add, 4)
+X(store_replace, 3)
 X(store_load, 2)
 X(store_find, 2)
 X(store_variables, 1)

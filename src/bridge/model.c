@@ -83,6 +83,13 @@ Status port_description(SEXP ports, R_xlen_t index, Tensor *description) {
   return shape_from_r(VECTOR_ELT(list_element(ports, "shape"), index), &description->shape);
 }
 
+Status port_descriptions(Scope *scope, SEXP ports, Tensor **descriptions) {
+  const R_xlen_t count = Rf_xlength(list_element(ports, "tensor"));
+  TRY(scope_tensors(scope, count, descriptions));
+  for (R_xlen_t i = 0; i < count; i++) TRY(port_description(ports, i, &(*descriptions)[i]));
+  return OK;
+}
+
 static Status input_from_r(Scope *scope, SEXP ports, R_xlen_t index, SEXP value, Tensor *input) {
   Tensor wanted;
   TRY(port_description(ports, index, &wanted));

@@ -15,6 +15,8 @@ MUST_USE Status request_from_r(Scope *scope, const Model *model, SEXP feeds, SEX
 
 // In R, ports are a list of `name`, `tensor`, `dtype` (NA if unknown) and `shape` (a list).
 MUST_USE Status port_description(SEXP ports, R_xlen_t index, Tensor *description);
+// The same for all of them, in memory of the scope's.
+MUST_USE Status port_descriptions(Scope *scope, SEXP ports, Tensor **descriptions);
 
 // Converts a value for each port, and checks its shape. The scope releases the tensors.
 MUST_USE Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs);

@@ -56,9 +56,8 @@ Status entry_model_describe(Scope *scope, const SEXP args[]) {
   Tensor *inputs, *outputs;
   TRY(model_from_r(args[0], &model));
   TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(scope_tensors(scope, request.feed_count, &inputs));
+  TRY(port_descriptions(scope, args[1], &inputs));
   TRY(scope_tensors(scope, request.fetch_count, &outputs));
-  for (int32_t i = 0; i < request.feed_count; i++) TRY(port_description(args[1], i, &inputs[i]));
   SizeObserver sizes = {.observer.after = note_sizes};
   TRY(survey_describe(&model->source, &request, inputs, &sizes.observer, outputs));
 

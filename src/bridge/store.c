@@ -103,6 +103,19 @@ Status entry_store_add(Scope *scope, const SEXP args[]) {
   return add_member(scope, args[0], args[1], args[2], args[3]);
 }
 
+// (pointer, variable, the name of the one that it replaces) -> NULL
+Status entry_store_replace(Scope *scope, const SEXP args[]) {
+  Store *store = NULL;
+  Variable *variable;
+  TRY(store_from_r(scope, args[0], &store));
+  TRY(variable_from_r(args[1], &variable));
+  const int64_t position = store_find(store, text_at(args[2], 0));
+  if (position == NOT_FOUND) return fail_store();
+  SET_VECTOR_ELT(member_at(args[0], position), MEMBER_HANDLE, args[1]);
+  store_replace(store, position, variable);
+  return OK;
+}
+
 // (pointer, reader's pointer) -> NULL
 Status entry_store_load(Scope *scope, const SEXP args[]) {
   Checkpoint *checkpoint;

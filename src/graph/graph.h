@@ -39,7 +39,9 @@ struct Node {
   int32_t attr_count;
   Node **controls; // Nodes that run before this one.
   int32_t control_count;
-  Node *replacement; // Lowered in this node's place, with its own inputs.
+  // Lowered in this node's place, with its own inputs. Its `controls` are the nodes that it
+  // bypasses, and a run that feeds one of those uses this node after all.
+  Node *replacement;
 
   // Core nodes only.
   const Op *op;
@@ -56,6 +58,7 @@ struct Graph {
   // Source graphs only.
   Map node_names;
   VECTOR(Node *) targets; // Nodes that a call runs though no result needs them.
+  bool is_built;          // It comes from the graph builder, and not from a file.
 
   // Core graphs only. A body's last parameters stand for these values of its parent.
   Graph *parent;

@@ -17,7 +17,9 @@ const char *slot_name(Arena *arena, const Node *node, const char *suffix) {
 
 Status source_bind(Source *source, const char *slot, Variable *variable) {
   Arena *arena = &source->module.arena;
-  Binding binding = {.variable = variable};
+  const Binding *earlier = source_find_binding(source, slot);
+  Binding binding = earlier != NULL ? *earlier : (Binding){0};
+  binding.variable = variable;
   TRY_ALLOC(binding.slot = arena_text(arena, bytes_of(slot)));
   // A binding that is replaced stays in the vector, so its variable outlives any plan that uses it.
   TRY(VECTOR_PUSH(arena, &source->bindings, binding));

@@ -9,6 +9,10 @@
 typedef struct {
   const char *slot;
   Variable *variable;
+  // For a constant whose weight was transposed on import: axis `i` of the file's tensor is axis
+  // `file_axes[i]` of the variable. Otherwise NULL. Binding the slot again keeps it.
+  const int32_t *file_axes;
+  int32_t file_rank;
 } Binding;
 
 // Zero it, then add the main graph.

@@ -32,8 +32,12 @@ typedef struct {
   VECTOR(Node *) stack; // Graphs can be deeper than the C stack.
 } Frame;
 
-static const Node *effective(const Node *node) {
-  return node->replacement != NULL ? node->replacement : node;
+static const Node *effective(const Frame *frame, const Node *node) {
+  const Node *replacement = node->replacement;
+  for (int32_t i = 0; replacement != NULL && i < replacement->control_count; i++) {
+    if (frame->states[replacement->controls[i]->id].feeds != NULL) return node;
+  }
+  return replacement != NULL ? replacement : node;
 }
 
 static const Feed *find_feed(const Frame *frame, Value value) {
@@ -68,7 +72,7 @@ static Value lowered_value(const Frame *frame, Value value) {
 // The next node that must be lowered before this one, or NULL. A node that is fed counts as run.
 static Node *next_dependency(const Frame *frame, const Node *node) {
   NodeState *state = &frame->states[node->id];
-  const Node *actual = effective(node);
+  const Node *actual = effective(frame, node);
   while (state->next_dependency < node->control_count + actual->input_count) {
     const int32_t place = state->next_dependency++;
     const bool is_control = place < node->control_count;
@@ -103,11 +107,11 @@ static Value failed_control(const Frame *frame, const Node *node) {
 static Status finish(Frame *frame, Node *node) {
   NodeState *state = &frame->states[node->id];
   Observer *observer = frame->lowering->observer;
-  const Node *actual = effective(node);
+  const Node *actual = effective(frame, node);
   Value *inputs;
   TRY(host_check_interrupt(WORK_PER_NODE));
   TRY(gather_inputs(frame, actual, &inputs));
-  if (observer != NULL && observer->before != NULL && actual == node) {
+  if (observer != NULL && observer->before != NULL && node->replacement == NULL) {
     TRY(observer->before(observer, node, inputs));
     state->next_dependency = 0;
     if (node->replacement != NULL) return OK;
@@ -185,6 +189,10 @@ static Status lower_graph(Frame *frame, const Graph *graph, const Request *reque
     const Value place =
         request->feeds != NULL ? request->feeds[i] : (Value){graph->parameters.items[i], 0};
     TRY(add_feed(frame, place, inputs[i]));
+  }
+  const Observer *observer = frame->lowering->observer;
+  for (int64_t id = 0; observer != NULL && observer->sees_all && id < graph->nodes.count; id++) {
+    if (frame->states[id].feeds == NULL) TRY(visit(frame, graph->nodes.items[id]));
   }
   return lower_wanted(frame, request, results);
 }

@@ -14,6 +14,7 @@ struct Observer {
   // Before a node is translated, with its lowered inputs. It may give the node a replacement.
   Status (*before)(Observer *observer, Node *node, const Value *inputs);
   Status (*after)(Observer *observer, Node *node, const Value *outputs, int64_t count);
+  bool sees_all; // Each graph's nodes are all lowered, in their own order where inputs allow.
 };
 
 struct Lowering {

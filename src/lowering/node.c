@@ -11,6 +11,12 @@ Value dereference(Builder *b, Value value) {
   return handle != NULL && handle->is_reference ? op_read(b, value) : value;
 }
 
+Tensor dereferenced_type(Value value) {
+  const Handle *handle = tensor_handle(value_type(value));
+  const bool is_reference = handle != NULL && handle->is_reference;
+  return is_reference ? variable_description(handle->variables[0]) : *value_type(value);
+}
+
 static void check_inputs(Translation *t) {
   const Translator *translator = t->node->translator;
   if (t->input_count < translator->least_inputs ||

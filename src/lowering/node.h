@@ -15,5 +15,7 @@ Lowered lower_node(Builder *b, Lowering *lowering, const Node *node, Value *inpu
 
 // The value of a reference variable; any other value itself.
 Value dereference(Builder *b, Value value);
+// What is known of that, without building it. Any elements are borrowed.
+Tensor dereferenced_type(Value value);
 
 #endif

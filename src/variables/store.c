@@ -75,6 +75,12 @@ Status store_add_alias(Store *store, const char *alias, int64_t position) {
                  known == NOT_FOUND || known == position ? position : AMBIGUOUS);
 }
 
+void store_replace(Store *store, int64_t position, Variable *variable) {
+  variable_retain(variable);
+  variable_release(store->slots.items[position].variable);
+  store->slots.items[position].variable = variable;
+}
+
 void store_drop(Store *store, int64_t position) {
   variable_release(store_variable(store, position));
   store->slots.items[position] = (Slot){0};

@@ -23,6 +23,8 @@ int64_t store_find(const Store *store, const char *name);
 MUST_USE Status store_add(Store *store, const char *name, Variable *variable);
 // An alias that is given to two variables finds neither.
 MUST_USE Status store_add_alias(Store *store, const char *alias, int64_t position);
+// Another variable takes over the position, with its name and aliases.
+void store_replace(Store *store, int64_t position, Variable *variable);
 void store_drop(Store *store, int64_t position);
 
 // Renames several at once, so that names can be swapped. If it fails, none is renamed.

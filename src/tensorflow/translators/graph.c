@@ -2,6 +2,7 @@
 #include "lowering/attributes.h"
 #include "lowering/lower.h"
 #include "ops/basic.h"
+#include "ops/layout.h"
 #include "ops/state.h"
 #include "tensorflow/translators.h"
 
@@ -13,12 +14,20 @@ static void translate_placeholder(Translation *t) {
   add_output(t, op_failure(t->builder, status_fact(unfed, "node", t->node->name), &type));
 }
 
+static Value read_weight(Builder *b, const Binding *weight) {
+  const Value value = op_read_variable(b, weight->variable);
+  if (weight->file_axes == NULL) return value;
+  Permutation back = {.rank = weight->file_rank};
+  memcpy(back.axes, weight->file_axes, (size_t)back.rank * sizeof *back.axes);
+  return op_transpose(b, value, &back);
+}
+
 static void translate_const(Translation *t) {
   Builder *b = t->builder;
   const Attr *value = attr_require(t, "value") ? attr_items(t, "value", ATTR_TENSOR) : NULL;
   const Binding *weight = node_binding(t, "");
   if (weight != NULL) {
-    add_output(t, op_read_variable(b, weight->variable));
+    add_output(t, read_weight(b, weight));
   } else if (value != NULL && value->count == 1) {
     Tensor tensor = {0};
     builder_check(b, literal_expand(&value->tensors[0], &tensor));

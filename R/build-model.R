@@ -1,0 +1,120 @@
+#' Make a model from graph values
+#'
+#' `build_model()` makes a model whose inputs are the [graph_input()]s that `outputs` depend on, in
+#' the order in which they were made. It uses the variables themselves, not copies.
+#'
+#' `apply_model()` is [run_model()] for graph values: it puts one model inside another, which shares
+#' its variables. Where two variables have one name, the later is listed as `name_1`.
+#'
+#' @param outputs For `build_model()`, a named list of graph values. For `apply_model()`, the names
+#'   of outputs or nodes, or `NULL` for the model's own outputs.
+#' @param model A model.
+#' @param inputs A named list of graph values, variables or arrays. The names are those of the
+#'   model's inputs or nodes.
+#' @returns `build_model()` gives a model, and `apply_model()` a named list of graph values.
+#' @examples
+#' store <- variable_store()
+#' x <- graph_input("x", c(NA, 4))
+#' weight <- get_variable(store, "w", shape = c(4, 2))
+#' model <- build_model(list(y = tanh(graph_op("MatMul", x, weight))))
+#' model
+#'
+#' twice <- build_model(list(z = 2 * apply_model(model, list(x = x))$y))
+#' predict(twice, diag(4))
+#' @export
+build_model <- function(outputs) {
+  check_named_list(outputs)
+  check_that(length(outputs) > 0, "a named list of graph values", outputs, "outputs")
+  built_model(as_values(outputs), new_model("thaw_built_model", "built in R"))
+}
+
+# Gives a new model its graph. `inputs`, if given, are its inputs whether or not they are needed.
+built_model <- function(outputs, model, inputs = NULL) {
+  slots <- list()
+  flat <- flatten_values(
+    outputs,
+    is_parameter = function(value) value$node$role == "input",
+    slot_of = function(variable) {
+      slot <- paste0("variable:", length(slots) + 1)
+      slots[[slot]] <<- variable
+      slot
+    },
+    parameters = inputs
+  )
+  input_names <- vapply(flat$parameters, .subset2, "", "name")
+  if (anyDuplicated(input_names)) {
+    name <- input_names[duplicated(input_names)][[1]]
+    abort_thaw("argument", "Two different inputs are named {.code {printable(name)}}.", name = name)
+  }
+  model$fragment <- flat$fragment
+  model$slots <- slots
+  model$inputs <- value_ports(flat$parameters, input_names, flat$fragment, flat$fragment$parameters)
+  model$outputs <- value_ports(outputs, names(outputs), flat$fragment, flat$fragment$results)
+  model$input_order <- input_names
+  list_variables(model)
+  model$context <- import_context()
+  share_variables(model, model$context)
+  model
+}
+
+#' @export
+open_source.thaw_built_model <- function(model) .Call(c_fragment_open, model$fragment)
+
+value_ports <- function(values, names, fragment, references) {
+  references <- matrix(references, nrow = 2)
+  nodes <- vapply(fragment$nodes[references[1, ]], `[[`, "", "name")
+  ports <- new_ports(unname(names), sprintf("%s:%d", nodes, references[2, ] - 1L))
+  ports$dtype <- dtypes_of(values)
+  ports$shape <- unname(lapply(values, .subset2, "shape"))
+  ports
+}
+
+# An inner model's variables are listed as that model lists them, which leaves out its tables.
+list_variables <- function(model) {
+  listings <- inner_listings(model$fragment)
+  inner_slots <- unlist(lapply(listings, `[[`, "slots"), use.names = FALSE)
+  seen <- utils::hashtab("address")
+  for (variable in inner_slots) utils::sethash(seen, variable, "slot")
+  own <- Filter(function(variable) is.null(utils::gethash(seen, variable)), model$slots)
+  names(own) <- vapply(own, .subset2, "", "name")
+  listed <- c(do.call(c, lapply(listings, `[[`, "listed")), own)
+  listed <- listed[!duplicated(vapply(listed, rlang::obj_address, ""))]
+  names <- make.unique(as.character(names(listed)), sep = "_")
+  for (i in seq_along(listed)) store_add(model$store, listed[[i]], name = names[[i]])
+}
+
+inner_listings <- function(fragment) {
+  do.call(c, lapply(fragment$nodes, function(node) {
+    inner <- node$inner$model
+    bodies <- node$attrs[node$kinds == "func"]
+    c(
+      if (!is.null(inner)) list(list(slots = inner$slots, listed = store_variables(inner$store))),
+      do.call(c, lapply(unname(bodies), inner_listings))
+    )
+  }))
+}
+
+#' @rdname build_model
+#' @export
+apply_model <- function(model, inputs, outputs = NULL) {
+  check_model(model)
+  check_named_list(inputs)
+  check_character(outputs, allow_null = TRUE)
+  if (is.null(outputs)) outputs <- model$outputs$name
+  ports <- feed_ports(model, as.character(names(inputs)))
+  fetches <- find_tensors(model, outputs, "outputs")
+  unknown <- unknown_ops(model, ports$tensor, fetches, NULL)
+  if (length(unknown) > 0) abort_unknown_ops(unknown)
+
+  values <- Map(inputs, ports$name, ports$dtype, ports$shape, f = function(x, name, dtype, shape) {
+    value <- as_value(x, if (!is.na(dtype)) dtype)
+    check_fits(value, list(dtype = dtype, shape = shape), paste0("Input `", printable(name), "`"))
+    value
+  })
+  slots <- as.character(names(model$slots))
+  # The outer model borrows the native side of this copy, which nothing else can replace.
+  copy <- structure(list2env(as.list.environment(model), parent = emptyenv()), class = class(model))
+  inner <- list(model = copy, feeds = ports$tensor, fetches = fetches, slots = slots)
+  operands <- unname(c(values, lapply(model$slots, variable_handle)))
+  rlang::set_names(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
+}

@@ -1,0 +1,146 @@
+#' Supply an operator that a file names but does not hold
+#'
+#' A TensorFlow custom op, a CNTK user function or a Keras custom layer is saved as a name and some
+#' state, without its code. A callback rebuilds it while the model is read.
+#'
+#' `callback(inputs, name, state)` is called once for each node of that op, in the file's order
+#' (but after those that give the node its inputs).
+#'
+#' * `inputs` is a list of [graph values][graph_input], with `NA` in `$shape` for the batch and time
+#'   axes.
+#' * `name` is the node's own name.
+#' * `state` is a named list: the node's attributes, its saved dictionary or the layer's config.
+#'   Among attributes, a list of numbers, strings or bools is a vector, a type is its dtype's name,
+#'   and a function is its name.
+#'
+#' It returns a [user_function()] or any other graph value, or a list of them for several outputs.
+#' The model keeps what it returned, so later changes to the registry do not affect it, and it needs
+#' no callback after [readRDS()]. An error in a callback is a `thaw_udf_error`.
+#'
+#' For each op, the first of these is used: `read_model(callbacks = )`; the registered callback; a
+#' native function (see `vignette("user-defined-functions")`); a method of `udf_deserialize()`. The
+#' last lets a package ship `udf_deserialize.ScaledTanh()`. With none of them the model still loads,
+#' and only a run that needs the node fails.
+#'
+#' @param op_name The operator's name in the file, a string.
+#' @param callback A `function(inputs, name, state)`, or `NULL` to remove the one that is there.
+#' @param udf An object whose class is the one that the file names: the op, for TensorFlow.
+#' @param inputs,name,state As a callback gets them.
+#' @returns `register_udf_deserialize_callback()` gives the callback that it replaces, or `NULL`,
+#'   invisibly. `udf_callbacks()` gives a list of what is registered, named by op, with a callback
+#'   for each native function too.
+#' @examples
+#' register_udf_deserialize_callback("ScaledTanh", function(inputs, name, state) {
+#'   state$alpha * tanh(state$beta * inputs[[1]])
+#' })
+#' names(udf_callbacks())
+#' model <- read_model(system.file("extdata", "scaled-tanh", package = "thaw"))
+#' predict(model, matrix(1, 2, model_inputs(model)$shape[[1]][[2]]))
+#' register_udf_deserialize_callback("ScaledTanh", NULL)
+#' @export
+register_udf_deserialize_callback <- function(op_name, callback) {
+  check_string(op_name)
+  check_function(callback, allow_null = TRUE)
+  invisible(.Call(c_registry_set, "callbacks", op_name, callback))
+}
+
+#' @rdname register_udf_deserialize_callback
+#' @export
+udf_callbacks <- function() {
+  callbacks <- .Call(c_registry_list, "callbacks")
+  native <- setdiff(names(.Call(c_registry_list, "native")), names(callbacks))
+  c(callbacks, lapply(rlang::set_names(as.character(native)), native_callback))
+}
+
+#' @rdname register_udf_deserialize_callback
+#' @export
+udf_deserialize <- function(udf, inputs, name, state) UseMethod("udf_deserialize")
+
+#' @export
+udf_deserialize.default <- function(udf, inputs, name, state) NULL
+
+native_callback <- function(op) {
+  force(op)
+  function(inputs, name, state) {
+    found <- .Call(c_native_describe, op, lapply(inputs, .subset2, "type"), state)
+    user <- list(native = TRUE, outputs = found$outputs, op = op, state = state)
+    if (found$has_backward) user$backward <- TRUE
+    one_or_several(pass_lengths_on(add_node(list(op = op, user = user), inputs), inputs))
+  }
+}
+
+check_callbacks <- function(x, arg = rlang::caller_arg(x)) {
+  check_named_list(x, allow_null = TRUE, arg = arg)
+  for (callback in x) check_that(is.function(callback), "a list of functions", callback, arg, TRUE)
+}
+
+# A load keeps the callbacks that it started with, whatever they do to the registry.
+callbacks_for_load <- function(overrides) {
+  registered <- udf_callbacks()
+  c(overrides, registered[!names(registered) %in% names(overrides)])
+}
+
+has_udf_method <- function(class) {
+  nzchar(class) && nchar(class, "bytes") < 400 && class != "default" &&
+    !is.null(utils::getS3method("udf_deserialize", class, optional = TRUE, envir = topenv()))
+}
+
+# The function that rebuilds an op, or NULL. A callback may have registered it during this load.
+find_callback <- function(callbacks, op, class = op) {
+  if (!op %in% names(callbacks)) callbacks <- udf_callbacks()
+  callback <- callbacks[match(op, names(callbacks))][[1]]
+  if (is.null(callback) && has_udf_method(class)) {
+    udf <- structure(list(op_name = op), class = class)
+    callback <- function(inputs, name, state) udf_deserialize(udf, inputs, name, state)
+  }
+  callback
+}
+
+# Calls a callback for `udf`, a list of `op`, `name`, `state` and `inputs`, and gives a list of graph
+# values. An input that is a padded sequence holds the graph value of its `lengths`.
+call_callback <- function(callback, udf) {
+  outer <- mget(c("op", "state"), envir = current_udf, ifnotfound = list(NULL))
+  on.exit(list2env(outer, envir = current_udf))
+  list2env(udf[c("op", "state")], envir = current_udf)
+  with_callback_errors(returned_values(callback(udf$inputs, udf$name, udf$state)), udf)
+}
+
+with_callback_errors <- function(code, udf) {
+  what <- paste0("The callback for `", udf$op, "`, at node `", udf$name, "`,")
+  with_udf_errors(code, what, op = udf$op, node = udf$name)
+}
+
+# The classes that a model's file names for its user functions, which udf_deserialize() goes by.
+udf_classes <- function(model, unknown_ops) UseMethod("udf_classes")
+
+#' @export
+udf_classes.thaw_model <- function(model, unknown_ops) unknown_ops
+
+# A site's `op`, `class`, `name`, `state` and `inputs`, as a callback knows them. `inputs` has a
+# graph value for each of the node's inputs, which a format may regroup.
+describe_udf <- function(model, site, inputs) UseMethod("describe_udf")
+
+#' @export
+describe_udf.thaw_model <- function(model, site, inputs) {
+  state <- site_attrs(model, site)
+  list(op = site$op, class = site$op, name = site$name, state = state, inputs = inputs)
+}
+
+run_callbacks <- function(editor, callbacks) {
+  model <- editor$model
+  is_known <- .Call(c_model_op_names, model_native(model))
+  ops <- intersect(names(is_known), names(Filter(Negate(is.null), callbacks)))
+  classes <- udf_classes(model, names(is_known)[!is_known])
+  if (length(ops) == 0 && !any(vapply(classes, has_udf_method, NA))) {
+    return()
+  }
+  .Call(c_model_call_back, model_native(model), model$inputs, ops, function(site) {
+    inputs <- lapply(site$inputs, site_input, editor, site)
+    udf <- describe_udf(model, site, inputs)
+    callback <- find_callback(callbacks, udf$op, udf$class)
+    if (!is.null(callback)) {
+      values <- call_callback(callback, udf)
+      with_callback_errors(replace_node(editor, site, values, inputs), udf)
+    }
+  })
+}

@@ -1,0 +1,116 @@
+# Joins the weights of a model that is being read to those of its context.
+
+# Notes that a model uses `variable`, which becomes the entry for `key` if there is none.
+meet_weight <- function(context, key, variable) {
+  known <- context_weight(context, key)
+  if (is.null(known)) set_entry(context, key, variable)
+  if (is.null(known) || identical(known, variable)) note_entry(context, key, met = TRUE)
+}
+
+# The permutation for aperm() that gives an entry the axes that it has in the file.
+file_axes <- function(context, key) {
+  order(swapped_axes(entry_notes(context, key)$transpose, length(context_weight(context, key)$shape)))
+}
+
+type_in_file <- function(context, key) {
+  weight <- context_weight(context, key)
+  list(dtype = weight$dtype, shape = weight$shape[file_axes(context, key)])
+}
+
+check_entry_fits <- function(context, key, stored) {
+  what <- paste0("The context's entry `", printable(key), "`")
+  check_fits(type_in_file(context, key), stored, what, key = key)
+}
+
+# The model takes the context's weight for each variable that has one, and the context the rest.
+share_variables <- function(model, context) {
+  own <- store_variables(model$store)
+  taken <- utils::hashtab("address")
+  for (key in intersect(names(own), names(context))) {
+    shared <- shared_variable(context, key, own[[key]])
+    store_replace(model$store, shared, key)
+    Map(utils::sethash, list(taken), c(own[key], own[[key]]$parts), c(shared, shared$parts))
+  }
+  if (utils::numhash(taken) > 0) {
+    bind_slots(model, lapply(model$slots, function(old) utils::gethash(taken, old, old)))
+  }
+  Map(meet_weight, list(context), names(own), store_variables(model$store))
+}
+
+shared_variable <- function(context, key, own) {
+  check_entry_fits(context, key, own)
+  weight <- context_weight(context, key)
+  notes <- entry_notes(context, key)
+  if (!is.null(notes$transpose)) {
+    problem <- "The context's entry `{printable(key)}` is transposed, which only a constant's can be."
+    abort_thaw("argument", problem, key = key)
+  }
+  if (is.null(own$parts) || identical(weight$offsets, own$offsets)) {
+    return(weight)
+  }
+  if (isTRUE(notes$met)) {
+    problem <- "Can't share `{printable(key)}` between models that partition it differently."
+    abort_thaw("argument", problem, key = key)
+  }
+  set_entry(context, key, assign_variable(own, weight), notes)
+  own
+}
+
+# The types of the file's constants that have these keys, by key.
+file_constants <- function(model, keys) {
+  types <- rlang::set_names(.Call(c_model_constants, model_native(model), keys), keys)
+  Filter(Negate(is.null), types)
+}
+
+# Gives the file's constants the entries that the context already has for them.
+share_constants <- function(editor) {
+  context <- editor$context
+  keys <- setdiff(names(context), names(editor$model$store))
+  types <- if (length(keys) > 0) file_constants(editor$model, keys)
+  for (key in names(types)) {
+    if (!isTRUE(entry_notes(context, key)$transformed)) check_entry_fits(context, key, types[[key]])
+    bind_constant(editor, key, types[[key]])
+  }
+}
+
+# From now on the constant is the context's weight, unless a converter gave that another shape.
+bind_constant <- function(editor, key, stored) {
+  context <- editor$context
+  model <- editor$model
+  type <- type_in_file(context, key)
+  if (type$dtype != stored$dtype || !shapes_compatible(type$shape, stored$shape)) {
+    return()
+  }
+  add_weight(editor, key, context_weight(context, key), key)
+  axes <- file_axes(context, key)
+  if (is.unsorted(axes)) {
+    model$file_axes[[key]] <- axes - 1L
+    .Call(c_model_swap_back, model_native(model), model$file_axes[key])
+  }
+}
+
+# A new variable with the value of the constant at a site.
+read_constant <- function(model, site, swaps_bytes = FALSE) {
+  .Call(c_site_constant, model_native(model), site, swaps_bytes)
+}
+
+claim_constant <- function(site, editor, trainable) {
+  if (!has_tensor(editor$context, site$key)) {
+    weight <- read_constant(editor$model, site)
+    weight$trainable <- trainable
+    add_weight(editor, site$key, weight, site$key)
+  }
+}
+
+# The variable and the gradient of each Apply* node, or NULL.
+find_assign_grads <- function(editor) {
+  sites <- .Call(c_model_updates, model_native(editor$model))
+  pairs <- vapply(sites, FUN.VALUE = character(2), function(site) {
+    tensors <- sub(":0$", "", vapply(site$inputs, `[[`, "", "tensor"))
+    variable <- editor$model$slots[tensors[1]][[1]]
+    place <- match(TRUE, stated_signature(site$op)$names %in% c("grad", "delta"))
+    c(variable$name %||% NA_character_, tensors[place])
+  })
+  kept <- !is.na(pairs[1, ]) & !is.na(pairs[2, ]) & !duplicated(pairs[1, ])
+  if (any(kept)) data.frame(variable = pairs[1, kept], gradient = pairs[2, kept])
+}

@@ -1,0 +1,118 @@
+# A fragment is a graph in TensorFlow's vocabulary, as plain R data that a model can keep and save.
+# It is a list of `version`, `nodes`, `parameters` and `results`. A node is a list of:
+#
+#   name, op       strings
+#   inputs         references: for each, the place of an earlier node and of its output, from 1
+#   attrs, kinds   attributes, and the kind of each as TensorFlow names it. A `func` is a fragment
+#   types          the `dtype` and `shape` of each output
+#   slot           in a VarHandleOp, the model's slot that holds the variable
+#   user           in a user function, its closures, outputs and state (R/user-function.R)
+#   inner          in a call to another model, that model and its ports (R/build-model.R)
+#
+# `parameters` and `results` are references too. The bodies of loops and branches hold no
+# variables: they get them as parameters.
+
+fragment_version <- 1L
+
+# Two uses of one variable are one value.
+value_key <- function(value) {
+  variable <- .subset2(value, "type")$variable
+  if (is.null(variable)) value else variable
+}
+
+# The `nodes` that `results` need, each after its inputs, and the `leaves` where the walk stopped.
+# It does not recurse, as a graph can be deeper than R's stack.
+walk_values <- function(results, is_leaf) {
+  progress <- utils::hashtab("address")
+  nodes <- leaves <- list()
+  stack <- rev(results)
+  top <- length(stack)
+  while (top > 0) {
+    value <- stack[[top]]
+    node <- .subset2(value, "node")
+    key <- if (is_leaf(node)) value_key(value) else node
+    state <- utils::gethash(progress, key, "new")
+    if (state == "new" && identical(key, node)) {
+      utils::sethash(progress, key, "open")
+      stack[top + seq_along(node$inputs)] <- rev(node$inputs)
+      top <- top + length(node$inputs)
+      next
+    }
+    if (state == "new") leaves[[length(leaves) + 1]] <- value
+    if (state == "open") nodes[[length(nodes) + 1]] <- node
+    utils::sethash(progress, key, "done")
+    top <- top - 1
+  }
+  list(nodes = nodes, leaves = leaves)
+}
+
+is_outside <- function(node) node$role != "op"
+
+# Those of `values` that are not among `others`, each once.
+values_without <- function(values, others = list()) {
+  seen <- utils::hashtab("address")
+  is_new <- function(value) {
+    found <- utils::gethash(seen, value_key(value), FALSE)
+    utils::sethash(seen, value_key(value), TRUE)
+    !found
+  }
+  lapply(others, is_new)
+  values[vapply(values, is_new, NA)]
+}
+
+# `parameters` and `handles` must cover the walk's leaves. `slots` has a name for each handle.
+new_fragment <- function(walk, results, parameters, handles = list(), slots = character()) {
+  leaves <- c(parameters, handles)
+  places <- utils::hashtab("address")
+  for (i in seq_along(leaves)) utils::sethash(places, value_key(leaves[[i]]), i)
+  for (i in seq_along(walk$nodes)) utils::sethash(places, walk$nodes[[i]], length(leaves) + i)
+  refer <- function(values) {
+    as.vector(vapply(values, FUN.VALUE = integer(2), function(value) {
+      leaf <- utils::gethash(places, value_key(value))
+      if (is.null(leaf)) c(utils::gethash(places, value$node), value$index) else c(leaf, 1L)
+    }))
+  }
+  nodes <- c(
+    lapply(parameters, function(x) leaf_node(placeholder_spec(x$type, x$node$spec$name), x)),
+    Map(function(x, slot) leaf_node(c(x$node$spec[c("op", "name")], slot = slot), x), handles, slots),
+    lapply(walk$nodes, function(node) c(node$spec, list(inputs = refer(node$inputs))))
+  )
+  is_named <- c(rep(TRUE, length(leaves)), vapply(walk$nodes, `[[`, NA, "is_named"))
+  list(
+    version = fragment_version,
+    nodes = with_unique_names(unname(nodes), is_named),
+    parameters = refer(parameters),
+    results = refer(results)
+  )
+}
+
+leaf_node <- function(spec, value) {
+  c(spec, list(types = list(list(dtype = value$dtype, shape = value$shape))))
+}
+
+# Where two nodes have one name, an earlier or a chosen one keeps it.
+with_unique_names <- function(nodes, is_named) {
+  names <- vapply(nodes, `[[`, "", "name")
+  unique <- names
+  unique[order(!is_named)] <- make.unique(names[order(!is_named)], sep = "_")
+  for (i in which(unique != names)) nodes[[i]]$name <- unique[[i]]
+  nodes
+}
+
+# The fragment that computes `results`, and the `parameters` that it needs: the leaves that
+# `is_parameter()` accepts. `slot_of()` names the slot of each variable. Any `parameters` that are
+# given come first, needed or not.
+flatten_values <- function(results, is_parameter, slot_of, parameters = list()) {
+  walk <- walk_values(results, is_outside)
+  is_handle <- vapply(walk$leaves, function(value) value$node$role == "variable", NA)
+  found <- values_without(walk$leaves[!is_handle], parameters)
+  parameters <- c(parameters, found[order(vapply(found, function(value) value$node$serial, 0))])
+  for (stray in Filter(Negate(is_parameter), parameters)) {
+    problem <- "The graph value {.code {printable(stray$name)}} can't be used here."
+    reason <- "It belongs to another model, callback, converter or loop."
+    abort_thaw("argument", c(problem, i = reason), node = stray$name)
+  }
+  handles <- walk$leaves[is_handle]
+  slots <- vapply(handles, function(value) slot_of(value$type$variable), "")
+  list(fragment = new_fragment(walk, results, parameters, handles, slots), parameters = parameters)
+}

@@ -1,0 +1,178 @@
+#' Apply an operator to graph values
+#'
+#' `graph_op()` applies any operator that thaw can run, under its name in `tf.raw_ops`. Axes and
+#' indices count from 0 here, as they do in TensorFlow.
+#'
+#' An array takes the dtype that the operator wants of it: that of the operand it is combined with,
+#' or an integer type for axes and sizes. Attributes that only repeat the inputs' dtypes or their
+#' number, such as `T` and `N`, can be left out.
+#'
+#' @param op The operator's name, a string.
+#' @param ... The inputs, unnamed and in TensorFlow's order: graph values, variables, arrays, or
+#'   lists of these. Then the attributes, by name. A dtype is given as its name.
+#' @param .name A name for the node, by which [run_model()] can feed or fetch it.
+#' @returns A [graph value][graph_input], or a list of them if the operator has several outputs.
+#' @examples
+#' image <- graph_input("image", c(NA, 8, 8, 3))
+#' kernel <- get_variable(variable_store(), "kernel", shape = c(3, 3, 3, 4))
+#' maps <- graph_op("Conv2D", image, kernel, strides = c(1, 2, 2, 1), padding = "SAME")
+#' graph_op("Reshape", maps, c(-1, 64))
+#' @export
+graph_op <- function(op, ..., .name = NULL) {
+  check_string(op)
+  if (!is.null(.name)) check_string(.name)
+  signature <- op_signature(op)
+  arguments <- list(...)
+  is_attr <- nzchar(rlang::names2(arguments))
+  spec <- c(list(op = op, name = .name), typed_attrs(arguments[is_attr], signature))
+  operands <- arguments[!is_attr]
+  several <- vapply(operands, is_several, NA)
+  if (any(several)) {
+    operands[!several] <- lapply(operands[!several], list)
+    operands <- unlist(operands, recursive = FALSE)
+  }
+  inputs <- typed_inputs(unname(operands), signature, spec$attrs)
+  one_or_several(pass_lengths_on(add_node(spec, inputs), inputs))
+}
+
+signatures <- new.env(parent = emptyenv())
+
+# The `names` and `types` of an op's inputs, which of them `repeats`, and the `kinds` and `defaults`
+# of its attributes. tools/generate-signatures.py describes the table that they come from.
+op_signature <- function(op) {
+  signature <- if (nzchar(op) && nchar(op, "bytes") < 100) signatures[[op]]
+  if (!is.null(signature)) {
+    return(signature)
+  }
+  if (!.Call(c_op_is_known, op)) {
+    known <- Filter(function(name) .Call(c_op_is_known, name), signature_table()$op)
+    problem <- "The operator {.code {printable(op)}} is not supported."
+    abort_thaw("unsupported", c(problem, nearest_names_hint(op, known)), op = op)
+  }
+  signatures[[op]] <- stated_signature(op)
+  signatures[[op]]
+}
+
+stated_signature <- function(op) {
+  table <- signature_table()
+  parse_signature(table$inputs[table$op == op], table$attributes[table$op == op])
+}
+
+signature_table <- local({
+  table <- NULL
+  function() {
+    if (is.null(table)) {
+      path <- system.file("tensorflow-signatures.tsv", package = "thaw", mustWork = TRUE)
+      table <<- utils::read.delim(path, colClasses = "character")
+    }
+    table
+  }
+})
+
+parse_signature <- function(inputs, attributes) {
+  split <- function(text) strsplit(as.character(unlist(strsplit(text, " "))), "[:*=]")
+  field <- function(items, place) vapply(items, `[`, "", place)
+  inputs <- split(inputs)
+  attributes <- split(attributes)
+  kinds <- stats::setNames(field(attributes, 2), field(attributes, 1))
+  types <- field(inputs, 2)
+  list(
+    names = field(inputs, 1),
+    types = types,
+    repeats = lengths(inputs) == 3 | kinds[types] %in% "list(type)",
+    kinds = kinds,
+    defaults = stats::setNames(field(attributes, 3), names(kinds))
+  )
+}
+
+# For each of `count` operands, the input of the signature that it belongs to, or NA.
+input_places <- function(signature, count) {
+  repeats <- signature$repeats
+  each <- if (any(repeats)) max(0, (count - sum(!repeats)) %/% sum(repeats)) else 1
+  rep(seq_along(repeats), 1 + repeats * (each - 1))[seq_len(count)]
+}
+
+typed_attrs <- function(attrs, signature) {
+  if (length(attrs) == 0) {
+    return(NULL)
+  }
+  check_named_list(attrs, arg = "...")
+  kinds <- unname(signature$kinds[names(attrs)])
+  # TensorFlow's private attributes come along when a node's attributes are passed on.
+  kept <- !startsWith(names(attrs), "_") & (!vapply(attrs, is.null, NA) | kinds %in% "shape")
+  attrs <- attrs[kept]
+  kinds <- kinds[kept]
+  unknown <- is.na(kinds)
+  if (any(unknown) && length(signature$kinds) > 0) {
+    name <- names(attrs)[unknown][[1]]
+    problem <- "The operator has no attribute {.arg {name}}. Only attributes take names."
+    abort_thaw("argument", c(problem, nearest_names_hint(name, names(signature$kinds))), arg = name)
+  }
+  kinds[unknown] <- vapply(attrs[unknown], natural_kind, "")
+  list(attrs = attrs, kinds = kinds)
+}
+
+natural_kind <- function(x) {
+  kind <- if (is.logical(x)) "bool" else if (is.numeric(x)) "float" else "string"
+  if (is_whole(x)) kind <- "int"
+  if (length(x) == 1) kind else paste0("list(", kind, ")")
+}
+
+is_whole <- function(x) is.numeric(x) && all(is.finite(x) & x == trunc(x))
+
+has_dtype <- function(x) is.environment(x) && (is_value(x) || is_variable(x))
+
+# Inputs that are vectors even if they hold one number, which R would take for a scalar.
+vector_inputs <- c(
+  "begin", "block_shape", "dims", "end", "input_sizes", "multiples", "perm", "shape", "size_splits",
+  "strides"
+)
+
+typed_inputs <- function(operands, signature, attrs) {
+  places <- input_places(signature, length(operands))
+  types <- signature$types[places]
+  inputs <- operands
+  for (i in which(!vapply(operands, is_value, NA))) {
+    operand <- operands[[i]]
+    inputs[[i]] <- if (!is_variable(operand)) {
+      dtype <- wanted_dtype(types[[i]], operands[types %in% types[[i]]], signature, attrs)
+      is_vector <- signature$names[places[[i]]] %in% vector_inputs
+      graph_constant(operand, dtype, is_vector)
+    } else if (types[[i]] %in% "resource") {
+      variable_handle(operand)
+    } else {
+      read_variable(operand)
+    }
+  }
+  inputs
+}
+
+# The dtype for the arrays among `peers`, the operands that share a type; NULL for their own.
+wanted_dtype <- function(type, peers, signature, attrs) {
+  kind <- signature$kinds[type]
+  if (is.na(type) || kind %in% "list(type)") {
+    return(NULL)
+  }
+  given <- c(
+    if (is.na(kind)) type else attrs[[type]],
+    unlist(lapply(peers, function(peer) if (has_dtype(peer)) peer$dtype))
+  )
+  if (length(given) > 0) given[[1]] else default_dtype(signature$defaults[[type]], peers)
+}
+
+default_dtype <- function(default, arrays) {
+  if (default %in% c("int32", "int64") && all(vapply(arrays, is_whole, NA))) {
+    if (all(abs(unlist(arrays)) < 2^31)) default else "int64"
+  } else if (any(vapply(arrays, function(x) is.double(x) && !is.object(x), NA))) {
+    "float32"
+  }
+}
+
+# A value that keeps the batch and time axes of a padded sequence is taken to be one too.
+pass_lengths_on <- function(values, inputs) {
+  lengths <- unlist(lapply(inputs, .subset2, "lengths"))
+  for (value in if (length(lengths) > 0) values) {
+    if (length(value$shape) >= 2 && all(is.na(value$shape[1:2]))) value$lengths <- lengths[[1]]
+  }
+  values
+}

@@ -1,0 +1,124 @@
+#' Graph values
+#'
+#' A graph value stands for a tensor that is not yet computed. Start from `graph_input()`, compute
+#' with [graph_op()] and [R's arithmetic][graph-arithmetic], and end with [build_model()]. Callbacks
+#' and converters also receive and return graph values. An array or a variable can be used wherever
+#' one can.
+#'
+#' It has the fields `$name`, `$dtype` and `$shape`. They are worked out as each value is made, so a
+#' mistake is reported by the line that makes it. `dim()` also gives the shape.
+#'
+#' @param name The input's name, a string.
+#' @param shape A numeric vector with `NA` for a size that may vary, or `NULL` for any rank.
+#' @param dtype A dtype's name, such as `"float32"` or `"int64"`.
+#' @returns A graph value.
+#' @examples
+#' x <- graph_input("x", c(NA, 4))
+#' graph_op("MatMul", x, diag(4)[, 1:2])
+#' @export
+graph_input <- function(name, shape, dtype = "float32") {
+  check_that(rlang::is_string(name) && nzchar(name), "a string that is not empty", name, "name")
+  type <- .Call(c_graph_type, list(dtype = dtype, shape = shape))
+  add_node(placeholder_spec(type, name), types = list(type), role = "input")[[1]]
+}
+
+#' @export
+print.thaw_value <- function(x, ...) {
+  op <- printable(if (is.null(x$op)) x$node$spec$op else x$op)
+  type <- paste(x$dtype, format_shape(x$shape))
+  cat("<", class(x)[[1]], "> ", printable(x$name), " (", op, "): ", type, "\n", sep = "")
+  invisible(x)
+}
+
+#' @export
+dim.thaw_value <- function(x) x$shape
+
+is_value <- function(x) inherits(x, "thaw_value")
+
+# Nodes are numbered as they are made, which tells those of a loop's body from those around it.
+node_counter <- new.env(parent = emptyenv())
+node_counter$last <- 0
+
+# Makes a node and gives a list of its values. `spec` is what a fragment will hold of it. `role` is
+# "input" or "parameter" for a value that comes from outside, and "variable" for a handle.
+add_node <- function(spec, inputs = list(), types = NULL, role = "op") {
+  force(inputs)
+  serial <- node_counter$last <- node_counter$last + 1
+  is_named <- !is.null(spec$name)
+  if (!is_named) spec$name <- sprintf("%s_%.0f", spec$op, serial)
+  if (is.null(types)) types <- .Call(c_graph_infer, spec, lapply(inputs, .subset2, "type"))
+  spec$types <- lapply(types, `[`, c("dtype", "shape"))
+  node <- list2env(
+    list(spec = spec, inputs = inputs, serial = serial, role = role, is_named = is_named),
+    parent = emptyenv()
+  )
+  lapply(seq_along(types), function(index) new_value(node, index, types[[index]]))
+}
+
+new_value <- function(node, index, type) {
+  name <- if (index == 1) node$spec$name else paste0(node$spec$name, ":", index - 1)
+  shape <- if (is.null(type$item_dtype)) type$shape else integer()
+  fields <- list(name = name, dtype = type$dtype, shape = shape, type = type, node = node)
+  value <- list2env(fields, parent = emptyenv())
+  value$index <- index
+  class(value) <- "thaw_value"
+  value
+}
+
+placeholder_spec <- function(type, name = NULL) {
+  attrs <- list(dtype = type$dtype, shape = if (is.null(type$item_dtype)) type$shape else integer())
+  list(op = "Placeholder", name = name, attrs = attrs, kinds = c("type", "shape"))
+}
+
+# Stands for an argument of a loop's step, a callback or a converter.
+new_parameter <- function(type, name = NULL) {
+  add_node(placeholder_spec(type, name), types = list(type), role = "parameter")[[1]]
+}
+
+# With `as_vector`, one number without `dim` has rank 1.
+graph_constant <- function(x, dtype = NULL, as_vector = FALSE, name = NULL) {
+  holds <- (is.atomic(x) && !is.null(x)) || (is.list(x) && all(vapply(x, is.raw, NA)))
+  check_that(holds, "graph values, variables or arrays", x, "...")
+  if (as_vector && is.null(dim(x))) dim(x) <- length(x)
+  attrs <- list(value = x, dtype = if (is.null(dtype)) array_dtype(x) else dtype)
+  add_node(list(op = "Const", name = name, attrs = attrs, kinds = c("tensor", "type")))[[1]]
+}
+
+variable_handle <- function(variable) {
+  type <- list(dtype = "resource", shape = integer(), variable = variable)
+  add_node(list(op = "VarHandleOp", name = variable$name), list(), list(type), "variable")[[1]]
+}
+
+read_variable <- function(variable) {
+  spec <- list(op = "ReadVariableOp", attrs = list(dtype = variable$dtype), kinds = "type")
+  type <- list(dtype = variable$dtype, shape = variable$shape)
+  add_node(spec, list(variable_handle(variable)), list(type))[[1]]
+}
+
+# `dtype` is for an array, which has none of its own.
+as_value <- function(x, dtype = NULL) {
+  if (is_value(x)) x else if (is_variable(x)) read_variable(x) else graph_constant(x, dtype)
+}
+
+# A list that is not itself one tensor, as a list of raw vectors is.
+is_several <- function(x) is.list(x) && !is.object(x) && !(length(x) > 0 && is.raw(x[[1]]))
+
+as_values <- function(x) lapply(if (is_several(x)) x else list(x), as_value)
+
+one_or_several <- function(values) if (length(values) == 1) values[[1]] else values
+
+shapes_compatible <- function(a, b) {
+  is.null(a) || is.null(b) || (length(a) == length(b) && all(a == b, na.rm = TRUE))
+}
+
+# Refuses a value that cannot stand where one of type `wanted` does. `what` starts the message,
+# and `...` are the fields of the error.
+check_fits <- function(value, wanted, what, ...) {
+  if (!is.na(wanted$dtype) && value$dtype != wanted$dtype) {
+    abort_thaw("dtype", "{what} is {value$dtype}, where {wanted$dtype} is needed.", ...)
+  }
+  if (!shapes_compatible(value$shape, wanted$shape)) {
+    shapes <- c(format_shape(value$shape), format_shape(wanted$shape)) # nolint: object_usage_linter.
+    abort_thaw("shape", "{what} has shape {shapes[[1]]}, where {shapes[[2]]} is needed.", ...)
+  }
+}

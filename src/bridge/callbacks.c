@@ -1,0 +1,102 @@
+// Offers R the nodes that a user may supply: each once, with what is known of its inputs.
+#include "bridge/entry_points.h"
+#include "bridge/model.h"
+#include "bridge/sites.h"
+#include "bridge/values.h"
+#include "lowering/node.h"
+#include "lowering/survey.h"
+
+typedef struct {
+  Observer observer;
+  const Source *source;
+  Arena *arena;
+  SEXP hook;
+  Map ops;     // Those that are offered although they have a translator.
+  Map offered; // By the node's address.
+} Offering;
+
+typedef struct {
+  const Offering *offering;
+  const Node *node;
+  const Value *inputs; // NULL if the node was never lowered.
+} Offer;
+
+static Status call_back(Scope *scope, void *data) {
+  const Offer *offer = data;
+  Tensor *types = NULL;
+  SEXP site;
+  if (offer->inputs != NULL) {
+    TRY_ALLOC(types = ARENA_NEW(scope_arena(scope), Tensor, offer->node->input_count));
+    for (int32_t i = 0; i < offer->node->input_count; i++) {
+      types[i] = dereferenced_type(offer->inputs[i]);
+    }
+  }
+  TRY(site_to_r(scope, offer->offering->source, offer->node, types, &site));
+  call_hook(scope, offer->offering->hook, site, NULL);
+  return OK;
+}
+
+static Status offer_once(Observer *observer, Node *node, const Value *inputs) {
+  Offering *offering = (Offering *)observer;
+  const bool is_wanted =
+      node->translator == NULL || map_get(&offering->ops, bytes_of(node->op_name)) != NOT_FOUND;
+  if (!is_wanted || node->graph->is_built) return OK;
+  const Span address = {(const uint8_t *)&node->graph->nodes.items[node->id], sizeof(Node *)};
+  if (map_get(&offering->offered, address) != NOT_FOUND) return OK;
+  TRY(map_put(offering->arena, &offering->offered, address, 0));
+  return scope_protect_jumps(call_back, &(Offer){offering, node, inputs});
+}
+
+// (pointer, the ports that are fed, op names, function(site)) -> NULL
+Status entry_model_call_back(Scope *scope, const SEXP args[]) {
+  Model *model;
+  Request request;
+  Tensor *inputs;
+  TRY(model_from_r(args[0], &model));
+  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), R_NilValue, R_NilValue,
+                     &request));
+  TRY(port_descriptions(scope, args[1], &inputs));
+  Offering offering = {.observer = {.before = offer_once, .sees_all = true},
+                       .source = &model->source,
+                       .arena = scope_arena(scope),
+                       .hook = args[3]};
+  for (R_xlen_t i = 0; i < Rf_xlength(args[2]); i++) {
+    TRY(map_put(offering.arena, &offering.ops, bytes_of(text_at(args[2], i)), 0));
+  }
+  TRY(survey_describe(&model->source, &request, inputs, &offering.observer, NULL));
+
+  const Module *module = &model->source.module;
+  for (int64_t g = 0; g < module->graphs.count; g++) {
+    const Graph *graph = module->graphs.items[g];
+    for (int64_t id = 0; id < graph->nodes.count; id++) {
+      TRY(offer_once(&offering.observer, graph->nodes.items[id], NULL));
+    }
+  }
+  return OK;
+}
+
+// (pointer) -> whether each op in the file has a translator, named by op
+Status entry_model_op_names(Scope *scope, const SEXP args[]) {
+  Arena *arena = scope_arena(scope);
+  Model *model;
+  Map seen = {0};
+  NodeList firsts = {0};
+  TRY(model_from_r(args[0], &model));
+  for (int64_t g = 0; g < model->source.module.graphs.count; g++) {
+    const Graph *graph = model->source.module.graphs.items[g];
+    for (int64_t id = 0; id < graph->nodes.count && !graph->is_built; id++) {
+      Node *node = graph->nodes.items[id];
+      if (map_get(&seen, bytes_of(node->op_name)) != NOT_FOUND) continue;
+      TRY(map_put(arena, &seen, bytes_of(node->op_name), 0));
+      TRY(VECTOR_PUSH(arena, &firsts, node));
+    }
+  }
+  SEXP known = scope_keep(scope, Rf_allocVector(LGLSXP, firsts.count));
+  SEXP names = scope_keep(scope, Rf_allocVector(STRSXP, firsts.count));
+  for (int64_t i = 0; i < firsts.count; i++) {
+    LOGICAL(known)[i] = firsts.items[i]->translator != NULL;
+    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of(firsts.items[i]->op_name)));
+  }
+  Rf_setAttrib(known, R_NamesSymbol, names);
+  return scope_return(scope, known);
+}

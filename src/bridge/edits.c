@@ -1,0 +1,81 @@
+// Applies what callbacks and converters returned to a model's source. R/edits.R has the form.
+#include "bridge/entry_points.h"
+#include "bridge/fragment.h"
+#include "bridge/model.h"
+#include "bridge/sites.h"
+#include "bridge/values.h"
+
+static Status find_values(Graph *graph, SEXP names, Value **values, int32_t *count) {
+  if (TYPEOF(names) != STRSXP) return fail_fragment();
+  *count = LENGTH(names);
+  TRY_ALLOC(*values = ARENA_NEW(&graph->module->arena, Value, *count));
+  for (int32_t i = 0; i < *count; i++) {
+    (*values)[i] = graph_find_value(graph, bytes_of(text_at(names, i)));
+    if ((*values)[i].node == NULL) return fail_fragment();
+  }
+  return OK;
+}
+
+// What had to run before a node that is bypassed now runs before the node that is replaced.
+static Status bypass(Node *node, Node *replacement, SEXP names) {
+  Arena *arena = &node->graph->module->arena;
+  Value *bypassed = NULL;
+  VECTOR(Node *) controls = {0};
+  TRY(find_values(node->graph, names, &bypassed, &replacement->control_count));
+  TRY_ALLOC(replacement->controls = ARENA_NEW(arena, Node *, replacement->control_count));
+  for (int32_t i = -1; i < replacement->control_count; i++) {
+    Node *waiting = i < 0 ? node : bypassed[i].node;
+    if (i >= 0) replacement->controls[i] = waiting;
+    for (int32_t k = 0; k < waiting->control_count; k++) {
+      TRY(VECTOR_PUSH(arena, &controls, waiting->controls[k]));
+    }
+  }
+  node->controls = controls.items;
+  node->control_count = (int32_t)controls.count;
+  return OK;
+}
+
+// (pointer, edit) -> NULL
+Status entry_model_edit(Scope *scope, const SEXP args[]) {
+  Model *model;
+  Node *node, *replacement;
+  TRY(model_from_r(args[0], &model));
+  TRY(site_from_r(&model->source, args[1], &node));
+  Module *module = &model->source.module;
+  TRY_ALLOC(replacement = ARENA_NEW(&module->arena, Node, 1));
+  *replacement = (Node){.graph = node->graph,
+                        .id = node->id,
+                        .name = node->name,
+                        .op_name = node->op_name,
+                        .translator = &CALL_BODY,
+                        .body_count = 1};
+  TRY_ALLOC(replacement->bodies = ARENA_NEW(&module->arena, Graph *, 1));
+  TRY(fragment_to_function(scope, list_element(args[1], "fragment"), module, replacement->bodies));
+  TRY(find_values(node->graph, list_element(args[1], "inputs"), &replacement->inputs,
+                  &replacement->input_count));
+  TRY(bypass(node, replacement, list_element(args[1], "bypassed")));
+  model_forget_programs(model);
+  node->replacement = replacement;
+  return OK;
+}
+
+// (pointer, integer vectors named by slot) -> NULL. Sets the `file_axes` of those bindings.
+Status entry_model_swap_back(Scope *scope, const SEXP args[]) {
+  (void)scope;
+  Model *model;
+  TRY(model_from_r(args[0], &model));
+  model_forget_programs(model);
+  Source *source = &model->source;
+  SEXP slots = Rf_getAttrib(args[1], R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(slots); i++) {
+    SEXP axes = VECTOR_ELT(args[1], i);
+    const int64_t place = map_get(&source->slots, bytes_of(text_at(slots, i)));
+    if (place == NOT_FOUND || TYPEOF(axes) != INTSXP || XLENGTH(axes) > MAX_RANK) {
+      return fail_fragment();
+    }
+    Binding *binding = &source->bindings.items[place];
+    binding->file_rank = LENGTH(axes);
+    TRY_ALLOC(binding->file_axes = ARENA_COPY(&source->module.arena, INTEGER(axes), LENGTH(axes)));
+  }
+  return OK;
+}

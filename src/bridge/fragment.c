@@ -1,0 +1,123 @@
+#include "bridge/fragment.h"
+
+#include <inttypes.h>
+
+#include "bridge/attrs.h"
+#include "bridge/entry_points.h"
+#include "bridge/inner_model.h"
+#include "bridge/model.h"
+#include "bridge/user_function.h"
+#include "bridge/values.h"
+#include "lowering/lower.h"
+#include "ops/state.h"
+#include "tensorflow/translators.h"
+
+enum { FRAGMENT_VERSION = 1 };
+
+Status fail_fragment(void) {
+  return fail(ERROR_ARGUMENT, "This is not a graph that thaw built, or it has been changed.");
+}
+
+const char *text_element(SEXP list, const char *name) {
+  SEXP element = list_element(list, name);
+  return TYPEOF(element) == STRSXP && XLENGTH(element) == 1 ? text_at(element, 0) : NULL;
+}
+
+static void translate_slot(Translation *t) {
+  const char *slot = t->node->params;
+  const Binding *binding = source_find_binding(t->lowering->source, slot);
+  if (binding == NULL) {
+    builder_fail(t->builder, ERROR_UNAVAILABLE, "The model has no variable `%s`.", slot);
+  } else {
+    add_output(t, op_handle(t->builder, &(Handle){.variables = {binding->variable}}));
+  }
+}
+
+static const Translator SLOT = {.op = "VarHandleOp", .translate = translate_slot};
+
+Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *graph, Node **node) {
+  const char *name = text_element(spec, "name"), *op = text_element(spec, "op");
+  if (name == NULL || op == NULL) return fail_fragment();
+  TRY(graph_add_named_node(graph, name, op, input_count, node));
+
+  SEXP user = list_element(spec, "user"), inner = list_element(spec, "inner");
+  const char *slot = text_element(spec, "slot");
+  if (user != R_NilValue) return user_function_from_r(user, *node);
+  if (inner != R_NilValue) return inner_model_from_r(scope, inner, *node);
+  if (slot != NULL) {
+    TRY_ALLOC((*node)->params = arena_text(&graph->module->arena, bytes_of(slot)));
+    (*node)->translator = &SLOT;
+    return OK;
+  }
+  (*node)->translator = tensorflow_translator(op);
+  return attrs_from_r(scope, list_element(spec, "attrs"), list_element(spec, "kinds"), *node);
+}
+
+// References are pairs of integers: the place of an earlier node and of its output, both from 1.
+static int32_t reference_count(SEXP references) {
+  return TYPEOF(references) == INTSXP ? LENGTH(references) / 2 : 0;
+}
+
+static Status resolve(const Graph *graph, int64_t earlier, SEXP references, R_xlen_t index,
+                      Value *value) {
+  const int place = INTEGER_ELT(references, 2 * index);
+  const int output = INTEGER_ELT(references, 2 * index + 1);
+  if (place < 1 || place > earlier || output < 1) return fail_fragment();
+  *value = (Value){graph->nodes.items[place - 1], output - 1};
+  return OK;
+}
+
+static Status add_nodes(Scope *scope, SEXP specs, Graph *graph) {
+  if (TYPEOF(specs) != VECSXP) return fail_fragment();
+  for (R_xlen_t i = 0; i < XLENGTH(specs); i++) {
+    SEXP spec = VECTOR_ELT(specs, i), inputs = list_element(spec, "inputs");
+    Node *node;
+    TRY(fragment_add_node(scope, spec, reference_count(inputs), graph, &node));
+    for (int32_t k = 0; k < node->input_count; k++) {
+      TRY(resolve(graph, i, inputs, k, &node->inputs[k]));
+    }
+  }
+  return OK;
+}
+
+Status fragment_to_graph(Scope *scope, SEXP fragment, Graph *graph) {
+  R_CheckStack(); // Bodies nest.
+  SEXP version = list_element(fragment, "version");
+  if (TYPEOF(version) != INTSXP || XLENGTH(version) != 1) return fail_fragment();
+  if (INTEGER_ELT(version, 0) > FRAGMENT_VERSION) {
+    return fail(ERROR_FORMAT, "The model was saved by a newer version of thaw.\nUpdate thaw.");
+  }
+  graph->is_built = true;
+  TRY(add_nodes(scope, list_element(fragment, "nodes"), graph));
+
+  Arena *arena = &graph->module->arena;
+  SEXP parameters = list_element(fragment, "parameters");
+  SEXP results = list_element(fragment, "results");
+  Value value = {0};
+  for (int32_t i = 0; i < reference_count(parameters); i++) {
+    TRY(resolve(graph, graph->nodes.count, parameters, i, &value));
+    TRY(VECTOR_PUSH(arena, &graph->parameters, value.node));
+  }
+  for (int32_t i = 0; i < reference_count(results); i++) {
+    TRY(resolve(graph, graph->nodes.count, results, i, &value));
+    TRY(VECTOR_PUSH(arena, &graph->results, value));
+  }
+  return OK;
+}
+
+Status fragment_to_function(Scope *scope, SEXP fragment, Module *module, Graph **function) {
+  const char *name;
+  TRY_ALLOC(name =
+                arena_format(scope_arena(scope), "<fragment %" PRId64 ">", module->graphs.count));
+  TRY(module_add_graph(module, name, function));
+  return fragment_to_graph(scope, fragment, *function);
+}
+
+// (fragment) -> the pointer of a model that has it as its main graph
+Status entry_fragment_open(Scope *scope, const SEXP args[]) {
+  Model *model;
+  SEXP pointer;
+  TRY(model_to_new_pointer(scope, &model, &pointer));
+  TRY(fragment_to_graph(scope, args[0], model->source.main));
+  return scope_return(scope, pointer);
+}

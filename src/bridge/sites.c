@@ -1,0 +1,138 @@
+#include "bridge/sites.h"
+
+#include "bridge/attrs.h"
+#include "bridge/entry_points.h"
+#include "bridge/fragment.h"
+#include "bridge/graph_value.h"
+#include "bridge/model.h"
+#include "bridge/values.h"
+#include "bridge/variable.h"
+#include "proto/tensor_proto.h"
+#include "tensorflow/conversion.h"
+
+const char *tensor_name(Scope *scope, Value value) {
+  return arena_format(scope_arena(scope), "%s:%d", value.node->name, value.index);
+}
+
+SEXP call_hook(Scope *scope, SEXP hook, SEXP first, SEXP second) {
+  SEXP call = second == NULL ? Rf_lang2(hook, first) : Rf_lang3(hook, first, second);
+  return scope_keep(scope, Rf_eval(scope_keep(scope, call), R_BaseEnv));
+}
+
+static SEXP graph_to_r(const Source *source, const Graph *graph) {
+  if (graph == source->main || *graph->name != '\0') return text_to_r(graph->name);
+  int place = 0;
+  while (source->module.graphs.items[place] != graph) place++;
+  return Rf_ScalarInteger(place);
+}
+
+static const Graph *graph_from_r(const Source *source, SEXP site) {
+  const char *name = text_element(site, "graph");
+  if (name != NULL) {
+    return *name == '\0' ? source->main : module_find_function(&source->module, name);
+  }
+  const int place = Rf_asInteger(list_element(site, "graph"));
+  return place >= 0 && place < source->module.graphs.count ? source->module.graphs.items[place]
+                                                           : NULL;
+}
+
+Status site_to_r(Scope *scope, const Source *source, const Node *node, const Tensor *input_types,
+                 SEXP *site) {
+  const char *key;
+  TRY_ALLOC(key = slot_name(scope_arena(scope), node, ""));
+  *site = scope_keep(scope, NAMED_LIST("graph", "name", "op", "key", "inputs"));
+  SET_VECTOR_ELT(*site, 0, graph_to_r(source, node->graph));
+  SET_VECTOR_ELT(*site, 1, text_to_r(node->name));
+  SET_VECTOR_ELT(*site, 2, text_to_r(node->op_name));
+  SET_VECTOR_ELT(*site, 3, text_to_r(key));
+  SEXP inputs = list_add_vector(*site, 4, VECSXP, node->input_count);
+  for (int32_t i = 0; i < node->input_count; i++) {
+    const Tensor unknown = {.shape = UNKNOWN_SHAPE};
+    const char *tensor;
+    SEXP type, input = SET_VECTOR_ELT(inputs, i, NAMED_LIST("tensor", "type"));
+    TRY_ALLOC(tensor = tensor_name(scope, node->inputs[i]));
+    SET_VECTOR_ELT(input, 0, text_to_r(tensor));
+    TRY(type_to_r(scope, input_types != NULL ? &input_types[i] : &unknown, &type));
+    SET_VECTOR_ELT(input, 1, type);
+  }
+  return OK;
+}
+
+Status site_from_r(const Source *source, SEXP site, Node **node) {
+  const Graph *graph = graph_from_r(source, site);
+  const char *name = text_element(site, "name");
+  *node = graph != NULL && name != NULL ? graph_find_node(graph, bytes_of(name)) : NULL;
+  return *node != NULL ? OK : fail_fragment();
+}
+
+static Status node_at(SEXP pointer, SEXP site, Node **node) {
+  Model *model;
+  TRY(model_from_r(pointer, &model));
+  return site_from_r(&model->source, site, node);
+}
+
+// (pointer, site) -> the node's attributes
+Status entry_site_attrs(Scope *scope, const SEXP args[]) {
+  Node *node;
+  SEXP attrs;
+  TRY(node_at(args[0], args[1], &node));
+  TRY(attrs_to_r(scope, node, &attrs));
+  return scope_return(scope, attrs);
+}
+
+static void release_variable(void *variable) {
+  variable_release(variable);
+}
+
+// (pointer, the site of a constant, whether raw bytes are to be read in the other byte order) -> a
+// new variable that holds it
+Status entry_site_constant(Scope *scope, const SEXP args[]) {
+  Node *node;
+  Tensor *tensor;
+  Variable *variable;
+  SEXP handle;
+  const char *key;
+  TRY(node_at(args[0], args[1], &node));
+  const Literal *literal = constant_literal(node);
+  if (literal == NULL) return fail(ERROR_FORMAT, "Constant `%s` can't be read.", node->name);
+  TRY(scope_tensors(scope, 1, &tensor));
+  TRY(literal_expand(literal, tensor));
+  if (literal->is_raw && !dtype_holds_bytes(tensor->dtype) && Rf_asLogical(args[2]) == TRUE) {
+    TRY(tensor_make_writable(tensor));
+    elements_reorder_bytes(tensor->dtype, BYTE_ORDER_BIG, tensor->bytes, tensor_count(tensor));
+  }
+  TRY_ALLOC(key = slot_name(scope_arena(scope), node, ""));
+  TRY(variable_create(key, tensor->dtype, &tensor->shape, &variable));
+  TRY(scope_defer(scope, release_variable, variable));
+  TRY(variable_assign(variable, tensor));
+  TRY(variable_to_r(scope, variable, &handle));
+  return scope_return(scope, handle);
+}
+
+// (pointer, keys) -> for each, the type of the file's constant that has that key, or NULL
+Status entry_model_constants(Scope *scope, const SEXP args[]) {
+  Arena *arena = scope_arena(scope);
+  Model *model;
+  Map places = {0};
+  TRY(model_from_r(args[0], &model));
+  for (R_xlen_t i = 0; i < XLENGTH(args[1]); i++) {
+    TRY(map_put(arena, &places, bytes_of(text_at(args[1], i)), i));
+  }
+  SEXP types = scope_keep(scope, Rf_allocVector(VECSXP, XLENGTH(args[1])));
+  for (int64_t g = 0; g < model->source.module.graphs.count; g++) {
+    const Graph *graph = model->source.module.graphs.items[g];
+    for (int64_t id = 0; id < graph->nodes.count && !graph->is_built; id++) {
+      const Literal *literal = constant_literal(graph->nodes.items[id]);
+      if (literal == NULL) continue;
+      const char *key;
+      TRY_ALLOC(key = slot_name(arena, graph->nodes.items[id], ""));
+      const int64_t place = map_get(&places, bytes_of(key));
+      if (place == NOT_FOUND) continue;
+      const Tensor description = tensor_description(literal->stored.dtype, &literal->shape);
+      SEXP type;
+      TRY(type_to_r(scope, &description, &type));
+      SET_VECTOR_ELT(types, (R_xlen_t)place, type);
+    }
+  }
+  return scope_return(scope, types);
+}
