@@ -199,3 +199,91 @@ double scaled_bessel_i0(double x) {
 double scaled_bessel_i1(double x) {
   return copysign(scaled_bessel(1, fabs(x)), x);
 }
+
+// The trapezoid rule on exp(x - x cosh(t)) cosh(order t), whose error falls exponentially.
+static double scaled_bessel_k(int32_t order, double x) {
+  if (!(x > 0)) return x <= 0 ? INFINITY : NAN;
+  if (isinf(x)) return 0;
+  const double step = fmin(0.2, 0.5 / sqrt(x));
+  double sum = 0.5, term = 1;
+  for (int32_t k = 1; term > sum * DBL_EPSILON; k++) {
+    const double half = sinh(k * step / 2);
+    term = exp(-2 * x * half * half) * cosh(order * k * step);
+    sum += term;
+  }
+  return sum * step;
+}
+
+double scaled_bessel_k0(double x) {
+  return scaled_bessel_k(0, x);
+}
+
+double scaled_bessel_k1(double x) {
+  return scaled_bessel_k(1, x);
+}
+
+// Other integrals --------------------------------------------------------------------------------
+
+// From here on, an asymptotic series in 1 / x reaches full precision within as many terms.
+enum { FAR = 40 };
+
+// The sum of x^k / (k! (k + offset)), from k = 1.
+static Complex integrated_exponential(Complex x, double offset) {
+  Complex power = 1, sum = 0;
+  for (int32_t k = 1; k < 4 * FAR; k++) {
+    power *= x / k;
+    sum += power / (k + offset);
+  }
+  return sum;
+}
+
+// 1 + start / x + start (start + 1) / x^2 + ...
+static double rising_series(double start, double x) {
+  double sum = 1;
+  for (int32_t k = FAR - 1; k >= 0; k--) sum = 1 + sum * (start + k) / x;
+  return sum;
+}
+
+double dawson(double x) {
+  if (x * x > FAR) return rising_series(0.5, x * x) / (2 * x);
+  return x * exp(-x * x) * (1 + creal(integrated_exponential(x * x, 0.5)) / 2);
+}
+
+double exponential_integral(double x) {
+  const double euler = 0.57721566490153286061;
+  if (x > FAR) return exp(x) / x * rising_series(1, x);
+  return euler + log(x) + creal(integrated_exponential(x, 0));
+}
+
+// The integral of exp(i pi t^2 / 2): a power series, or Laplace's continued fraction for erfc.
+static Complex fresnel(double x) {
+  const Complex exponent = complex_of(0, PI * x * x / 2);
+  if (!(fabs(x) > 2)) return x * (1 + integrated_exponential(exponent, 0.5) / 2);
+  const Complex limit = complex_of(0.5, 0.5) * copysign(1, x);
+  if (isinf(cimag(exponent))) return limit;
+  const Complex z = complex_of(1, -1) * sqrt(PI) * fabs(x) / 2;
+  Complex fraction = z;
+  for (int32_t k = 2 * FAR; k > 0; k--) fraction = z + k / (2 * fraction);
+  return limit * (1 - cexp(exponent) / (sqrt(PI) * fraction));
+}
+
+double fresnel_cos(double x) {
+  return creal(fresnel(x));
+}
+
+double fresnel_sin(double x) {
+  return cimag(fresnel(x));
+}
+
+// For x from 0 to 1 / 2.
+static double dilogarithm(double x) {
+  double sum = 0;
+  for (int32_t k = DBL_MANT_DIG; k > 0; k--) sum = x * (sum + 1.0 / (k * k));
+  return sum;
+}
+
+double spence(double x) {
+  if (x > 1) return -spence(1 / x) - log(x) * log(x) / 2;
+  if (x == 0) return PI * PI / 6;
+  return x >= 0.5 ? dilogarithm(1 - x) : PI * PI / 6 - log(x) * log1p(-x) - dilogarithm(x);
+}

@@ -21,5 +21,14 @@ double inverse_erf(double y);
 // Times exp(-abs(x)).
 double scaled_bessel_i0(double x);
 double scaled_bessel_i1(double x);
+// Times exp(x).
+double scaled_bessel_k0(double x);
+double scaled_bessel_k1(double x);
+
+double dawson(double x);
+double exponential_integral(double x); // Ei, of a number that is not negative.
+double fresnel_cos(double x);
+double fresnel_sin(double x);
+double spence(double x); // The dilogarithm of 1 - x.
 
 #endif

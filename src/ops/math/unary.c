@@ -23,6 +23,8 @@ DEFINE(double, real_softplus, log_add_exp(x, 0))
 DEFINE(double, real_softsign, x / (1 + fabs(x)))
 DEFINE(double, real_swish, real_sigmoid(x) * x)
 DEFINE(double, real_gelu, erfc(-x / SQRT_2) * x / 2)
+DEFINE(double, real_bessel_y0, x < 0 ? -INFINITY : y0(x))
+DEFINE(double, real_bessel_y1, x < 0 ? -INFINITY : y1(x))
 DEFINE(double, real_is_nan, isnan(x) != 0)
 DEFINE(double, real_is_infinite, isinf(x) != 0)
 DEFINE(double, real_is_finite, isfinite(x) != 0)
@@ -108,6 +110,17 @@ static const UnaryRule RULES[UNARY_KIND_COUNT] = {
     [UNARY_DIGAMMA] = {.real = digamma},
     [UNARY_SCALED_BESSEL_I0] = {.real = scaled_bessel_i0},
     [UNARY_SCALED_BESSEL_I1] = {.real = scaled_bessel_i1},
+    [UNARY_SCALED_BESSEL_K0] = {.real = scaled_bessel_k0},
+    [UNARY_SCALED_BESSEL_K1] = {.real = scaled_bessel_k1},
+    [UNARY_BESSEL_J0] = {.real = j0},
+    [UNARY_BESSEL_J1] = {.real = j1},
+    [UNARY_BESSEL_Y0] = {.real = real_bessel_y0},
+    [UNARY_BESSEL_Y1] = {.real = real_bessel_y1},
+    [UNARY_DAWSON] = {.real = dawson},
+    [UNARY_EXPONENTIAL_INTEGRAL] = {.real = exponential_integral},
+    [UNARY_FRESNEL_COS] = {.real = fresnel_cos},
+    [UNARY_FRESNEL_SIN] = {.real = fresnel_sin},
+    [UNARY_SPENCE] = {.real = spence},
     [UNARY_CONJUGATE] = {.complex_number = conj},
     [UNARY_IMAGINARY] = {.complex_number = complex_imaginary},
     [UNARY_IS_NAN] = {.real = real_is_nan},
@@ -132,6 +145,7 @@ DType unary_dtype(UnaryKind kind, DType dtype) {
 }
 
 int64_t unary_work(UnaryKind kind, DType dtype) {
+  if (kind >= UNARY_ERFINV && kind <= UNARY_SPENCE) return 1000;
   if (dtype != DTYPE_FLOAT32 || !RULES[kind].has_kernel) return 32;
   return RULES[kind].kernel >= VECTOR_EXP ? 6 : 2;
 }

@@ -2,6 +2,7 @@
 #include "ops/elementwise.h"
 #include "lowering/attributes.h"
 #include "ops/basic.h"
+#include "ops/encode.h"
 #include "ops/identity.h"
 #include "ops/math/numbers.h"
 #include "ops/shapes.h"
@@ -61,7 +62,8 @@ static void translate_x_log_y(Translation *t) {
 static void translate_bessel(Translation *t) {
   Builder *b = t->builder;
   const Value x = op_widen(b, t->inputs[0]), scaled = op_unary(b, (UnaryKind)t->variant, x);
-  const Value result = op_multiply(b, scaled, op_exp(b, op_abs(b, x)));
+  const bool grows = t->variant == UNARY_SCALED_BESSEL_I0 || t->variant == UNARY_SCALED_BESSEL_I1;
+  const Value result = op_multiply(b, scaled, op_exp(b, grows ? op_abs(b, x) : op_negate(b, x)));
   add_output(t, op_cast(b, result, value_dtype(t->inputs[0])));
 }
 
@@ -143,6 +145,21 @@ static void translate_population_count(Translation *t) {
   add_output(t, op_cast(b, op_unary(b, UNARY_COUNT_BITS, bits), DTYPE_UINT8));
 }
 
+// Neighbouring floats of one sign have neighbouring bits.
+static void translate_next_after(Translation *t) {
+  Builder *b = t->builder;
+  const Value x = t->inputs[0], goal = t->inputs[1];
+  const DType dtype = value_dtype(x), whole = dtype == DTYPE_FLOAT64 ? DTYPE_INT64 : DTYPE_INT32;
+  if (dtype != DTYPE_FLOAT32 && dtype != DTYPE_FLOAT64) builder_check(b, fail_dtype(dtype));
+  const Value size = op_abs(b, x), is_zero = op_binary_number(b, BINARY_EQUAL, x, 0);
+  const Value sign = op_unary(b, UNARY_SIGN, op_select(b, is_zero, goal, x));
+  const Value grows = op_greater(b, op_multiply(b, goal, sign), size);
+  const Value step = op_select(b, grows, op_integer(b, whole, 1), op_integer(b, whole, -1));
+  const Value next = op_bitcast(b, op_add(b, op_bitcast(b, size, whole), step), dtype);
+  const Value stays = op_or(b, op_equal(b, x, goal), op_unary(b, UNARY_IS_NAN, goal));
+  add_output(t, op_select(b, stays, goal, op_multiply(b, next, sign)));
+}
+
 // Complex numbers --------------------------------------------------------------------------------
 
 static void translate_complex(Translation *t) {
@@ -222,6 +239,19 @@ static const Translator TRANSLATORS[] = {
     {"BesselI1e", UNARY(UNARY_SCALED_BESSEL_I1)},
     {"BesselI0", translate_bessel, 1, UNARY_SCALED_BESSEL_I0, ANY},
     {"BesselI1", translate_bessel, 1, UNARY_SCALED_BESSEL_I1, ANY},
+    {"BesselK0e", UNARY(UNARY_SCALED_BESSEL_K0)},
+    {"BesselK1e", UNARY(UNARY_SCALED_BESSEL_K1)},
+    {"BesselK0", translate_bessel, 1, UNARY_SCALED_BESSEL_K0, ANY},
+    {"BesselK1", translate_bessel, 1, UNARY_SCALED_BESSEL_K1, ANY},
+    {"BesselJ0", UNARY(UNARY_BESSEL_J0)},
+    {"BesselJ1", UNARY(UNARY_BESSEL_J1)},
+    {"BesselY0", UNARY(UNARY_BESSEL_Y0)},
+    {"BesselY1", UNARY(UNARY_BESSEL_Y1)},
+    {"Dawsn", UNARY(UNARY_DAWSON)},
+    {"Expint", UNARY(UNARY_EXPONENTIAL_INTEGRAL)},
+    {"FresnelCos", UNARY(UNARY_FRESNEL_COS)},
+    {"FresnelSin", UNARY(UNARY_FRESNEL_SIN)},
+    {"Spence", UNARY(UNARY_SPENCE)},
 
     {"Add", BINARY(BINARY_ADD)},
     {"AddV2", BINARY(BINARY_ADD)},
@@ -273,6 +303,7 @@ static const Translator TRANSLATORS[] = {
     {"BitwiseAnd", BINARY(BINARY_AND)},
     {"BitwiseOr", BINARY(BINARY_OR)},
     {"BitwiseXor", BINARY(BINARY_XOR)},
+    {"NextAfter", translate_next_after, .least_inputs = 2},
     {"LeftShift", translate_shift, 2, BINARY_SHIFT_LEFT, ANY},
     {"RightShift", translate_shift, 2, BINARY_SHIFT_RIGHT, ANY},
     {"PopulationCount", translate_population_count, 1, ANY, .outputs = "y:uint8"},

@@ -1,9 +1,15 @@
 // Factors, inverses and solutions of matrices.
 #include "ops/linear_algebra.h"
+
+#include <float.h>
+
 #include "lowering/attributes.h"
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/math/numbers.h"
+#include "ops/matmul.h"
+#include "ops/reduce.h"
 #include "ops/shapes.h"
 #include "tensorflow/translators.h"
 
@@ -37,6 +43,45 @@ static void translate_triangular_solve(Translation *t) {
   const bool is_lower = attr_bool(t, "lower", true) != attr_bool(t, "adjoint", false);
   const MatrixForm form = is_lower ? MATRIX_LOWER : MATRIX_UPPER;
   add_output(t, op_solve(t->builder, matrix_input(t), t->inputs[1], form));
+}
+
+// By the normal equations, of whichever side is smaller, in float64 or complex128.
+static Value ridge_solution(Builder *b, Value matrix, Value right, Value penalty) {
+  const bool is_tall = value_size(matrix, -2) >= value_size(matrix, -1);
+  const Value adjoint = op_adjoint(b, matrix);
+  const Value gram =
+      op_matmul(b, is_tall ? adjoint : matrix, is_tall ? matrix : adjoint, false, false);
+  const Value ridge = op_add(b, gram, op_multiply(b, op_identity_like(b, gram), penalty));
+  if (is_tall) return op_solve(b, ridge, op_matmul(b, adjoint, right, false, false), MATRIX_FULL);
+  return op_matmul(b, adjoint, op_solve(b, ridge, right, MATRIX_FULL), false, false);
+}
+
+// By the pseudo-inverse, which drops singular values below `precision` times the largest.
+static Value shortest_solution(Builder *b, Value matrix, Value right, double precision) {
+  Value values, left, vectors;
+  op_svd(b, matrix, false, &values, &left, &vectors);
+  const Value sizes = op_abs(b, values),
+              largest = op_reduce_axis(b, REDUCE_MAXIMUM, sizes, -1, true);
+  const Value is_kept =
+      op_greater(b, sizes, op_binary_number(b, BINARY_MULTIPLY, largest, precision));
+  const Value inverses = op_expand(b, op_zero_where_zero(b, is_kept, op_reciprocal(b, values)), -1);
+  const Value along = op_matmul(b, op_adjoint(b, left), right, false, false);
+  return op_matmul(b, vectors, op_multiply(b, along, inverses), false, false);
+}
+
+static void translate_least_squares(Translation *t) {
+  Builder *b = t->builder;
+  const DType dtype = value_dtype(t->inputs[0]), wide = wide_dtype(dtype);
+  const Value matrix = op_cast(b, t->inputs[0], wide), right = op_cast(b, t->inputs[1], wide);
+  const int64_t rows = value_size(matrix, -2), columns = value_size(matrix, -1);
+  if (rows == UNKNOWN || columns == UNKNOWN) builder_lack(b, "The shape of the matrix");
+  const double epsilon = real_dtype(dtype) == DTYPE_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
+  const Value solution =
+      attr_bool(t, "fast", true)
+          ? ridge_solution(b, matrix, right, op_cast(b, t->inputs[2], wide))
+          : shortest_solution(b, matrix, right,
+                              epsilon * (double)(rows < columns ? rows : columns));
+  add_output(t, op_cast(b, solution, dtype));
 }
 
 static void translate_lu(Translation *t) {
@@ -103,6 +148,8 @@ static const Translator TRANSLATORS[] = {
     {"BatchMatrixSolve", translate_solve, .least_inputs = 2},
     {"MatrixTriangularSolve", translate_triangular_solve, .least_inputs = 2},
     {"BatchMatrixTriangularSolve", translate_triangular_solve, .least_inputs = 2},
+    {"MatrixSolveLs", translate_least_squares, .least_inputs = 3},
+    {"BatchMatrixSolveLs", translate_least_squares, .least_inputs = 3},
     {"Lu", translate_lu, 1, .outputs = "lu p:output_idx_type=int32"},
     {"Qr", translate_qr, 1, .outputs = "q r"},
     {"SelfAdjointEigV2", translate_eigen, 1, .outputs = "e v"},
