@@ -1,10 +1,10 @@
-// Factors and solutions of the float or complex matrices on the last two axes.
+// Factors and solutions of the float or complex matrices on the last two axes. They are computed in
+// complex128, and given in the operands' dtype.
 #ifndef THAW_OPS_LINEAR_ALGEBRA_H
 #define THAW_OPS_LINEAR_ALGEBRA_H
 
 #include "ops/builder.h"
 
-// All compute in complex128, and give their operands' dtype.
 extern const Op OP_CHOLESKY;    // (matrix)
 extern const Op OP_DETERMINANT; // (matrix), giving the outputs of a Determinant in turn
 extern const Op OP_SOLVE;       // (matrix, right), with a MatrixForm

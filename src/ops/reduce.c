@@ -3,13 +3,14 @@
 #include "base/threads.h"
 #include "kernels/kernels.h"
 #include "ops/basic.h"
+#include "ops/elementwise.h"
 #include "ops/identity.h"
 #include "ops/math/numbers.h"
 #include "ops/math/rows.h"
 #include "tensor/strided.h"
 
 // More than this are halved first, so that rounding errors grow with the logarithm of their number.
-enum { MOST_ROWS_IN_TURN = 64, MOST_FLOATS_IN_TURN = 4096 };
+enum { MOST_ROWS_IN_TURN = 64 };
 
 static const BinaryKind COMBINERS[] = {
     [REDUCE_SUM] = BINARY_ADD,
@@ -108,18 +109,10 @@ static void reduce_adjacent_rows(const Reduction *r, const uint8_t *x, uint8_t *
   memcpy(total, block.bytes, (size_t)stride);
 }
 
-static float sum_floats(const float *x, int64_t count) {
-  double sum = 0;
-  for (int64_t done = 0; done < count; done += MOST_FLOATS_IN_TURN) {
-    sum += kernels()->sum(x + done, piece_length(done, count, MOST_FLOATS_IN_TURN));
-  }
-  return (float)sum;
-}
-
 static void reduce_columns(const Reduction *r, const uint8_t *x, int64_t width, uint8_t *total) {
   const bool is_float_row = r->dtype == DTYPE_FLOAT32 && r->inner == 1;
   if (is_float_row && COMBINERS[r->kind] == BINARY_ADD) {
-    *(float *)total = sum_floats((const float *)x, r->length);
+    *(float *)total = kernels()->sum((const float *)x, r->length);
   } else if (is_float_row && r->kind == REDUCE_MAXIMUM) {
     *(float *)total = kernels()->largest((const float *)x, r->length);
   } else if (width == r->inner) {

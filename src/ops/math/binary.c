@@ -153,34 +153,62 @@ static bool compose_kernels(BinaryKind kind, Row x_row, Row y_row, float *result
   return true;
 }
 
-#define APPLY(function, member)                                                                    \
+#define APPLY(Type, function)                                                                      \
   for (int64_t i = 0; i < count; i++)                                                              \
-  result.member[i] = function(left.member[i * x.step], right.member[i * y.step])
+  ((Type *)result)[i] =                                                                            \
+      function(((const Type *)x.bytes)[i * x.step], ((const Type *)y.bytes)[i * y.step])
 
-static void binary_block(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *target,
-                         int64_t count) {
-  if (dtype == DTYPE_FLOAT32 && compose_kernels(kind, x, y, (float *)target, count)) return;
-  const BinaryRule *rule = &RULES[kind];
-  const DType wide = wide_dtype(dtype);
-  Block left, right, result;
-  cast_elements(dtype, x.bytes, wide, &left, x.step == 0 ? 1 : count);
-  cast_elements(dtype, y.bytes, wide, &right, y.step == 0 ? 1 : count);
+static void apply(const BinaryRule *rule, DType wide, Row x, Row y, uint8_t *result,
+                  int64_t count) {
   if (wide == DTYPE_FLOAT64) {
-    APPLY(rule->real, reals);
+    APPLY(double, rule->real);
   } else if (wide == DTYPE_COMPLEX128) {
-    APPLY(rule->complex_number, complexes);
+    APPLY(Complex, rule->complex_number);
   } else if (wide == DTYPE_INT64 && rule->integer != NULL) {
-    APPLY(rule->integer, integers);
+    APPLY(int64_t, rule->integer);
   } else {
-    APPLY(rule->natural, naturals);
+    APPLY(uint64_t, rule->natural);
   }
-  cast_elements(wide, &result, binary_dtype(kind, dtype), target, count);
+}
+
+static Row widen(DType dtype, Row row, int64_t count, Block *block) {
+  cast_elements(dtype, row.bytes, wide_dtype(dtype), block, row.step == 0 ? 1 : count);
+  return (Row){block->bytes, row.step};
+}
+
+static void binary_block(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *result,
+                         int64_t count) {
+  const DType wide = wide_dtype(dtype), result_dtype = binary_dtype(kind, dtype);
+  if (result_dtype == wide) {
+    apply(&RULES[kind], wide, x, y, result, count);
+  } else if (dtype != DTYPE_FLOAT32 || !compose_kernels(kind, x, y, (float *)result, count)) {
+    Block left, right, block;
+    apply(&RULES[kind], wide, widen(dtype, x, count, &left), widen(dtype, y, count, &right),
+          block.bytes, count);
+    cast_elements(wide, &block, result_dtype, result, count);
+  }
+}
+
+// Masks are as often true as false, so this has no branch to mispredict.
+static void compare_floats(BinaryKind kind, Row x, Row y, uint8_t *result, int64_t count) {
+  const bool if_less = RULES[kind].real(0, 1) != 0, if_equal = RULES[kind].real(0, 0) != 0;
+  const bool if_greater = RULES[kind].real(1, 0) != 0, if_nan = RULES[kind].real(NAN, 0) != 0;
+  const uint8_t answers[] = {if_nan, if_less, if_greater, if_equal};
+  for (int64_t i = 0; i < count; i++) {
+    const float left = ((const float *)x.bytes)[i * x.step];
+    const float right = ((const float *)y.bytes)[i * y.step];
+    result[i] = answers[(left <= right) + 2 * (left >= right)];
+  }
 }
 
 void binary_row(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *result, int64_t count) {
   if (dtype == DTYPE_FLOAT32 && RULES[kind].has_kernel) {
     kernels()->binary[RULES[kind].kernel]((const float *)x.bytes, x.step, (const float *)y.bytes,
                                           y.step, (float *)result, count);
+    return;
+  }
+  if (dtype == DTYPE_FLOAT32 && kind >= BINARY_EQUAL) {
+    compare_floats(kind, x, y, result, count);
     return;
   }
   const int64_t size = dtype_size(dtype), result_size = dtype_size(binary_dtype(kind, dtype));

@@ -82,34 +82,40 @@ static void lengthen_rows(Walk *walk, Block *repeated) {
   walk->sizes[1] = piece_count(walk->sizes[1], copies);
 }
 
+// Moves the rows, and `place`, `count` steps along an axis.
+static void advance(const Walk *walk, int32_t axis, int64_t count, int64_t *place, Row *rows) {
+  place[axis] += count;
+  for (int32_t i = 0; i < MAX_OPERANDS && i < walk->call->input_count; i++) {
+    rows[i].bytes += count * walk->operands[i].strides[axis];
+  }
+}
+
+static void next_row(const Walk *walk, int64_t *place, Row *rows) {
+  int32_t axis = 1;
+  if (place[0] != 0) advance(walk, 0, -place[0], place, rows);
+  for (; place[axis] + 1 == walk->sizes[axis]; axis++)
+    advance(walk, axis, -place[axis], place, rows);
+  advance(walk, axis, 1, place, rows);
+}
+
 static void walk_chunks(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Walk *walk = context;
   const Tensor *output = &walk->call->outputs[0];
-  const int64_t size = dtype_size(output->dtype);
-  const int64_t last = piece_length(0, walk->count, end * CHUNK);
-  int64_t place[MAX_RANK] = {0};
-  int64_t rest = begin * CHUNK;
-  for (int32_t axis = 0; rest > 0; axis++) {
-    place[axis] = rest % walk->sizes[axis];
-    rest /= walk->sizes[axis];
+  const int64_t size = dtype_size(output->dtype), last = piece_length(0, walk->count, end * CHUNK);
+  int64_t place[MAX_RANK] = {0}, done = begin * CHUNK;
+  Row rows[MAX_OPERANDS];
+  for (int32_t i = 0; i < walk->call->input_count; i++) {
+    rows[i] = (Row){walk->operands[i].bytes, walk->operands[i].strides[0] != 0};
   }
-  for (int64_t done = begin * CHUNK; done < last;) {
-    Row rows[MAX_OPERANDS];
-    for (int32_t i = 0; i < walk->call->input_count; i++) {
-      const Operand *operand = &walk->operands[i];
-      rows[i] = (Row){operand->bytes, operand->strides[0] != 0};
-      for (int32_t axis = 0; axis < walk->rank; axis++) {
-        rows[i].bytes += place[axis] * operand->strides[axis];
-      }
-    }
+  for (int64_t axis = 0, rest = done; rest > 0; rest /= walk->sizes[axis++]) {
+    advance(walk, (int32_t)axis, rest % walk->sizes[axis], place, rows);
+  }
+  while (done < last) {
     const int64_t length = piece_length(done, last, walk->sizes[0] - place[0]);
     walk->task(walk->call, rows, output->bytes + done * size, length);
     done += length;
-    place[0] = 0;
-    for (int32_t axis = 1; axis < walk->rank && ++place[axis] == walk->sizes[axis]; axis++) {
-      place[axis] = 0;
-    }
+    if (done < last) next_row(walk, place, rows);
   }
 }
 

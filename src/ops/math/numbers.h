@@ -19,7 +19,6 @@ typedef union {
   int64_t integers[BLOCK_LENGTH];
   uint64_t naturals[BLOCK_LENGTH];
   Complex complexes[BLOCK_LENGTH];
-  float floats[BLOCK_LENGTH];
   uint8_t bytes[BLOCK_LENGTH * sizeof(Complex)];
 } Block;
 

@@ -165,6 +165,23 @@ static void exponential_unit(const float *x, float alpha, float scale, float *re
   if (scale != 1) table->binary[VECTOR_MULTIPLY](result, 1, &scale, 0, result, count);
 }
 
+// max(x, 0) + log1p(e), for e = exp(-abs(x)). That logarithm is 2 atanh(e / (2 + e)), whose series
+// needs few terms.
+static void softplus(const float *x, float *result, int64_t count) {
+  const Kernels *table = kernels();
+  float tail[BLOCK_LENGTH];
+  table->unary[VECTOR_ABS](x, tail, count);
+  table->unary[VECTOR_NEGATE](tail, tail, count);
+  table->unary[VECTOR_EXP](tail, tail, count);
+  for (int64_t i = 0; i < count; i++) {
+    const float s = tail[i] / (2 + tail[i]), q = s * s;
+    const float high = 2.0F / 9 + q * (2.0F / 11 + q * (2.0F / 13));
+    tail[i] = s * (2 + q * (2.0F / 3 + q * (2.0F / 5 + q * (2.0F / 7 + q * high))));
+  }
+  table->unary[VECTOR_RELU](x, result, count);
+  table->binary[VECTOR_ADD](result, 1, tail, 1, result, count);
+}
+
 static void apply(const UnaryRule *rule, DType wide, Block *x, int64_t count) {
   if (wide == DTYPE_FLOAT64) {
     for (int64_t i = 0; i < count; i++) x->reals[i] = rule->real(x->reals[i]);
@@ -184,6 +201,8 @@ static void unary_block(UnaryKind kind, DType dtype, const uint8_t *x, uint8_t *
   } else if (dtype == DTYPE_FLOAT32 && kind == UNARY_SELU) {
     exponential_unit((const float *)x, (float)SELU_ALPHA, (float)SELU_SCALE, (float *)result,
                      count);
+  } else if (dtype == DTYPE_FLOAT32 && kind == UNARY_SOFTPLUS) {
+    softplus((const float *)x, (float *)result, count);
   } else {
     const DType wide = wide_dtype(dtype);
     Block block;
