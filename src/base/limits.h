@@ -16,6 +16,9 @@
 // Bytes in one tensor.
 #define MAX_TENSOR_BYTES (INT64_C(1) << 36)
 
+// Bytes that describe the items of one list of tensors, which allows some ten million.
+#define MAX_LIST_BYTES (INT64_C(1) << 32)
+
 // Protobuf messages inside one another. Decoding recurses once for each.
 #define MAX_MESSAGE_DEPTH 100
 

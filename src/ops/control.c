@@ -1,6 +1,7 @@
 #include "ops/control.h"
 
 #include "ops/basic.h"
+#include "ops/list_items.h"
 #include "tensor/cast.h"
 
 #define CONTROL_OP .allocates = true, .any_rank = true, .takes_objects = true
@@ -47,9 +48,11 @@ static bool widen(Builder *b, Tensor *type, const Tensor *other) {
     builder_fail(b, ERROR_DTYPE, "A value is %s on one path and %s on another.",
                  dtype_name(type->dtype), dtype_name(other->dtype));
   }
-  const Shape before = type->shape;
-  type->shape = shape_join(&before, &other->shape);
-  return !shape_equal(&before, &type->shape);
+  const Tensor before = *type;
+  type->shape = type->dtype == DTYPE_LIST ? list_shape_join(&before, other)
+                                          : shape_join(&before.shape, &other->shape);
+  type->is_blank = before.is_blank && other->is_blank;
+  return !shape_equal(&before.shape, &type->shape) || before.is_blank != type->is_blank;
 }
 
 // Emits the node, adding its bodies' captures to the inputs in `spec`.
@@ -139,8 +142,8 @@ void op_if(Builder *b, Value selector, const Body *branches, int32_t branch_coun
 
 typedef struct {
   int32_t count;
-  const Value *initial;
-  bool *fixed; // The step returns it unchanged, so the loop does not carry it.
+  Value *initial;
+  bool *fixed; // The loop does not carry it: the step returns it unchanged, or it is a failure.
   Tensor *types;
   Value *arguments, *next;
 } LoopState;
@@ -162,11 +165,11 @@ static bool revise(Builder *b, const LoopState *loop) {
   bool more_fixed = false, wider = false;
   for (int32_t i = 0; i < loop->count; i++) {
     if (loop->fixed[i]) continue;
-    loop->fixed[i] = value_equal(loop->next[i], loop->arguments[i]);
+    const bool fails = value_is_failure(loop->next[i]);
+    if (fails) loop->initial[i] = loop->next[i];
+    loop->fixed[i] = fails || value_equal(loop->next[i], loop->arguments[i]);
     more_fixed = more_fixed || loop->fixed[i];
-    if (!value_is_failure(loop->next[i])) {
-      wider = widen(b, &loop->types[i], value_type(loop->next[i])) || wider;
-    }
+    if (!fails) wider = widen(b, &loop->types[i], value_type(loop->next[i])) || wider;
   }
   // With more constants to go by, the step may keep shapes that it seemed to lose.
   if (more_fixed) reset_types(loop);
@@ -208,9 +211,9 @@ void op_loop(Builder *b, Body condition, Body step, const Value *initial, Value 
                           .arguments = BUILDER_NEW(b, Value, count),
                           .next = BUILDER_NEW(b, Value, count)};
   for (int32_t i = 0; i < count && builder_ok(b); i++) {
-    own[i] = builder_capture(b, initial[i]);
+    own[i] = value_is_failure(initial[i]) ? initial[i] : builder_capture(b, initial[i]);
     // As in TensorFlow, a loop cannot change which variable a handle stands for.
-    loop.fixed[i] = value_dtype(own[i]) == DTYPE_RESOURCE;
+    loop.fixed[i] = value_dtype(own[i]) == DTYPE_RESOURCE || value_is_failure(own[i]);
   }
   if (builder_ok(b)) reset_types(&loop);
   Graph *bodies[2];

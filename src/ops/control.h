@@ -15,7 +15,8 @@ void op_if(Builder *b, Value selector, const Body *branches, int32_t branch_coun
 
 // Replaces the values with `step`'s results for as long as `condition` gives a true scalar. Each is
 // built several times, until the values' shapes settle and those that never change are known; the
-// node carries only the others. Its bodies are the condition and the step.
+// node carries only the others. Its bodies are the condition and the step. A value that
+// cannot be built is a failure among the results, and spares the others.
 void op_loop(Builder *b, Body condition, Body step, const Value *initial, Value *results,
              int32_t count);
 

@@ -9,9 +9,10 @@
 // A Tensor holds one reference to its buffer. With no buffer it is only a description, whose shape
 // may be partly known. A zeroed Tensor holds nothing, and may be released.
 //
-// For DTYPE_LIST, `item_dtype` and `shape` are what is known of the list's items.
+// For DTYPE_LIST, `shape` is what is known of the list's length and then of its items' shape.
 typedef struct {
   DType dtype, item_dtype;
+  bool is_blank; // A list in which no item has been set.
   Shape shape;
   Buffer *buffer;
   union {
@@ -36,7 +37,10 @@ static inline Tensor tensor_description(DType dtype, const Shape *shape) {
 
 // The description of a tensor, without its elements.
 static inline Tensor tensor_describe(const Tensor *tensor) {
-  return (Tensor){.dtype = tensor->dtype, .item_dtype = tensor->item_dtype, .shape = tensor->shape};
+  return (Tensor){.dtype = tensor->dtype,
+                  .item_dtype = tensor->item_dtype,
+                  .is_blank = tensor->is_blank,
+                  .shape = tensor->shape};
 }
 
 static inline bool tensor_has_data(const Tensor *tensor) {
