@@ -40,6 +40,9 @@
 // Function calls, branches and loops inside one another.
 #define MAX_CALL_DEPTH 64
 
+// Predicates that one node of TensorFlow 1 depends on. Each case of a `tf.case` adds one.
+#define MAX_GUARD_DEPTH 1000
+
 // Nodes in one model or plan, after functions are inlined.
 #define MAX_NODES 4000000
 

@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "lowering/node.h"
 #include "ops/basic.h"
+#include "ops/control.h"
 
 // In the units of host_check_interrupt().
 enum { WORK_PER_NODE = 1000 };
@@ -21,16 +22,33 @@ typedef struct {
   int32_t next_dependency;
   const Feed *feeds;
   Lowered lowered;
+  int32_t depth;      // The lowering's, at the time. Parts further in run under the guards.
+  const Guard *guard; // Under which it runs.
+  const Guard *path_guards[2]; // Of the outputs of a node that parts paths.
 } NodeState;
 
-// One pass over a graph: the main one, or a function for one call.
 typedef struct {
+  int32_t id;
+  NodeState state;
+} SavedState;
+
+// One pass over a graph: the main one, or a function for one call.
+struct Frame {
   Builder *builder;
   Lowering *lowering;
   Arena scratch;
   NodeState *states;
   VECTOR(Node *) stack; // Graphs can be deeper than the C stack.
-} Frame;
+  Guards guards;
+  int32_t open_parts;
+  VECTOR(SavedState) saved; // What those parts have changed.
+};
+
+static Status save_state(Frame *frame, const Node *node) {
+  if (frame->open_parts == 0) return OK;
+  return VECTOR_PUSH(&frame->scratch, &frame->saved,
+                     (SavedState){node->id, frame->states[node->id]});
+}
 
 static const Node *effective(const Frame *frame, const Node *node) {
   const Node *replacement = node->replacement;
@@ -50,6 +68,7 @@ static Status add_feed(Frame *frame, Value place, Value value) {
   if (find_feed(frame, place) != NULL) {
     return fail(ERROR_ARGUMENT, "Node `%s` is fed twice.", place.node->name);
   }
+  TRY(save_state(frame, place.node));
   NodeState *state = &frame->states[place.node->id];
   Feed *feed;
   TRY_ALLOC(feed = ARENA_NEW(&frame->scratch, Feed, 1));
@@ -58,9 +77,41 @@ static Status add_feed(Frame *frame, Value place, Value value) {
   return OK;
 }
 
+static bool has_flag(const Node *node, TranslatorFlag flag) {
+  return node->translator != NULL && (node->translator->flags & flag) != 0;
+}
+
+static const Guard *value_guard(const Frame *frame, Value value) {
+  const NodeState *state = &frame->states[value.node->id];
+  if (find_feed(frame, value) != NULL || state->depth < frame->lowering->depth) return NULL;
+  const bool is_path = has_flag(effective(value.node), PARTS_PATHS) && value.index < 2;
+  return is_path ? state->path_guards[value.index] : state->guard;
+}
+
+const Guard *input_guard(const Translation *t, int32_t input) {
+  return value_guard(t->lowering->frame, t->node->inputs[input]);
+}
+
+static const Guard *node_guard(Frame *frame, const Node *node) {
+  const Node *actual = effective(node);
+  const bool joins = has_flag(actual, JOINS_PATHS);
+  const Guard *guard = joins && actual->input_count > 0 ? &NEVER : NULL;
+  for (int32_t i = 0; i < actual->input_count; i++) {
+    const Guard *own = value_guard(frame, actual->inputs[i]);
+    guard = (joins ? guard_either : guard_both)(&frame->guards, guard, own);
+  }
+  for (int32_t i = 0; i < node->control_count && !joins; i++) {
+    const NodeState *control = &frame->states[node->controls[i]->id];
+    if (control->feeds != NULL || control->depth < frame->lowering->depth) continue;
+    guard = guard_both(&frame->guards, guard, control->guard);
+  }
+  return guard;
+}
+
 static Value lowered_value(const Frame *frame, Value value) {
   const Feed *feed = find_feed(frame, value);
   if (feed != NULL) return feed->value;
+  if (frame->states[value.node->id].guard == &NEVER) return harmless_value();
   const Lowered *lowered = &frame->states[value.node->id].lowered;
   if (value.index < lowered->output_count) return lowered->outputs[value.index];
   if (lowered->failure.node != NULL) return lowered->failure;
@@ -103,6 +154,21 @@ static Value failed_control(const Frame *frame, const Node *node) {
   return (Value){0};
 }
 
+static void lower_guarded(Frame *frame, const Node *node, Value *inputs, NodeState *state) {
+  Builder *b = frame->builder;
+  const bool parts = has_flag(node, PARTS_PATHS) && node->input_count == 2;
+  const Value predicate = parts ? dereference(b, inputs[1]) : harmless_value();
+  const bool is_guarded = state->guard != NULL && op_when_begin(b);
+  const Lowered lowered = lower_node(b, frame->lowering, node, inputs, &frame->scratch);
+  if (is_guarded) {
+    op_when_end(b, state->guard->holds, lowered.outputs, (int32_t)lowered.output_count);
+  }
+  state->lowered = lowered;
+  for (int32_t sense = 0; parts && lowered.failure.node == NULL && sense < 2; sense++) {
+    state->path_guards[sense] = guard_narrow(&frame->guards, state->guard, predicate, sense);
+  }
+}
+
 // Lowers a node whose dependencies are done, unless the observer gives it new ones.
 static Status finish(Frame *frame, Node *node) {
   NodeState *state = &frame->states[node->id];
@@ -110,6 +176,12 @@ static Status finish(Frame *frame, Node *node) {
   const Node *actual = effective(frame, node);
   Value *inputs;
   TRY(host_check_interrupt(WORK_PER_NODE));
+  state->depth = frame->lowering->depth;
+  state->guard = state->path_guards[0] = state->path_guards[1] = node_guard(frame, node);
+  if (state->guard == &NEVER) {
+    state->progress = DONE;
+    return OK;
+  }
   TRY(gather_inputs(frame, actual, &inputs));
   if (observer != NULL && observer->before != NULL && node->replacement == NULL) {
     TRY(observer->before(observer, node, inputs));
@@ -118,9 +190,7 @@ static Status finish(Frame *frame, Node *node) {
   }
   Lowered *lowered = &state->lowered;
   lowered->failure = failed_control(frame, node);
-  if (lowered->failure.node == NULL) {
-    *lowered = lower_node(frame->builder, frame->lowering, actual, inputs, &frame->scratch);
-  }
+  if (lowered->failure.node == NULL) lower_guarded(frame, actual, inputs, state);
   state->progress = DONE;
   if (observer == NULL || observer->after == NULL || !builder_ok(frame->builder)) return OK;
   return observer->after(observer, node, lowered->outputs, lowered->output_count);
@@ -134,13 +204,15 @@ static void fail_cycle(Frame *frame, const Node *node) {
 }
 
 static Status visit(Frame *frame, Node *root) {
+  const int64_t floor = frame->stack.count;
   TRY(VECTOR_PUSH(&frame->scratch, &frame->stack, root));
-  while (frame->stack.count > 0 && builder_ok(frame->builder)) {
+  while (frame->stack.count > floor && builder_ok(frame->builder)) {
     Node *node = frame->stack.items[frame->stack.count - 1];
     if (frame->states[node->id].progress == DONE) {
       frame->stack.count--;
       continue;
     }
+    if (frame->states[node->id].progress == UNSEEN) TRY(save_state(frame, node));
     frame->states[node->id].progress = WAITING;
     Node *needed = next_dependency(frame, node);
     if (needed == NULL) {
@@ -160,7 +232,8 @@ static Status lower_wanted(Frame *frame, const Request *request, Value *results)
   for (int32_t i = 0; i < request->fetch_count && builder_ok(b); i++) {
     const Value fetch = request->fetches[i];
     if (find_feed(frame, fetch) == NULL) TRY(visit(frame, fetch.node));
-    results[i] = dereference(b, lowered_value(frame, fetch));
+    const Value value = dereference(b, lowered_value(frame, fetch));
+    results[i] = guard_require(b, value_guard(frame, fetch), value, fetch.node);
   }
   for (int32_t i = 0; i < request->target_count && builder_ok(b); i++) {
     const NodeState *state = &frame->states[request->targets[i]->id];
@@ -170,21 +243,27 @@ static Status lower_wanted(Frame *frame, const Request *request, Value *results)
   return OK;
 }
 
+// Calls that build nothing still take time, so they count against the limit on nodes too.
+static Status check_limits(const Frame *frame, int64_t node_count) {
+  if (frame->lowering->depth > MAX_CALL_DEPTH) {
+    return fail(ERROR_LIMIT,
+                "Functions and loops lie inside one another past the limit of %d deep.",
+                MAX_CALL_DEPTH);
+  }
+  Module *module = frame->builder->graph->module;
+  module->node_count += node_count + 1;
+  if (module->node_count <= MAX_NODES) return OK;
+  return fail(ERROR_LIMIT, "With its functions inlined, the model passes the limit of %d nodes.",
+              MAX_NODES);
+}
+
 // With no feeds in the request, the inputs are for the graph's parameters.
 static Status lower_graph(Frame *frame, const Graph *graph, const Request *request,
                           const Value *inputs, Value *results) {
-  if (frame->lowering->depth > MAX_CALL_DEPTH) {
-    return fail(ERROR_LIMIT, "Functions call one another past the limit of %d deep.",
-                MAX_CALL_DEPTH);
+  TRY(check_limits(frame, frame->states == NULL ? graph->nodes.count : 0));
+  if (frame->states == NULL) {
+    TRY_ALLOC(frame->states = ARENA_NEW(&frame->scratch, NodeState, graph->nodes.count));
   }
-  // Calls that build nothing still take time, so they count against the limit on nodes too.
-  Module *module = frame->builder->graph->module;
-  module->node_count += graph->nodes.count + 1;
-  if (module->node_count > MAX_NODES) {
-    return fail(ERROR_LIMIT, "With its functions inlined, the model passes the limit of %d nodes.",
-                MAX_NODES);
-  }
-  TRY_ALLOC(frame->states = ARENA_NEW(&frame->scratch, NodeState, graph->nodes.count));
   for (int32_t i = 0; i < request->feed_count; i++) {
     const Value place =
         request->feeds != NULL ? request->feeds[i] : (Value){graph->parameters.items[i], 0};
@@ -200,9 +279,13 @@ static Status lower_graph(Frame *frame, const Graph *graph, const Request *reque
 static void lower_in_frame(Builder *b, Lowering *lowering, const Graph *graph,
                            const Request *request, const Value *inputs, Value *results) {
   Frame frame = {.builder = b, .lowering = lowering};
+  frame.guards = (Guards){.builder = b, .arena = &frame.scratch};
+  Frame *outer = lowering->frame;
+  lowering->frame = &frame;
   lowering->depth++;
   if (builder_ok(b)) builder_check(b, lower_graph(&frame, graph, request, inputs, results));
   lowering->depth--;
+  lowering->frame = outer;
   arena_free(&frame.scratch);
   for (int32_t i = 0; i < request->fetch_count && !builder_ok(b); i++) {
     results[i] = harmless_value();
@@ -226,6 +309,26 @@ void lower_function(Builder *b, Lowering *lowering, const Graph *function, const
                            .targets = function->targets.items,
                            .target_count = (int32_t)function->targets.count};
   lower_in_frame(b, lowering, function, &request, arguments, results);
+}
+
+void lower_part(Translation *t, const Request *request, const Value *inputs, Value *results) {
+  Builder *b = t->builder;
+  Frame *frame = t->lowering->frame;
+  const int64_t saved_before = frame->saved.count, stacked_before = frame->stack.count;
+  frame->open_parts++;
+  t->lowering->depth++;
+  if (builder_ok(b)) builder_check(b, lower_graph(frame, t->node->graph, request, inputs, results));
+  t->lowering->depth--;
+  frame->open_parts--;
+  builder_check(b, check_limits(frame, frame->saved.count - saved_before));
+  frame->stack.count = stacked_before;
+  while (frame->saved.count > saved_before) {
+    const SavedState *saved = &frame->saved.items[--frame->saved.count];
+    frame->states[saved->id] = saved->state;
+  }
+  for (int32_t i = 0; i < request->fetch_count && !builder_ok(b); i++) {
+    results[i] = harmless_value();
+  }
 }
 
 static void translate_call_body(Translation *t) {

@@ -6,6 +6,7 @@
 #ifndef THAW_LOWERING_LOWER_H
 #define THAW_LOWERING_LOWER_H
 
+#include "lowering/guard.h"
 #include "lowering/translator.h"
 
 // Is shown nodes as they are lowered. Either function may be NULL.
@@ -17,10 +18,13 @@ struct Observer {
   bool sees_all; // Each graph's nodes are all lowered, in their own order where inputs allow.
 };
 
+typedef struct Frame Frame;
+
 struct Lowering {
   const Source *source;
   Observer *observer; // May be NULL.
   int32_t depth;
+  Frame *frame; // The innermost graph that is being lowered.
 };
 
 // What a run gives and wants, as values and nodes of the source's main graph.
@@ -40,6 +44,13 @@ void lower_request(Builder *b, Lowering *lowering, const Request *request, const
 // Inlines a call, after checking the two counts against the function's.
 void lower_function(Builder *b, Lowering *lowering, const Graph *function, const Value *arguments,
                     int64_t argument_count, Value *results, int64_t result_count);
+
+// Lowers a part of the node's own graph, such as a loop's step, and then forgets it, so that it can
+// be lowered again. The nodes outside it that it uses must be among the node's inputs.
+void lower_part(Translation *t, const Request *request, const Value *inputs, Value *results);
+
+// The condition under which one of the node's inputs exists.
+const Guard *input_guard(const Translation *t, int32_t input);
 
 // The translator of a node that calls its one body.
 extern const Translator CALL_BODY;

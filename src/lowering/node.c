@@ -107,7 +107,8 @@ static Lowered lower_known(Builder *b, Lowering *lowering, const Node *node, Val
     if (value_is_failure(inputs[i]) && !(flags & PASSES_INPUTS_ON)) {
       return (Lowered){.failure = inputs[i]};
     }
-    if (i > 0 || !(flags & TAKES_REFERENCE)) inputs[i] = dereference(b, inputs[i]);
+    const bool is_kept = (flags & KEEPS_REFERENCES) || (i == 0 && (flags & TAKES_REFERENCE));
+    if (!is_kept) inputs[i] = dereference(b, inputs[i]);
   }
   Translation t = translate(b, lowering, node, inputs, scratch);
   if (b->lacks_facts) postpone(&t);

@@ -5,7 +5,7 @@
 #include "lowering/lower.h"
 
 typedef struct {
-  const Value *outputs;
+  Value *outputs;
   int64_t output_count;
   Value failure; // If it has a node, the translation failed, and it stands for any other output.
 } Lowered;

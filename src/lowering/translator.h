@@ -26,6 +26,12 @@ typedef enum {
   TAKES_REFERENCE = 2,
   // It only hands its inputs to a function, so one that failed matters only if it is used there.
   PASSES_INPUTS_ON = 4,
+  // Any input may be a reference variable.
+  KEEPS_REFERENCES = 8,
+  // Output 0 exists only if input 1 is false, and output 1 if it is true. See lowering/guard.h.
+  PARTS_PATHS = 16,
+  // It runs if any input exists, where other nodes need them all.
+  JOINS_PATHS = 32,
 } TranslatorFlag;
 
 struct Translator {

@@ -140,6 +140,54 @@ void op_if(Builder *b, Value selector, const Body *branches, int32_t branch_coun
   emit_with_bodies(b, spec, results, result_count);
 }
 
+static Status run_skipped(const Call *call) {
+  Tensor *output = &call->outputs[0];
+  if (output->dtype == DTYPE_LIST) return list_make_writable(output, 0);
+  Shape shape = output->shape.rank == UNKNOWN ? SCALAR_SHAPE : output->shape;
+  for (int32_t i = 0; i < shape.rank; i++) {
+    if (shape.dims[i] == UNKNOWN) shape.dims[i] = 0;
+  }
+  return tensor_zeros(output->dtype, &shape, output);
+}
+
+static const Op OP_SKIPPED = {.name = "skipped", .run = run_skipped, .allocates = true};
+
+bool op_when_begin(Builder *b) {
+  return enter_body(b);
+}
+
+static bool is_made_in(const Graph *body, Value value) {
+  return value.node->graph == body && value_constant(value) == NULL && !value_is_failure(value);
+}
+
+void op_when_end(Builder *b, Value condition, Value *values, int32_t count) {
+  Graph *body = b->graph;
+  for (int32_t i = 0; i < count; i++) {
+    if (is_made_in(body, values[i])) add_result(b, values[i]);
+  }
+  leave_body(b);
+  const int32_t made = (int32_t)body->results.count;
+  bool is_needed = made > 0;
+  for (int64_t i = 0; i < body->nodes.count; i++) is_needed |= body->nodes.items[i]->has_effects;
+  Tensor *types = BUILDER_NEW(b, Tensor, made);
+  Value *results = BUILDER_NEW(b, Value, made);
+  if (!is_needed || !enter_body(b)) return;
+  for (int32_t i = 0; i < made; i++) {
+    types[i] = tensor_describe(value_type(body->results.items[i]));
+    add_result(b, emit(b, &(NodeSpec){.op = &OP_SKIPPED, .outputs = &types[i]}));
+  }
+  Graph *const bodies[] = {leave_body(b), body};
+  const NodeSpec spec = {.op = &OP_IF,
+                         INPUTS(op_cast(b, condition, DTYPE_INT64)),
+                         .outputs = types,
+                         .bodies = bodies,
+                         .body_count = 2};
+  emit_with_bodies(b, spec, results, made);
+  for (int32_t i = 0; i < count; i++) {
+    if (is_made_in(body, values[i])) values[i] = *results++;
+  }
+}
+
 typedef struct {
   int32_t count;
   Value *initial;

@@ -13,6 +13,12 @@ extern const Op OP_IF, OP_LOOP, OP_DEFERRED;
 void op_if(Builder *b, Value selector, const Body *branches, int32_t branch_count, Value *results,
            int32_t result_count);
 
+// What is built between these two runs only if the bool scalar `condition` is true. The values that
+// were made meanwhile are replaced with ones that can be used after it, and which hold zeros if it
+// was false. Call the second if and only if the first gives true.
+bool op_when_begin(Builder *b);
+void op_when_end(Builder *b, Value condition, Value *values, int32_t count);
+
 // Replaces the values with `step`'s results for as long as `condition` gives a true scalar. Each is
 // built several times, until the values' shapes settle and those that never change are known; the
 // node carries only the others. Its bodies are the condition and the step. A value that
