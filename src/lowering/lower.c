@@ -4,6 +4,7 @@
 #include "lowering/node.h"
 #include "ops/basic.h"
 #include "ops/control.h"
+#include "ops/state.h"
 
 // In the units of host_check_interrupt().
 enum { WORK_PER_NODE = 1000 };
@@ -136,10 +137,19 @@ static Node *next_dependency(const Frame *frame, const Node *node) {
   return NULL;
 }
 
+// A value that was read from a reference variable shares its memory in TensorFlow. So a node that
+// waits for others sees what they assigned.
+static Value read_again(Value value) {
+  if (value_variable(value) == NULL) return value;
+  const Value handle = value.node->inputs[0];
+  return tensor_handle(value_type(handle))->is_reference ? handle : value;
+}
+
 static Status gather_inputs(Frame *frame, const Node *node, Value **inputs) {
   TRY_ALLOC(*inputs = ARENA_NEW(&frame->scratch, Value, node->input_count));
   for (int32_t i = 0; i < node->input_count; i++) {
     (*inputs)[i] = lowered_value(frame, node->inputs[i]);
+    if (node->control_count > 0) (*inputs)[i] = read_again((*inputs)[i]);
   }
   return OK;
 }
@@ -164,7 +174,8 @@ static void lower_guarded(Frame *frame, const Node *node, Value *inputs, NodeSta
     op_when_end(b, state->guard->holds, lowered.outputs, (int32_t)lowered.output_count);
   }
   state->lowered = lowered;
-  for (int32_t sense = 0; parts && lowered.failure.node == NULL && sense < 2; sense++) {
+  const bool is_predicate = value_dtype(predicate) == DTYPE_BOOL && value_rank(predicate) <= 0;
+  for (int32_t sense = 0; is_predicate && sense < 2; sense++) {
     state->path_guards[sense] = guard_narrow(&frame->guards, state->guard, predicate, sense);
   }
 }

@@ -6,7 +6,7 @@
 struct CachedProgram {
   Arena arena;
   Request request;
-  Tensor *inputs; // Descriptions.
+  Tensor *inputs; // Descriptions, or the values of switches.
   Program *program;
 };
 
@@ -24,6 +24,7 @@ Status model_create(Model **model) {
 static void cached_free(CachedProgram *cached) {
   if (cached == NULL) return;
   program_free(cached->program);
+  if (cached->inputs != NULL) tensors_release(cached->inputs, cached->request.feed_count);
   arena_free(&cached->arena);
   memory_free(cached);
 }
@@ -42,6 +43,11 @@ void model_free(Model *model) {
   memory_free(model);
 }
 
+// An input such as `is_training` chooses branches, so a program is built for each of its values.
+static bool is_switch(const Tensor *input) {
+  return input->dtype == DTYPE_BOOL && input->shape.rank == 0;
+}
+
 static bool serves(const CachedProgram *cached, const Request *request, const Tensor *inputs) {
   const Request *own = &cached->request;
   bool same = own->feed_count == request->feed_count && own->fetch_count == request->fetch_count &&
@@ -49,7 +55,8 @@ static bool serves(const CachedProgram *cached, const Request *request, const Te
   for (int32_t i = 0; same && i < own->feed_count; i++) {
     same = value_equal(own->feeds[i], request->feeds[i]) &&
            cached->inputs[i].dtype == inputs[i].dtype &&
-           shape_equal(&cached->inputs[i].shape, &inputs[i].shape);
+           shape_equal(&cached->inputs[i].shape, &inputs[i].shape) &&
+           (!is_switch(&inputs[i]) || tensor_identical(&cached->inputs[i], &inputs[i]));
   }
   for (int32_t i = 0; same && i < own->fetch_count; i++) {
     same = value_equal(own->fetches[i], request->fetches[i]);
@@ -100,7 +107,11 @@ static Status prepare(const Source *source, const Request *request, const Tensor
   TRY_ALLOC(own->fetches = ARENA_COPY(arena, request->fetches, request->fetch_count));
   TRY_ALLOC(own->targets = ARENA_COPY(arena, request->targets, request->target_count));
   TRY_ALLOC(cached->inputs = ARENA_NEW(arena, Tensor, request->feed_count));
-  for (int32_t i = 0; i < own->feed_count; i++) cached->inputs[i] = tensor_describe(&inputs[i]);
+  for (int32_t i = 0; i < own->feed_count; i++) {
+    cached->inputs[i] = tensor_describe(&inputs[i]);
+    if (is_switch(&inputs[i]))
+      TRY(tensor_from(DTYPE_BOOL, &SCALAR_SHAPE, inputs[i].u8, &cached->inputs[i]));
+  }
   return program_create((Body){build_request, &(Job){source, own}}, cached->inputs, own->feed_count,
                         own->fetch_count, &cached->program);
 }

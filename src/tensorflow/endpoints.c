@@ -1,5 +1,7 @@
 #include "tensorflow/endpoints.h"
 
+#include "tensorflow/frames.h"
+
 static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
 }
@@ -22,6 +24,7 @@ static bool is_housekeeping(const Node *node) {
 
 // Branches, loops and dynamic_rnn() leave such nodes unused.
 static bool is_control_flow(const Node *node) {
+  if (node->translator == &FRAME_LOOP) return true;
   if (text_equal(node->op_name, "Identity") && node->input_count == 1) {
     return text_equal(node->inputs[0].node->op_name, "Switch") ||
            strstr(node->name, "/pred_id") != NULL;

@@ -4,6 +4,7 @@
 
 #include "lowering/lower.h"
 #include "lowering/signature.h"
+#include "tensorflow/frames.h"
 #include "tensorflow/import_attr.h"
 #include "tensorflow/translators.h"
 
@@ -174,7 +175,7 @@ static Status import_nodes(const Importer *importer, Graph *graph, Tf__NodeDef *
     Node *node = graph->nodes.items[first + i];
     TRY(in_message(connect_node(importer, node, messages[i]), messages[i]));
   }
-  return OK;
+  return tensorflow_find_loops(graph);
 }
 
 static Status import_results(const Importer *importer, Graph *graph,
