@@ -19,6 +19,17 @@
 // Bytes that describe the items of one list of tensors, which allows some ten million.
 #define MAX_LIST_BYTES (INT64_C(1) << 32)
 
+// Bytes in one string that an op makes, which is as many as R's strings hold.
+#define MAX_STRING_BYTES INT32_MAX
+
+// Characters and decimals that a number is padded to, and tokens in an n-gram.
+#define MAX_NUMBER_WIDTH 4096
+#define MAX_NGRAM_WIDTH 4096
+
+// Steps and bytes of backtracking in one match of a regular expression.
+#define MAX_REGEX_STEPS 10000000
+#define MAX_REGEX_BYTES (256 << 20)
+
 // Protobuf messages inside one another. Decoding recurses once for each.
 #define MAX_MESSAGE_DEPTH 100
 

@@ -85,7 +85,7 @@ static bool has_flag(const Node *node, TranslatorFlag flag) {
 static const Guard *value_guard(const Frame *frame, Value value) {
   const NodeState *state = &frame->states[value.node->id];
   if (find_feed(frame, value) != NULL || state->depth < frame->lowering->depth) return NULL;
-  const bool is_path = has_flag(effective(value.node), PARTS_PATHS) && value.index < 2;
+  const bool is_path = has_flag(effective(frame, value.node), PARTS_PATHS) && value.index < 2;
   return is_path ? state->path_guards[value.index] : state->guard;
 }
 
@@ -94,7 +94,7 @@ const Guard *input_guard(const Translation *t, int32_t input) {
 }
 
 static const Guard *node_guard(Frame *frame, const Node *node) {
-  const Node *actual = effective(node);
+  const Node *actual = effective(frame, node);
   const bool joins = has_flag(actual, JOINS_PATHS);
   const Guard *guard = joins && actual->input_count > 0 ? &NEVER : NULL;
   for (int32_t i = 0; i < actual->input_count; i++) {

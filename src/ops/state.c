@@ -97,3 +97,21 @@ const Op OP_ASSIGN = {.name = "assign",
 void op_assign(Builder *b, Value handle, Value value) {
   emit_many(b, &(NodeSpec){.op = &OP_ASSIGN, INPUTS(handle, value)}, NULL, 0);
 }
+
+static Status run_has_value(const Call *call) {
+  Variable *variable;
+  TRY(require_variable(&call->inputs[0], &variable));
+  const uint8_t has_value = variable_has_value(variable);
+  return tensor_from(DTYPE_BOOL, &SCALAR_SHAPE, &has_value, &call->outputs[0]);
+}
+
+static const Op OP_HAS_VALUE = {.name = "has_value",
+                                .run = run_has_value,
+                                .allocates = true,
+                                .takes_objects = true,
+                                .varies = true};
+
+Value op_has_value(Builder *b, Value handle) {
+  const Tensor flag = tensor_description(DTYPE_BOOL, &SCALAR_SHAPE);
+  return emit(b, &(NodeSpec){.op = &OP_HAS_VALUE, INPUTS(handle), .outputs = &flag});
+}

@@ -8,11 +8,17 @@
 
 enum { MAX_HANDLE_VARIABLES = 2 };
 
+// A fixed table must be filled before it is used, and the others start empty. A dense one that a
+// checkpoint restored also lists its empty buckets.
+typedef enum { NOT_A_TABLE, TABLE_FIXED, TABLE_MUTABLE, TABLE_DENSE } TableKind;
+
 // What a constant of DTYPE_RESOURCE holds. An op that changes a variable must take its handle as
 // an input and have effects: that is how a plan knows which variables it may fold.
 typedef struct {
   Variable *variables[MAX_HANDLE_VARIABLES]; // A variable; or a table's keys and values.
   bool is_reference; // It stands for the variable's value wherever a tensor is wanted.
+  TableKind table_kind;
+  Shape value_shape; // Of each of a table's values.
 } Handle;
 
 extern const Op OP_READ, OP_ASSIGN;
@@ -28,6 +34,7 @@ MUST_USE Status require_variable(const Tensor *handle, Variable **variable);
 
 Value op_read(Builder *b, Value handle);
 void op_assign(Builder *b, Value handle, Value value);
+Value op_has_value(Builder *b, Value handle); // A bool scalar.
 
 // op_read() of a new handle.
 Value op_read_variable(Builder *b, Variable *variable);

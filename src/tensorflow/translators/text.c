@@ -1,0 +1,275 @@
+// Strings: editing, splitting, matching, converting, hashing and crossing them.
+#include "lowering/attributes.h"
+#include "ops/basic.h"
+#include "ops/hashing.h"
+#include "ops/join.h"
+#include "ops/layout.h"
+#include "ops/regex.h"
+#include "ops/scan.h"
+#include "ops/shapes.h"
+#include "ops/slice.h"
+#include "ops/strings.h"
+#include "ops/tokens.h"
+#include "tensorflow/translators.h"
+
+static void translate_edit(Translation *t) {
+  add_output(t, op_edit_strings(t->builder, (EditKind)t->variant, t->inputs[0]));
+}
+
+static void translate_case(Translation *t) {
+  if (attr_string(t, "encoding", "").size == 0) {
+    translate_edit(t);
+    return;
+  }
+  attr_choice(t, "encoding", "utf-8", 0);
+  add_output(t, op_unicode_case(t->builder, t->inputs[0], t->variant == EDIT_UPPER));
+}
+
+static void translate_encode_base64(Translation *t) {
+  const EditKind kind = attr_bool(t, "pad", false) ? EDIT_ENCODE_PADDED_BASE64 : EDIT_ENCODE_BASE64;
+  add_output(t, op_edit_strings(t->builder, kind, t->inputs[0]));
+}
+
+static TextUnit unit_attr(Translation *t) {
+  return (TextUnit)attr_choice(t, "unit", "BYTE UTF8_CHAR", UNIT_BYTE);
+}
+
+static void translate_length(Translation *t) {
+  add_output(t, op_string_length(t->builder, t->inputs[0], unit_attr(t)));
+}
+
+static void translate_substr(Translation *t) {
+  add_output(t, op_substring(t->builder, t->inputs[0], t->inputs[1], t->inputs[2], unit_attr(t)));
+}
+
+static void translate_join(Translation *t) {
+  Builder *b = t->builder;
+  Value widest = t->inputs[0], *parts = BUILDER_NEW(b, Value, t->input_count);
+  for (int32_t i = 0; i < t->input_count; i++) {
+    if (value_rank(t->inputs[i]) > 0) widest = t->inputs[i];
+  }
+  for (int32_t i = 0; i < t->input_count && parts != NULL; i++) {
+    const Value x = t->inputs[i];
+    parts[i] = value_rank(x) == 0 ? op_broadcast_like(b, x, widest) : x;
+  }
+  if (parts == NULL) return;
+  const Value stacked = op_stack(b, parts, t->input_count, value_rank(widest));
+  add_output(t, op_join_strings(b, stacked, attr_string(t, "separator", "")));
+}
+
+// The axes are joined in the order given.
+static void translate_reduce_join(Translation *t) {
+  Builder *b = t->builder;
+  const Integers axes = integers_input(t, 1);
+  const Span separator = attr_string(t, "separator", "");
+  const bool keeps_axes = attr_bool(t, "keep_dims", false);
+  const int32_t rank = value_rank(t->inputs[0]);
+  bool is_joined[MAX_RANK] = {false};
+  Value x = t->inputs[0];
+  for (int64_t i = 0; i < axes.count && builder_ok(b); i++) {
+    const int32_t axis = resolve_axis(t, axes.items[i], rank);
+    if (is_joined[axis]) builder_fail(b, ERROR_ARGUMENT, "An axis is named twice.");
+    is_joined[axis] = true;
+    x = op_expand(b, op_join_strings(b, op_move_axis(b, x, axis, rank - 1), separator), axis);
+  }
+  for (int32_t axis = rank - 1; axis >= 0 && !keeps_axes; axis--) {
+    if (is_joined[axis]) x = op_squeeze(b, x, axis);
+  }
+  add_output(t, x);
+}
+
+static int32_t format_size_attr(Translation *t, const char *name) {
+  const int64_t size = attr_int(t, name, -1);
+  if (size <= MAX_NUMBER_WIDTH) return size < 0 ? -1 : (int32_t)size;
+  builder_fail(t->builder, ERROR_LIMIT, "`%s` is past the limit of %d.", name, MAX_NUMBER_WIDTH);
+  return -1;
+}
+
+static void translate_as_string(Translation *t) {
+  const bool is_scientific = attr_bool(t, "scientific", false);
+  const bool is_shortest = attr_bool(t, "shortest", false);
+  NumberFormat format = {.conversion = is_shortest     ? 'g'
+                                       : is_scientific ? 'e'
+                                                       : 'f',
+                         .width = format_size_attr(t, "width"),
+                         .precision = format_size_attr(t, "precision")};
+  const Span fill = attr_string(t, "fill", "");
+  if (fill.size > 1 || (fill.size == 1 && strchr(" +-0#", fill.data[0]) == NULL)) {
+    builder_fail(t->builder, ERROR_UNSUPPORTED, "`fill` must be a space or one of `+-0#`.");
+  }
+  // C leaves `#` undefined for integers.
+  const bool is_flag =
+      fill.size == 1 && (fill.data[0] != '#' || !dtype_is_integer(value_dtype(t->inputs[0])));
+  if (is_flag) format.flag[0] = (char)fill.data[0];
+  add_output(t, op_format_numbers(t->builder, t->inputs[0], format));
+}
+
+static void translate_to_number(Translation *t) {
+  const DType dtype = attr_dtype(t, "out_type", DTYPE_FLOAT32);
+  add_output(t, op_parse_numbers(t->builder, t->inputs[0], dtype));
+}
+
+static void translate_decode_raw(Translation *t) {
+  add_output(t, op_decode_raw(t->builder, t->inputs[0], attr_dtype(t, "out_type", DTYPE_UNKNOWN),
+                              !attr_bool(t, "little_endian", true)));
+}
+
+// An input, or else the attribute that the op's static form has in its place.
+static Value text_operand(Translation *t, int32_t input, const char *name) {
+  if (input < t->input_count) return t->inputs[input];
+  const Span text = attr_string(t, name, "");
+  Tensor tensor = {0};
+  builder_check(t->builder, tensor_from(DTYPE_STRING, &SCALAR_SHAPE, &text, &tensor));
+  const Value value = op_constant(t->builder, &tensor);
+  tensor_release(&tensor);
+  return value;
+}
+
+static void translate_full_match(Translation *t) {
+  add_output(t, op_regex_matches(t->builder, t->inputs[0], text_operand(t, 1, "pattern")));
+}
+
+static void translate_replace(Translation *t) {
+  const Value pattern = text_operand(t, 1, "pattern"), rewrite = text_operand(t, 2, "rewrite");
+  add_output(t, op_regex_replace(t->builder, t->inputs[0], pattern, rewrite,
+                                 attr_bool(t, "replace_global", true)));
+}
+
+static void add_split(Translation *t, SplitParams params) {
+  Value *results = add_outputs(t, 3);
+  if (results != NULL) op_split_strings(t->builder, t->inputs[0], t->inputs[1], params, results);
+}
+
+static void translate_split(Translation *t) {
+  add_split(t, (SplitParams){true, .skips_empty = attr_bool(t, "skip_empty", true)});
+}
+
+static void translate_split_v2(Translation *t) {
+  add_split(t, (SplitParams){.most_splits = attr_int(t, "maxsplit", -1)});
+}
+
+static void translate_ngrams(Translation *t) {
+  const Integers widths = attr_ints(t, "ngram_widths");
+  const NgramParams params = {.widths = widths.items,
+                              .width_count = widths.count,
+                              .separator = attr_string(t, "separator", ""),
+                              .left_pad = attr_string(t, "left_pad", ""),
+                              .right_pad = attr_string(t, "right_pad", ""),
+                              .pad_width = attr_int(t, "pad_width", 0),
+                              .keeps_short = attr_bool(t, "preserve_short_sequences", false)};
+  Value *results = add_outputs(t, 2);
+  if (results != NULL) op_ngrams(t->builder, t->inputs[0], t->inputs[1], params, results);
+}
+
+static UnicodeParams unicode_attrs(Translation *t, const char *encoding) {
+  attr_choice(t, encoding, "UTF-8 utf-8 UTF8 utf8", 0);
+  return (UnicodeParams){
+      (BrokenPolicy)attr_choice(t, "errors", "strict replace ignore", BROKEN_REPLACED),
+      (int32_t)attr_int(t, "replacement_char", 0xFFFD),
+      attr_bool(t, "replace_control_characters", false), attr_dtype(t, "Tsplits", DTYPE_INT64)};
+}
+
+static void translate_unicode_decode(Translation *t) {
+  const UnicodeParams params = unicode_attrs(t, "input_encoding");
+  Value *results = add_outputs(t, 3);
+  if (results != NULL) op_decode_characters(t->builder, t->inputs[0], params, results);
+}
+
+static void translate_unicode_encode(Translation *t) {
+  const UnicodeParams params = unicode_attrs(t, "output_encoding");
+  add_output(t, op_encode_characters(t->builder, t->inputs[0], t->inputs[1], params));
+}
+
+static void translate_hash(Translation *t) {
+  HashParams params = {(HashKind)t->variant, .buckets = attr_int(t, "num_buckets", 0)};
+  const Integers key = attr_ints(t, "key");
+  if (key.count != (params.kind == HASH_SIP ? 2 : 0)) {
+    builder_fail(t->builder, ERROR_ARGUMENT, "`key` must be two integers.");
+    return;
+  }
+  for (int64_t i = 0; i < key.count; i++) params.key[i] = (uint64_t)key.items[i];
+  add_output(t, op_hash(t->builder, t->inputs[0], params));
+}
+
+// The inputs are the indices of each sparse column, their values, their shapes, and dense columns.
+static void add_cross(Translation *t, int32_t input_count, CrossParams params) {
+  Builder *b = t->builder;
+  const int64_t sparse = attr_int(t, "N", 0);
+  if (sparse < 0 || sparse > input_count / 3 || input_count == 0) {
+    builder_fail(b, ERROR_ARGUMENT, "It needs columns, and three inputs for each sparse one.");
+    return;
+  }
+  const int32_t count = input_count - 2 * (int32_t)sparse;
+  const Value *in = t->inputs;
+  const Value rows = sparse > 0 ? op_pick(b, in[2 * sparse], 0, 0) : op_size_of(b, in[0], 0);
+  Value *columns = BUILDER_NEW(b, Value, 2 * count), *results = add_outputs(t, 3);
+  for (int64_t i = 0; i < count && builder_ok(b); i++) {
+    if (i < sparse) {
+      columns[2 * i] = op_pick(b, in[i], 1, 0);
+      columns[2 * i + 1] = in[sparse + i];
+    } else {
+      const Value dense = in[2 * sparse + i], numbers = op_expand(b, op_iota(b, rows), 1);
+      builder_check(b, require_rank(value_type(dense), 2, "A dense column"));
+      columns[2 * i] = op_merge_axes(b, op_broadcast_like(b, numbers, dense), 0, 2);
+      columns[2 * i + 1] = op_merge_axes(b, dense, 0, 2);
+    }
+  }
+  if (builder_ok(b)) op_cross(b, rows, columns, count, params, results);
+}
+
+static void translate_cross(Translation *t) {
+  add_cross(t, t->input_count,
+            (CrossParams){attr_bool(t, "hashed_output", false), attr_int(t, "num_buckets", 0),
+                          (uint64_t)attr_int(t, "hash_key", 0), bytes_of("_X_")});
+}
+
+static void translate_cross_v2(Translation *t) {
+  const Tensor *separator = constant_input(t, t->input_count - 1);
+  if (separator == NULL) return;
+  if (separator->dtype != DTYPE_STRING || tensor_count(separator) != 1) {
+    builder_fail(t->builder, ERROR_ARGUMENT, "The separator must be one string.");
+    return;
+  }
+  add_cross(t, t->input_count - 1, (CrossParams){.separator = separator->strings[0]});
+}
+
+#define ANY .flags = TRANSLATES_ANY_RANK
+#define HASH(kind) translate_hash, 1, kind, ANY, .outputs = "output:int64"
+#define SPLIT_OUTPUTS .outputs = "indices:int64 values shape:int64"
+#define CROSS_OUTPUTS                                                                              \
+  .is_variadic = true,                                                                             \
+  .outputs = "output_indices:int64 output_values:out_type=string output_shape:int64"
+#define DECODED "row_splits:Tsplits=int64 char_values:int32"
+
+static const Translator TRANSLATORS[] = {
+    {"StringLower", translate_case, 1, EDIT_LOWER, ANY},
+    {"StringUpper", translate_case, 1, EDIT_UPPER, ANY},
+    {"StringStrip", translate_edit, 1, EDIT_STRIP, ANY},
+    {"EncodeBase64", translate_encode_base64, 1, ANY},
+    {"DecodeBase64", translate_edit, 1, EDIT_DECODE_BASE64, ANY},
+    {"StringLength", translate_length, 1, ANY, .outputs = "output:int32"},
+    {"Substr", translate_substr, .least_inputs = 3},
+    {"StringJoin", translate_join, 1, .is_variadic = true},
+    {"ReduceJoin", translate_reduce_join, .least_inputs = 2},
+    {"AsString", translate_as_string, 1, ANY, .outputs = "output:string"},
+    {"StringToNumber", translate_to_number, 1, ANY, .outputs = "output:out_type=float32"},
+    {"DecodeRaw", translate_decode_raw, 1, .outputs = "output:out_type"},
+    {"RegexFullMatch", translate_full_match, 2, ANY, .outputs = "output:bool"},
+    {"StaticRegexFullMatch", translate_full_match, 1, ANY, .outputs = "output:bool"},
+    {"RegexReplace", translate_replace, 3, ANY},
+    {"StaticRegexReplace", translate_replace, 1, ANY},
+    {"StringSplit", translate_split, 2, ANY, SPLIT_OUTPUTS},
+    {"StringSplitV2", translate_split_v2, 2, ANY, SPLIT_OUTPUTS},
+    {"StringNGrams", translate_ngrams, 2, .outputs = "ngrams ngrams_splits:@1"},
+    {"UnicodeDecode", translate_unicode_decode, 1, .outputs = DECODED},
+    {"UnicodeDecodeWithOffsets", translate_unicode_decode, 1,
+     .outputs = DECODED " char_to_byte_starts:int64"},
+    {"UnicodeEncode", translate_unicode_encode, 2, .outputs = "output:string"},
+    {"StringToHashBucket", HASH(HASH_MURMUR)},
+    {"StringToHashBucketFast", HASH(HASH_FINGERPRINT)},
+    {"StringToHashBucketStrong", HASH(HASH_SIP)},
+    {"SparseCross", translate_cross, 1, CROSS_OUTPUTS},
+    {"SparseCrossV2", translate_cross_v2, 2, CROSS_OUTPUTS},
+};
+
+DEFINE_FAMILY(text, TRANSLATORS);
