@@ -5,6 +5,7 @@
 
 #include "base/threads.h"
 #include "ops/basic.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
 #include "tensor/cast.h"
@@ -52,7 +53,7 @@ static const uint64_t SIGN_BIT = UINT64_C(1) << 63;
 static uint64_t float_key(uint64_t bits) {
   double number;
   memcpy(&number, &bits, sizeof number);
-  if (isnan(number)) return UINT64_MAX;
+  if (isnan(number)) return NAN_KEY;
   return number < 0 ? ~bits : bits | SIGN_BIT;
 }
 
@@ -180,5 +181,6 @@ const Op OP_WHERE = {
     .name = "where", .infer = infer_where, .run = run_where, .allocates = true, .any_rank = true};
 
 Value op_where(Builder *b, Value x) {
+  if (dtype_is_complex(value_dtype(x))) x = op_abs(b, x);
   return emit(b, &(NodeSpec){.op = &OP_WHERE, INPUTS(op_cast(b, x, DTYPE_BOOL))});
 }

@@ -19,6 +19,8 @@ typedef struct {
 // The `k` largest along the last axis, in descending order. Of equals, the first comes first.
 Selection op_top_k(Builder *b, Value x, Value k);
 
+#define NAN_KEY UINT64_MAX
+
 // Numbers that are in the order of a tensor's real numbers, with NaN last.
 MUST_USE Status order_keys(const Tensor *tensor, Arena *arena, uint64_t **keys);
 
