@@ -8,11 +8,16 @@ static Rule *const PASSES[] = {
     absorb_operands,    absorb_finish,      join_chain,
 };
 
-Status optimize_graph(Graph *graph) {
+static Status apply_rules(Graph *graph) {
   for (size_t i = 0; i < COUNT_OF(PASSES); i++) TRY(rewrite_graph(graph, PASSES[i]));
   for (int64_t id = 0; id < graph->nodes.count; id++) {
     const Node *node = graph->nodes.items[id];
-    for (int32_t i = 0; i < node->body_count; i++) TRY(optimize_graph(node->bodies[i]));
+    for (int32_t i = 0; i < node->body_count; i++) TRY(apply_rules(node->bodies[i]));
   }
   return OK;
+}
+
+Status optimize_graph(Graph *graph) {
+  TRY(hoist_from_loops(graph));
+  return apply_rules(graph);
 }

@@ -11,4 +11,7 @@ Rule absorb_operands;    // operands.c
 Rule absorb_finish;      // finishes.c
 Rule join_chain;         // chains.c
 
+// loops.c. It does the bodies too, and must come first: it needs their captures as they were built.
+MUST_USE Status hoist_from_loops(Graph *graph);
+
 #endif

@@ -1,0 +1,114 @@
+// Takes work out of a loop's step: what is the same each time, and the products of a sequence's
+// items with one matrix, which are far faster as one product.
+#include "ops/basic.h"
+#include "ops/control.h"
+#include "ops/join.h"
+#include "ops/layout.h"
+#include "ops/list.h"
+#include "ops/matmul.h"
+#include "ops/reduce.h"
+#include "ops/slice.h"
+#include "runtime/rewrite/rules.h"
+
+// With more rows, each step's product already runs at full speed.
+enum { MOST_ITEM_ROWS = 2 * STRIP_ROWS };
+
+// The value around the loop that one in its step stands for. It has no node if there is none.
+static Value outside(Value value) {
+  if (value_constant(value) != NULL) return value;
+  const Graph *step = value.node->graph;
+  Node *const *captures = step->parameters.items + step->parameters.count - step->captures.count;
+  int64_t low = 0, high = value.node->op == &OP_PARAMETER ? step->captures.count : 0;
+  while (low < high) {
+    const int64_t middle = (low + high) / 2;
+    if (captures[middle] == value.node) return step->captures.items[middle];
+    if (captures[middle]->id < value.node->id) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return (Value){0};
+}
+
+// These cannot fail once their shapes are known, so a loop of no steps comes to no harm.
+static bool is_safe_to_hoist(const Op *op) {
+  return op == &OP_UNARY || op == &OP_BINARY || op == &OP_MATMUL || op == &OP_REDUCE ||
+         op == &OP_TRANSPOSE || op == &OP_SLICE || op == &OP_CONCAT;
+}
+
+static Value hoist_invariant(Builder *outer, Value value) {
+  const Node *node = value.node;
+  if (!is_safe_to_hoist(node->op) && !is_reshape(value)) return value;
+  for (int32_t i = 0; i < node->input_count; i++) {
+    if (outside(node->inputs[i]).node == NULL) return value;
+  }
+  Value *inputs = BUILDER_NEW(outer, Value, node->input_count);
+  for (int32_t i = 0; inputs != NULL && i < node->input_count; i++) {
+    inputs[i] = outside(node->inputs[i]);
+  }
+  return emit_variant(outer, value, node->params, inputs, node->input_count);
+}
+
+// The tensor around the loop of which the value is one item, or a value with no node.
+static Value sequence_of(Value item) {
+  if (item.node->op != &OP_LIST_GET) return (Value){0};
+  Value list = outside(operand(item, 0));
+  while (list.node != NULL && list.node->op == &OP_LIST_DECLARE) list = operand(list, 0);
+  return list.node != NULL && list.node->op == &OP_LIST_UNSTACK ? operand(list, 0) : (Value){0};
+}
+
+static Value hoist_product(Builder *inner, Builder *outer, Value value) {
+  const MatmulParams *params = value.node->params;
+  const Value item = operand(value, 0), sequence = sequence_of(item);
+  const Value weights = outside(operand(value, 1));
+  if (sequence.node == NULL || weights.node == NULL || params->transposes_left ||
+      value_rank(value) != 2 || value_size(value, 0) > MOST_ITEM_ROWS ||
+      value_rank(sequence) != 3 || value_size(sequence, 1) != value_size(item, 0) ||
+      value_size(sequence, 2) != value_size(item, 1)) {
+    return value;
+  }
+  const Value products = op_matmul(outer, sequence, weights, false, params->transposes_right);
+  const Value list = builder_capture(inner, op_list_unstack(outer, products));
+  return op_list_get(inner, list, operand(item, 1));
+}
+
+static Value hoist(Rewriter *r, Value value) {
+  Builder outer = {.graph = value.node->graph->parent, .origin = value.node};
+  Value hoisted = hoist_invariant(&outer, value);
+  if (value_equal(hoisted, value) && made_by(value, &OP_MATMUL)) {
+    hoisted = hoist_product(r->builder, &outer, value);
+  }
+  builder_check(r->builder, outer.status);
+  return builder_capture(r->builder, hoisted);
+}
+
+// The step is the last body, so what it newly captures comes last among the loop's inputs.
+static Status hoist_from(Node *loop) {
+  Graph *step = loop->bodies[loop->body_count - 1];
+  const int32_t first = first_capture(loop, loop->body_count - 1);
+  TRY(rewrite_graph(step, hoist));
+  Value *inputs;
+  loop->input_count = first + (int32_t)step->captures.count;
+  TRY_ALLOC(inputs = ARENA_NEW(&step->module->arena, Value, loop->input_count));
+  for (int32_t i = 0; i < loop->input_count; i++) {
+    inputs[i] = i < first ? loop->inputs[i] : step->captures.items[i - first];
+  }
+  loop->inputs = inputs;
+  return OK;
+}
+
+Status hoist_from_loops(Graph *graph) {
+  Node **nodes = graph->nodes.items;
+  const int64_t count = graph->nodes.count;
+  graph->nodes.items = NULL;
+  graph->nodes.count = graph->nodes.capacity = 0;
+  for (int64_t i = 0; i < count; i++) {
+    Node *node = nodes[i];
+    for (int32_t k = 0; k < node->body_count; k++) TRY(hoist_from_loops(node->bodies[k]));
+    if (node->op == &OP_LOOP) TRY(hoist_from(node));
+    node->id = (int32_t)graph->nodes.count;
+    TRY(VECTOR_PUSH(&graph->module->arena, &graph->nodes, node));
+  }
+  return OK;
+}
