@@ -87,7 +87,7 @@ static Value hoist(Rewriter *r, Value value) {
 static Status hoist_from(Node *loop) {
   Graph *step = loop->bodies[loop->body_count - 1];
   const int32_t first = first_capture(loop, loop->body_count - 1);
-  TRY(rewrite_graph(step, hoist));
+  TRY(rewrite_graph(step, hoist, NULL));
   Value *inputs;
   loop->input_count = first + (int32_t)step->captures.count;
   TRY_ALLOC(inputs = ARENA_NEW(&step->module->arena, Value, loop->input_count));

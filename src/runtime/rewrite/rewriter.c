@@ -36,8 +36,12 @@ bool is_steady(const Rewriter *r, Value value) {
   return facts_of(r, value.node)->is_steady;
 }
 
+int64_t use_count(const Rewriter *r, Value value) {
+  return facts_of(r, value.node)->uses;
+}
+
 bool can_absorb(const Rewriter *r, Value user, Value value) {
-  return facts_of(r, value.node)->uses == 1 && is_steady(r, value) == is_steady(r, user);
+  return use_count(r, value) == 1 && is_steady(r, value) == is_steady(r, user);
 }
 
 bool is_unary(Value value, UnaryKind kind) {
@@ -152,7 +156,7 @@ static Status offer_node(Rewriter *r, Node *node, Rule *rule, Nodes *order, Node
 
 static Status run_pass(Rewriter *r, Rule *rule) {
   Graph *graph = r->builder->graph;
-  const int64_t count = graph->nodes.count;
+  const int64_t count = r->original_count;
   Nodes order = {0}, stack = {0};
   TRY(adopt_new_nodes(r));
   for (int64_t i = 0; i < graph->results.count; i++) {
@@ -174,10 +178,14 @@ static Status run_pass(Rewriter *r, Rule *rule) {
   return OK;
 }
 
-Status rewrite_graph(Graph *graph, Rule *rule) {
+Status rewrite_graph(Graph *graph, Rule *rule, void *state) {
   Arena scratch = {0};
   Builder builder = {.graph = graph};
-  Status status = run_pass(&(Rewriter){.builder = &builder, .scratch = &scratch}, rule);
+  Rewriter r = {.builder = &builder,
+                .scratch = &scratch,
+                .original_count = graph->nodes.count,
+                .state = state};
+  Status status = run_pass(&r, rule);
   arena_free(&scratch);
   return status;
 }

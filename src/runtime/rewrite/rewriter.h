@@ -10,6 +10,8 @@ typedef struct {
   Builder *builder; // What it builds takes the place of the node in hand.
   Arena *scratch;
   VECTOR(NodeFacts) facts; // By node.
+  int64_t original_count;  // The nodes after these are those that the rule has built.
+  void *state;             // The rule's own.
 } Rewriter;
 
 // Gives a value of the same dtype and shape to use instead; or the value itself. The node's inputs
@@ -18,7 +20,10 @@ typedef struct {
 typedef Value Rule(Rewriter *r, Value value);
 
 // It leaves the bodies alone.
-MUST_USE Status rewrite_graph(Graph *graph, Rule *rule);
+MUST_USE Status rewrite_graph(Graph *graph, Rule *rule, void *state);
+
+// How often the outputs of its node are used.
+int64_t use_count(const Rewriter *r, Value value);
 
 // Whether the value comes from a plain node of that op.
 bool made_by(Value value, const Op *op);

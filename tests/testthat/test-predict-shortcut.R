@@ -1,0 +1,13 @@
+test_that("a second bare array gets the same answer, and every rule still holds", {
+  model <- iris_model()
+  x <- unname(as.matrix(iris[1:4]))
+  first <- predict(model, x)
+  expect_identical(take_shortcut(model, x), first)
+  expect_equal(predict(model, x[3, , drop = FALSE]), first[3, , drop = FALSE], tolerance = 1e-6)
+  expect_identical(dim(predict(model, x[0, ])), c(0L, 3L))
+  expect_identical(is.na(predict(model, replace(x, 2, NA))[1:3, 1]), c(FALSE, TRUE, FALSE))
+  expect_identical(rownames(predict(model, `rownames<-`(x, 1:150))), as.character(1:150))
+  expect_s3_class(predict(model, x, type = "class"), "factor")
+  expect_error(predict(model, x[, 1:3]), class = "thaw_shape_error")
+  expect_identical(predict(unserialize(serialize(model, NULL)), x), first)
+})
