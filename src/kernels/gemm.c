@@ -69,6 +69,7 @@ typedef struct {
   const int64_t *segments;
   int64_t segment_count, pass_segments, pass_depth;
   int64_t strips, block_columns;
+  int32_t threads;
 } Blocking;
 
 // The size of the fewest equal parts, each a multiple of `unit`, that are at most about `most`.
@@ -79,7 +80,8 @@ static int64_t even_part(int64_t count, int64_t most, int64_t unit) {
 
 static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
   static const int64_t ONLY_SEGMENT = 0;
-  Blocking blocking = {gemm, &ONLY_SEGMENT, 1, 1, even_part(gemm->depth, MOST_DEPTH, 1), 0, 0};
+  Blocking blocking = {gemm, &ONLY_SEGMENT, 1, 1, even_part(gemm->depth, MOST_DEPTH, 1), 0,
+                       0,    threads};
   if (gemm->segments != NULL) {
     blocking.segments = gemm->segments;
     blocking.segment_count = gemm->segment_count;
@@ -184,11 +186,32 @@ int64_t gemm_work(int64_t rows, int64_t depth, int64_t columns) {
   return products < 0x1p62 ? (int64_t)products / PRODUCTS_PER_WORK : INT64_MAX / PRODUCTS_PER_WORK;
 }
 
+// Each thread's items, from its last to its first.
+static void run_items_backwards(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  const Blocking *blocking = context;
+  const int64_t count = item_count(blocking), share = parts_of(count, blocking->threads);
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t item = smaller(i / share * share + share, count) - 1 - i % share;
+    run_items(blocking, item, item + 1, thread);
+  }
+}
+
+// A recurrent layer multiplies a few rows by the same weights again and again. Going back and forth
+// starts each pass on those that are still in the cache.
+static bool goes_backwards(const Blocking *blocking) {
+  static uintptr_t latest_forwards = 0;
+  const uintptr_t weights = (uintptr_t)blocking->gemm->panels;
+  const bool backwards = blocking->strips == 1 && weights == latest_forwards;
+  latest_forwards = backwards ? 0 : weights;
+  return backwards;
+}
+
 Status gemm_parallel(const Gemm *gemm) {
   const Blocking blocking = choose_blocking(gemm, threads_count());
   const int64_t work = gemm_work(smaller(gemm->rows, STRIP_ROWS),
                                  blocking.segment_count * gemm->depth, blocking.block_columns);
-  return parallel_for(item_count(&blocking), work, run_items, &blocking);
+  ParallelTask *task = goes_backwards(&blocking) ? run_items_backwards : run_items;
+  return parallel_for(item_count(&blocking), work, task, &blocking);
 }
 
 void gemm_serial(const Gemm *gemm) {
