@@ -31,9 +31,12 @@
 predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
                                batch_size = NULL, verbose = interactive()) {
   has_defaults <- nargs() == 2L && !missing(newdata)
-  result <- if (has_defaults) take_shortcut(object, newdata)
-  if (!is.null(result)) {
-    return(result)
+  results <- if (has_defaults) {
+    shortcut <- .subset2(object, "memo")$shortcut
+    .Call(c_model_take_shortcut, .subset2(object, "native"), shortcut, newdata)
+  }
+  if (!is.null(results)) {
+    return(results[[1L]])
   }
   check_dots_unused(...)
   if (missing(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")

@@ -91,6 +91,9 @@ X(model_reachable, 4)
 X(tensorflow_identify, 1)
 X(tensorflow_open, 5)
 
+// shortcut.c
+X(model_take_shortcut, 3)
+
 // profile.c
 X(profile_switch, 1)
 X(profile_read, 0)

@@ -28,6 +28,10 @@ static Model *find_model(SEXP pointer) {
   return is_ours ? R_ExternalPtrAddr(pointer) : NULL;
 }
 
+bool model_is_open(SEXP pointer) {
+  return find_model(pointer) != NULL;
+}
+
 Status model_from_r(SEXP pointer, Model **model) {
   *model = find_model(pointer);
   return *model != NULL ? OK : fail(ERROR_UNAVAILABLE, "The model is not open.");
@@ -35,7 +39,7 @@ Status model_from_r(SEXP pointer, Model **model) {
 
 // (pointer or NULL) -> whether it holds a model, which none does after unserialize()
 Status entry_model_is_open(Scope *scope, const SEXP args[]) {
-  return scope_return(scope, Rf_ScalarLogical(find_model(args[0]) != NULL));
+  return scope_return(scope, Rf_ScalarLogical(model_is_open(args[0])));
 }
 
 // (pointer, variables named by slot) -> NULL

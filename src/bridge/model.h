@@ -7,6 +7,7 @@
 
 // An empty model, owned by a pointer that the scope keeps.
 MUST_USE Status model_to_new_pointer(Scope *scope, Model **model, SEXP *pointer);
+bool model_is_open(SEXP pointer);
 MUST_USE Status model_from_r(SEXP pointer, Model **model);
 
 // From character vectors of names such as "node:1". Any of them may be NULL.
