@@ -10,8 +10,10 @@
 #include "ops/slice.h"
 #include "runtime/rewrite/rules.h"
 
-// With more rows, each step's product already runs at full speed.
-enum { MOST_ITEM_ROWS = 2 * STRIP_ROWS };
+enum {
+  MOST_ITEM_ROWS = 2 * STRIP_ROWS, // With more, each step's product already runs at full speed.
+  MOST_HOISTED_FLOATS = 1 << 24,
+};
 
 // The value around the loop that one in its step stands for. It has no node if there is none.
 static Value outside(Value value) {
@@ -68,6 +70,8 @@ static Value hoist_product(Builder *inner, Builder *outer, Value value) {
       value_size(sequence, 2) != value_size(item, 1)) {
     return value;
   }
+  const int64_t count = size_multiply(value_size(sequence, 0), tensor_count(value_type(value)));
+  if (count == UNKNOWN || count > MOST_HOISTED_FLOATS) return value;
   const Value products = op_matmul(outer, sequence, weights, false, params->transposes_right);
   const Value list = builder_capture(inner, op_list_unstack(outer, products));
   return op_list_get(inner, list, operand(item, 1));
