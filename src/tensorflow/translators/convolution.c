@@ -2,6 +2,7 @@
 #include "ops/convolution.h"
 #include "ops/layout.h"
 #include "ops/pad.h"
+#include "ops/resize.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
 #include "tensorflow/translators.h"
@@ -54,6 +55,13 @@ static void translate_padded_convolution(Translation *t) {
   add_convolution(t, mirror_padded(t, t->inputs[0], t->inputs[1]), t->inputs[2]);
 }
 
+static void translate_resized_convolution(Translation *t) {
+  const ResizeParams params = {.method = RESIZE_BILINEAR,
+                               .align_corners = attr_bool(t, "resize_align_corners", false)};
+  const Value resized = op_resize(t->builder, t->inputs[0], t->inputs[1], params);
+  add_convolution(t, mirror_padded(t, resized, t->inputs[2]), t->inputs[3]);
+}
+
 static void translate_input_gradient(Translation *t) {
   Builder *b = t->builder;
   const Layout layout = convolution_layout(t, t->inputs[2]);
@@ -96,6 +104,7 @@ static const Translator TRANSLATORS[] = {
     {"_FusedConv3D", translate_convolution, 2, FUSED},
     {"_FusedDepthwiseConv2dNative", translate_convolution, 2, DEPTHWISE, FUSED},
     {"FusedPadConv2D", translate_padded_convolution, .least_inputs = 3},
+    {"FusedResizeAndPadConv2D", translate_resized_convolution, .least_inputs = 4},
     {"Conv2DBackpropInput", TO_INPUT(0)},
     {"Conv2DBackpropInputV2", TO_INPUT(GIVEN_TENSOR)},
     {"Conv3DBackpropInput", TO_INPUT(GIVEN_TENSOR)},
