@@ -187,9 +187,9 @@ static void test_products(void) {
       check_product(rows, random_integer(0, 20), columns);
     }
   }
-  for (int32_t trial = 0; trial < 12; trial++) {
+  for (int32_t trial = 0; trial < 20; trial++) {
     check_product(random_integer(1, trial % 2 ? 3 : 50), random_integer(300, 2000),
-                  random_integer(1, 300));
+                  trial < 4 ? 1 : random_integer(1, 300));
   }
 }
 

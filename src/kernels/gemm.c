@@ -21,8 +21,14 @@ static int64_t parts_of(int64_t count, int64_t size) {
   return (count + size - 1) / size;
 }
 
+// A single column is not widened to a panel.
+static int64_t panel_width(int64_t columns) {
+  return columns == 1 ? 1 : PANEL_WIDTH;
+}
+
 int64_t packed_count(const Matrix *matrix) {
-  return parts_of(matrix->columns, PANEL_WIDTH) * PANEL_WIDTH * matrix->rows;
+  const int64_t width = panel_width(matrix->columns);
+  return parts_of(matrix->columns, width) * width * matrix->rows;
 }
 
 static void pack_piece(const Matrix *matrix, const float *source, int64_t rows, int64_t columns,
@@ -43,6 +49,11 @@ static void pack_piece(const Matrix *matrix, const float *source, int64_t rows, 
 }
 
 void pack_rows(const Matrix *matrix, int64_t begin, int64_t end, float *panels) {
+  if (matrix->columns == 1) {
+    for (int64_t row = begin; row < end; row++)
+      panels[row] = matrix->elements[row * matrix->row_stride];
+    return;
+  }
   const int64_t together = matrix->column_stride == 1 ? PACKED_TOGETHER : end - begin;
   for (int64_t row = begin; row < end; row += together) {
     for (int64_t column = 0; column < matrix->columns; column += PANEL_WIDTH) {
@@ -109,9 +120,24 @@ typedef struct {
   int64_t first_strip, end_strip, column;
 } Block;
 
+// Each strip fetches its share of the next pass's weights, or of what follows the block. It gives
+// the size of that share.
+static size_t plan_fetches(const Blocking *blocking, int64_t first_strip, bool is_last,
+                           Strip *strip) {
+  if (blocking->strips > MOST_FETCHING_STRIPS) return 0;
+  const int64_t pass_rows = strip->segment_count * strip->depth;
+  const int64_t to_next_block = (parts_of(strip->columns, PANEL_WIDTH) - 1) * strip->panel_stride;
+  strip->fetch_step = (size_t)parts_of(PANEL_WIDTH * sizeof(float), blocking->strips);
+  const size_t share = strip->fetch_step * (size_t)pass_rows;
+  const int64_t next = pass_rows * PANEL_WIDTH + (is_last ? to_next_block : 0);
+  strip->fetch_distance = (size_t)next * sizeof(float) + (size_t)first_strip * share;
+  return share;
+}
+
 static void run_pass(const Blocking *blocking, const Block *block, int64_t segment, int64_t start) {
   const Gemm *gemm = blocking->gemm;
-  const Kernels *table = kernels();
+  void (*multiply)(const Strip *) =
+      gemm->columns == 1 ? kernels()->multiply_column : kernels()->multiply_strip;
   const int64_t whole_depth = blocking->segment_count * gemm->depth;
   Strip strip = {
       .segments = blocking->segments + segment,
@@ -119,7 +145,7 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
       .depth = smaller(blocking->pass_depth, gemm->depth - start),
       .step = gemm->step,
       .panels = gemm->panels + block->column * whole_depth +
-                (segment * gemm->depth + start) * PANEL_WIDTH,
+                (segment * gemm->depth + start) * panel_width(gemm->columns),
       .panel_stride = whole_depth * PANEL_WIDTH,
       .columns = smaller(blocking->block_columns, gemm->columns - block->column),
       .result_stride = gemm->result_stride,
@@ -127,28 +153,20 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
   };
   const bool is_last = segment + strip.segment_count == blocking->segment_count &&
                        start + strip.depth == gemm->depth;
-  // Each strip fetches its share of the next pass's weights, or of what follows the block.
-  const int64_t pass_rows = strip.segment_count * strip.depth;
-  const int64_t next = is_last
-                           ? strip.columns * whole_depth - (whole_depth - pass_rows) * PANEL_WIDTH
-                           : pass_rows * PANEL_WIDTH;
-  strip.fetch_distance = (size_t)next * sizeof(float);
-  strip.fetch_step = (size_t)parts_of(PANEL_WIDTH * sizeof(float), blocking->strips);
-  if (blocking->strips > MOST_FETCHING_STRIPS) strip.fetch_distance = strip.fetch_step = 0;
-  const size_t fetch_share = strip.fetch_step * (size_t)pass_rows;
-  strip.fetch_distance += (size_t)block->first_strip * fetch_share;
+  const size_t fetch_share = plan_fetches(blocking, block->first_strip, is_last, &strip);
   const float *left = gemm->left + start * gemm->step;
   int64_t row = first_row_of(blocking, block->first_strip);
   for (int64_t i = block->first_strip; i < block->end_strip; i++, row += strip.row_count) {
     strip.row_count = (int32_t)(first_row_of(blocking, i + 1) - row);
-    for (int32_t r = 0; r < strip.row_count; r++) {
-      strip.rows[r] = left + (gemm->row_starts != NULL ? gemm->row_starts[row + r]
-                                                       : (row + r) * gemm->row_stride);
+    for (int32_t r = 0; r < STRIP_ROWS; r++) {
+      const int64_t at = r < strip.row_count ? row + r : row;
+      strip.rows[r] =
+          left + (gemm->row_starts != NULL ? gemm->row_starts[at] : at * gemm->row_stride);
     }
     const int64_t offset = row * gemm->result_stride + block->column;
     strip.result = gemm->result + offset;
     if (is_last) strip.epilogue = epilogue_at(&gemm->epilogue, block->column, offset);
-    table->multiply_strip(&strip);
+    multiply(&strip);
     strip.fetch_distance += fetch_share;
   }
 }

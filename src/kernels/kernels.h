@@ -131,6 +131,8 @@ typedef struct {
   void (*transpose)(const float *source, int64_t source_stride, float *target,
                     int64_t target_stride, int64_t rows, int64_t columns);
   void (*multiply_strip)(const Strip *strip);
+  // For a right operand of one column, which is a plain vector. Unused rows must be readable.
+  void (*multiply_column)(const Strip *strip);
 
   // `result` is at the run's first pixel. A pooling needs a tap.
   void (*depthwise)(const PixelRun *run, int64_t channels, const float *input, const float *kernel,

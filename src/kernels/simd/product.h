@@ -85,6 +85,15 @@ INLINE void product_rows(const Strip *strip, int64_t rows) {
   }
 }
 
+INLINE void activate_strip(const Strip *strip) {
+  if (strip->epilogue.activation == NULL) return;
+  const int64_t together = strip->columns == strip->result_stride ? strip->row_count : 1;
+  for (int64_t r = 0; r < strip->row_count; r += together) {
+    float *row = strip->result + r * strip->result_stride;
+    strip->epilogue.activation(row, row, together * strip->columns);
+  }
+}
+
 KERNEL void multiply_strip_kernel(const Strip *strip) {
   switch (strip->row_count) {
   case 1: product_rows(strip, 1); break;
@@ -94,10 +103,42 @@ KERNEL void multiply_strip_kernel(const Strip *strip) {
   case 5: product_rows(strip, 5); break;
   default: product_rows(strip, STRIP_ROWS);
   }
-  for (int32_t r = 0; strip->epilogue.activation != NULL && r < strip->row_count; r++) {
-    float *row = strip->result + r * strip->result_stride;
-    strip->epilogue.activation(row, row, strip->columns);
+  activate_strip(strip);
+}
+
+INLINE void add_dot_products(const Strip *strip, int64_t at, const float *column, Floats *sums,
+                             int64_t lanes) {
+  const Floats weights = load_up_to(column, lanes);
+  UNROLLED for (int32_t r = 0; r < STRIP_ROWS; r++) {
+    sums[r] = multiply_add(load_up_to(strip->rows[r] + at, lanes), weights, sums[r]);
   }
+}
+
+// The lanes run along the depth, since there are no columns to fill them.
+KERNEL void multiply_column_kernel(const Strip *strip) {
+  Floats sums[STRIP_ROWS] = {0};
+  const float *column = strip->panels;
+  const int64_t depth = strip->depth;
+  for (int64_t segment = 0; segment < strip->segment_count; segment++, column += depth) {
+    const int64_t at = strip->segments[segment];
+    int64_t k = 0;
+    for (; strip->step != 1 && k < depth; k++) {
+      add_dot_products(strip, at + k * strip->step, column + k, sums, 1);
+    }
+    for (; k + LANES <= depth; k += LANES) add_dot_products(strip, at + k, column + k, sums, LANES);
+    if (k < depth) add_dot_products(strip, at + k, column + k, sums, depth - k);
+  }
+  UNROLLED for (int32_t r = 0; r < STRIP_ROWS; r++) {
+    if (r == strip->row_count) break;
+    const Epilogue *epilogue = &strip->epilogue;
+    float *result = strip->result + r * strip->result_stride;
+    float sum = sum_of_lanes(sums[r]) + (strip->accumulates ? *result : 0);
+    if (epilogue->scale != NULL) sum *= *epilogue->scale;
+    if (epilogue->bias != NULL) sum += *epilogue->bias;
+    if (epilogue->residual != NULL) sum += epilogue->residual[r * strip->result_stride];
+    *result = epilogue->clamps ? clamped(splat(sum), epilogue->lowest, epilogue->highest)[0] : sum;
+  }
+  activate_strip(strip);
 }
 
 KERNEL void transpose_kernel(const float *source, int64_t source_stride, float *target,

@@ -45,6 +45,7 @@ const Kernels TABLE = {
     .normalize = normalize_kernel,
     .transpose = transpose_kernel,
     .multiply_strip = multiply_strip_kernel,
+    .multiply_column = multiply_column_kernel,
     .depthwise = depthwise_kernel,
     .pool_max = pool_max_kernel,
     .pool_sum = pool_sum_kernel,

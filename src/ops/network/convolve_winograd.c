@@ -8,6 +8,7 @@
 
 enum {
   TAPS = 3,
+  CELLS = TAPS * TAPS,
   MOST_PLANES = MOST_WINOGRAD_POINTS * MOST_WINOGRAD_POINTS,
   BLOCK_FLOATS = 96 << 10, // Of the transformed tiles that one thread keeps in its cache.
   PIECE_ROWS = 32,         // Of the kernel, transformed at once.
@@ -38,11 +39,11 @@ static double tap_weight(int64_t side, int64_t point, int64_t tap) {
 typedef struct {
   Matrix first_tap;
   int64_t planes;
-  float weights[MOST_PLANES][TAPS * TAPS];
+  float weights[MOST_PLANES][CELLS];
   float *packed;
 } KernelTransform;
 
-// An item is some rows of one panel.
+// An item is some rows of one panel. Their planes are the weights times their taps.
 static void transform_kernel(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const KernelTransform *k = context;
@@ -50,25 +51,20 @@ static void transform_kernel(const void *context, int64_t begin, int64_t end, in
   const int64_t panels = parts_of(whole->columns, PANEL_WIDTH);
   for (int64_t item = begin; item < end; item++) {
     const int64_t row = item / panels * PIECE_ROWS, column = item % panels * PANEL_WIDTH;
-    Matrix piece = {NULL, smaller(PIECE_ROWS, whole->rows - row),
-                    smaller(PANEL_WIDTH, whole->columns - column), whole->columns, 1};
-    float taps[TAPS * TAPS][PIECE_ROWS * PANEL_WIDTH];
-    for (size_t tap = 0; tap < COUNT_OF(taps); tap++) {
-      piece.elements =
-          whole->elements + ((int64_t)tap * whole->rows + row) * whole->columns + column;
-      pack_rows(&piece, 0, piece.rows, taps[tap]);
+    const int64_t rows = smaller(PIECE_ROWS, whole->rows - row);
+    const size_t bytes = (size_t)smaller(PANEL_WIDTH, whole->columns - column) * sizeof(float);
+    float taps[PIECE_ROWS][CELLS][PANEL_WIDTH] = {0};
+    for (int64_t i = 0; i < rows * CELLS; i++) {
+      const int64_t from = i % CELLS * whole->rows + row + i / CELLS;
+      memcpy(taps[i / CELLS][i % CELLS], whole->elements + from * whole->columns + column, bytes);
     }
-    const Matrix by_tap = {taps[0], (int64_t)COUNT_OF(taps), packed_count(&piece),
-                           COUNT_OF(taps[0]), 1};
-    float panels_by_tap[COUNT_OF(taps) * COUNT_OF(taps[0])];
-    pack_rows(&by_tap, 0, by_tap.rows, panels_by_tap);
-    gemm_serial(&(Gemm){.left = k->weights[0],
+    gemm_serial(&(Gemm){.left = (const float *)k->weights,
                         .rows = k->planes,
-                        .row_stride = by_tap.rows,
-                        .depth = by_tap.rows,
+                        .row_stride = CELLS,
+                        .depth = CELLS,
                         .step = 1,
-                        .panels = panels_by_tap,
-                        .columns = by_tap.columns,
+                        .panels = (const float *)taps,
+                        .columns = rows * PANEL_WIDTH,
                         .result = k->packed + column * whole->rows + row * PANEL_WIDTH,
                         .result_stride = packed_count(whole)});
   }
@@ -82,7 +78,7 @@ static Status write_kernel(const Packing *packing, float *packed) {
                        .planes = size * size,
                        .packed = packed};
   for (int64_t plane = 0; plane < k.planes; plane++) {
-    for (int64_t tap = 0; tap < (int64_t)COUNT_OF(k.weights[0]); tap++) {
+    for (int64_t tap = 0; tap < CELLS; tap++) {
       k.weights[plane][tap] = (float)(tap_weight(side, plane % size, tap / TAPS) *
                                       tap_weight(side, plane / size, tap % TAPS));
     }
@@ -240,7 +236,8 @@ static double estimated_cost(const Convolution *c, int64_t planes, int64_t rows,
 int64_t winograd_side(const Convolution *c) {
   // A small convolution gains too little time to be worth the larger rounding error.
   enum { LEAST_PRODUCTS = 1 << 23 };
-  bool suits = c->writes == WRITES_OUTPUT && c->geometry.rank == 2 && c->groups == 1;
+  bool suits =
+      c->writes == WRITES_OUTPUT && c->geometry.rank == 2 && c->groups == 1 && c->filters > 1;
   for (int32_t i = 0; suits && i < 2; i++) {
     const AxisGeometry *axis = &c->geometry.axes[i];
     suits = axis->size == TAPS && axis->stride == 1 && axis->dilation == 1;
