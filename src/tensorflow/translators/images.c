@@ -6,6 +6,7 @@
 #include "ops/identity.h"
 #include "ops/join.h"
 #include "ops/layout.h"
+#include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/scan.h"
 #include "ops/shapes.h"
@@ -36,6 +37,13 @@ static void translate_resize_grad(Translation *t) {
   add_output(t, op_cast(b, op_resize(b, gradient, size, resize_params(t, true)), dtype));
 }
 
+// x * y + z, rounded to float32 once. TensorFlow's build fuses the two, and the last bit of a place
+// can decide which pixel is read.
+static Value multiply_add(Builder *b, Value x, Value y, Value z) {
+  const Value product = op_multiply(b, op_cast(b, x, DTYPE_FLOAT64), op_cast(b, y, DTYPE_FLOAT64));
+  return op_cast(b, op_add(b, product, op_cast(b, z, DTYPE_FLOAT64)), DTYPE_FLOAT32);
+}
+
 // Where each box's samples lie along the height (axis 1) or the width (axis 2), shaped to broadcast
 // over (boxes, height, width, channels).
 typedef struct {
@@ -51,8 +59,7 @@ static Samples crop_samples(Translation *t, Value boxes, Value crop_size, int32_
   const Value end = op_slice_axis(b, boxes, 1, axis + 1, axis + 2, 1);
   const Value step = op_divide(b, op_multiply(b, op_subtract(b, end, begin), last),
                                op_binary_number(b, BINARY_SUBTRACT, count, 1));
-  const Value spread =
-      op_add(b, op_multiply(b, begin, last), op_multiply(b, op_iota(b, count), step));
+  const Value spread = multiply_add(b, begin, last, op_multiply(b, op_iota(b, count), step));
   const Value middle =
       op_multiply(b, op_binary_number(b, BINARY_MULTIPLY, op_add(b, begin, end), 0.5), last);
   Value places = op_select(b, op_binary_number(b, BINARY_GREATER, count, 1), spread, middle);
@@ -112,6 +119,99 @@ static void translate_crop_and_resize(Translation *t) {
   add_output(t, op_select(b, op_and(b, rows.is_inside, columns.is_inside), crops, outside));
 }
 
+// ScaleAndTranslate has a choice of filters, which antialiasing widens when an image shrinks.
+#define FILTER_NAMES "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic"
+
+typedef enum { LANCZOS1, LANCZOS3, LANCZOS5, GAUSSIAN, BOX, TRIANGLE, KEYS, MITCHELL } Filter;
+
+static const double RADII[] = {[LANCZOS1] = 1, [LANCZOS3] = 3, [LANCZOS5] = 5, [GAUSSIAN] = 1.5,
+                               [BOX] = 1,      [TRIANGLE] = 1, [KEYS] = 2,     [MITCHELL] = 2};
+
+enum { CUBIC_TERMS = 4 };
+
+// Highest power first: below a distance of 1, and from there on.
+static const double KEYS_TERMS[2][CUBIC_TERMS] = {{1.5, -2.5, 0, 1}, {-0.5, 2.5, -4, 2}};
+static const double MITCHELL_TERMS[2][CUBIC_TERMS] = {{7.0 / 6, -2, 0, 8.0 / 9},
+                                                      {-7.0 / 18, 2, -10.0 / 3, 16.0 / 9}};
+
+static Value number(Builder *b, double x) {
+  return op_scalar(b, DTYPE_FLOAT32, x);
+}
+
+static Value piecewise_cubic(Builder *b, Value x, const double terms[2][CUBIC_TERMS]) {
+  const Value is_near = op_less(b, x, number(b, 1));
+  Value sum = number(b, 0);
+  for (int32_t i = 0; i < CUBIC_TERMS; i++) {
+    const Value term = op_select(b, is_near, number(b, terms[0][i]), number(b, terms[1][i]));
+    sum = op_add(b, op_multiply(b, sum, x), term);
+  }
+  return sum;
+}
+
+static Value sinc(Builder *b, Value x) {
+  const Value angle =
+      op_multiply(b, op_maximum(b, x, number(b, 1e-6)), number(b, 3.14159265358979));
+  return op_divide(b, op_unary(b, UNARY_SIN, angle), angle);
+}
+
+// Up to a factor, at distances inside the filter's radius.
+static Value filter_weights(Builder *b, Filter filter, Value x) {
+  switch (filter) {
+  case GAUSSIAN: return op_exp(b, op_multiply(b, op_square(b, x), number(b, -2)));
+  case BOX:
+    return op_add(b, op_unary(b, UNARY_SIGN, op_subtract(b, number(b, 0.5), x)), number(b, 1));
+  case TRIANGLE: return op_subtract(b, number(b, 1), x);
+  case KEYS: return piecewise_cubic(b, x, KEYS_TERMS);
+  case MITCHELL: return piecewise_cubic(b, x, MITCHELL_TERMS);
+  default: return op_multiply(b, sinc(b, x), sinc(b, op_divide(b, x, number(b, RADII[filter]))));
+  }
+}
+
+static Value is_between(Builder *b, Value x, Value limit) {
+  return op_and(b, op_greater_equal(b, x, number(b, 0)), op_less_equal(b, x, limit));
+}
+
+// The centre of each new pixel along an axis, in the old pixels, as a column.
+static Value sample_centres(Translation *t, int32_t axis, Value stride) {
+  Builder *b = t->builder;
+  const Value pixels = op_cast(b, op_iota(b, op_pick(b, t->inputs[1], 0, axis - 1)), DTYPE_FLOAT32);
+  const Value shift = op_multiply(b, stride, op_pick(b, t->inputs[3], 0, axis - 1));
+  return op_expand(
+      b, multiply_add(b, op_add(b, pixels, number(b, 0.5)), stride, op_negate(b, shift)), 1);
+}
+
+static Value scale_axis(Translation *t, Value x, int32_t axis) {
+  Builder *b = t->builder;
+  const Filter filter = (Filter)attr_choice(t, "kernel_type", FILTER_NAMES, LANCZOS3);
+  const Value size = op_cast(b, op_size_of(b, x, axis), DTYPE_FLOAT32), one = number(b, 1);
+  const Value stride = op_divide(b, one, op_pick(b, t->inputs[2], 0, axis - 1));
+  const Value spread = attr_bool(t, "antialias", true) ? op_maximum(b, stride, one) : one;
+  const Value reach = op_minimum(b, op_multiply(b, spread, number(b, RADII[filter])), size);
+  const Value centres = sample_centres(t, axis, stride);
+  const Value taps = op_iota(b, op_add(b, op_add(b, reach, reach), one));
+  const Value sources = op_add(b, op_unary(b, UNARY_FLOOR, op_subtract(b, centres, reach)), taps);
+  const Value places = op_add(b, sources, number(b, 0.5));
+  const Value distances = op_abs(b, op_divide(b, op_subtract(b, places, centres), spread));
+  const Value counts = op_and(b, op_less(b, distances, number(b, RADII[filter])),
+                              op_and(b, is_between(b, places, size), is_between(b, centres, size)));
+  Value weights = op_select(b, counts, filter_weights(b, filter, distances), number(b, 0));
+  weights = op_divide_or_zero(b, weights, op_reduce_axis(b, REDUCE_SUM, weights, 1, true));
+  for (int32_t i = axis; i < 3; i++) weights = op_expand(b, weights, -1);
+  const Value picks = op_cast(b, op_select(b, counts, sources, number(b, -1)), DTYPE_INT64);
+  const Value pixels = op_gather(b, x, picks, (Indexing){.axis = axis, .is_lenient = true});
+  return op_reduce_axis(b, REDUCE_SUM, op_multiply(b, pixels, weights), axis + 1, false);
+}
+
+static void translate_scale_and_translate(Translation *t) {
+  Builder *b = t->builder;
+  builder_check(b, require_rank(value_type(t->inputs[0]), 4, "The images"));
+  const Value is_valid = op_and(b, op_binary_number(b, BINARY_GREATER, t->inputs[1], 0),
+                                op_binary_number(b, BINARY_GREATER, t->inputs[2], 0));
+  const Value x = op_require(b, op_cast(b, t->inputs[0], DTYPE_FLOAT32), is_valid,
+                             "The new size and the scale must be positive.");
+  add_output(t, scale_axis(t, scale_axis(t, x, 1), 2));
+}
+
 #define ANY .flags = TRANSLATES_ANY_RANK
 #define RESIZE(method) translate_resize, 2, method, ANY, .outputs = "resized_images:float32"
 
@@ -123,6 +223,7 @@ static const Translator TRANSLATORS[] = {
     {"ResizeNearestNeighborGrad", translate_resize_grad, 2, .variant = RESIZE_NEAREST},
     {"ResizeBilinearGrad", translate_resize_grad, 2, RESIZE_BILINEAR, .outputs = "output:@1"},
     {"ResizeBicubicGrad", translate_resize_grad, 2, RESIZE_BICUBIC, .outputs = "output:@1"},
+    {"ScaleAndTranslate", translate_scale_and_translate, 4, .outputs = "resized_images:float32"},
     {"CropAndResize", translate_crop_and_resize, 4, .outputs = "crops:float32"},
 };
 

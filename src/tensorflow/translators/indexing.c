@@ -8,6 +8,7 @@
 #include "ops/layout.h"
 #include "ops/reduce.h"
 #include "ops/search.h"
+#include "ops/sets.h"
 #include "ops/shapes.h"
 #include "ops/state.h"
 #include "tensorflow/translators.h"
@@ -38,10 +39,23 @@ static void translate_gather_nd(Translation *t) {
   add_output(t, op_gather(t->builder, gathered_operand(t), t->inputs[1], tuple_indexing(t)));
 }
 
+// TensorFlow would join the strings that go to one place.
+static Value scatter_strings(Translation *t, Value blanks) {
+  Builder *b = t->builder;
+  const Value tuples = op_merge_axes(b, t->inputs[0], 0, value_rank(t->inputs[0]) - 1);
+  const Value are_distinct =
+      op_equal(b, op_size_of(b, op_distinct(b, tuples).firsts, 0), op_size_of(b, tuples, 0));
+  blanks = op_require(b, blanks, are_distinct, "Strings must be scattered to distinct places.");
+  return op_scatter(b, blanks, t->inputs[0], t->inputs[1], tuple_indexing(t), SCATTER_UPDATE);
+}
+
 static void translate_scatter_nd(Translation *t) {
   Builder *b = t->builder;
   const Value zeros = op_zeros(b, value_dtype(t->inputs[1]), t->inputs[2]);
-  add_output(t, op_scatter(b, zeros, t->inputs[0], t->inputs[1], tuple_indexing(t), SCATTER_ADD));
+  add_output(
+      t, value_dtype(zeros) == DTYPE_STRING
+             ? scatter_strings(t, zeros)
+             : op_scatter(b, zeros, t->inputs[0], t->inputs[1], tuple_indexing(t), SCATTER_ADD));
 }
 
 static void translate_tensor_scatter(Translation *t) {
