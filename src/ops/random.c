@@ -120,14 +120,17 @@ static void draw_blocks(const void *context, int64_t begin, int64_t end, int32_t
   }
 }
 
+static Status require_state(const Tensor *state) {
+  if (state->dtype == DTYPE_UINT64 && shape_compatible(&state->shape, &SHAPE(STATE_LENGTH)))
+    return OK;
+  return fail(ERROR_SHAPE, "A generator's key must be one uint64, and its counter two.");
+}
+
 static Status infer_random(const Call *call) {
   const RandomParams *params = call->params;
-  const Tensor *state = &call->inputs[1];
   const bool is_bits = params->kind == RANDOM_UNIFORM && dtype_is_integer(params->dtype);
   if (!is_bits && !dtype_is_float(params->dtype)) return fail_dtype(params->dtype);
-  if (state->dtype != DTYPE_UINT64 || !shape_compatible(&state->shape, &SHAPE(STATE_LENGTH))) {
-    return fail(ERROR_SHAPE, "A generator's state must be a uint64 key and two of counter.");
-  }
+  TRY(require_state(&call->inputs[1]));
   Shape shape;
   TRY(shape_from_sizes(&call->inputs[0], &shape));
   call->outputs[0] = tensor_description(params->dtype, &shape);
@@ -179,6 +182,67 @@ Value op_random_integers(Builder *b, Value lowest, Value limit, Value sizes, Val
   const Value bits = op_random(b, RANDOM_UNIFORM, bits_dtype, sizes, state);
   const Value offsets = op_binary(b, BINARY_REMAINDER, bits, op_cast(b, width, bits_dtype));
   return op_add(b, op_cast(b, offsets, dtype), lowest);
+}
+
+// Distributions with a parameter -----------------------------------------------------------------
+
+// By the method of Marsaglia and Tsang (2000).
+static double draw_gamma(Philox *philox, double shape) {
+  if (!(shape > 0) || isinf(shape)) return shape > 0 ? shape : NAN;
+  const double boost = shape < 1 ? pow(1 - next_uniform(philox, DTYPE_FLOAT64), 1 / shape) : 1;
+  const double d = shape + (shape < 1) - 1.0 / 3;
+  for (;;) {
+    double normals[2];
+    next_normals(philox, DTYPE_FLOAT64, normals);
+    const double x = normals[0], v = pow(1 + x / (3 * sqrt(d)), 3);
+    if (v > 0 && log(next_uniform(philox, DTYPE_FLOAT64)) < x * x / 2 + d * (1 - v + log(v))) {
+      return d * v * boost;
+    }
+  }
+}
+
+// Counts the arrivals of a process of rate 1 within the time `mean`. While many are due, a gamma
+// draw times half of them at once, so far ahead of the end that none of those misses it.
+static double draw_poisson(Philox *philox, double mean) {
+  enum { MOST_COUNTED_SINGLY = 200 };
+  if (!(mean >= 0) || isinf(mean)) return mean >= 0 ? mean : NAN;
+  double count = 0;
+  while (mean > 0) {
+    const double arrivals = mean > MOST_COUNTED_SINGLY ? floor(mean / 2) : 1;
+    mean -=
+        arrivals > 1 ? draw_gamma(philox, arrivals) : -log1p(-next_uniform(philox, DTYPE_FLOAT64));
+    if (mean > 0) count += arrivals;
+  }
+  return count;
+}
+
+static void draw_variates(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Call *call = context;
+  const bool is_gamma = *(const VariateKind *)call->params == VARIATE_GAMMA;
+  const uint64_t *state = call->inputs[1].u64;
+  for (int64_t i = begin; i < end; i++) {
+    Philox philox = {.key = state[0], .low = state[1], .high = state[2] + (uint64_t)i};
+    const double parameter = call->inputs[0].f64[i];
+    call->outputs[0].f64[i] = (is_gamma ? draw_gamma : draw_poisson)(&philox, parameter);
+  }
+}
+
+static Status infer_variates(const Call *call) {
+  call->outputs[0] = tensor_describe(&call->inputs[0]);
+  return require_state(&call->inputs[1]);
+}
+
+static Status run_variates(const Call *call) {
+  return parallel_for(tensor_count(&call->inputs[0]), 2000, draw_variates, call);
+}
+
+static const Op OP_RANDOM_VARIATES = {
+    .name = "random_variates", .infer = infer_variates, .run = run_variates, .any_rank = true};
+
+Value op_random_variates(Builder *b, VariateKind kind, Value parameters, Value state) {
+  parameters = op_cast(b, parameters, DTYPE_FLOAT64);
+  return emit(b, &(NodeSpec){.op = &OP_RANDOM_VARIATES, PARAMS(kind), INPUTS(parameters, state)});
 }
 
 Value op_dropout(Builder *b, Value x, double rate) {

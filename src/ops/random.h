@@ -27,6 +27,11 @@ Value op_random(Builder *b, RandomKind kind, DType dtype, Value sizes, Value sta
 // From the scalar `lowest` up to, and without, `limit`.
 Value op_random_integers(Builder *b, Value lowest, Value limit, Value sizes, Value state);
 
+typedef enum { VARIATE_GAMMA, VARIATE_POISSON } VariateKind;
+
+// A float64 draw for each parameter, which is the shape or the mean. Not TensorFlow's own numbers.
+Value op_random_variates(Builder *b, VariateKind kind, Value parameters, Value state);
+
 // Zeroes elements with probability `rate`, and divides the others by 1 - rate.
 Value op_dropout(Builder *b, Value x, double rate);
 

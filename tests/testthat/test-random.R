@@ -23,10 +23,11 @@ test_that("random operators follow set.seed(), and differ by node and by run", {
 })
 
 test_that("draws have their distributions, on any number of threads", {
+  tail <- stats::pnorm(-2)
   distributions <- list(
     RandomUniform = stats::punif,
     RandomStandardNormal = stats::pnorm,
-    TruncatedNormal = function(x) (stats::pnorm(x) - stats::pnorm(-2)) / diff(stats::pnorm(c(-2, 2)))
+    TruncatedNormal = function(x) (stats::pnorm(x) - tail) / (1 - 2 * tail)
   )
   for (op in names(distributions)) {
     model <- drawing_model(op, 50000)
@@ -57,4 +58,24 @@ test_that("Multinomial draws classes in proportion", {
   y <- withr::with_seed(1, run_model(model, list(logits = log(chances), count = 10000L))$y)
   expect_lt(max(abs(t(apply(y + 1, 1, tabulate, 3)) / 10000 - chances)), 0.02)
   expect_false(any(y[1, ] == 1))
+})
+
+test_that("gamma and Poisson draws have the distributions of their parameters", {
+  draw <- function(op, parameters) {
+    model <- text_model(
+      text_input("sizes", 1, "DT_INT32"), text_input("x", NA), text_node("y", op, c("sizes", "x"))
+    )
+    withr::with_seed(1, run_model(model, list(sizes = 10000L, x = parameters))$y)
+  }
+  parameters <- c(0.3, 1, 12, 5000)
+  gammas <- draw("RandomGamma", parameters)
+  counts <- draw("RandomPoissonV2", parameters)
+  for (i in seq_along(parameters)) {
+    x <- gammas[, i]
+    expect_lt(max(abs(stats::ecdf(x)(x) - stats::pgamma(x, parameters[[i]]))), 0.02)
+    x <- counts[, i]
+    expect_lt(max(abs(stats::ecdf(x)(x) - stats::ppois(x, parameters[[i]]))), 0.02)
+  }
+  expect_true(all(draw("RandomPoisson", 0) == 0))
+  expect_true(all(is.finite(draw("RandomGamma", 1e38))))
 })

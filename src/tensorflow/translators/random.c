@@ -8,6 +8,7 @@
 #include "ops/gather.h"
 #include "ops/identity.h"
 #include "ops/join.h"
+#include "ops/layout.h"
 #include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/search.h"
@@ -107,6 +108,17 @@ static void translate_integers(Translation *t) {
   add_output(t, op_random_integers(b, lowest, limit, t->inputs[0], state));
 }
 
+static void translate_variates(Translation *t) {
+  Builder *b = t->builder;
+  const Value sizes = JOIN_SIZES(b, t->inputs[0], op_shape_of(b, t->inputs[1]));
+  const Value parameters = op_broadcast_to(b, t->inputs[1], sizes);
+  const Value draws =
+      op_random_variates(b, (VariateKind)t->variant, parameters, op_random_state(b));
+  const bool counts = text_equal(t->node->op_name, "RandomPoissonV2");
+  add_output(
+      t, op_cast(b, draws, attr_dtype(t, "dtype", counts ? DTYPE_INT64 : value_dtype(parameters))));
+}
+
 // A class whose logit is not finite is never drawn.
 static void translate_multinomial(Translation *t) {
   Builder *b = t->builder;
@@ -146,6 +158,10 @@ static const Translator TRANSLATORS[] = {
     {"RandomStandardNormal", FLOATS(1, RANDOM_NORMAL), SEEDS},
     {"TruncatedNormal", FLOATS(1, RANDOM_TRUNCATED_NORMAL), SEEDS},
     {"RandomUniformInt", translate_integers, 3, .outputs = "output:@1", SEEDS},
+    {"RandomGamma", translate_variates, 2, VARIATE_GAMMA, .outputs = "output:@1", SEEDS},
+    {"RandomPoisson", translate_variates, 2, VARIATE_POISSON, .outputs = "output:@1", SEEDS},
+    {"RandomPoissonV2", translate_variates, 2, VARIATE_POISSON, .outputs = "output:dtype=int64",
+     SEEDS},
     {"Multinomial", translate_multinomial, 2, CLASSES, SEEDS},
     {"RandomShuffle", translate_shuffle, 1, SEEDS},
     {"StatelessRandomUniform", FLOATS(2, RANDOM_UNIFORM)},

@@ -7,6 +7,7 @@
 #include "ops/identity.h"
 #include "ops/layout.h"
 #include "ops/reduce.h"
+#include "ops/search.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
 #include "tensorflow/translators.h"
@@ -142,16 +143,31 @@ static void translate_sparse(Translation *t) {
   add_output(t, reduce_sorted(b, (SegmentKind)t->variant, rows, ids, count));
 }
 
-static void translate_sparse_grad(Translation *t) {
+static Value sparse_gradient(Translation *t) {
   Builder *b = t->builder;
   const Value ids = ids_input(t, 2);
   const Value shares = scale_totals(b, (SegmentKind)t->variant, op_widen(b, t->inputs[0]), ids);
   const Value rows = op_gather(b, shares, ids, ROWS), zero = op_zero(b, value_dtype(rows));
   const Value totals = scatter_rows(b, SEGMENT_SUM, zero, rows, t->inputs[1], count_input(t, 3));
-  add_output(t, op_cast(b, totals, value_dtype(t->inputs[0])));
+  return op_cast(b, totals, value_dtype(t->inputs[0]));
+}
+
+static void translate_sparse_grad(Translation *t) {
+  add_output(t, sparse_gradient(t));
+}
+
+// Only the rows that were used, and their indices.
+static void translate_sparse_grad_v2(Translation *t) {
+  Builder *b = t->builder;
+  const Value dense = sparse_gradient(t);
+  const Value used = op_pick(b, op_where(b, segment_sizes(b, dense, t->inputs[1])), 1, 0);
+  add_output(t, op_gather(b, dense, used, ROWS));
+  add_output(t, op_cast(b, used, value_dtype(t->inputs[1])));
 }
 
 #define SPARSE(inputs, kind) translate_sparse, inputs, kind, .hints = "sparse_gradient"
+#define SPARSE_GRAD_V2(kind)                                                                       \
+  translate_sparse_grad_v2, 4, kind, .outputs = "output sorted_unique_indices:@1"
 
 static const Translator TRANSLATORS[] = {
     {"UnsortedSegmentSum", translate_unsorted, 3, .variant = SEGMENT_SUM},
@@ -172,6 +188,9 @@ static const Translator TRANSLATORS[] = {
     {"SparseSegmentSumGrad", translate_sparse_grad, 4, .variant = SEGMENT_SUM},
     {"SparseSegmentMeanGrad", translate_sparse_grad, 4, .variant = SEGMENT_MEAN},
     {"SparseSegmentSqrtNGrad", translate_sparse_grad, 4, .variant = SEGMENT_SQRT_N},
+    {"SparseSegmentSumGradV2", SPARSE_GRAD_V2(SEGMENT_SUM)},
+    {"SparseSegmentMeanGradV2", SPARSE_GRAD_V2(SEGMENT_MEAN)},
+    {"SparseSegmentSqrtNGradV2", SPARSE_GRAD_V2(SEGMENT_SQRT_N)},
 };
 
 DEFINE_FAMILY(segments, TRANSLATORS);
