@@ -1,0 +1,49 @@
+#' Write a model
+#'
+#' Writes a model, with its present weights, in the format that it came from. The framework itself
+#' can load the result. If the write fails, what was at `path` stays as it was.
+#'
+#' | model | what is written at `path` |
+#' | --- | --- |
+#' | SavedModel | A SavedModel's folder, with its assets, tables and signatures |
+#' | Frozen graph | The graph with its new constants. It is text if it was, unless `path` ends in `.pb`, or if `path` ends in `.pbtxt` |
+#' | Graph or MetaGraph with variables | The same, and beside it a checkpoint whose prefix is `path` without any `.meta` |
+#' | CNTK | A CNTK model file |
+#' | Built in R | A SavedModel's folder |
+#'
+#' A model that was cut by `read_model(inputs = , outputs = )` is written whole. A user function
+#' becomes a custom op, with its state as attributes, whose callback is needed to read it again.
+#'
+#' @param model A model, as from [read_model()], [build_model()] or [fit()].
+#' @param path A string. A folder that is there already is replaced only if it holds a SavedModel.
+#' @returns `path`, invisibly.
+#' @examples
+#' model <- read_model(system.file("extdata", "iris.pb", package = "thaw"))
+#' assign_variable(get_variable(model_variables(model), "logits/bias"), c(0, 0, 10))
+#' path <- tempfile(fileext = ".pb")
+#' write_model(model, path)
+#' predict(read_model(path), iris[1:2, 1:4])
+#' @export
+write_model <- function(model, path) {
+  check_model(model)
+  check_that(rlang::is_string(path) && nzchar(path), "a string that is not empty", path, "path")
+  write_as_file(model, path.expand(path))
+  invisible(path)
+}
+
+write_as_file <- function(model, path) UseMethod("write_as_file")
+
+# Has `write(staged)` make the file under another name, which then takes the place of `path`.
+replace_file <- function(path, write) {
+  if (dir.exists(path)) {
+    abort_thaw("file", "Can't write a file at {.file {path}}, which is a folder.", path = path)
+  }
+  dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
+  staged <- join_path(local_staging_folder(absolute_path(path)), "new")
+  write(staged)
+  move_files(staged, path)
+}
+
+write_bytes <- function(bytes, path) {
+  replace_file(path, function(staged) .Call(c_file_write, staged, bytes))
+}
