@@ -79,15 +79,6 @@ read_tensors <- function(reader, names, int64) {
 close.thaw_reader <- function(con, ...) invisible(.Call(c_checkpoint_close, con$pointer))
 
 #' @export
-has_tensor.thaw_reader <- function(x, name) .Call(c_checkpoint_has, x$pointer, name)
-
-#' @export
-get_tensor.thaw_reader <- function(x, name, int64 = "double") read_tensors(x, name, int64)[[1]]
-
-#' @export
-list_tensors.thaw_reader <- function(x) .Call(c_checkpoint_list, x$pointer)
-
-#' @export
 names.thaw_reader <- function(x) list_tensors(x)$name
 
 #' @export

@@ -59,25 +59,6 @@ store_get <- function(store, name) .Call(c_store_find, store$pointer, name)[[1]]
 store_variables <- function(store) .Call(c_store_variables, store$pointer)
 
 #' @export
-has_tensor.thaw_store <- function(x, name) {
-  !vapply(.Call(c_store_find, x$pointer, name), is.null, NA)
-}
-
-#' @export
-get_tensor.thaw_store <- function(x, name, int64 = "double") {
-  variable <- store_get(x, name)
-  if (!is.null(variable)) .Call(c_variable_read, variable, int64)
-}
-
-#' @export
-list_tensors.thaw_store <- function(x) {
-  variables <- store_variables(x)
-  listing <- .Call(c_variables_list, variables)
-  listing$name <- as.character(names(variables))
-  listing
-}
-
-#' @export
 names.thaw_store <- function(x) as.character(names(store_variables(x)))
 
 #' @export

@@ -80,6 +80,34 @@ list_tensors <- function(x) UseMethod("list_tensors")
 #' @export
 list_tensors.default <- function(x) abort_no_tensors(x)
 
+#' @export
+has_tensor.thaw_reader <- function(x, name) .Call(c_checkpoint_has, x$pointer, name)
+
+#' @export
+get_tensor.thaw_reader <- function(x, name, int64 = "double") read_tensors(x, name, int64)[[1]]
+
+#' @export
+list_tensors.thaw_reader <- function(x) .Call(c_checkpoint_list, x$pointer)
+
+#' @export
+has_tensor.thaw_store <- function(x, name) {
+  !vapply(.Call(c_store_find, x$pointer, name), is.null, NA)
+}
+
+#' @export
+get_tensor.thaw_store <- function(x, name, int64 = "double") {
+  variable <- store_get(x, name)
+  if (!is.null(variable)) .Call(c_variable_read, variable, int64)
+}
+
+#' @export
+list_tensors.thaw_store <- function(x) {
+  variables <- store_variables(x)
+  listing <- .Call(c_variables_list, variables)
+  listing$name <- as.character(names(variables))
+  listing
+}
+
 listing_frame <- function(listing) {
   structure(listing, class = "data.frame", row.names = seq_along(listing$name))
 }
@@ -89,7 +117,7 @@ check_has_tensors <- function(x, names, what) {
   unknown <- names[!has_tensor(x, names)]
   if (length(unknown) > 0) {
     hint <- nearest_names_hint(unknown[[1]], list_tensors(x)$name)
-    problem <- "There is no {what} named {.val {printable(unknown)}}."
+    problem <- "There is no {what} named {.val {printable(unknown[[1]])}}."
     abort_thaw("argument", c(problem, hint), variable = unknown)
   }
 }

@@ -74,7 +74,7 @@ static void test_mistakes(void) {
       "dtype: 7 string_val: 'a",
       "dtype: 1 tensor_content: 'abc'",
       "dtype: 7 tensor_content: '\\5abc'",
-      "dtype: 1" OF_SIZE(-1),
+      "dtype: 1 tensor_shape { dim { size: -1 } }",
   };
   for (size_t i = 0; i < COUNT_OF(TEXTS); i++) {
     Tensor tensor;

@@ -13,7 +13,7 @@ enum { LANES = 8 };
 #define DEFINE_CONVERSION(name, From, To)                                                          \
   static void name(const From *restrict source, To *restrict target, int64_t count) {              \
     for (; count >= LANES; count -= LANES, source += LANES, target += LANES) {                     \
-      for (int32_t i = 0; i < LANES; i++) target[i] = (To)source[i];                               \
+      _Pragma("GCC unroll 8") for (int32_t i = 0; i < LANES; i++) target[i] = (To)source[i];       \
     }                                                                                              \
     for (int64_t i = 0; i < count; i++) target[i] = (To)source[i];                                 \
   }
@@ -90,13 +90,22 @@ typedef struct {
 } Tile;
 
 // Called with a constant width, so that each copy becomes one move.
-static inline void store_columns(const Tile *tile, uint8_t *target, int64_t width) {
+__attribute__((always_inline)) static inline void store_columns(const Tile *tile, uint8_t *target,
+                                                                int64_t width) {
   const int64_t rows = tile->rows;
   for (int64_t column = 0; column < tile->columns; column++) {
     const uint8_t *from = tile->elements + column * width;
     uint8_t *to = target + tile->target_offsets[column] * width;
-#pragma GCC unroll 4
-    for (int64_t row = 0; row < rows; row++) {
+    int64_t row = 0;
+    for (const int64_t group = WIDEST_ELEMENT / width; row + group <= rows; row += group) {
+      uint8_t gathered[WIDEST_ELEMENT]; // One wide store is cheaper than several narrow ones.
+#pragma GCC unroll 16
+      for (int64_t i = 0; i < group; i++) {
+        memcpy(gathered + i * width, from + (row + i) * TILE_COLUMNS * width, (size_t)width);
+      }
+      memcpy(to + row * width, gathered, sizeof gathered);
+    }
+    for (; row < rows; row++) {
       memcpy(to + row * width, from + row * TILE_COLUMNS * width, (size_t)width);
     }
   }

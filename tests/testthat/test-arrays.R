@@ -30,7 +30,8 @@ test_that("a conversion that loses more than float precision is refused", {
     int32 = list(2.5, NA, NA_real_, 2^31, Inf, "1", 1i, factor("a")), uint8 = list(-1L, 256),
     int64 = list(2^63, "9223372036854775808", "1.5", "", NA_character_), uint64 = list("-1", -1),
     uint32 = list("4294967296"), bool = list(NA, 2), string = list(NA_character_, 1, list(1)),
-    float32 = list(1e39, "1", data.frame(a = 1)), float16 = list(65520), complex64 = list(1e39i)
+    float32 = list(1e39, c(-1e39, NA, 1:20), c(1e39, 1:20), "1", data.frame(a = 1)),
+    float16 = list(65520), complex64 = list(1e39i)
   )
   for (dtype in names(refused)) {
     for (value in refused[[dtype]]) expect_error(through(value, dtype), class = "thaw_dtype_error")
