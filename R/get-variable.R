@@ -85,7 +85,7 @@ request_variable <- function(store, request, omitted) {
 check_request <- function(request) {
   name <- request$name
   check_that(rlang::is_string(name) && nzchar(name), "a string that is not empty", name, "name")
-  check_variable_shape(request$shape)
+  if (!is.null(request$shape)) check_variable_shape(request$shape)
   check_flag(request$trainable, arg = "trainable")
   check_character(request$collections, allow_null = TRUE, arg = "collections")
   check_choice(request$reuse, reuse_modes, arg = "reuse")
@@ -96,21 +96,24 @@ reuse_modes <- c("reuse_or_create", "create_only", "reuse_only")
 
 # The arguments that a scope can supply, but for `reuse`.
 check_variable_defaults <- function(given) {
-  check_string(given$dtype, allow_null = TRUE, arg = "dtype")
-  if (!is.null(given$dtype)) element_bytes(given$dtype)
-  check_initializer(given$initializer, arg = "initializer")
-  check_function(given$regularizer, allow_null = TRUE, arg = "regularizer")
-  check_function(given$partitioner, allow_null = TRUE, arg = "partitioner")
+  if (!is.null(given$dtype)) {
+    check_string(given$dtype, arg = "dtype")
+    element_bytes(given$dtype) # Refuses a name that is no dtype's.
+  }
+  if (!is.null(given$initializer)) check_initializer(given$initializer, arg = "initializer")
+  if (!is.null(given$regularizer)) check_function(given$regularizer, arg = "regularizer")
+  if (!is.null(given$partitioner)) check_function(given$partitioner, arg = "partitioner")
   device <- given$caching_device
-  holds <- is.function(device) || rlang::is_string(device)
-  check_that(holds, "a string, a function", device, "caching_device", allow_null = TRUE)
+  if (!is.null(device) && !is.function(device) && !rlang::is_string(device)) {
+    abort_argument("caching_device", "a string, a function or NULL", device)
+  }
 }
 
 check_variable_shape <- function(shape) {
   sizes <- if (is.numeric(shape) || is.logical(shape)) shape[!is.na(shape)] else NA
   holds <- length(sizes) == 0 ||
     (is.numeric(sizes) && all(is.finite(sizes) & sizes >= 0 & sizes == round(sizes)))
-  check_that(holds, "a vector of whole sizes from 0 up, or NA,", shape, "shape", allow_null = TRUE)
+  check_that(holds, "a vector of whole sizes from 0 up, or NA", shape, "shape")
 }
 
 # `problem` is a cli template for the caller's frame, which follows the variable's name.

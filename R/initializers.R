@@ -158,7 +158,11 @@ random_orthogonal <- function(dtype, shape) {
 
 is_float_dtype <- function(dtype) grepl("float", dtype, fixed = TRUE)
 
-default_initializer <- function(dtype) if (is_float_dtype(dtype)) init_glorot() else init_zeros()
+glorot_initializer <- init_glorot()
+
+default_initializer <- function(dtype) {
+  if (is_float_dtype(dtype)) glorot_initializer else zeros_initializer
+}
 
 random_floats <- function(dtype, shape, draw, ...) {
   if (!is_float_dtype(dtype)) {
