@@ -15,6 +15,7 @@ enum {
   LEAST_CHUNK_WORK = 1 << 13, // Less is done sooner than it is handed over.
   MOST_ROUND_WORK = 1 << 26,  // The host is asked between rounds, while no worker is busy.
   CHUNKS_PER_THREAD = 8,
+  SPINS_BEFORE_YIELD = 1 << 7,
   SPINS_BEFORE_SLEEP = 1 << 13, // A few hundred microseconds: the gap between two operators.
 };
 
@@ -74,6 +75,15 @@ static void relax(void) {
 #endif
 }
 
+// On a busy machine the thread that is waited for may be in line for this very processor.
+static void spin(uint32_t spins) {
+  if (spins % SPINS_BEFORE_YIELD == 0) {
+    sched_yield();
+  } else {
+    relax();
+  }
+}
+
 // The number of chunks that were unclaimed before this one was taken, or 0.
 static int32_t claim(Share *share) {
   int32_t left = share->unclaimed;
@@ -98,7 +108,8 @@ static void work_on_round(int32_t thread) {
 }
 
 static uint32_t wait_for_round_after(uint32_t seen) {
-  for (int32_t i = 0; i < SPINS_BEFORE_SLEEP && pool.round_number == seen; i++) relax();
+  for (uint32_t spins = 1; spins < SPINS_BEFORE_SLEEP && pool.round_number == seen; spins++)
+    spin(spins);
   if (pool.round_number == seen) {
     pthread_mutex_lock(&pool.lock);
     pool.sleepers++;
@@ -171,8 +182,7 @@ static void run_round(const Round *round) {
   for (int32_t i = 0; i < pool.size; i++) pool.shares[i].unclaimed = round->chunks_per_share;
   announce_round();
   work_on_round(0);
-  for (int32_t i = 0; i < SPINS_BEFORE_SLEEP && pool.unfinished > 0; i++) relax();
-  while (pool.unfinished > 0) sched_yield();
+  for (uint32_t spins = 1; pool.unfinished > 0; spins++) spin(spins);
 }
 
 static int64_t clamp(int64_t value, int64_t lowest, int64_t highest) {
