@@ -110,34 +110,21 @@ with_callback_errors <- function(code, udf) {
   with_udf_errors(code, what, op = udf$op, node = udf$name)
 }
 
-# The classes that a model's file names for its user functions, which udf_deserialize() goes by.
-udf_classes <- function(model, unknown_ops) UseMethod("udf_classes")
+# Offers each node that a callback may rebuild.
+run_callbacks <- function(model, editor, callbacks) UseMethod("run_callbacks")
 
 #' @export
-udf_classes.thaw_model <- function(model, unknown_ops) unknown_ops
-
-# A site's `op`, `class`, `name`, `state` and `inputs`, as a callback knows them. `inputs` has a
-# graph value for each of the node's inputs, which a format may regroup.
-describe_udf <- function(model, site, inputs) UseMethod("describe_udf")
-
-#' @export
-describe_udf.thaw_model <- function(model, site, inputs) {
-  state <- site_attrs(model, site)
-  list(op = site$op, class = site$op, name = site$name, state = state, inputs = inputs)
-}
-
-run_callbacks <- function(editor, callbacks) {
-  model <- editor$model
+run_callbacks.thaw_model <- function(model, editor, callbacks) {
   is_known <- .Call(c_model_op_names, model_native(model))
   ops <- intersect(names(is_known), names(Filter(Negate(is.null), callbacks)))
-  classes <- udf_classes(model, names(is_known)[!is_known])
+  classes <- names(is_known)[!is_known]
   if (length(ops) == 0 && !any(vapply(classes, has_udf_method, NA))) {
     return()
   }
   .Call(c_model_call_back, model_native(model), model$inputs, ops, function(site) {
     inputs <- lapply(site$inputs, site_input, editor, site)
-    udf <- describe_udf(model, site, inputs)
-    callback <- find_callback(callbacks, udf$op, udf$class)
+    udf <- list(op = site$op, name = site$name, state = site_attrs(model, site), inputs = inputs)
+    callback <- find_callback(callbacks, udf$op)
     if (!is.null(callback)) {
       values <- call_callback(callback, udf)
       with_callback_errors(replace_node(editor, site, values, inputs), udf)

@@ -1,9 +1,10 @@
 # The text file named `checkpoint`, which says which checkpoint in its folder is the latest.
 
-# A Saver can be given another name for it, and an editor may add ".txt". A V1 file has any name.
+# A Saver can be given another name for it, and an editor may add ".txt". A V1 file has any name,
+# and so has a CNTK model.
 is_state_file <- function(path) {
   named <- grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)
-  named && is_file(path) && !ends_as_table(path)
+  named && is_file(path) && !ends_as_table(path) && !is_cntk(read_bytes(path, 64))
 }
 
 read_state <- function(path) {

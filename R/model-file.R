@@ -15,6 +15,10 @@ model_file <- function(path) {
 }
 
 model_at <- function(path) {
+  # A CNTK trainer keeps its own state beside the model.
+  if (endsWith(path, ".ckp") && is_file(without_suffix(path, "[.]ckp$"))) {
+    return(list(path = without_suffix(path, "[.]ckp$")))
+  }
   prefix <- without_suffix(path, paste0("[.]index$|[.]data", shard_suffix))
   if (is_file(paste0(prefix, ".meta"))) {
     list(path = paste0(prefix, ".meta"))
@@ -36,7 +40,7 @@ model_in_folder <- function(folder) {
     return(model_of_checkpoint(folder))
   }
   entries <- list.files(folder, full.names = TRUE)
-  is_model <- grepl("[.](pb|pbtxt|meta|h5|keras|model)$", entries, useBytes = TRUE) |
+  is_model <- grepl("[.](pb|pbtxt|meta|h5|keras|model|cntk|dnn|cmf)$", entries, useBytes = TRUE) |
     is_file(join_path(entries, saved_model_names[[1]]))
   models <- entries[is_model]
   if (length(models) == 1) {

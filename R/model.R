@@ -38,7 +38,10 @@ model_native <- function(model) {
   if (!isTRUE(model$stored_form <= model_stored_form)) {
     abort_thaw("format", "This model was saved by a newer version of thaw. Update the package.")
   }
-  native <- open_source(model)
+  adopt_native(model, open_source(model))
+}
+
+adopt_native <- function(model, native) {
   .Call(c_model_bind, native, model$slots)
   replay_edits(model, native)
   model$native <- native

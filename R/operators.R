@@ -12,6 +12,8 @@
 #' @export
 supported_ops <- function() {
   ops <- data.frame(framework = "TensorFlow", .Call(c_tensorflow_operators))
+  cntk <- stats::na.omit(.Call(c_cntk_operators))
+  ops <- rbind(ops, data.frame(framework = "CNTK", family = "primitives", op = c(cntk)))
   ops$family <- chartr("_", " ", ops$family)
   ops <- ops[order(ops$framework, ops$family, ops$op, method = "radix"), ]
   rownames(ops) <- NULL

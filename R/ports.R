@@ -92,7 +92,10 @@ feed_ports <- function(model, names) {
 }
 
 # Gives the model other ends. Inputs that the outputs still need stay, after those that are named.
-cut_model <- function(model, inputs, outputs) {
+cut_model <- function(model, inputs, outputs) UseMethod("cut_model")
+
+#' @export
+cut_model.thaw_model <- function(model, inputs, outputs) {
   if (!is.null(outputs)) {
     model$outputs <- new_ports(outputs, find_tensors(model, outputs, "outputs"))
     model$has_guessed_outputs <- FALSE

@@ -8,7 +8,7 @@ count_rows <- function(x) if (!is.null(dim(x))) dim(x)[[1]] else if (is.list(x))
 
 take_rows <- function(x, rows) {
   if (is.null(dim(x))) {
-    return(x[rows])
+    return(if (is.list(x)) replace(x[rows], is.na(rows), NA) else x[rows])
   }
   do.call(`[`, c(list(x, rows), lapply(dim(x)[-1], seq_len), drop = FALSE))
 }

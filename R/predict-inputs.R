@@ -1,9 +1,22 @@
 # From `newdata` to a named list with a batch for each input.
 
+# The model without the losses that its file may hold, and the labels that only they need.
+predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("predicting_part")
+
+#' @export
+predicting_part.thaw_model <- function(model, newdata = NULL, outputs = NULL) model
+
 as_model_inputs <- function(model, newdata) UseMethod("as_model_inputs")
 
 #' @export
 as_model_inputs.thaw_model <- function(model, newdata) {
+  inputs <- split_newdata(model, newdata)
+  shapes <- feed_ports(model, as.character(names(inputs)))$shape
+  Map(as_batch, inputs, shapes, MoreArgs = list(is_column = is.data.frame(newdata)))
+}
+
+# A named list of what `newdata` holds for each input.
+split_newdata <- function(model, newdata) {
   inputs <- if (is.data.frame(newdata)) {
     frame_inputs(model, newdata)
   } else if (is.list(newdata) && is.null(dim(newdata)) && !is_raw_list(newdata)) {
@@ -14,8 +27,7 @@ as_model_inputs.thaw_model <- function(model, newdata) {
   if (!is.null(model$features) && !is.data.frame(newdata) && length(inputs) == 1) {
     inputs[[1]] <- order_features(inputs[[1]], model$features)
   }
-  shapes <- feed_ports(model, as.character(names(inputs)))$shape
-  Map(as_batch, inputs, shapes, MoreArgs = list(is_column = is.data.frame(newdata)))
+  inputs
 }
 
 # Strings that are not text.

@@ -44,6 +44,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
   check_labels(outputs)
   check_count(batch_size, allow_null = TRUE)
   check_flag(verbose)
+  object <- predicting_part(object, newdata, outputs)
   outputs <- outputs %||% object$outputs$name
   if (length(outputs) == 0) {
     abort_thaw("argument", c(

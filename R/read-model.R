@@ -5,6 +5,7 @@
 #' | framework | what `path` may be |
 #' | --- | --- |
 #' | TensorFlow | A SavedModel's folder; a graph or MetaGraph, binary or text; a checkpoint's prefix or folder, if its graph is beside it |
+#' | CNTK | A v2 model file, or either file of a trainer's checkpoint. See [cntk-models] |
 #'
 #' A model with an operator that thaw lacks still loads: see [unsupported_ops()]. Nothing in the
 #' file is run as code. The model holds all that it needs, so it can be saved with [saveRDS()] or
@@ -51,11 +52,11 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   )
   model <- naming_file(file$path, import_model(file, options))
   editor <- local_editor(model, context %||% import_context())
-  run_callbacks(editor, callbacks)
+  run_callbacks(model, editor, callbacks)
   if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
   run_converters(editor)
   model$outputs <- describe_ports(model, model$outputs, model$inputs)
-  model$features <- check_features(features, model$inputs)
+  model$features <- check_features(features, predicting_part(model)$inputs)
   model$classes <- classes
   model
 }
@@ -67,7 +68,7 @@ check_labels <- function(x, arg = rlang::caller_arg(x)) {
 
 # Each reader gives NULL for a file that is not its own.
 import_model <- function(file, options) {
-  read_tensorflow(file, options) %||% abort_foreign_model(file)
+  read_cntk(file, options) %||% read_tensorflow(file, options) %||% abort_foreign_model(file)
 }
 
 # Puts the file's name on what goes wrong with its content.

@@ -61,6 +61,9 @@
 #define MAX_NODE_OUTPUTS 100000
 #define MAX_NODE_ATTRS 1000
 
+// Outputs of one CNTK function, which is CNTK's own limit.
+#define MAX_CNTK_OUTPUTS 64
+
 // Ops and wildcards in one pattern.
 #define MAX_PATTERN_TERMS 64
 

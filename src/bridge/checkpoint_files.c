@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "bridge/checkpoint.h"
 #include "bridge/entry_points.h"
+#include "bridge/files.h"
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "proto/checkpoint.pb-c.h"
@@ -47,11 +48,15 @@ static void free_output(void *file) {
   output_free(file);
 }
 
+Status output_for_scope(Scope *scope, SEXP path, OutputFile **file) {
+  TRY(output_create(path_at(path, 0), file));
+  return scope_defer(scope, free_output, *file);
+}
+
 // (path, raw) -> NULL, once the bytes are on the disk
 Status entry_file_write(Scope *scope, const SEXP args[]) {
   OutputFile *file;
-  TRY(output_create(path_at(args[0], 0), &file));
-  TRY(scope_defer(scope, free_output, file));
+  TRY(output_for_scope(scope, args[0], &file));
   TRY(output_write(file, raw_bytes(args[1])));
   return output_finish(file);
 }

@@ -100,3 +100,8 @@ X(profile_read, 0)
 
 // operators.c
 X(tensorflow_operators, 0)
+
+// cntk.c
+X(cntk_open, 4)
+X(cntk_write, 3)
+X(cntk_operators, 0)

@@ -80,16 +80,11 @@ Status entry_site_attrs(Scope *scope, const SEXP args[]) {
   return scope_return(scope, attrs);
 }
 
-static void release_variable(void *variable) {
-  variable_release(variable);
-}
-
 // (pointer, the site of a constant, whether raw bytes are to be read in the other byte order) -> a
 // new variable that holds it
 Status entry_site_constant(Scope *scope, const SEXP args[]) {
   Node *node;
   Tensor *tensor;
-  Variable *variable;
   SEXP handle;
   const char *key;
   TRY(node_at(args[0], args[1], &node));
@@ -102,10 +97,7 @@ Status entry_site_constant(Scope *scope, const SEXP args[]) {
     elements_reorder_bytes(tensor->dtype, BYTE_ORDER_BIG, tensor->bytes, tensor_count(tensor));
   }
   TRY_ALLOC(key = slot_name(scope_arena(scope), node, ""));
-  TRY(variable_create(key, tensor->dtype, &tensor->shape, &variable));
-  TRY(scope_defer(scope, release_variable, variable));
-  TRY(variable_assign(variable, tensor));
-  TRY(variable_to_r(scope, variable, &handle));
+  TRY(tensor_to_variable(scope, key, tensor, &handle));
   return scope_return(scope, handle);
 }
 

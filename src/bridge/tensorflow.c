@@ -27,10 +27,6 @@ Status entry_tensorflow_identify(Scope *scope, const SEXP args[]) {
   return scope_return(scope, result);
 }
 
-static void set_text(SEXP strings, R_xlen_t index, const char *text) {
-  SET_STRING_ELT(strings, index, text != NULL ? bytes_to_r_char(bytes_of(text)) : NA_STRING);
-}
-
 static void add_node_names(SEXP list, R_xlen_t index, const NodeList *nodes) {
   SEXP names = list_add_vector(list, index, STRSXP, nodes->count);
   for (int64_t i = 0; i < nodes->count; i++) set_text(names, i, nodes->items[i]->name);

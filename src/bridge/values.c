@@ -28,6 +28,10 @@ SEXP bytes_to_r_char(Span bytes) {
                         bytes_are_utf8(bytes) ? CE_UTF8 : CE_BYTES);
 }
 
+void set_text(SEXP strings, R_xlen_t index, const char *text) {
+  SET_STRING_ELT(strings, index, text != NULL ? bytes_to_r_char(bytes_of(text)) : NA_STRING);
+}
+
 Span raw_bytes(SEXP raw) {
   return (Span){RAW(raw), (size_t)XLENGTH(raw)};
 }

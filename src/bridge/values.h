@@ -13,6 +13,8 @@ const char *path_at(SEXP strings, R_xlen_t index);
 SEXP text_to_r(const char *text);
 // A CHARSXP. Bytes that are not UTF-8 are kept, and marked as bytes.
 SEXP bytes_to_r_char(Span bytes);
+// Sets an element of a character vector, to NA if `text` is NULL.
+void set_text(SEXP strings, R_xlen_t index, const char *text);
 
 // The bytes of a raw vector, borrowed.
 Span raw_bytes(SEXP raw);

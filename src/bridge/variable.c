@@ -162,6 +162,14 @@ Status handle_rename(Scope *scope, SEXP handle, const char *name) {
   return OK;
 }
 
+Status tensor_to_variable(Scope *scope, const char *name, const Tensor *value, SEXP *handle) {
+  Variable *variable;
+  TRY(variable_create(name, value->dtype, &value->shape, &variable));
+  TRY(scope_defer(scope, release_variable, variable));
+  TRY(variable_assign(variable, value));
+  return variable_to_r(scope, variable, handle);
+}
+
 // (name, dtype, shape) -> a variable with no value
 Status entry_variable_create(Scope *scope, const SEXP args[]) {
   DType dtype;

@@ -14,6 +14,10 @@ MUST_USE Status variable_from_r(SEXP handle, Variable **variable);
 // scope keeps the handle.
 MUST_USE Status variable_to_r(Scope *scope, Variable *variable, SEXP *handle);
 
+// The handle of a new variable that shares the tensor.
+MUST_USE Status tensor_to_variable(Scope *scope, const char *name, const Tensor *value,
+                                   SEXP *handle);
+
 // The handle of a new variable whose value is read from the checkpoint when it is first needed.
 // If it is in slices there, they are its parts.
 MUST_USE Status stored_variable_to_r(Scope *scope, Checkpoint *checkpoint,

@@ -1,0 +1,72 @@
+# A CNTK model's `values` have a row for each uid that a variable or a function's output has:
+#
+#   uid, name      the name may be empty, and need not be unique
+#   node           the node that computes it, which a block's output shares with its body's
+#   axes           0, 1 for a batch axis, or 2 for that and a sequence axis
+#   steps          for a sequence, the node that marks which of its steps are there; otherwise NA
+#   loop           the recurrence that it is inside, or NA
+#   is_input, is_computed
+#   takes_indices  it is a sparse input that can be given the places of its ones
+#   is_described   the file states its shape, although it is computed
+#
+# src/cntk/import.h lists the nodes that there are beside each.
+
+node_tensor <- function(node, suffix = "") paste0(node, suffix, ":0", recycle0 = TRUE)
+
+# The rows for these tensors.
+value_facts <- function(model, tensors) {
+  values <- .subset2(model, "values")
+  lapply(values, `[`, match(substr(tensors, 1, nchar(tensors) - 2), values$uid))
+}
+
+# A port goes by its name, or by its uid if it has none or shares it.
+cntk_ports <- function(model, uids) {
+  found <- lapply(model$values, `[`, match(unique(uids), model$values$uid))
+  is_shared <- found$name %in% c("", found$name[duplicated(found$name)], found$uid)
+  new_ports(replace(found$name, is_shared, found$uid[is_shared]), node_tensor(found$node))
+}
+
+#' @export
+find_nodes.thaw_cntk_model <- function(model, names, side) {
+  values <- model$values
+  nodes <- values$node[match(names, values$uid)]
+  for (i in which(is.na(nodes))) nodes[[i]] <- find_named_node(model, names[[i]], side)
+  node_tensor(nodes)
+}
+
+find_named_node <- function(model, name, side) {
+  values <- model$values
+  rows <- which(values$name == name & nzchar(name))
+  if (length(rows) == 0) rows <- which(values$uid == paste0(name, "_Output_0"))
+  if (length(rows) == 0) {
+    abort_unknown_name(name, side, c(model[[side]]$name, setdiff(values$name, ""), values$uid))
+  }
+  if (length(unique(values$node[rows])) > 1) {
+    abort_thaw("argument", c(
+      "The model has {length(rows)} values named {.code {printable(name)}}.",
+      i = "Choose one by its uid: {.code {printable(values$uid[rows])}}."
+    ), name = name)
+  }
+  values$node[[rows[[1]]]]
+}
+
+# The tensors, and the steps of those that are sequences.
+with_steps <- function(model, tensors) {
+  steps <- value_facts(model, tensors)$steps
+  c(tensors, node_tensor(unique(steps[!is.na(steps)])))
+}
+
+reached_nodes <- function(model, fed, fetched) {
+  native <- model_native(model)
+  nodes <- .Call(c_model_reachable, native, with_steps(model, fed), with_steps(model, fetched), NULL)
+  nodes$name[nodes$graph == ""]
+}
+
+# Those of `inputs` that `fetched` needs besides `fed`, if only for the lengths of their sequences.
+needed_cntk_inputs <- function(model, inputs, fetched, fed = character()) {
+  reached <- reached_nodes(model, fed, fetched)
+  facts <- value_facts(model, inputs$tensor)
+  is_read <- facts$node %in% reached
+  lacking <- setdiff(intersect(facts$steps, reached), facts$steps[is_read])
+  select_ports(inputs, sort(c(which(is_read), match(lacking, facts$steps))))
+}

@@ -1,0 +1,160 @@
+#' CNTK models
+#'
+#' [read_model()] reads CNTK v2 models and trainer checkpoints, and [write_model()] writes them. A
+#' legacy v1 (BrainScript) file is refused.
+#'
+#' @section Names:
+#' An input or an output goes by its name, or by its uid if it has none or shares it. Any inner
+#' value can be fetched, fed or cut at, by its uid or by a name that no other has. A variable's name
+#' is its parameter's uid, and it also answers to the parameter's name if that is unique.
+#'
+#' @section Sequences:
+#' A value with a sequence axis is a list with an array for each sequence, time first. As an input
+#' it may also be one array (batch, time, ...).
+#'
+#' Older files give every input a sequence axis. So an array without that axis is taken as a batch
+#' of sequences of one step each, and outputs on the same axis then come back without it too. To
+#' give one sequence, put it in a list.
+#'
+#' @section Sparse inputs:
+#' A sparse input takes dense values, a matrix from the Matrix package, or a vector with the place of
+#' each row's 1, counted from 1. That may be a factor with a level for each place. For sequences,
+#' give a list of these.
+#'
+#' @section Losses:
+#' A trainer's checkpoint has its loss and metric among its outputs, and labels among its inputs.
+#' [predict()][predict.thaw_model()] leaves them out, unless it is given a list that names every
+#' input. If the file's only outputs are losses, it gives the values that they score.
+#'
+#' @section User-defined functions:
+#' The file holds a user function's state, but not its code: see
+#' [register_udf_deserialize_callback()]. The module or library that it names is never loaded. An
+#' operator that thaw lacks can be supplied in the same way, with its attributes as `state`.
+#'
+#' @examples
+#' model <- read_model(system.file("extdata", "lstm.cntk", package = "thaw"))
+#' model
+#' predict(model, list(matrix(0.5, 4, 3), matrix(-1, 2, 3)))
+#' @name cntk-models
+NULL
+
+# Loads and writes CNTK's models. Beside the fields of every model, one has:
+#
+#   values       a table of what can be fed or fetched (cntk-values.R)
+#   predictions  the uids of what it predicts, as opposed to its losses (cntk-predict.R)
+#   cuts         the uids of values inside recurrences that have been made inputs
+#   user_axes    how many dynamic axes each output of a user function has, where a callback told
+
+cntk_top_keys <- c(
+  "version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state",
+  "Version", "Learners", "ExternalState", "DistributedState"
+)
+
+# A SavedModel starts with the same three bytes as a dictionary, so its first key must tell.
+is_cntk <- function(bytes) {
+  head <- utils::head(bytes, 40)
+  has_key <- function(key) {
+    length(grepRaw(c(as.raw(c(0x0a, nchar(key))), charToRaw(key), as.raw(0x12)), head, fixed = TRUE)) > 0
+  }
+  identical(head[1:4], charToRaw("ktnc")) ||
+    (head[1] %in% as.raw(c(0x08, 0x12)) && any(vapply(cntk_top_keys, has_key, NA)))
+}
+
+is_legacy_cntk <- function(bytes) {
+  identical(bytes[1:8], as.raw(c(0x42, 0, 0x43, 0, 0x4e, 0, 0, 0)))
+}
+
+read_cntk <- function(file, options) {
+  if (is_legacy_cntk(file$bytes)) abort_legacy_cntk(file$path)
+  if (!is_cntk(file$bytes)) {
+    return(NULL)
+  }
+  for (arg in c("signature", "checkpoint")) {
+    if (!is.null(options[[arg]])) {
+      abort_thaw("argument", "{.arg {arg}} does not apply to a CNTK model.", arg = arg)
+    }
+  }
+  model <- new_model(
+    "thaw_cntk_model", "CNTK",
+    bytes = file$bytes, cuts = character(), user_axes = integer()
+  )
+  facts <- reopen_cntk(model, with_contents = TRUE)
+  add_parameters(model, facts$parameters)
+  model$calls <- facts$calls
+  values <- model$values
+  inputs <- cntk_ports(model, values$uid[values$is_input & values$uid == values$node])
+  model$inputs <- describe_ports(model, inputs)
+  model$outputs <- cntk_ports(model, facts$outputs)
+  model
+}
+
+abort_legacy_cntk <- function(path) {
+  subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
+  abort_thaw("unsupported", c(
+    paste(subject, "is a legacy CNTK v1 (BrainScript) model, which thaw does not read."),
+    i = "CNTK 2 converts one: {.code cntk.load_model(old).save(new)}."
+  ), path = path)
+}
+
+open_cntk <- function(model, cuts = model$cuts, with_contents = FALSE) {
+  .Call(c_cntk_open, model$bytes, cuts, model$user_axes, with_contents)
+}
+
+#' @export
+open_source.thaw_cntk_model <- function(model) open_cntk(model)$native
+
+# Call after changing `cuts` or `user_axes`.
+reopen_cntk <- function(model, with_contents = FALSE) {
+  facts <- open_cntk(model, with_contents = with_contents)
+  model$values <- facts$values
+  model$predictions <- facts$predictions
+  model$memo <- new.env(parent = emptyenv())
+  adopt_native(model, facts$native)
+  facts
+}
+
+# A parameter also answers to its name, if no other has that.
+add_parameters <- function(model, parameters) {
+  variables <- lapply(parameters, function(parameter) {
+    variable <- parameter$variable
+    variable$trainable <- parameter$trainable
+    store_add(model$store, variable, aliases = setdiff(parameter$name, ""))
+  })
+  bind_slots(model, rlang::set_names(variables, vapply(variables, `[[`, "", "name")))
+}
+
+# A recurrence runs as a whole, so a cut inside one has to take it apart.
+#' @export
+cut_model.thaw_cntk_model <- function(model, inputs, outputs) {
+  known <- model$inputs
+  NextMethod()
+  named <- select_ports(model$inputs, seq_along(inputs))
+  cut <- value_facts(model, named$tensor)
+  model$cuts <- cut$node[!is.na(cut$loop)]
+  if (length(model$cuts) > 0) reopen_cntk(model)
+  needed <- needed_cntk_inputs(model, known, model$outputs$tensor, named$tensor)
+  model$inputs <- join_ports(named, needed)
+  model$predictions <- if (is.null(outputs)) model$predictions
+}
+
+#' @export
+write_as_file.thaw_cntk_model <- function(model, path) {
+  replace_file(path, function(staged) .Call(c_cntk_write, model$bytes, model_native(model), staged))
+}
+
+#' @export
+print.thaw_cntk_model <- function(x, ...) {
+  NextMethod()
+  values <- x$values
+  predicted <- prediction_ports(x)$name
+  inner <- setdiff(values$name[values$is_computed], c("", x$outputs$name))
+  is_parameter <- values$uid %in% names(x$store) & nzchar(values$name)
+  parameters <- paste0(values$name, " (", values$uid, ")")[is_parameter]
+  writeLines(c(
+    character(),
+    if (!identical(predicted, x$outputs$name)) format_names("Predicts", printable(predicted)),
+    format_names("Named parameters", printable(parameters)),
+    format_names("Named nodes", printable(inner))
+  ))
+  invisible(x)
+}

@@ -1,0 +1,21 @@
+// Maximum pooling of rectangular regions into a fixed grid of bins, as in Fast R-CNN.
+#ifndef THAW_OPS_REGIONS_H
+#define THAW_OPS_REGIONS_H
+
+#include "ops/builder.h"
+
+// (images, corners), with RegionBins. It gives the int64 place of each bin's first maximum in all
+// of `images`, flattened, and -1 for an empty bin.
+extern const Op OP_REGION_ARGMAX;
+
+typedef struct {
+  int64_t height, width;
+  double scale; // Turns a corner's coordinate into a cell's, once it is rounded.
+} RegionBins;
+
+// `images` is (batch, channels, height, width). `corners` is (batch, regions, 4): left, top, right
+// and bottom, all inclusive. The result is (batch, regions, channels, bins...), and 0 where a bin
+// is empty.
+Value op_pool_regions(Builder *b, Value images, Value corners, RegionBins bins);
+
+#endif
