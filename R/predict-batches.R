@@ -22,7 +22,9 @@ rows_with_na <- function(x) {
 }
 
 predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
-  run <- function(inputs) run_request(model, prepare_request(model, inputs, outputs))
+  run <- function(inputs) {
+    run_request(model, prepare_request(model, inputs, outputs), is_prediction = TRUE)
+  }
   counts <- vapply(inputs, count_rows, 0, USE.NAMES = FALSE)
   shapes <- feed_ports(model, as.character(names(inputs)))$shape
   batched <- !is.na(counts) & !vapply(shapes, is_fixed_vector, NA)

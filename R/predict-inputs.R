@@ -60,6 +60,10 @@ frame_inputs <- function(model, frame) {
     check_has_columns(frame, inputs$name)
     return(as.list(frame[inputs$name]))
   }
+  features <- example_features(model)
+  if (!is.null(features)) {
+    return(rlang::set_names(list(encode_examples(frame, features)), inputs$name))
+  }
   if (identical(inputs$dtype, "string")) {
     frame[] <- lapply(frame, function(column) if (is.factor(column)) as.character(column) else column)
     values <- if (ncol(frame) == 1) frame[[1]] else frame_matrix(frame, is.character, "text")

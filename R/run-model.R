@@ -49,10 +49,12 @@ prepare_request.thaw_model <- function(model, inputs, outputs) {
   )
 }
 
-run_request <- function(model, request, targets = NULL, int64 = "double") {
+run_request <- function(model, request, targets = NULL, int64 = "double", is_prediction = FALSE) {
   ports <- request$ports
   native <- model_native(model)
-  arrays <- .Call(c_model_run, native, ports, request$values, request$fetches, targets, int64)
+  arrays <- .Call(
+    c_model_run, native, ports, request$values, request$fetches, targets, int64, is_prediction
+  )
   if (is.null(arrays)) abort_unknown_ops(unknown_ops(model, ports$tensor, request$fetches, targets))
   request$decode(arrays)
 }

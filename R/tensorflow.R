@@ -135,5 +135,5 @@ initialize_tables <- function(model, node, assets) {
   ports <- new_ports(assets$tensor[fed])
   names <- as.list(asset_names(assets)[fed])
   # With an unknown operator this does nothing, which harms only the runs that need its tables.
-  .Call(c_model_run, native, ports, names, NULL, node, "double")
+  .Call(c_model_run, native, ports, names, NULL, node, "double", FALSE)
 }

@@ -79,7 +79,7 @@ X(shut_down, 0)
 // model.c
 X(model_is_open, 1)
 X(model_bind, 2)
-X(model_run, 6)
+X(model_run, 7)
 
 // model_survey.c
 X(model_has_values, 2)
@@ -105,3 +105,6 @@ X(tensorflow_operators, 0)
 X(cntk_open, 4)
 X(cntk_write, 3)
 X(cntk_operators, 0)
+// examples.c
+X(example_features, 3)
+X(examples_encode, 5)

@@ -74,6 +74,7 @@ Status request_from_r(Scope *scope, const Model *model, SEXP feeds, SEXP fetches
                       Request *request) {
   const Value *values;
   Node **nodes;
+  *request = (Request){0};
   TRY(find_values(scope, model, feeds, &request->feeds, &request->feed_count));
   TRY(find_values(scope, model, fetches, &request->fetches, &request->fetch_count));
   TRY(find_values(scope, model, targets, &values, &request->target_count));
@@ -122,8 +123,8 @@ static bool is_unknown_op(const Error *error) {
   return false;
 }
 
-// (pointer, ports, a value for each, fetches, targets, int64 form) -> a list of arrays, or NULL if
-// an operator is unknown, so that R can report them all
+// (pointer, ports, a value for each, fetches, targets, int64 form, whether it is a prediction) -> a
+// list of arrays, or NULL if an operator is unknown, so that R can report them all
 Status entry_model_run(Scope *scope, const SEXP args[]) {
   Model *model;
   Request request;
@@ -131,6 +132,7 @@ Status entry_model_run(Scope *scope, const SEXP args[]) {
   TRY(model_from_r(args[0], &model));
   TRY(apply_thread_option());
   TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[3], args[4], &request));
+  request.is_prediction = Rf_asLogical(args[6]) == TRUE;
   TRY(inputs_from_r(scope, args[1], args[2], &inputs));
   TRY(scope_tensors(scope, request.fetch_count, &outputs));
   Status status = model_run(model, &request, inputs, outputs);

@@ -305,6 +305,7 @@ static void lower_in_frame(Builder *b, Lowering *lowering, const Graph *graph,
 
 void lower_request(Builder *b, Lowering *lowering, const Request *request, const Value *inputs,
                    Value *results) {
+  lowering->is_prediction = request->is_prediction;
   lower_in_frame(b, lowering, lowering->source->main, request, inputs, results);
 }
 

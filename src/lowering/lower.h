@@ -24,7 +24,8 @@ struct Lowering {
   const Source *source;
   Observer *observer; // May be NULL.
   int32_t depth;
-  Frame *frame; // The innermost graph that is being lowered.
+  bool is_prediction; // As the request says.
+  Frame *frame;       // The innermost graph that is being lowered.
 };
 
 // What a run gives and wants, as values and nodes of the source's main graph.
@@ -35,6 +36,7 @@ typedef struct {
   int32_t fetch_count;
   Node *const *targets;
   int32_t target_count;
+  bool is_prediction; // It leaves moving averages as they are.
 } Request;
 
 // Takes a core value for each feed, and gives one for each fetch. Any of those may be a failure.

@@ -51,7 +51,7 @@ static Translation translate(Builder *b, Lowering *lowering, const Node *node, c
 }
 
 typedef struct {
-  const Source *source;
+  Lowering lowering;
   const Node *node;
   int32_t output_count;
 } Postponed;
@@ -59,7 +59,7 @@ typedef struct {
 static void translate_postponed(Builder *b, const Value *arguments, Value *results,
                                 const void *context) {
   const Postponed *postponed = context;
-  Lowering lowering = {.source = postponed->source};
+  Lowering lowering = postponed->lowering;
   Arena scratch = {0};
   b->origin = postponed->node;
   const Translation t = translate(b, &lowering, postponed->node, arguments, &scratch);
@@ -81,7 +81,8 @@ static void postpone(Translation *t) {
   Value *outputs = add_outputs(t, count);
   Postponed *postponed = BUILDER_NEW(b, Postponed, 1);
   if (!builder_ok(b)) return;
-  *postponed = (Postponed){t->lowering->source, t->node, count};
+  const Lowering later = {t->lowering->source, .is_prediction = t->lowering->is_prediction};
+  *postponed = (Postponed){later, t->node, count};
   op_deferred(b, (Body){translate_postponed, postponed}, t->inputs, t->input_count, descriptions,
               outputs, count);
 }

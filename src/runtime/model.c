@@ -51,7 +51,8 @@ static bool is_switch(const Tensor *input) {
 static bool serves(const CachedProgram *cached, const Request *request, const Tensor *inputs) {
   const Request *own = &cached->request;
   bool same = own->feed_count == request->feed_count && own->fetch_count == request->fetch_count &&
-              own->target_count == request->target_count;
+              own->target_count == request->target_count &&
+              own->is_prediction == request->is_prediction;
   for (int32_t i = 0; same && i < own->feed_count; i++) {
     same = value_equal(own->feeds[i], request->feeds[i]) &&
            cached->inputs[i].dtype == inputs[i].dtype &&

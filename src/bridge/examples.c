@@ -1,0 +1,93 @@
+// What R needs to encode a data frame as serialized tf.Example records.
+#include "ops/examples.h"
+#include "bridge/arrays.h"
+#include "bridge/entry_points.h"
+#include "bridge/model.h"
+#include "bridge/values.h"
+#include "lowering/survey.h"
+
+typedef struct {
+  Feature feature;
+  bool has_default;
+} Wanted;
+
+typedef struct {
+  Observer observer;
+  Arena *arena;
+  VECTOR(Wanted) wanted;
+} FeatureObserver;
+
+static Status note_feature(FeatureObserver *finder, Feature feature, Value fallback) {
+  const bool has_default = feature.kind == FEATURE_DENSE && shape_is_known(&feature.shape) &&
+                           tensor_count(value_type(fallback)) != 0;
+  TRY_ALLOC(feature.key.data = (const uint8_t *)arena_text(finder->arena, feature.key));
+  return VECTOR_PUSH(finder->arena, &finder->wanted, (Wanted){feature, has_default});
+}
+
+static Status note_features(Observer *observer, Node *node, const Value *outputs, int64_t count) {
+  if (count == 0 || node->translator == NULL || strncmp(node->op_name, "Parse", 5) != 0) return OK;
+  // The outputs for one record are cut from those for a batch.
+  const Node *parser = outputs[0].node;
+  if (parser->op != &OP_PARSE_EXAMPLES && parser->input_count > 0) parser = parser->inputs[0].node;
+  if (parser->op != &OP_PARSE_EXAMPLES) return OK;
+  const ExampleParams *params = parser->params;
+  for (int32_t i = 0; i < params->count; i++) {
+    TRY(note_feature((FeatureObserver *)observer, params->features[i], parser->inputs[i + 1]));
+  }
+  return OK;
+}
+
+// (pointer, ports that are fed, fetches) -> for each feature that is parsed on the way, its `name`,
+// `dtype`, `size` (NA if it may have any) and whether it `has_default`
+Status entry_example_features(Scope *scope, const SEXP args[]) {
+  Model *model;
+  Request request;
+  Tensor *inputs, *outputs;
+  TRY(model_from_r(args[0], &model));
+  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
+  TRY(port_descriptions(scope, args[1], &inputs));
+  TRY(scope_tensors(scope, request.fetch_count, &outputs));
+  FeatureObserver finder = {.observer.after = note_features, .arena = scope_arena(scope)};
+  TRY(survey_describe(&model->source, &request, inputs, &finder.observer, outputs));
+
+  const int64_t count = finder.wanted.count;
+  SEXP result = scope_keep(scope, NAMED_LIST("name", "dtype", "size", "has_default"));
+  SEXP names = list_add_vector(result, 0, STRSXP, count);
+  SEXP dtypes = list_add_vector(result, 1, STRSXP, count);
+  SEXP sizes = list_add_vector(result, 2, REALSXP, count);
+  SEXP defaults = list_add_vector(result, 3, LGLSXP, count);
+  for (int64_t i = 0; i < count; i++) {
+    const Feature *feature = &finder.wanted.items[i].feature;
+    const int64_t size = feature->kind == FEATURE_DENSE ? shape_count(&feature->shape) : UNKNOWN;
+    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of((const char *)feature->key.data)));
+    SET_STRING_ELT(dtypes, i, dtype_to_r_char(feature->dtype));
+    REAL(sizes)[i] = size == UNKNOWN ? NA_REAL : (double)size;
+    LOGICAL(defaults)[i] = finder.wanted.items[i].has_default;
+  }
+  return scope_return(scope, result);
+}
+
+// (names, dtypes, the values of each feature, the number of each in each record, the number of
+// records) -> a list of raw vectors
+Status entry_examples_encode(Scope *scope, const SEXP args[]) {
+  const R_xlen_t count = XLENGTH(args[0]);
+  const Tensor counts = tensor_description(DTYPE_INT64, &SHAPE(UNKNOWN));
+  FeatureColumn *columns;
+  Tensor *held;
+  TRY_ALLOC(columns = ARENA_NEW(scope_arena(scope), FeatureColumn, count));
+  TRY(scope_tensors(scope, 2 * count + 1, &held));
+  for (R_xlen_t i = 0; i < count; i++, held += 2) {
+    const char *name = text_at(args[0], i);
+    const Tensor values = tensor_description(dtype_from_name(text_at(args[1], i)), &SHAPE(UNKNOWN));
+    TRY(status_context(tensor_from_r(scope, VECTOR_ELT(args[2], i), &values, &held[0]),
+                       "Can't use column `%s`.", name));
+    TRY(tensor_from_r(scope, VECTOR_ELT(args[3], i), &counts, &held[1]));
+    columns[i] = (FeatureColumn){bytes_of(name), held[0], held[1]};
+  }
+  TRY(examples_encode(columns, count, Rf_asInteger(args[4]), held));
+  SEXP records = scope_keep(scope, Rf_allocVector(VECSXP, tensor_count(held)));
+  for (R_xlen_t i = 0; i < XLENGTH(records); i++) {
+    SET_VECTOR_ELT(records, i, bytes_to_raw(held->strings[i]));
+  }
+  return scope_return(scope, records);
+}
