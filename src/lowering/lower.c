@@ -23,8 +23,9 @@ typedef struct {
   int32_t next_dependency;
   const Feed *feeds;
   Lowered lowered;
-  int32_t depth;      // The lowering's, at the time. Parts further in run under the guards.
-  const Guard *guard; // Under which it runs.
+  bool follows_update; // It, or a node that it depends on, may change a reference variable.
+  int32_t depth;       // The lowering's, at the time. Parts further in run under the guards.
+  const Guard *guard;  // Under which it runs.
   const Guard *path_guards[2]; // Of the outputs of a node that parts paths.
 } NodeState;
 
@@ -138,18 +139,30 @@ static Node *next_dependency(const Frame *frame, const Node *node) {
 }
 
 // A value that was read from a reference variable shares its memory in TensorFlow. So a node that
-// waits for others sees what they assigned.
+// waits for an update sees what was assigned.
 static Value read_again(Value value) {
   if (value_variable(value) == NULL) return value;
   const Value handle = value.node->inputs[0];
   return tensor_handle(value_type(handle))->is_reference ? handle : value;
 }
 
+static bool waits_for_update(const Frame *frame, const Node *node) {
+  bool waits = false;
+  for (int32_t i = 0; i < node->input_count + node->control_count; i++) {
+    const Node *other =
+        i < node->input_count ? node->inputs[i].node : node->controls[i - node->input_count];
+    waits = waits || frame->states[other->id].follows_update;
+  }
+  return waits;
+}
+
 static Status gather_inputs(Frame *frame, const Node *node, Value **inputs) {
+  const bool waits = waits_for_update(frame, node);
+  frame->states[node->id].follows_update = waits || has_flag(node, TAKES_REFERENCE);
   TRY_ALLOC(*inputs = ARENA_NEW(&frame->scratch, Value, node->input_count));
   for (int32_t i = 0; i < node->input_count; i++) {
     (*inputs)[i] = lowered_value(frame, node->inputs[i]);
-    if (node->control_count > 0) (*inputs)[i] = read_again((*inputs)[i]);
+    if (waits) (*inputs)[i] = read_again((*inputs)[i]);
   }
   return OK;
 }

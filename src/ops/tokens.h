@@ -11,7 +11,7 @@ typedef struct {
   // separator splits, and an empty one stands for runs of white space.
   bool splits_at_bytes;
   bool skips_empty;
-  int64_t most_splits; // If it is positive.
+  int64_t most_splits; // At a whole separator. Negative for no bound.
 } SplitParams;
 
 // Splits a vector of strings at a scalar one, into a sparse matrix: indices, values and shape.

@@ -31,5 +31,5 @@ test_that("a regular expression that backtracks without end gives up", {
   model <- text_model(
     text_input("x", NA, "DT_STRING"), text_node("y", "StaticRegexFullMatch", "x", pattern)
   )
-  expect_error(run_model(model, list(x = strrep("a", 80))), class = "thaw_error_limit")
+  expect_error(run_model(model, list(x = strrep("a", 80))), class = "thaw_limit_error")
 })

@@ -38,12 +38,21 @@ static const char *format_integer(Arena *arena, const NumberFormat *format, cons
                      : arena_format(arena, pattern, width, (long long)tensor_integer(x, index));
 }
 
+static Status pad_string(Arena *arena, const NumberFormat *format, Span text, Span *padded) {
+  *padded = text;
+  if (format->width <= (int64_t)text.size) return OK;
+  uint8_t *bytes;
+  TRY(span_allocate(arena, format->width, &bytes));
+  *padded = (Span){bytes, (size_t)format->width};
+  memset(bytes, ' ', padded->size);
+  const size_t start = format->flag[0] == '-' ? 0 : padded->size - text.size;
+  if (text.size > 0) memcpy(bytes + start, text.data, text.size);
+  return OK;
+}
+
 Status number_format(Arena *arena, const NumberFormat *format, const Tensor *x, int64_t index,
                      Span *text) {
-  if (x->dtype == DTYPE_STRING) {
-    *text = x->strings[index];
-    return OK;
-  }
+  if (x->dtype == DTYPE_STRING) return pad_string(arena, format, x->strings[index], text);
   const char *made;
   if (x->dtype == DTYPE_BOOL) {
     made = x->u8[index] ? "true" : "false";

@@ -13,7 +13,7 @@ typedef struct {
 } NumberFormat;
 
 bool number_can_format(DType dtype);
-// One element as text. A string is itself.
+// One element as text. A string is only padded.
 MUST_USE Status number_format(Arena *arena, const NumberFormat *format, const Tensor *x,
                               int64_t index, Span *text);
 

@@ -1,0 +1,38 @@
+# tools/fixtures/stateful_models.py made this model.
+local_tables <- function(frame = parent.frame()) {
+  folder <- withr::local_tempdir(.local_envir = frame)
+  file.copy(test_path("fixtures", "tables"), folder, recursive = TRUE, copy.mode = FALSE)
+  file.path(folder, "tables")
+}
+
+words <- list(word = c("gr\u00fcn", "red", "none"))
+
+test_that("tables are filled from the columns and lines of an asset", {
+  result <- run_model(read_model(local_tables()), words)
+  expect_identical(c(result$price), c(1.5, 0.5, 0))
+  expect_identical(c(result$line), c("red,0.5", "gr\u00fcn,1.5", "?"))
+})
+
+test_that("a mutable table is restored, carries on between runs, and survives serialize()", {
+  model <- read_model(local_tables())
+  expect_identical(c(run_model(model, words)$count), c(1, 11, 1))
+  copy <- unserialize(serialize(model, NULL))
+  expect_identical(c(run_model(model, words)$count), c(2, 12, 2))
+  result <- run_model(copy, words)
+  expect_identical(c(result$count), c(2, 12, 2))
+  expect_identical(c(result$price), c(1.5, 0.5, 0))
+})
+
+test_that("an asset that is missing or damaged is named with the cause", {
+  folder <- local_tables()
+  asset <- file.path(folder, "assets", "words.csv")
+  run <- function() run_model(read_model(folder), words)
+  writeLines(c("red,1", "", "blue,2"), asset)
+  expect_error(run(), "Line 2 of the file is empty", class = "thaw_format_error")
+  writeLines(c("red,1", "blue"), asset)
+  expect_error(run(), "too few columns", class = "thaw_format_error")
+  writeLines("red,1", asset)
+  expect_error(run(), "expects 2", class = "thaw_format_error")
+  unlink(asset)
+  expect_error(run(), "words.csv", class = "thaw_file_error")
+})
