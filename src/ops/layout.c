@@ -1,5 +1,7 @@
 #include "ops/layout.h"
 
+#include "base/threads.h"
+#include "kernels/kernels.h"
 #include "ops/basic.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
@@ -27,8 +29,57 @@ static Status infer_transpose(const Call *call) {
   return OK;
 }
 
+// Float32 matrices that are transposed in bands of BAND rows.
+typedef struct {
+  const float *source;
+  float *target;
+  int64_t count, rows, columns;
+} Matrices;
+
+enum { BAND = 32, LEAST_SIDE = 8 };
+
+// Whether the permutation only swaps two runs of last axes, as between channels first and last.
+static bool find_matrices(const Permutation *permutation, const Shape *shape, Matrices *matrices) {
+  const int32_t rank = permutation->rank;
+  int32_t first = 0;
+  while (first < rank - 1 && permutation->axes[first] == first) first++;
+  const int32_t middle = permutation->axes[first];
+  for (int32_t i = first; i < rank; i++) {
+    if (permutation->axes[i] != first + (middle + i - 2 * first) % (rank - first)) return false;
+  }
+  *matrices = (Matrices){.count = shape_span(shape, 0, first),
+                         .rows = shape_span(shape, first, middle),
+                         .columns = shape_span(shape, middle, rank)};
+  return matrices->rows >= LEAST_SIDE && matrices->columns >= LEAST_SIDE;
+}
+
+static int64_t count_bands(const Matrices *matrices) {
+  return (matrices->rows + BAND - 1) / BAND;
+}
+
+static void transpose_bands(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Matrices *matrices = context;
+  const int64_t rows = matrices->rows, columns = matrices->columns, bands = count_bands(matrices);
+  for (int64_t i = begin; i < end; i++) {
+    const int64_t start = i / bands * rows * columns, row = i % bands * BAND;
+    kernels()->transpose(matrices->source + start + row * columns, columns,
+                         matrices->target + start + row, rows,
+                         rows - row < BAND ? rows - row : BAND, columns);
+  }
+}
+
 static Status run_transpose(const Call *call) {
   const Permutation *permutation = call->params;
+  Matrices matrices;
+  if (call->inputs[0].dtype == DTYPE_FLOAT32 &&
+      find_matrices(permutation, &call->inputs[0].shape, &matrices)) {
+    TRY(tensor_allocate(&call->outputs[0]));
+    matrices.source = call->inputs[0].f32;
+    matrices.target = call->outputs[0].f32;
+    return parallel_for(matrices.count * count_bands(&matrices), BAND * matrices.columns,
+                        transpose_bands, &matrices);
+  }
   const View x = whole_view(&call->inputs[0]);
   View permuted = {.tensor = x.tensor, .shape = call->outputs[0].shape};
   for (int32_t i = 0; i < permutation->rank; i++) {

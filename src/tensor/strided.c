@@ -46,12 +46,31 @@ static inline void copy_tiles(const uint8_t *source, uint8_t *target, Axis rows,
   }
 }
 
+// Fills a dense row with one element, by copying what is already written.
+static void fill_row(const uint8_t *element, uint8_t *row, size_t size, size_t width) {
+  const size_t most = 1024 * width; // So that what is read stays in the cache.
+  memcpy(row, element, width);
+  for (size_t done = width; done < size;) {
+    const size_t ready = done < most ? done : most;
+    const size_t copied = ready < size - done ? ready : size - done;
+    memcpy(row + done, row, copied);
+    done += copied;
+  }
+}
+
 static void copy_plane(const uint8_t *source, uint8_t *target, Axis rows, Axis columns,
                        size_t width) {
   if (columns.source_step == (int64_t)width && columns.target_step == (int64_t)width) {
     for (int64_t row = 0; row < rows.size; row++) {
       memcpy(target + row * rows.target_step, source + row * rows.source_step,
              (size_t)columns.size * width);
+    }
+    return;
+  }
+  if (columns.source_step == 0 && columns.target_step == (int64_t)width && columns.size > TILE) {
+    for (int64_t row = 0; row < rows.size; row++) {
+      fill_row(source + row * rows.source_step, target + row * rows.target_step,
+               (size_t)columns.size * width, width);
     }
     return;
   }

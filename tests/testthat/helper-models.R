@@ -29,3 +29,12 @@ text_input <- function(name, shape, dtype = "DT_FLOAT") {
     "attr { key: 'shape' value { shape {", paste(dims, collapse = " "), "} } }"
   ))
 }
+
+integers_node <- function(name, values, dims = length(values)) {
+  text_node(name, "Const", attrs = paste(
+    "attr { key: 'dtype' value { type: DT_INT32 } }",
+    "attr { key: 'value' value { tensor { dtype: DT_INT32 tensor_shape {",
+    paste0("dim { size: ", dims, " }", collapse = " ", recycle0 = TRUE), "}",
+    paste("int_val:", values, collapse = " "), "} } }"
+  ))
+}

@@ -1,12 +1,3 @@
-integers_node <- function(name, values, dims = length(values)) {
-  text_node(name, "Const", attrs = paste(
-    "attr { key: 'dtype' value { type: DT_INT32 } }",
-    "attr { key: 'value' value { tensor { dtype: DT_INT32 tensor_shape {",
-    paste0("dim { size: ", dims, " }", collapse = " ", recycle0 = TRUE), "}",
-    paste("int_val:", values, collapse = " "), "} } }"
-  ))
-}
-
 # Node `y` is made of `x`, whose batch size is unknown, and of the parts of its shape.
 batch_model <- function(...) {
   text_model(
