@@ -29,4 +29,4 @@ framework_section <- function(ops) {
 }
 
 ops <- thaw::supported_ops()
-writeLines(c(introduction, unlist(lapply(split(ops, ops$framework), framework_section))))
+writeLines(c(introduction, unlist(lapply(rev(split(ops, ops$framework)), framework_section))))

@@ -17,8 +17,6 @@ expect_op_cases <- function(name, matching = "") {
   testthat::expect(length(problems) == 0, paste(problems, collapse = "\n"))
 }
 
-`%||%` <- rlang::`%||%`
-
 op_cases <- function(model, matching) {
   table <- run_model(model)$cases
   rows <- grep(matching, sub("^case[0-9]+: ", "", table[, 1]))

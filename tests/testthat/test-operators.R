@@ -4,5 +4,6 @@ test_that("supported_ops() lists each operator once", {
   expect_identical(ops$op[duplicated(ops[c("framework", "op")])], character())
   tensorflow <- ops[ops$framework == "TensorFlow", ]
   expect_identical(tensorflow$family[tensorflow$op == "Cholesky"], "linear algebra")
-  expect_false("DecodeJpeg" %in% ops$op)
+  expect_true("PastValue" %in% ops$op[ops$framework == "CNTK"])
+  expect_false(any(c("DecodeJpeg", "RandomSample", "") %in% ops$op))
 })

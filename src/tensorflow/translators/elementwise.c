@@ -2,7 +2,7 @@
 #include "ops/elementwise.h"
 #include "lowering/attributes.h"
 #include "ops/basic.h"
-#include "ops/encode.h"
+#include "ops/bitcast.h"
 #include "ops/identity.h"
 #include "ops/math/numbers.h"
 #include "ops/shapes.h"

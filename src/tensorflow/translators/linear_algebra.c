@@ -10,6 +10,7 @@
 #include "ops/math/numbers.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
+#include "ops/search.h"
 #include "ops/shapes.h"
 #include "tensorflow/translators.h"
 
@@ -136,6 +137,25 @@ static void translate_cross(Translation *t) {
   add_output(t, cycle(b, op_subtract(b, ahead, behind), 1));
 }
 
+static Value squared_lengths(Builder *b, Value rows) {
+  builder_check(b, require_rank(value_type(rows), 2, "The points and the centers"));
+  return op_reduce_axis(b, REDUCE_SUM, op_square(b, rows), 1, false);
+}
+
+// It gives squared distances.
+static void translate_nearest_neighbors(Translation *t) {
+  Builder *b = t->builder;
+  const Value points = t->inputs[0], centers = t->inputs[1];
+  const Value point_lengths = op_expand(b, squared_lengths(b, points), 1);
+  const Value lengths = op_add(b, point_lengths, squared_lengths(b, centers));
+  const Value products = op_matmul(b, points, centers, false, true);
+  const Value closeness = op_subtract(b, op_add(b, products, products), lengths);
+  const Value k = op_minimum(b, op_cast(b, t->inputs[2], DTYPE_INT64), op_size_of(b, centers, 0));
+  const Selection nearest = op_top_k(b, closeness, k);
+  add_output(t, nearest.indices);
+  add_output(t, op_negate(b, nearest.values));
+}
+
 static const Translator TRANSLATORS[] = {
     {"Cholesky", translate_cholesky, .least_inputs = 1},
     {"BatchCholesky", translate_cholesky, .least_inputs = 1},
@@ -155,6 +175,8 @@ static const Translator TRANSLATORS[] = {
     {"SelfAdjointEigV2", translate_eigen, 1, .outputs = "e v"},
     {"Svd", translate_svd, 1, .outputs = "s u v"},
     {"Cross", translate_cross, .least_inputs = 2},
+    {"NearestNeighbors", translate_nearest_neighbors, 3,
+     .outputs = "nearest_center_indices:int64 nearest_center_distances"},
 };
 
 DEFINE_FAMILY(linear_algebra, TRANSLATORS);

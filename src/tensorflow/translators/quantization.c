@@ -4,10 +4,11 @@
 
 #include "lowering/attributes.h"
 #include "ops/basic.h"
+#include "ops/bitcast.h"
 #include "ops/elementwise.h"
-#include "ops/encode.h"
 #include "ops/identity.h"
 #include "ops/reduce.h"
+#include "ops/sets.h"
 #include "ops/shapes.h"
 #include "tensorflow/translators.h"
 
@@ -32,7 +33,9 @@ static void translate_bucketize(Translation *t) {
   tensor_release(&tensor);
   Value x = t->inputs[0];
   if (dtype_is_integer(value_dtype(x))) x = op_cast(b, x, DTYPE_FLOAT32);
-  add_output(t, op_cast(b, op_bucketize(b, x, boundaries), DTYPE_INT32));
+  const Value values = op_cast(b, op_reshape_to(b, x, &SHAPE(UNKNOWN)), DTYPE_FLOAT64);
+  const Value buckets = op_search_sorted(b, op_cast(b, boundaries, DTYPE_FLOAT64), values, true);
+  add_output(t, op_cast(b, op_reshape_like(b, buckets, x), DTYPE_INT32));
 }
 
 typedef struct {

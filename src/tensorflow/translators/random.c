@@ -4,7 +4,6 @@
 #include "lowering/attributes.h"
 #include "ops/basic.h"
 #include "ops/elementwise.h"
-#include "ops/encode.h"
 #include "ops/gather.h"
 #include "ops/identity.h"
 #include "ops/join.h"
@@ -12,6 +11,7 @@
 #include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/search.h"
+#include "ops/sets.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
 #include "ops/state.h"
@@ -134,7 +134,7 @@ static void translate_multinomial(Translation *t) {
   const Value draws = op_random(b, RANDOM_UNIFORM, DTYPE_FLOAT64, sizes, state);
   const Value points = op_multiply(b, draws, op_expand(b, op_pick(b, bounds, 1, -1), 1));
   const DType dtype = attr_dtype(t, "output_dtype", DTYPE_INT64);
-  add_output(t, op_cast(b, op_bucketize(b, points, bounds), dtype));
+  add_output(t, op_cast(b, op_search_sorted(b, bounds, points, true), dtype));
 }
 
 static void translate_shuffle(Translation *t) {
