@@ -3,10 +3,11 @@
 # Usage: Rscript thaw.R MODELS THREADS [NAME ...]
 
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)[[1]]))
-source(file.path(here, "timing.R"))
+timing <- new.env()
+source(file.path(here, "timing.R"), local = timing)
 
 suppressPackageStartupMessages(library(thaw))
-options(thaw.threads = threads)
+options(thaw.threads = timing$threads)
 
 # Only what make_models.py writes: version 1, row-major, and float32 or int32.
 read_npy <- function(path) {
@@ -20,24 +21,24 @@ read_npy <- function(path) {
 }
 
 time_model <- function(name) {
-  model <- read_model(file.path(root, name))
-  for (batch in batches(name)) {
-    x <- read_npy(array_file(name, "x", batch))
+  model <- read_model(file.path(timing$root, name))
+  for (batch in timing$batches(name)) {
+    x <- read_npy(timing$array_file(name, "x", batch))
     case <- paste0(name, "@", batch)
-    wanted <- read_npy(array_file(name, "y", batch))
+    wanted <- read_npy(timing$array_file(name, "y", batch))
     stopifnot(abs(predict(model, x) - wanted) <= 1e-3 + 1e-2 * abs(wanted))
-    report(case, "thaw", function() predict(model, x))
+    timing$report(case, "thaw", function() predict(model, x))
   }
 }
 
 time_checkpoint <- function(name) {
-  path <- file.path(root, name, "model.ckpt")
-  report(paste0(name, "@list"), "thaw", function() {
+  path <- file.path(timing$root, name, "model.ckpt")
+  timing$report(paste0(name, "@list"), "thaw", function() {
     reader <- checkpoint_reader(path)
     on.exit(close(reader))
     variable_shapes(reader)
   })
-  report(paste0(name, "@read"), "thaw", function() read_checkpoint(path))
+  timing$report(paste0(name, "@read"), "thaw", function() read_checkpoint(path))
 }
 
-time_all(time_model, time_checkpoint)
+timing$time_all(time_model, time_checkpoint)
