@@ -72,6 +72,17 @@ test_that("a loop's variable that cannot be computed harms only runs that need i
   expect_error(run_model(model, inputs, "j/exit"), "Unheard", class = "thaw_unsupported_error")
 })
 
+test_that("a loop's variable needs its input only in runs that need the variable", {
+  model <- text_model(
+    counting_loop, text_input("labels", integer(), "DT_INT32"),
+    text_loop_variable("j", "labels", "more"), text_node("more", "Add", c("j", "i"))
+  )
+  inputs <- list(n = 3L, step = 1L)
+  expect_identical(run_model(model, inputs, "i/exit")[[1]], 3L)
+  expect_identical(run_model(model, c(inputs, labels = 10L), "j/exit")[[1]], 13L)
+  expect_error(run_model(model, inputs, "j/exit"), "labels", class = "thaw_argument_error")
+})
+
 test_that("the oldest tensor arrays, whose flow starts as a constant, fill in a loop", {
   typed <- "attr { key: 'dtype' value { type: DT_INT32 } }"
   model <- text_model(

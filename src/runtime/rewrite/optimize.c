@@ -20,5 +20,6 @@ static Status apply_rules(Graph *graph) {
 
 Status optimize_graph(Graph *graph) {
   TRY(hoist_from_loops(graph));
+  TRY(drop_unused_values(graph));
   return apply_rules(graph);
 }

@@ -14,6 +14,8 @@ Rule join_chain;         // chains.c
 // loops.c. It does the bodies too, and must come first: it needs their captures as they were built.
 MUST_USE Status hoist_from_loops(Graph *graph);
 
+MUST_USE Status drop_unused_values(Graph *graph); // unused.c. It does the bodies too.
+
 MUST_USE Status cut_batches(Graph *graph); // batches.c
 
 #endif
