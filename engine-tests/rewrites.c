@@ -71,9 +71,9 @@ static Value random_layer(Builder *b, Value x, Value earlier) {
   case 7: return op_binary(b, kind, x, op_reduce_axis(b, REDUCE_MEAN, earlier, axis, true));
   case 8: return op_binary(b, kind, x, earlier);
   case 9: {
-    const Value first = op_move_axis(b, x, -1, 1), both[] = {first, op_tanh(b, first)};
-    const Value joined = op_concat(b, both, 2, 1);
-    return dense(b, op_move_axis(b, op_add(b, joined, random_operand(b, joined)), 1, -1),
+    const Value first = op_move_axis(b, x, -1, axis), both[] = {first, op_tanh(b, first)};
+    const Value joined = op_concat(b, both, 2, axis);
+    return dense(b, op_move_axis(b, op_add(b, joined, random_operand(b, joined)), axis, -1),
                  value_size(x, -1));
   }
   default: return op_binary(b, kind, x, random_operand(b, x));

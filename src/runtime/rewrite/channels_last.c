@@ -8,43 +8,52 @@
 #include "runtime/rewrite/rules.h"
 #include "tensor/cast.h"
 
-static bool moves_channels_first(Value value, int32_t rank) {
-  if (!made_by(value, &OP_TRANSPOSE) || value_rank(value) != rank || rank < 3) return false;
+enum { NOWHERE = 0 };
+
+// The axis to which a transpose of that rank moves the last one, if it does nothing else.
+static int32_t channel_axis(Value value, int32_t rank) {
+  if (!made_by(value, &OP_TRANSPOSE) || value_rank(value) != rank) return NOWHERE;
   const Permutation *permutation = value.node->params;
-  bool moves = permutation->axes[0] == 0 && permutation->axes[1] == rank - 1;
-  for (int32_t i = 2; i < rank; i++) moves = moves && permutation->axes[i] == i - 1;
-  return moves;
-}
-
-static Value with_channels_last(Builder *b, Value x, int32_t rank) {
-  while (builder_ok(b) && value_rank(x) < rank) x = op_expand(b, x, 0);
-  return op_move_axis(b, x, 1, -1);
-}
-
-// It pays if some input is moved already, and the others cost little to move.
-static bool is_worth_moving(const Rewriter *r, Value value, int32_t input_count) {
-  bool any_moved = false;
-  for (int32_t i = 0; i < input_count; i++) {
-    const Value input = operand(value, i);
-    if (moves_channels_first(input, value_rank(value))) {
-      any_moved = true;
-    } else if (!is_steady(r, input) &&
-               tensor_count(value_type(input)) > tensor_count(value_type(value)) / 4) {
-      return false;
+  int32_t channels = NOWHERE;
+  for (int32_t i = 0, next = 0; i < rank; i++) {
+    if (permutation->axes[i] == rank - 1) {
+      channels = i;
+    } else if (permutation->axes[i] != next++) {
+      return NOWHERE;
     }
   }
-  return any_moved;
+  return channels;
 }
 
-static int32_t axis_when_last(int32_t axis, int32_t rank) {
-  return axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1;
+static Value with_channels_last(Builder *b, Value x, int32_t channels, int32_t rank) {
+  while (builder_ok(b) && value_rank(x) < rank) x = op_expand(b, x, 0);
+  return op_move_axis(b, x, channels, -1);
 }
 
-static Value moved_widths(Builder *b, const Tensor *widths, int32_t rank) {
+// It pays if some input is moved already, and the others are moved alike or cost little to move.
+static int32_t axis_worth_moving(const Rewriter *r, Value value, int32_t input_count) {
+  int32_t channels = NOWHERE;
+  for (int32_t i = 0; i < input_count; i++) {
+    const Value input = operand(value, i);
+    if (is_steady(r, input)) continue;
+    const int32_t own = channel_axis(input, value_rank(value));
+    if (channels == NOWHERE) channels = own;
+    const bool is_small = tensor_count(value_type(input)) <= tensor_count(value_type(value)) / 4;
+    if (!is_small && (own == NOWHERE || own != channels)) return NOWHERE;
+  }
+  return channels;
+}
+
+static int32_t axis_when_last(int32_t axis, int32_t channels, int32_t rank) {
+  return axis == channels ? rank - 1 : axis - (axis > channels);
+}
+
+static Value moved_widths(Builder *b, const Tensor *widths, int32_t channels, int32_t rank) {
   int64_t before[MAX_RANK], after[MAX_RANK];
-  for (int64_t axis = 0; axis < rank; axis++) {
-    before[axis_when_last((int32_t)axis, rank)] = tensor_integer(widths, 2 * axis);
-    after[axis_when_last((int32_t)axis, rank)] = tensor_integer(widths, 2 * axis + 1);
+  for (int32_t axis = 0; axis < rank; axis++) {
+    const int32_t moved = axis_when_last(axis, channels, rank);
+    before[moved] = tensor_integer(widths, (int64_t)2 * axis);
+    after[moved] = tensor_integer(widths, (int64_t)2 * axis + 1);
   }
   return op_pad_widths(b, before, after, rank);
 }
@@ -59,14 +68,17 @@ Value keep_channels_last(Rewriter *r, Value value) {
   }
   if (op != &OP_UNARY && op != &OP_BINARY && op != &OP_CONCAT && op != &OP_PAD) return value;
   const int32_t moved_count = op == &OP_PAD ? 1 : node->input_count;
-  if (!is_worth_moving(r, value, moved_count)) return value;
+  const int32_t channels = axis_worth_moving(r, value, moved_count);
+  if (channels == NOWHERE) return value;
   Value *inputs = BUILDER_NEW(b, Value, node->input_count);
   if (inputs == NULL) return value;
   for (int32_t i = 0; i < node->input_count; i++) {
-    inputs[i] = i < moved_count ? with_channels_last(b, node->inputs[i], rank) : node->inputs[i];
+    inputs[i] =
+        i < moved_count ? with_channels_last(b, node->inputs[i], channels, rank) : node->inputs[i];
   }
-  if (op == &OP_PAD) inputs[1] = moved_widths(b, value_constant(inputs[1]), rank);
-  const int32_t axis = op == &OP_CONCAT ? axis_when_last(*(const int32_t *)node->params, rank) : 0;
+  if (op == &OP_PAD) inputs[1] = moved_widths(b, value_constant(inputs[1]), channels, rank);
+  const int32_t axis =
+      op == &OP_CONCAT ? axis_when_last(*(const int32_t *)node->params, channels, rank) : 0;
   const void *params = op == &OP_CONCAT ? &axis : node->params;
-  return op_move_axis(b, emit_variant(b, value, params, inputs, node->input_count), -1, 1);
+  return op_move_axis(b, emit_variant(b, value, params, inputs, node->input_count), -1, channels);
 }
