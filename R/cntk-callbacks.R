@@ -22,6 +22,8 @@ run_callbacks.thaw_cntk_model <- function(model, editor, callbacks) {
       check_output_count(call, values)
       replace_node(editor, site, values, parameters)
     })
+    state <- values[[1]]$node$spec$user$state
+    if (!is.null(state) && !identical(state, call$state)) model$states[[call$uid]] <- state
     if (amend_outputs(model, outputs)) acyclic <- NULL
     supplied <- join_ports(supplied, outputs)
   }

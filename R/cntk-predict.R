@@ -26,9 +26,12 @@ predicting_part.thaw_cntk_model <- function(model, newdata = NULL, outputs = NUL
     )
   })
   names_all <- !is.data.frame(newdata) && all(model$inputs$name %in% names(newdata))
-  if (names_all || identical(ends$inputs$name, model$inputs$name)) {
+  is_whole <- identical(ends$inputs$name, model$inputs$name) &&
+    identical(ends$outputs$name, model$outputs$name)
+  if (names_all || is_whole) {
     return(model)
   }
+  ends$native <- model_native(model)
   part <- list2env(as.list.environment(model, all.names = TRUE), parent = emptyenv())
   structure(list2env(ends, envir = part), class = class(model))
 }

@@ -44,6 +44,7 @@ NULL
 #   predictions  the uids of what it predicts, as opposed to its losses (cntk-predict.R)
 #   cuts         the uids of values inside recurrences that have been made inputs
 #   user_axes    how many dynamic axes each output of a user function has, where a callback told
+#   states       by uid, the state of each user function that a callback gave another
 
 cntk_top_keys <- c(
   "version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state",
@@ -76,7 +77,7 @@ read_cntk <- function(file, options) {
   }
   model <- new_model(
     "thaw_cntk_model", "CNTK",
-    bytes = file$bytes, cuts = character(), user_axes = integer()
+    bytes = file$bytes, cuts = character(), user_axes = integer(), states = list()
   )
   facts <- reopen_cntk(model, with_contents = TRUE)
   add_parameters(model, facts$parameters)
@@ -139,7 +140,16 @@ cut_model.thaw_cntk_model <- function(model, inputs, outputs) {
 
 #' @export
 write_as_file.thaw_cntk_model <- function(model, path) {
-  replace_file(path, function(staged) .Call(c_cntk_write, model$bytes, model_native(model), staged))
+  lost <- printable(setdiff(names(model$store), model$values$uid))
+  if (length(lost) > 0) {
+    cli::cli_warn(c(
+      "A CNTK file has no place for the {cli::qty(lost)}variable{?s} {.code {lost}}, which a callback made.",
+      i = "To keep the whole model, use {.fn saveRDS}."
+    ))
+  }
+  replace_file(path, function(staged) {
+    .Call(c_cntk_write, model$bytes, model_native(model), staged, model$states)
+  })
 }
 
 #' @export

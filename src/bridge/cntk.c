@@ -91,8 +91,9 @@ static Status user_call_to_r(Scope *scope, const Network *network, const Vertex 
     set_text(operands, i, network_public_label(network, function->inputs.items[i])->uid);
   }
   SET_VECTOR_ELT(list, 5, Rf_ScalarInteger(call->output));
-  TRY(dictionary_to_r(scope, function->udf != NULL ? function->udf->state : function->attributes,
-                      &state));
+  TRY(dictionary_to_r(
+      scope, function->udf != NULL ? item_dictionary(function->udf->state) : function->attributes,
+      &state));
   SET_VECTOR_ELT(list, 6, state);
   return OK;
 }
@@ -151,13 +152,25 @@ Status entry_cntk_open(Scope *scope, const SEXP args[]) {
   return scope_return(scope, result);
 }
 
-// (bytes, the native model, path) -> NULL, once the file is on the disk
+static Status replace_states(Scope *scope, const ModelFile *file, SEXP states) {
+  for (int32_t i = 0; i < file->function_count; i++) {
+    const StoredFunction *function = &file->functions[i];
+    SEXP state = function->udf != NULL ? list_element(states, function->uid) : R_NilValue;
+    if (state == R_NilValue) continue;
+    TRY(status_context(dictionary_from_r(scope, state, function->udf->state),
+                       "Can't write the state of user function `%s`.", function->uid));
+  }
+  return OK;
+}
+
+// (bytes, the native model, path, new states named by uid) -> NULL, once the file is on the disk
 Status entry_cntk_write(Scope *scope, const SEXP args[]) {
   Model *model;
   ModelFile file;
   OutputFile *output;
   TRY(model_from_r(args[1], &model));
   TRY(cntk_read_file(scope_arena(scope), raw_bytes(args[0]), &file));
+  TRY(replace_states(scope, &file, args[3]));
   TRY(output_for_scope(scope, args[2], &output));
   TRY(cntk_write_file(scope_arena(scope), &file, &model->source, output));
   return output_finish(output);

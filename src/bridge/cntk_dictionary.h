@@ -1,4 +1,4 @@
-// The state of a CNTK user function as an R list.
+// The state of a CNTK user function as an R list, and back.
 #ifndef THAW_BRIDGE_CNTK_DICTIONARY_H
 #define THAW_BRIDGE_CNTK_DICTIONARY_H
 
@@ -7,5 +7,9 @@
 
 // A named list, which the scope keeps. It recurses as deep as the message was allowed to nest.
 MUST_USE Status dictionary_to_r(Scope *scope, const Dictionary *dictionary, SEXP *list);
+
+// Replaces the item's dictionary with a named list. CNTK converts nothing as it reads, so a value
+// that the item held under the same key keeps its type if it can.
+MUST_USE Status dictionary_from_r(Scope *scope, SEXP list, Item *item);
 
 #endif

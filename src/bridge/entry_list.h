@@ -103,7 +103,7 @@ X(tensorflow_operators, 0)
 
 // cntk.c
 X(cntk_open, 4)
-X(cntk_write, 3)
+X(cntk_write, 4)
 X(cntk_operators, 0)
 // examples.c
 X(example_features, 3)

@@ -1,15 +1,17 @@
 #include "cntk/dictionary.h"
 
-#include "base/vector.h"
-
 // Of two entries with one key, protobuf keeps the later.
-Item *dictionary_find(const Dictionary *dictionary, const char *key, ItemType type) {
+Item *dictionary_item(const Dictionary *dictionary, const char *key) {
   for (size_t i = dictionary->n_entries; i > 0; i--) {
     const Cntk__Entry *entry = dictionary->entries[i - 1];
-    if (!bytes_equal(proto_bytes(entry->key), bytes_of(key))) continue;
-    return entry_item(entry)->type == type ? entry->value : NULL;
+    if (bytes_equal(proto_bytes(entry->key), bytes_of(key))) return entry->value;
   }
   return NULL;
+}
+
+Item *dictionary_find(const Dictionary *dictionary, const char *key, ItemType type) {
+  Item *item = dictionary_item(dictionary, key);
+  return item != NULL && item->type == type ? item : NULL;
 }
 
 const Item *entry_item(const Cntk__Entry *entry) {
@@ -48,6 +50,21 @@ Status shape_from_stored(const Cntk__Shape *stored, Shape *shape) {
   *shape = is_unknown ? UNKNOWN_SHAPE : SCALAR_SHAPE;
   for (size_t i = rank; i > 0 && !is_unknown; i--) TRY(shape_append(shape, stored->sizes[i - 1]));
   return OK;
+}
+
+Cntk__Shape *shape_to_stored(Arena *arena, const Shape *shape) {
+  enum { FREE_SIZE = -3 };
+  Cntk__Shape *stored = PROTO_NEW(arena, cntk__shape);
+  const int32_t count = shape->rank == UNKNOWN ? 1 : shape->rank;
+  int64_t *sizes = ARENA_NEW(arena, int64_t, count);
+  if (stored == NULL || sizes == NULL) return NULL;
+  if (shape->rank == UNKNOWN) sizes[0] = UNKNOWN_RANK_MARK;
+  for (int32_t i = 0; i < shape->rank; i++) {
+    sizes[count - 1 - i] = shape->dims[i] == UNKNOWN ? FREE_SIZE : shape->dims[i];
+  }
+  stored->sizes = sizes;
+  stored->n_sizes = (size_t)count;
+  return stored;
 }
 
 DType dtype_from_stored(int64_t data_type) {

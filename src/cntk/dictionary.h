@@ -25,7 +25,8 @@ typedef enum {
   ITEM_ARRAY,
 } ItemType;
 
-// The item, or NULL if there is none of that key and type.
+// The item, or NULL if there is none of that key, or of that key and type.
+Item *dictionary_item(const Dictionary *dictionary, const char *key);
 Item *dictionary_find(const Dictionary *dictionary, const char *key, ItemType type);
 
 // An empty payload may be absent from the file, so these never give NULL.
@@ -48,6 +49,9 @@ enum { UNKNOWN_RANK_MARK = -2 };
 
 // Reverses the stored order, which is column-major.
 MUST_USE Status shape_from_stored(const Cntk__Shape *stored, Shape *shape);
+
+// NULL when memory runs out.
+Cntk__Shape *shape_to_stored(Arena *arena, const Shape *shape);
 
 // DTYPE_UNKNOWN for what is not one of CNTK's data types.
 DType dtype_from_stored(int64_t data_type);

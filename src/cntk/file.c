@@ -38,6 +38,7 @@ static const Item *require(Reader *reader, const Dictionary *from, const char *k
 static const char *copy_text(Reader *reader, ProtobufCBinaryData bytes) {
   const char *text = arena_text(reader->arena, proto_bytes(bytes));
   if (text == NULL) note(reader, fail_memory());
+  if (!bytes_are_utf8(proto_bytes(bytes))) note(reader, fail(ERROR_FORMAT, "A name is not UTF-8."));
   return text != NULL ? text : "";
 }
 
@@ -117,7 +118,9 @@ static const StoredUdf *read_udf(Reader *reader, const Dictionary *from) {
   if (udf == NULL) return NULL;
   udf->op_name = required_text(reader, envelope, is_native ? "op" : "op_name");
   udf->class_name = is_native ? udf->op_name : optional_text(reader, envelope, "class");
-  udf->state = required_dictionary(reader, envelope, is_native ? "user_defined_state" : "state");
+  const char *state_key = is_native ? "user_defined_state" : "state";
+  require(reader, envelope, state_key, ITEM_DICTIONARY);
+  udf->state = dictionary_find(envelope, state_key, ITEM_DICTIONARY);
   return udf;
 }
 

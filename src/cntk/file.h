@@ -32,7 +32,7 @@ typedef struct {
 // What a file says of a user-defined function. Its module is left unread.
 typedef struct {
   const char *op_name, *class_name;
-  const Dictionary *state;
+  Item *state; // A dictionary.
 } StoredUdf;
 
 enum { OP_NUMBER_COMBINE = 44, OP_NUMBER_BLOCK = 57 };

@@ -1,7 +1,7 @@
 #include "cntk/recurrence.h"
 
 #include "cntk/operands.h"
-#include "cntk/sweep.h"
+#include "cntk/time_loop.h"
 #include "lowering/lower.h"
 #include "ops/basic.h"
 #include "ops/join.h"
@@ -128,24 +128,24 @@ static void run_recurrence(const Recurrence *loop) {
   const RecurrenceParams *params = loop->params;
   Value *sequences = BUILDER_NEW(b, Value, params->outer_count);
   Value *initial = BUILDER_NEW(b, Value, params->delay_count);
-  Sweep sweep = {.direction = params->direction,
-                 .steps = loop->steps,
-                 .sequences = sequences,
-                 .initial = initial,
-                 .state_count = params->delay_count,
-                 .outputs = describe_outputs(loop),
-                 .output_count = (int32_t)loop->step->results.count,
-                 .step = {build_step, loop}};
+  TimeLoop over_time = {.direction = params->direction,
+                        .steps = loop->steps,
+                        .sequences = sequences,
+                        .initial = initial,
+                        .state_count = params->delay_count,
+                        .outputs = describe_outputs(loop),
+                        .output_count = (int32_t)loop->step->results.count,
+                        .step = {build_step, loop}};
   for (int32_t i = 0; i < params->outer_count && builder_ok(b); i++) {
     const Operand *x = &loop->operands[i];
     if (x->axes != BATCH_AND_TIME) continue;
-    sequences[sweep.sequence_count++] = require_same_steps(b, x->data, x->steps, loop->steps);
+    sequences[over_time.sequence_count++] = require_same_steps(b, x->data, x->steps, loop->steps);
   }
   for (int32_t i = 0; i < params->delay_count && builder_ok(b); i++) {
-    initial[i] = initial_history(loop, i, &sweep.outputs[params->delays[i].result]);
+    initial[i] = initial_history(loop, i, &over_time.outputs[params->delays[i].result]);
   }
-  Value *outputs = add_outputs(loop->t, sweep.output_count);
-  if (outputs != NULL) run_sweep(b, &sweep, outputs);
+  Value *outputs = add_outputs(loop->t, over_time.output_count);
+  if (outputs != NULL) run_time_loop(b, &over_time, outputs);
 }
 
 static void translate_recurrence(Translation *t) {

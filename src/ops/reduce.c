@@ -247,13 +247,17 @@ static DType working_dtype(ReduceKind kind, DType dtype) {
 }
 
 Value op_reduce(Builder *b, ReduceKind kind, Value x, AxisSet axes, bool keeps_axes) {
+  return op_reduce_with(b, x, (ReduceParams){kind, axes, .keeps_axes = keeps_axes});
+}
+
+Value op_reduce_with(Builder *b, Value x, ReduceParams params) {
+  const ReduceKind kind = params.kind;
   if (value_rank(x) != UNKNOWN) {
-    axes &= AXES_BETWEEN(0, value_rank(x));
-  } else if (axes != ALL_AXES) {
+    params.axes &= AXES_BETWEEN(0, value_rank(x));
+  } else if (params.axes != ALL_AXES) {
     return builder_lack(b, "The rank of an operand");
   }
-  if (axes == 0 && !gives_places(kind)) return x;
-  const ReduceParams params = {kind, axes, keeps_axes};
+  if (params.axes == 0 && !gives_places(kind)) return x;
   const Value wide = op_cast(b, x, working_dtype(kind, value_dtype(x)));
   const Value result = emit(b, &(NodeSpec){.op = &OP_REDUCE, PARAMS(params), INPUTS(wide)});
   return gives_places(kind) ? result : op_cast(b, result, value_dtype(x));

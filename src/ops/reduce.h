@@ -28,10 +28,12 @@ typedef enum {
 typedef struct {
   ReduceKind kind;
   AxisSet axes;
-  bool keeps_axes; // With size 1.
+  bool keeps_axes;   // With size 1.
+  bool ties_get_all; // Equal extremes each get the whole gradient, and do not share it.
 } ReduceParams;
 
 Value op_reduce(Builder *b, ReduceKind kind, Value x, AxisSet axes, bool keeps_axes);
+Value op_reduce_with(Builder *b, Value x, ReduceParams params);
 // Over one axis, which may count from the end.
 Value op_reduce_axis(Builder *b, ReduceKind kind, Value x, int32_t axis, bool keeps_axis);
 // To a scalar.

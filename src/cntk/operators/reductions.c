@@ -11,11 +11,11 @@
 #include "ops/shapes.h"
 #include "ops/softmax.h"
 
-#define REDUCTION_NAMES "Sum Mean Prod Max Min Argmax Argmin LogSum"
+#define REDUCTION_NAMES "Sum Mean Prod Max Min Argmax Argmin LogSum Plus"
 
 enum { REDUCTION_LOG_SUM = 7 };
 
-// In the order of their names.
+// In the order of their names. The last is CNTK v1's name for the first.
 static const struct {
   ReduceKind kind;
   double neutral;
@@ -26,7 +26,8 @@ static const struct {
                   {REDUCE_MINIMUM, INFINITY},
                   {REDUCE_ARG_MAXIMUM, -INFINITY},
                   {REDUCE_ARG_MINIMUM, INFINITY},
-                  [REDUCTION_LOG_SUM] = {REDUCE_SUM, -INFINITY}};
+                  [REDUCTION_LOG_SUM] = {REDUCE_SUM, -INFINITY},
+                  {REDUCE_SUM, 0}};
 
 // The dynamic ones are those that the result lacks.
 static AxisSet reduced_axes(Application *a) {
@@ -64,7 +65,8 @@ static Value reduce(Application *a, int32_t reduction, AxisSet axes) {
     data = fill_gaps(b, x, op_scalar(b, value_dtype(data), REDUCTIONS[reduction].neutral));
   }
   if (reduction == REDUCTION_LOG_SUM) return op_log_sum_exp(b, data, axes, true);
-  return op_reduce(b, kind, data, axes, true);
+  return op_reduce_with(b, data,
+                        (ReduceParams){kind, axes, .keeps_axes = true, .ties_get_all = true});
 }
 
 Value apply_reduce(Application *a) {

@@ -3,7 +3,7 @@
 
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
-#include "cntk/sweep.h"
+#include "cntk/time_loop.h"
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/join.h"
@@ -88,17 +88,17 @@ static Value run_direction(Builder *b, Stack *stack, Value x, Value steps, Direc
   const Value sizes =
       JOIN_SIZES(b, op_size_of(b, x, 0), op_shape_constant(b, &SHAPE(1, stack->hidden)));
   const Value zeros = op_zeros(b, value_dtype(x), sizes);
-  const Sweep sweep = {.direction = direction,
-                       .steps = steps,
-                       .sequences = &projected,
-                       .sequence_count = 1,
-                       .initial = (const Value[]){zeros, zeros},
-                       .state_count = stack->kind == CELL_LSTM ? 2 : 1,
-                       .outputs = value_type(zeros),
-                       .output_count = 1,
-                       .step = {build_step, &cell}};
+  const TimeLoop loop = {.direction = direction,
+                         .steps = steps,
+                         .sequences = &projected,
+                         .sequence_count = 1,
+                         .initial = (const Value[]){zeros, zeros},
+                         .state_count = stack->kind == CELL_LSTM ? 2 : 1,
+                         .outputs = value_type(zeros),
+                         .output_count = 1,
+                         .step = {build_step, &cell}};
   Value y;
-  run_sweep(b, &sweep, &y);
+  run_time_loop(b, &loop, &y);
   return y;
 }
 

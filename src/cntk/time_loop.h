@@ -1,6 +1,6 @@
 // A loop over the steps of a batch of sequences.
-#ifndef THAW_CNTK_SWEEP_H
-#define THAW_CNTK_SWEEP_H
+#ifndef THAW_CNTK_TIME_LOOP_H
+#define THAW_CNTK_TIME_LOOP_H
 
 #include "cntk/operators.h"
 
@@ -10,7 +10,7 @@ typedef struct {
   Value steps;
   const Value *sequences;
   int32_t sequence_count;
-  // A state goes back to its initial value wherever a step is not there. So a backward sweep starts
+  // A state goes back to its initial value wherever a step is not there. So a backward loop starts
   // afresh at each sequence's own end, and nothing grows without bound after a forward one's.
   const Value *initial;
   int32_t state_count;
@@ -19,9 +19,9 @@ typedef struct {
   // Takes the step's mark, a step of each sequence and the states. Gives the states and the
   // outputs.
   Body step;
-} Sweep;
+} TimeLoop;
 
 // Gives the whole sequence of each output.
-void run_sweep(Builder *b, const Sweep *sweep, Value *outputs);
+void run_time_loop(Builder *b, const TimeLoop *loop, Value *outputs);
 
 #endif
