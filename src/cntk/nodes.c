@@ -4,6 +4,7 @@
 #include "cntk/placement.h"
 #include "ops/basic.h"
 #include "ops/search.h"
+#include "ops/shapes.h"
 #include "ops/state.h"
 
 static void translate_input(Translation *t) {
@@ -86,6 +87,45 @@ static void convert_operands(const Application *a, const Operator *primitive, Op
   }
 }
 
+// The sizes of the batch and time axes, if the operator can take all steps as one plain batch.
+static bool steps_are_samples(const Application *a, const Operator *primitive, Shape *sizes) {
+  const bool keeps_axes = primitive->rule == AXES_OF_WIDEST || primitive->rule == AXES_OF_FIRST;
+  if (!keeps_axes || a->axes != BATCH_AND_TIME || a->output < 0 ||
+      (primitive->flags & (SPANS_STEPS | IS_DELAY | AVOIDS_GAPS))) {
+    return false;
+  }
+  *sizes = UNKNOWN_SHAPE;
+  for (const Operand *x = a->operands; x < a->operands + a->count; x++) {
+    if (x->axes == NO_AXES) continue;
+    // Times looks for a one-hot operand.
+    if (x->axes == BATCH_AXIS || x->data.node->op == &OP_ONE_HOT) return false;
+    const Shape own = SHAPE(value_size(x->data, 0), value_size(x->data, 1));
+    if (!shape_is_known(&own) || !shape_compatible(&own, sizes)) return false;
+    *sizes = own;
+  }
+  return shape_is_known(sizes);
+}
+
+static Value merge_steps(Builder *b, Value x) {
+  const Node *node = x.node;
+  const RegroupParams *split = node->op == &OP_REGROUP ? node->params : NULL;
+  const bool was_batch =
+      split != NULL && split->begin == 0 && split->end == 1 && split->sizes.rank == BATCH_AND_TIME;
+  return was_batch ? node->inputs[0] : op_merge_axes(b, x, 0, BATCH_AND_TIME);
+}
+
+// Operators that follow one another on a plain batch have no reshapes between them, so a plan can
+// fuse them, and can keep images in one layout.
+static Value apply(Application *a, const Operator *primitive, Operand *operands) {
+  Shape sizes;
+  if (!steps_are_samples(a, primitive, &sizes)) return primitive->apply(a);
+  for (Operand *x = operands; x < operands + a->count; x++) {
+    if (x->axes != NO_AXES) *x = (Operand){.data = merge_steps(a->b, x->data), .axes = BATCH_AXIS};
+  }
+  a->axes = BATCH_AXIS;
+  return op_regroup(a->b, primitive->apply(a), 0, 1, &sizes);
+}
+
 static void translate_primitive(Translation *t) {
   Builder *b = t->builder;
   const PrimitiveParams *params = t->node->params;
@@ -110,7 +150,7 @@ static void translate_primitive(Translation *t) {
                    .dtype = result_dtype(params, operands)};
   convert_operands(&a, primitive, operands);
   if (!builder_ok(b)) return;
-  const Value result = primitive->apply(&a);
+  const Value result = apply(&a, primitive, operands);
   add_output(t, a.output < 0 ? result : op_cast(b, result, a.dtype));
   // CNTK itself passes over attributes that it does not know.
   for (int32_t i = 0; i < t->node->attr_count; i++) t->attrs_read[i] = true;

@@ -49,6 +49,7 @@ typedef enum {
   IS_CRITERION = 4,
   SETS_DTYPE = 8,
   MOVES_CELLS = 16, // Its result has a placement of its own.
+  AVOIDS_GAPS = 32, // Arbitrary numbers would do it harm, so it must know which steps are there.
 } OperatorFlag;
 
 typedef enum { FORWARD, BACKWARD } Direction;
