@@ -51,6 +51,7 @@ static bool widen(Builder *b, Tensor *type, const Tensor *other) {
   const Tensor before = *type;
   type->shape = type->dtype == DTYPE_LIST ? list_shape_join(&before, other)
                                           : shape_join(&before.shape, &other->shape);
+  if (before.is_blank) type->item_dtype = other->item_dtype;
   type->is_blank = before.is_blank && other->is_blank;
   return !shape_equal(&before.shape, &type->shape) || before.is_blank != type->is_blank;
 }

@@ -55,6 +55,20 @@ static Status fail_items(const Shape *a, const Shape *b) {
               shape_text(a).text, shape_text(b).text);
 }
 
+// Emits an op that reads items. Its params are their shape as the graph knows it, which a list that
+// is still blank in a run does not.
+static void emit_reader(Builder *b, NodeSpec spec, Value *results, int32_t count) {
+  const Shape known = list_item_shape(value_type(spec.inputs[0]));
+  spec.params = &known;
+  spec.params_size = sizeof known;
+  emit_many(b, &spec, results, count);
+}
+
+static Shape expected_shape(const Call *call) {
+  const Shape own = list_item_shape(&call->inputs[0]), *known = call->params;
+  return shape_compatible(&own, known) ? shape_merge(&own, known) : own;
+}
+
 // Gives the first input's items to the output, which keeps its own description.
 static Tensor *pass_on(const Call *call) {
   const Tensor list = tensor_move(&call->inputs[0]);
@@ -147,14 +161,14 @@ Value op_list_length(Builder *b, Value list) {
 }
 
 static Status infer_sizes(const Call *call) {
-  const int32_t rank = list_item_shape(&call->inputs[0]).rank;
+  const int32_t rank = expected_shape(call).rank;
   call->outputs[0] =
       tensor_description(DTYPE_INT64, rank == UNKNOWN ? &UNKNOWN_SHAPE : &SHAPE(rank));
   return require_list(&call->inputs[0]);
 }
 
 static Status run_sizes(const Call *call) {
-  const Shape shape = list_item_shape(&call->inputs[0]);
+  const Shape shape = expected_shape(call);
   Tensor *sizes = &call->outputs[0];
   if (shape.rank != UNKNOWN) return tensor_from(DTYPE_INT64, &SHAPE(shape.rank), shape.dims, sizes);
   return tensor_from(DTYPE_INT64, &SCALAR_SHAPE, &(int64_t){UNKNOWN}, sizes);
@@ -163,7 +177,9 @@ static Status run_sizes(const Call *call) {
 const Op OP_LIST_SIZES = {.name = "list_sizes", .infer = infer_sizes, .run = run_sizes, LIST_OP};
 
 Value op_list_item_sizes(Builder *b, Value list) {
-  return emit(b, &(NodeSpec){.op = &OP_LIST_SIZES, INPUTS(list)});
+  Value result;
+  emit_reader(b, (NodeSpec){.op = &OP_LIST_SIZES, INPUTS(list)}, &result, 1);
+  return result;
 }
 
 static Status infer_resize(const Call *call) {
@@ -193,7 +209,7 @@ static Status fail_unset(void) {
 static Status infer_get(const Call *call) {
   const Tensor *list = &call->inputs[0];
   TRY(require_list(list));
-  const Shape shape = list_item_shape(list);
+  const Shape shape = expected_shape(call);
   call->outputs[0] = tensor_description(list->item_dtype, &shape);
   return require_position(&call->inputs[1]);
 }
@@ -214,7 +230,9 @@ static Status run_get(const Call *call) {
 const Op OP_LIST_GET = {.name = "list_get", .infer = infer_get, .run = run_get, LIST_OP};
 
 Value op_list_get(Builder *b, Value list, Value index) {
-  return emit(b, &(NodeSpec){.op = &OP_LIST_GET, INPUTS(list, index)});
+  Value result;
+  emit_reader(b, (NodeSpec){.op = &OP_LIST_GET, INPUTS(list, index)}, &result, 1);
+  return result;
 }
 
 static Status infer_set(const Call *call) {
@@ -280,8 +298,9 @@ Value op_list_unstack(Builder *b, Value x) {
 }
 
 // Finds the shape that all items have from axis `first` on.
-static Status common_shape(const Tensor *list, int32_t first, Shape *common) {
-  *common = list_item_shape(list);
+static Status common_shape(const Call *call, int32_t first, Shape *common) {
+  const Tensor *list = &call->inputs[0];
+  *common = expected_shape(call);
   for (int64_t i = 0; i < list_length(list); i++) {
     if (!tensor_has_data(&list_items(list)[i])) continue;
     Shape shape = list_items(list)[i].shape;
@@ -322,7 +341,7 @@ static Status infer_stack(const Call *call) {
 static Status run_stack(const Call *call) {
   const Tensor *list = &call->inputs[0];
   Shape shape;
-  TRY(common_shape(list, 0, &shape));
+  TRY(common_shape(call, 0, &shape));
   call->outputs[0].shape = SHAPE(list_length(list));
   for (int32_t i = 0; i < shape.rank; i++) {
     TRY(shape_append(&call->outputs[0].shape, shape.dims[i]));
@@ -333,7 +352,9 @@ static Status run_stack(const Call *call) {
 const Op OP_LIST_STACK = {.name = "list_stack", .infer = infer_stack, .run = run_stack, LIST_OP};
 
 Value op_list_stack(Builder *b, Value list) {
-  return emit(b, &(NodeSpec){.op = &OP_LIST_STACK, INPUTS(list)});
+  Value result;
+  emit_reader(b, (NodeSpec){.op = &OP_LIST_STACK, INPUTS(list)}, &result, 1);
+  return result;
 }
 
 static Status infer_concat(const Call *call) {
@@ -349,7 +370,7 @@ static Status run_concat(const Call *call) {
   const Tensor *list = &call->inputs[0];
   Tensor *joined = &call->outputs[0], *lengths = &call->outputs[1];
   Shape shape;
-  TRY(common_shape(list, 1, &shape));
+  TRY(common_shape(call, 1, &shape));
   TRY(tensor_create(DTYPE_INT64, &SHAPE(list_length(list)), lengths));
   joined->shape = shape;
   joined->shape.dims[0] = 0;
@@ -367,7 +388,7 @@ const Op OP_LIST_CONCAT = {
 
 Value op_list_concat(Builder *b, Value list, Value *lengths) {
   Value results[2];
-  emit_many(b, &(NodeSpec){.op = &OP_LIST_CONCAT, INPUTS(list)}, results, 2);
+  emit_reader(b, (NodeSpec){.op = &OP_LIST_CONCAT, INPUTS(list)}, results, 2);
   if (lengths != NULL) *lengths = results[1];
   return results[0];
 }

@@ -4,6 +4,7 @@
 #include <pcre2.h>
 
 #include "base/host.h"
+#include "ops/strings.h"
 #include "ops/text/spans.h"
 
 // In the units of host_check_interrupt().
@@ -192,8 +193,17 @@ Value op_regex_replace(Builder *b, Value x, Value pattern, Value rewrite, bool r
       b, &(NodeSpec){.op = &OP_REGEX_REPLACE, PARAMS(replaces_all), INPUTS(x, pattern, rewrite)});
 }
 
-static Status run_case(const Call *call) {
-  const char *rewrite = *(const bool *)call->params ? "\\U$0" : "\\L$0";
+// Roman numerals and circled letters have a case, though PCRE2 does not count them as letters.
+static void lower_symbols(uint8_t *bytes, size_t size) {
+  for (size_t at = 0; at < size;) {
+    uint8_t *start = bytes + at;
+    const int32_t code = utf8_decode((Span){bytes, size}, &at);
+    if (code >= 0x2160 && code <= 0x216F) utf8_encode(code + 16, start);
+    if (code >= 0x24B6 && code <= 0x24CF) utf8_encode(code + 26, start);
+  }
+}
+
+static Status run_lower(const Call *call) {
   Regex regex;
   TRY(compile(call->scratch, bytes_of(".+"), PCRE2_DOTALL | PCRE2_UCP, &regex));
   for (int64_t i = tensor_count(&call->inputs[0]) - 1; i >= 0; i--) {
@@ -204,16 +214,28 @@ static Status run_case(const Call *call) {
     const int code =
         pcre2_substitute(regex.for_any, start_of(text), text.size, 0,
                          PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, regex.groups,
-                         regex.limits, (PCRE2_SPTR)rewrite, PCRE2_ZERO_TERMINATED, bytes, &size);
+                         regex.limits, (PCRE2_SPTR) "\\L$0", PCRE2_ZERO_TERMINATED, bytes, &size);
     if (code < 0) return fail_regex(ERROR_LIMIT, "gave up", code);
+    lower_symbols(bytes, size);
     call->outputs[0].strings[i] = (Span){bytes, size};
   }
   return OK;
 }
 
-static const Op OP_UNICODE_CASE = {
-    .name = "unicode_case", .infer = infer_replace, .run = run_case, .any_rank = true};
+static const Op OP_UNICODE_LOWER = {
+    .name = "unicode_lower", .infer = infer_replace, .run = run_lower, .any_rank = true};
 
-Value op_unicode_case(Builder *b, Value x, bool to_upper) {
-  return emit(b, &(NodeSpec){.op = &OP_UNICODE_CASE, PARAMS(to_upper), INPUTS(x)});
+static Value replace_all(Builder *b, Value x, const char *pattern, const char *rewrite) {
+  return op_regex_replace(b, x, op_string(b, bytes_of(pattern)), op_string(b, bytes_of(rewrite)),
+                          true);
+}
+
+#define INSIDE_WORD "[\\p{M}'.:\\x{2019}]*+"
+
+Value op_unicode_lower(Builder *b, Value x) {
+  // A sigma that ends a word has its own form, and a dotted capital I keeps its dot.
+  x = replace_all(b, x, "(\\p{L&}" INSIDE_WORD ")\\x{3A3}(?!" INSIDE_WORD "\\p{L&})",
+                  "\\1\xCF\x82");
+  x = replace_all(b, x, "\\x{130}", "i\xCC\x87");
+  return emit(b, &(NodeSpec){.op = &OP_UNICODE_LOWER, INPUTS(x)});
 }

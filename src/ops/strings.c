@@ -6,6 +6,14 @@
 #include "ops/shapes.h"
 #include "ops/text/spans.h"
 
+Value op_string(Builder *b, Span text) {
+  Tensor tensor = {0};
+  builder_check(b, tensor_from(DTYPE_STRING, &SCALAR_SHAPE, &text, &tensor));
+  const Value value = op_constant(b, &tensor);
+  tensor_release(&tensor);
+  return value;
+}
+
 // An op that computes each element of its output from the inputs' elements at the same place.
 typedef struct {
   Status (*compute)(const Call *call, int64_t index);
@@ -188,6 +196,52 @@ static const Op OP_JOIN_STRINGS = {.name = "join_strings", .infer = infer_join, 
 
 Value op_join_strings(Builder *b, Value x, Span separator) {
   return emit(b, &(NodeSpec){.op = &OP_JOIN_STRINGS, PARAMS(separator), INPUTS(x)});
+}
+
+static Status infer_join_segments(const Call *call) {
+  const Tensor *x = &call->inputs[0], *segments = &call->inputs[1], *count = &call->inputs[2];
+  TRY(require_rank(segments, 1, "The segment ids"));
+  TRY(require_rank(count, 0, "The number of segments"));
+  if (x->shape.rank == 0 || !size_compatible(x->shape.dims[0], segments->shape.dims[0])) {
+    return fail(ERROR_SHAPE, "There must be a segment id for each slice.");
+  }
+  call->outputs[0] = tensor_describe(x);
+  call->outputs[0].shape.dims[0] =
+      tensor_has_data(count) && count->i64[0] >= 0 ? count->i64[0] : UNKNOWN;
+  return require_strings(x);
+}
+
+static Status run_join_segments(const Call *call) {
+  const Tensor *x = &call->inputs[0], *y = &call->outputs[0];
+  const int64_t width = shape_span(&x->shape, 1, x->shape.rank);
+  SpanList *parts;
+  TRY_ALLOC(parts = ARENA_NEW(call->scratch, SpanList, tensor_count(y)));
+  for (int64_t i = 0, count = tensor_count(x); i < count; i++) {
+    const int64_t id = call->inputs[1].i64[i / width];
+    if (id < 0 || id >= y->shape.dims[0]) {
+      return fail(ERROR_ARGUMENT, "Segment id %lld is out of range.", (long long)id);
+    }
+    SpanList *own = &parts[id * width + i % width];
+    if (own->count > 0 || x->strings[i].size > 0)
+      TRY(VECTOR_PUSH(call->scratch, own, x->strings[i]));
+  }
+  for (int64_t i = tensor_count(y) - 1; i >= 0; i--) {
+    TRY(span_join(call->scratch, parts[i].items, parts[i].count, *(const Span *)call->params,
+                  &y->strings[i]));
+  }
+  return OK;
+}
+
+static const Op OP_JOIN_SEGMENTS = {.name = "join_segments",
+                                    .infer = infer_join_segments,
+                                    .run = run_join_segments,
+                                    .value_inputs = INPUT_BIT(2)};
+
+Value op_join_segments(Builder *b, Value x, Value segments, Value count, Span separator) {
+  segments = op_cast(b, segments, DTYPE_INT64);
+  count = op_cast(b, count, DTYPE_INT64);
+  return emit(b,
+              &(NodeSpec){.op = &OP_JOIN_SEGMENTS, PARAMS(separator), INPUTS(x, segments, count)});
 }
 
 typedef struct {

@@ -5,6 +5,8 @@
 #include "ops/builder.h"
 #include "ops/text/numbers.h"
 
+Value op_string(Builder *b, Span text); // A scalar constant, with a copy of the bytes.
+
 typedef enum {
   EDIT_LOWER, // Of ASCII letters. For all letters, see ops/regex.h.
   EDIT_UPPER,
@@ -23,6 +25,9 @@ Value op_string_length(Builder *b, Value x, TextUnit unit); // As int32.
 Value op_substring(Builder *b, Value x, Value position, Value length, TextUnit unit);
 // Joins along the last axis.
 Value op_join_strings(Builder *b, Value x, Span separator);
+// Joins the slices along the first axis that have one id in the vector `segments`, for each id from
+// 0 up to the scalar `count`. Empty strings at the start get no separator.
+Value op_join_segments(Builder *b, Value x, Value segments, Value count, Span separator);
 
 Value op_format_numbers(Builder *b, Value x, NumberFormat format);
 Value op_parse_numbers(Builder *b, Value x, DType dtype);

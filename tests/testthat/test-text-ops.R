@@ -1,9 +1,9 @@
 test_that("strings are edited and joined as in TensorFlow", {
-  expect_op_cases("text", "^(String(Lower|Upper|Strip|Length|Join)|Substr|ReduceJoin|..codeBase64)")
+  expect_op_cases("text", "^(String(Lower|Upper|Strip|Length|Join)|Substr|.*Join|..codeBase64)")
 })
 
 test_that("numbers become text and back as in TensorFlow", {
-  expect_op_cases("text", "^(AsString|StringToNumber|DecodeRaw)")
+  expect_op_cases("text", "^(AsString|StringToNumber|DecodeRaw|DecodeCSV)")
 })
 
 test_that("tokens, n-grams and characters are TensorFlow's", {
@@ -32,4 +32,10 @@ test_that("a regular expression that backtracks without end gives up", {
     text_input("x", NA, "DT_STRING"), text_node("y", "StaticRegexFullMatch", "x", pattern)
   )
   expect_error(run_model(model, list(x = strrep("a", 80))), class = "thaw_limit_error")
+})
+
+test_that("upper case beyond ASCII is refused by its attribute's name", {
+  encoding <- "attr { key: 'encoding' value { s: 'utf-8' } }"
+  model <- text_model(text_input("x", NA, "DT_STRING"), text_node("y", "StringUpper", "x", encoding))
+  expect_error(run_model(model, list(x = "a")), "encoding", class = "thaw_unsupported_error")
 })

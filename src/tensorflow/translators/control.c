@@ -5,6 +5,7 @@
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/layout.h"
+#include "ops/list.h"
 #include "ops/reduce.h"
 #include "ops/shapes.h"
 #include "tensorflow/translators.h"
@@ -87,9 +88,17 @@ static void translate_to_bool(Translation *t) {
   add_output(t, truth_of(t->builder, t->inputs[0]));
 }
 
-// Branches that keep values for a gradient return them as optionals, which nothing else reads.
+// Branches that keep a value for a gradient return it as an optional: here a list of one item or
+// none. One that a list cannot hold is left out, and fails only a run that reads it.
 static void translate_optional(Translation *t) {
-  add_output(t, op_zero(t->builder, DTYPE_VARIANT));
+  const DType dtype = t->input_count == 1 ? value_dtype(t->inputs[0]) : DTYPE_UNKNOWN;
+  const bool is_held = dtype_size(dtype) > 0;
+  const Value none = op_list_empty(t->builder, is_held ? dtype : DTYPE_FLOAT32);
+  add_output(t, is_held ? op_list_push(t->builder, none, t->inputs[0]) : none);
+}
+
+static void translate_optional_value(Translation *t) {
+  add_output(t, op_list_get(t->builder, t->inputs[0], op_integer(t->builder, DTYPE_INT64, 0)));
 }
 
 static void translate_fake_param(Translation *t) {
@@ -108,8 +117,9 @@ static const Translator TRANSLATORS[] = {
     {"While", translate_while, 0, LOOPS},
     {"StatelessWhile", translate_while, 0, LOOPS},
     {"ToBool", translate_to_bool, 1, .outputs = "output:bool"},
-    {"OptionalNone", translate_optional, 0, .outputs = "optional:variant"},
-    {"OptionalFromValue", translate_optional, 0, CALLS, .outputs = "optional:variant"},
+    {"OptionalNone", translate_optional, 0, .outputs = "optional:list"},
+    {"OptionalFromValue", translate_optional, 0, CALLS, .outputs = "optional:list"},
+    {"OptionalGetValue", translate_optional_value, 1, .hints = "output_shapes"},
     {"FakeParam", translate_fake_param, 0, .outputs = "output:dtype", .hints = "shape"},
 };
 

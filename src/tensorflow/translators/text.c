@@ -1,6 +1,7 @@
 // Strings: editing, splitting, matching, converting, hashing and crossing them.
 #include "lowering/attributes.h"
 #include "ops/basic.h"
+#include "ops/csv.h"
 #include "ops/hashing.h"
 #include "ops/join.h"
 #include "ops/layout.h"
@@ -16,13 +17,13 @@ static void translate_edit(Translation *t) {
   add_output(t, op_edit_strings(t->builder, (EditKind)t->variant, t->inputs[0]));
 }
 
-static void translate_case(Translation *t) {
+static void translate_lower(Translation *t) {
   if (attr_string(t, "encoding", "").size == 0) {
     translate_edit(t);
     return;
   }
   attr_choice(t, "encoding", "utf-8", 0);
-  add_output(t, op_unicode_case(t->builder, t->inputs[0], t->variant == EDIT_UPPER));
+  add_output(t, op_unicode_lower(t->builder, t->inputs[0]));
 }
 
 static void translate_encode_base64(Translation *t) {
@@ -78,6 +79,30 @@ static void translate_reduce_join(Translation *t) {
   add_output(t, x);
 }
 
+static void translate_segment_join(Translation *t) {
+  Builder *b = t->builder;
+  const int32_t rank = value_rank(t->inputs[1]);
+  add_output(t, op_join_segments(b, op_merge_axes(b, t->inputs[0], 0, rank),
+                                 op_merge_axes(b, t->inputs[1], 0, rank), t->inputs[2],
+                                 attr_string(t, "separator", "")));
+}
+
+static void translate_csv(Translation *t) {
+  const int32_t count = t->input_count - 1;
+  const Span delimiter = attr_string(t, "field_delim", ",");
+  const Integers selected = attr_ints(t, "select_cols");
+  if (delimiter.size != 1 || (selected.count > 0 && selected.count != count)) {
+    builder_fail(t->builder, ERROR_ARGUMENT,
+                 "`field_delim` must be one byte, and `select_cols` must go with the defaults.");
+  }
+  Value *results = add_outputs(t, count);
+  if (results == NULL) return;
+  const CsvParams params = {delimiter.data[0], attr_bool(t, "use_quote_delim", true),
+                            attr_string(t, "na_value", ""),
+                            selected.count > 0 ? selected.items : NULL};
+  op_parse_csv(t->builder, t->inputs[0], params, t->inputs + 1, results, count);
+}
+
 static int32_t format_size_attr(Translation *t, const char *name) {
   const int64_t size = attr_int(t, name, -1);
   if (size <= MAX_NUMBER_WIDTH) return size < 0 ? -1 : (int32_t)size;
@@ -116,13 +141,8 @@ static void translate_decode_raw(Translation *t) {
 
 // An input, or else the attribute that the op's static form has in its place.
 static Value text_operand(Translation *t, int32_t input, const char *name) {
-  if (input < t->input_count) return t->inputs[input];
-  const Span text = attr_string(t, name, "");
-  Tensor tensor = {0};
-  builder_check(t->builder, tensor_from(DTYPE_STRING, &SCALAR_SHAPE, &text, &tensor));
-  const Value value = op_constant(t->builder, &tensor);
-  tensor_release(&tensor);
-  return value;
+  return input < t->input_count ? t->inputs[input]
+                                : op_string(t->builder, attr_string(t, name, ""));
 }
 
 static void translate_full_match(Translation *t) {
@@ -242,8 +262,8 @@ static void translate_cross_v2(Translation *t) {
 #define DECODED "row_splits:Tsplits=int64 char_values:int32"
 
 static const Translator TRANSLATORS[] = {
-    {"StringLower", translate_case, 1, EDIT_LOWER, ANY},
-    {"StringUpper", translate_case, 1, EDIT_UPPER, ANY},
+    {"StringLower", translate_lower, 1, EDIT_LOWER, ANY},
+    {"StringUpper", translate_edit, 1, EDIT_UPPER, ANY},
     {"StringStrip", translate_edit, 1, EDIT_STRIP, ANY},
     {"EncodeBase64", translate_encode_base64, 1, ANY},
     {"DecodeBase64", translate_edit, 1, EDIT_DECODE_BASE64, ANY},
@@ -251,6 +271,8 @@ static const Translator TRANSLATORS[] = {
     {"Substr", translate_substr, .least_inputs = 3},
     {"StringJoin", translate_join, 1, .is_variadic = true},
     {"ReduceJoin", translate_reduce_join, .least_inputs = 2},
+    {"UnsortedSegmentJoin", translate_segment_join, .least_inputs = 3},
+    {"DecodeCSV", translate_csv, 2, .is_variadic = true, ANY, .outputs = "output:OUT_TYPE"},
     {"AsString", translate_as_string, 1, ANY, .outputs = "output:string"},
     {"StringToNumber", translate_to_number, 1, ANY, .outputs = "output:out_type=float32"},
     {"DecodeRaw", translate_decode_raw, 1, .outputs = "output:out_type"},
