@@ -37,8 +37,9 @@ graph_op <- function(op, ..., .name = NULL) {
 
 signatures <- new.env(parent = emptyenv())
 
-# The `names` and `types` of an op's inputs, which of them `repeats`, and the `kinds` and `defaults`
-# of its attributes. tools/generate-signatures.py describes the table that they come from.
+# The `names` and `types` of an op's inputs, which of them `repeats` and by what `counts`, the same
+# for its `outputs`, and the `kinds` and `defaults` of its attributes.
+# tools/generate-signatures.py describes the table that they come from.
 op_signature <- function(op) {
   signature <- if (nzchar(op) && nchar(op, "bytes") < 100) signatures[[op]]
   if (!is.null(signature)) {
@@ -55,7 +56,14 @@ op_signature <- function(op) {
 
 stated_signature <- function(op) {
   table <- signature_table()
-  parse_signature(table$inputs[table$op == op], table$attributes[table$op == op])
+  row <- which(table$op == op)
+  attributes <- signature_items(table$attributes[row])
+  kinds <- stats::setNames(item_field(attributes, 2), item_field(attributes, 1))
+  c(parse_arguments(table$inputs[row], kinds), list(
+    outputs = parse_arguments(table$outputs[row], kinds),
+    kinds = kinds,
+    defaults = stats::setNames(item_field(attributes, 3), names(kinds))
+  ))
 }
 
 signature_table <- local({
@@ -69,20 +77,16 @@ signature_table <- local({
   }
 })
 
-parse_signature <- function(inputs, attributes) {
-  split <- function(text) strsplit(as.character(unlist(strsplit(text, " "))), "[:*=]")
-  field <- function(items, place) vapply(items, `[`, "", place)
-  inputs <- split(inputs)
-  attributes <- split(attributes)
-  kinds <- stats::setNames(field(attributes, 2), field(attributes, 1))
-  types <- field(inputs, 2)
-  list(
-    names = field(inputs, 1),
-    types = types,
-    repeats = lengths(inputs) == 3 | kinds[types] %in% "list(type)",
-    kinds = kinds,
-    defaults = stats::setNames(field(attributes, 3), names(kinds))
-  )
+signature_items <- function(text) strsplit(as.character(unlist(strsplit(text, " "))), "[:*=]")
+
+item_field <- function(items, place) vapply(items, `[`, "", place)
+
+parse_arguments <- function(text, kinds) {
+  items <- signature_items(text)
+  types <- item_field(items, 2)
+  counts <- item_field(items, 3)
+  repeats <- !is.na(counts) | kinds[types] %in% "list(type)"
+  list(names = item_field(items, 1), types = types, counts = counts, repeats = repeats)
 }
 
 # For each of `count` operands, the input of the signature that it belongs to, or NA.

@@ -20,7 +20,8 @@ model_at <- function(path) {
     return(list(path = without_suffix(path, "[.]ckp$")))
   }
   prefix <- without_suffix(path, paste0("[.]index$|[.]data", shard_suffix))
-  if (is_file(paste0(prefix, ".meta"))) {
+  is_model <- prefix == path && is_file(path) && !ends_as_table(path) && !is_state_file(path)
+  if (!is_model && is_file(paste0(prefix, ".meta"))) {
     list(path = paste0(prefix, ".meta"))
   } else if (is_file(path) && !is_state_file(path)) {
     list(path = path)

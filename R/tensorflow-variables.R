@@ -24,7 +24,8 @@ load_variables <- function(model, slots, reader) {
   for (places in split(which(is_listed), factor(slots$key[is_listed], unique(slots$key)), drop = TRUE)) {
     list_variable(model$store, variables[places], slots, places)
   }
-  model$slot_keys <- rlang::set_names(Map(union, slots$key, slots$keys), slots$slot)[!is.na(slots$key)]
+  keys <- rlang::set_names(Map(union, slots$key, slots$keys), slots$slot)
+  model$slot_keys <- keys[!is.na(stated_keys) | (!slots$is_table & model$container != "SavedModel")]
 }
 
 check_checkpoint_fits <- function(slots, stated_keys, reader, model) {

@@ -14,10 +14,11 @@ read_tensorflow <- function(file, options) {
   reader <- if (!is.null(checkpoint)) local_reader(checkpoint)
   facts <- open_tensorflow(model, objects = object_graph_bytes(reader))
   model$native <- facts$native
+  model$meta_place <- facts$meta_place
   if (model$container == "SavedModel" && is.null(reader)) check_needs_no_variables(facts$slots, file)
   load_variables(model, facts$slots, reader)
   choose_ends(model, facts)
-  load_assets(model, facts$assets, file$path)
+  if (model$container == "SavedModel") load_folder(model, facts$assets, file$path, reader)
   initialize_tables(model, facts$init_node, facts$assets)
   model
 }
@@ -33,8 +34,12 @@ open_tensorflow <- function(model, objects = NULL) {
 open_source.thaw_tensorflow_model <- function(model) open_tensorflow(model)$native
 
 object_graph_bytes <- function(reader) {
-  objects <- if (!is.null(reader)) get_tensor(reader, object_graph_key)
-  if (is.character(objects)) charToRaw(objects[[1]]) else if (is.list(objects)) objects[[1]] else raw()
+  string_bytes(if (!is.null(reader)) get_tensor(reader, object_graph_key))
+}
+
+# The bytes of a scalar string tensor, or none for anything else.
+string_bytes <- function(x) {
+  if (length(x) != 1) raw() else if (is.character(x)) charToRaw(x) else if (is.list(x)) x[[1]] else raw()
 }
 
 # The checkpoint that belongs to a model file by its name or its place, or NULL.
@@ -108,11 +113,22 @@ choose_signature <- function(known, wanted) {
   if (length(choices) > 0) choices[[1]]
 }
 
-# An asset's bytes are a variable, so that the model can be saved and written without its folder.
-load_assets <- function(model, assets, path) {
-  if (model$container != "SavedModel" || is.null(path)) {
+# What Keras needs to load its SavedModel again.
+saved_model_extras <- "keras_metadata.pb"
+
+# Keeps the rest of a SavedModel, so that it can be written again when its folder has gone.
+load_folder <- function(model, assets, path, reader) {
+  others <- setdiff(names(reader), unlist(model$slot_keys))
+  dtypes <- if (length(others) > 0) variable_dtypes(reader)
+  model$other_tensors <- lapply(rlang::set_names(as.character(others)), function(key) {
+    restore_variable(new_variable(key, dtypes[[key]], NULL), reader, key)
+  })
+  if (is.null(path)) {
     return()
   }
+  extras <- stats::setNames(join_path(dirname(path), saved_model_extras), saved_model_extras)
+  model$extra_files <- lapply(Filter(is_file, extras), read_bytes)
+  # An asset's bytes are a variable, which the nodes that fill tables read in place of a file.
   for (name in unique(asset_names(assets))) {
     file <- join_path(dirname(path), paste0("assets/", name))
     if (is_file(file)) {

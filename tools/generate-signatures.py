@@ -1,9 +1,10 @@
 """Writes inst/tensorflow-signatures.tsv from the op registry of the installed TensorFlow.
 
-The graph builder reads it to give R's arrays and attributes the types that an op wants. A row has
-an op, its inputs as `name:type` or `name:type*count`, and its attributes as `name:kind`. A type is
-a dtype or an attribute's name. An attribute that holds a dtype adds `=default`, which is `int32`
-where TensorFlow has no default and allows only integers.
+The graph builder reads it to give R's arrays and attributes the types that an op wants, and the
+writer to spell nodes as TensorFlow does. A row has an op, its inputs and outputs as `name:type` or
+`name:type*count`, and its attributes as `name:kind`. A type is a dtype or an attribute's name. An
+attribute that holds a dtype adds `=default`, which is `int32` where TensorFlow has no default and
+allows only integers.
 
 Run it from the package's root: python tools/generate-signatures.py
 """
@@ -22,7 +23,7 @@ LEFT_OUT = re.compile(
 )
 
 
-def describe_input(argument: op_def_pb2.OpDef.ArgDef) -> str:
+def describe_argument(argument: op_def_pb2.OpDef.ArgDef) -> str:
     held_in = argument.type_attr or argument.type_list_attr
     count = f"*{argument.number_attr}" if argument.number_attr else ""
     return f"{argument.name}:{held_in or tf.as_dtype(argument.type).name}{count}"
@@ -40,12 +41,14 @@ def describe_attribute(attribute: op_def_pb2.OpDef.AttrDef) -> str:
 
 
 def main() -> None:
-    rows = ["op\tinputs\tattributes"]
+    rows = ["op\tinputs\toutputs\tattributes"]
     for name in sorted(vars(tf.raw_ops)):
         op = op_def_registry.get(name)
         if op is not None and not LEFT_OUT.search(name):
-            inputs = " ".join(map(describe_input, op.input_arg))
-            rows.append(f"{name}\t{inputs}\t{' '.join(map(describe_attribute, op.attr))}")
+            inputs = " ".join(map(describe_argument, op.input_arg))
+            outputs = " ".join(map(describe_argument, op.output_arg))
+            attributes = " ".join(map(describe_attribute, op.attr))
+            rows.append(f"{name}\t{inputs}\t{outputs}\t{attributes}")
     Path("inst/tensorflow-signatures.tsv").write_text("\n".join(rows) + "\n")
 
 

@@ -76,6 +76,16 @@ X(variables_list, 1)
 X(variables_restore, 4)
 X(shut_down, 0)
 
+// messages.c
+X(message_open, 2)
+X(message_close, 2)
+X(message_text, 2)
+
+// message_values.c
+X(attr_messages, 2)
+X(variable_message, 2)
+X(tensor_message_reorder, 1)
+
 // model.c
 X(model_is_open, 1)
 X(model_bind, 2)

@@ -161,6 +161,7 @@ static Status describe_file(Scope *scope, const Container *container, const Sour
   NodeList outputs = {0};
   TRY(tensorflow_likely_outputs(source->main, scope_arena(scope), &outputs));
   add_node_names(result, 5, &outputs);
+  SET_VECTOR_ELT(result, 6, Rf_ScalarInteger(container->meta_place + 1));
   return OK;
 }
 
@@ -179,8 +180,8 @@ Status entry_tensorflow_open(Scope *scope, const SEXP args[]) {
   TRY(container_unpack(scope_arena(scope), kind, raw_bytes(args[0]), signature, &container));
   TRY(model_to_new_pointer(scope, &model, &pointer));
   TRY(tensorflow_import(&container, order, &model->source));
-  SEXP result = scope_keep(
-      scope, NAMED_LIST("native", "signatures", "slots", "assets", "init_node", "likely_outputs"));
+  SEXP result = scope_keep(scope, NAMED_LIST("native", "signatures", "slots", "assets", "init_node",
+                                             "likely_outputs", "meta_place"));
   SET_VECTOR_ELT(result, 0, pointer);
   if (args[4] != R_NilValue) {
     TRY(describe_file(scope, &container, &model->source, raw_bytes(args[4]), result));

@@ -1623,7 +1623,7 @@ const ProtobufCMessageDescriptor tf__variable_def__save_slice_info_def__descript
   (ProtobufCMessageInit) tf__variable_def__save_slice_info_def__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__variable_def__field_descriptors[2] =
+static const ProtobufCFieldDescriptor tf__variable_def__field_descriptors[6] =
 {
   {
     "variable_name",
@@ -1632,6 +1632,30 @@ static const ProtobufCFieldDescriptor tf__variable_def__field_descriptors[2] =
     PROTOBUF_C_TYPE_STRING,
     0,   /* quantifier_offset */
     offsetof(Tf__VariableDef, variable_name),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "initializer_name",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__VariableDef, initializer_name),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "snapshot_name",
+    3,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__VariableDef, snapshot_name),
     NULL,
     &protobuf_c_empty_string,
     0,             /* flags */
@@ -1649,16 +1673,44 @@ static const ProtobufCFieldDescriptor tf__variable_def__field_descriptors[2] =
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "is_resource",
+    5,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BOOL,
+    0,   /* quantifier_offset */
+    offsetof(Tf__VariableDef, is_resource),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "trainable",
+    7,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BOOL,
+    0,   /* quantifier_offset */
+    offsetof(Tf__VariableDef, trainable),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__variable_def__field_indices_by_name[] = {
-  1,   /* field[1] = save_slice_info_def */
+  1,   /* field[1] = initializer_name */
+  4,   /* field[4] = is_resource */
+  3,   /* field[3] = save_slice_info_def */
+  2,   /* field[2] = snapshot_name */
+  5,   /* field[5] = trainable */
   0,   /* field[0] = variable_name */
 };
 static const ProtobufCIntRange tf__variable_def__number_ranges[2 + 1] =
 {
   { 1, 0 },
-  { 4, 1 },
-  { 0, 2 }
+  { 7, 5 },
+  { 0, 6 }
 };
 const ProtobufCMessageDescriptor tf__variable_def__descriptor =
 {
@@ -1668,7 +1720,7 @@ const ProtobufCMessageDescriptor tf__variable_def__descriptor =
   "Tf__VariableDef",
   "tf",
   sizeof(Tf__VariableDef),
-  2,
+  6,
   tf__variable_def__field_descriptors,
   tf__variable_def__field_indices_by_name,
   2,  tf__variable_def__number_ranges,

@@ -233,11 +233,15 @@ struct  Tf__VariableDef
 {
   ProtobufCMessage base;
   char *variable_name;
+  char *initializer_name;
+  char *snapshot_name;
   Tf__VariableDef__SaveSliceInfoDef *save_slice_info_def;
+  protobuf_c_boolean is_resource;
+  protobuf_c_boolean trainable;
 };
 #define TF__VARIABLE_DEF__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__variable_def__descriptor) \
-    , (char *)protobuf_c_empty_string, NULL }
+    , (char *)protobuf_c_empty_string, (char *)protobuf_c_empty_string, (char *)protobuf_c_empty_string, NULL, 0, 0 }
 
 
 struct  Tf__SignatureEntry

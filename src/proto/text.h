@@ -15,4 +15,8 @@ MUST_USE Status proto_text_to_wire(Arena *arena, const ProtobufCMessageDescripto
                                    const ProtobufCMessageDescriptor *const any_types[], Span text,
                                    Span *wire);
 
+// The text of a message in wire format. Fields that the schema lacks are left out.
+MUST_USE Status proto_wire_to_text(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
+                                   Span wire, Span *text);
+
 #endif

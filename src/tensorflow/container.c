@@ -82,20 +82,21 @@ static int32_t serving_rank(const Tf__MetaGraphDef *meta, const char *signature)
   return signature != NULL && container_signature(meta, signature) != NULL ? rank + 3 : rank;
 }
 
-static Tf__MetaGraphDef *choose_meta_graph(const Tf__SavedModel *model, const char *signature) {
-  Tf__MetaGraphDef *best = NULL;
+static void choose_meta_graph(const char *signature, Container *container) {
+  const Tf__SavedModel *model = (const Tf__SavedModel *)container->message;
   int32_t best_rank = -1;
   for (size_t i = 0; i < model->n_meta_graphs; i++) {
     const int32_t rank = serving_rank(model->meta_graphs[i], signature);
     if (rank <= best_rank) continue;
-    best = model->meta_graphs[i];
+    container->meta = model->meta_graphs[i];
+    container->meta_place = (int32_t)i;
     best_rank = rank;
   }
-  return best;
 }
 
 Status container_unpack(Arena *arena, ContainerKind kind, Span wire, const char *signature,
                         Container *container) {
+  *container = (Container){0};
   TRY(proto_unpack(arena, DESCRIPTORS[kind], wire, &container->message));
   if (kind == CONTAINER_GRAPH) {
     TRY_ALLOC(container->meta = PROTO_NEW(arena, tf__meta_graph_def));
@@ -103,7 +104,7 @@ Status container_unpack(Arena *arena, ContainerKind kind, Span wire, const char 
   } else if (kind == CONTAINER_META_GRAPH) {
     container->meta = (Tf__MetaGraphDef *)container->message;
   } else {
-    container->meta = choose_meta_graph((const Tf__SavedModel *)container->message, signature);
+    choose_meta_graph(signature, container);
   }
   container->graph = container->meta != NULL ? container->meta->graph_def : NULL;
   if (container->graph != NULL && container->graph->n_node > 0) return OK;

@@ -1,0 +1,168 @@
+# Writes fragments (R/fragment.R) as TensorFlow's nodes and functions.
+#
+# A written value is a list of `input`, by which nodes refer to it, and `dtype`. A variable's handle
+# has the `variable` instead, until a node needs it.
+
+# `slots` are the model's. With `freezes`, variables become constants.
+new_graph_writer <- function(slots, freezes = FALSE, function_names = character()) {
+  writer <- new.env(parent = emptyenv())
+  writer$slots <- slots
+  writer$freezes <- freezes
+  writer$functions <- new_node_list(function_names)
+  writer$handles <- utils::hashtab("address")
+  writer$stateful <- list() # The `node` and `variable` of everything that must be restored.
+  writer$initializers <- character()
+  writer
+}
+
+# Gives the fragment's results. Nodes without inputs wait for `anchor`, which keeps them in the frame
+# of a TensorFlow 1 loop.
+write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anchor = NULL) {
+  values <- vector("list", length(fragment$nodes))
+  at <- function(references) {
+    references <- matrix(as.integer(references), nrow = 2)
+    Map(function(node, output) values[[node]][[output]], references[1, ], references[2, ])
+  }
+  parameters <- matrix(as.integer(fragment$parameters), nrow = 2)[1, ]
+  values[parameters] <- lapply(arguments, list)
+  for (i in setdiff(seq_along(values), parameters)) {
+    spec <- fragment$nodes[[i]]
+    spec$name <- paste0(prefix, spec$name)
+    values[[i]] <- if (!is.null(spec$slot)) {
+      list(list(variable = writer$slots[[spec$slot]]))
+    } else if (!is.null(spec$inner)) {
+      write_inner_model(writer, nodes, spec, at(spec$inputs))
+    } else {
+      write_op(writer, nodes, spec, at(spec$inputs), anchor)
+    }
+  }
+  at(fragment$results)
+}
+
+write_op <- function(writer, nodes, spec, inputs, anchor) {
+  inputs <- lapply(inputs, write_handle, writer, nodes, anchor)
+  if (!is.null(spec$user)) spec[c("attrs", "kinds")] <- state_attrs(spec$user)
+  if (writer$freezes) {
+    frozen <- freeze_op(nodes, spec, inputs, anchor)
+    spec <- frozen$spec
+    inputs <- frozen$inputs
+  }
+  dtypes <- field_of(spec$types, "dtype")
+  for (i in which(spec$kinds == "func")) {
+    arguments <- if (spec$op == "If") inputs[-1] else inputs
+    spec$attrs[[i]] <- write_function(writer, spec$attrs[[i]], field_of(arguments, "dtype"))
+  }
+  if (spec$op == "While") dtypes <- field_of(inputs, "dtype")
+  if (is.null(spec$user)) spec <- with_implied_attrs(spec, field_of(inputs, "dtype"), dtypes)
+  inputs <- if (length(inputs) > 0) field_of(inputs, "input") else anchor
+  node <- new_node(spec$name, spec$op, inputs, attrs = spec$attrs, kinds = spec$kinds)
+  written_outputs(nodes, append_node(nodes, node), spec$op, dtypes)
+}
+
+written_outputs <- function(nodes, name, op, dtypes) {
+  labels <- if (nodes$in_function) output_labels(op, length(dtypes)) else seq_along(dtypes) - 1
+  lapply(seq_along(dtypes), function(i) list(input = paste0(name, ":", labels[[i]]), dtype = dtypes[[i]]))
+}
+
+# TensorFlow wants a node to state the dtypes and the numbers of its inputs and outputs.
+with_implied_attrs <- function(spec, input_dtypes, output_dtypes) {
+  signature <- stated_signature(spec$op)
+  attrs <- as.list(spec$attrs)
+  # The inputs come last, as they overrule what the builder noted.
+  sides <- list(list(signature$outputs, output_dtypes), list(signature, input_dtypes))
+  for (side in sides) {
+    arguments <- side[[1]]
+    places <- input_places(arguments, length(side[[2]]))
+    for (i in seq_along(arguments$names)) {
+      dtypes <- side[[2]][places %in% i]
+      type <- arguments$types[[i]]
+      if (signature$kinds[type] %in% "list(type)") attrs[[type]] <- dtypes
+      if (signature$kinds[type] %in% "type" && length(dtypes) > 0) attrs[[type]] <- dtypes[[1]]
+      if (!is.na(arguments$counts[[i]])) attrs[[arguments$counts[[i]]]] <- length(dtypes)
+    }
+  }
+  kinds <- c(stats::setNames(as.character(spec$kinds), names(spec$attrs)), signature$kinds)
+  spec[c("attrs", "kinds")] <- list(attrs, unname(kinds[as.character(names(attrs))]))
+  spec
+}
+
+state_attrs <- function(user) {
+  attrs <- lapply(Filter(Negate(is.null), as.list(user$state)), function(value) {
+    is_plain_list <- is.list(value) && is.null(names(value)) && all(lengths(value) == 1)
+    if (is_plain_list) unlist(value) %||% integer() else value
+  })
+  unfit <- names(attrs)[!vapply(attrs, is.atomic, NA)]
+  if (length(unfit) > 0) {
+    abort_thaw("unsupported", c(
+      "Can't write user function {.code {printable(user$op)}} as a TensorFlow op.",
+      x = "An attribute can't hold its state's {.field {printable(unfit)}}."
+    ), op = user$op)
+  }
+  kinds <- vapply(attrs, natural_kind, "", USE.NAMES = FALSE)
+  kinds[lengths(lapply(attrs, dim)) > 0] <- "tensor"
+  list(attrs, kinds)
+}
+
+# Makes a variable's node when it is first needed. Any other value is given back.
+write_handle <- function(value, writer, nodes, anchor) {
+  variable <- value$variable
+  if (is.null(variable)) {
+    return(value)
+  }
+  if (writer$freezes) {
+    name <- append_node(nodes, weight_node(variable$name, variable, inputs = anchor))
+    return(written_outputs(nodes, name, "Const", variable$dtype)[[1]])
+  }
+  if (is.null(utils::gethash(writer$handles, variable))) {
+    name <- claim_name(nodes, variable$name)
+    append_nodes(nodes, list(handle_node(name, variable)))
+    utils::sethash(writer$handles, variable, list(input = paste0(name, ":0"), dtype = "resource"))
+    note_stateful(writer, name, variable)
+  }
+  utils::gethash(writer$handles, variable)
+}
+
+handle_node <- function(name, variable) {
+  attrs <- list(shape = variable$shape, shared_name = name)
+  new_node(name, "VarHandleOp", dtype = variable$dtype, attrs = attrs, kinds = c("shape", "string"))
+}
+
+note_stateful <- function(writer, node, variable, is_reference = FALSE) {
+  entry <- list(node = node, variable = variable, is_reference = is_reference)
+  writer$stateful[[length(writer$stateful) + 1]] <- entry
+}
+
+# The op that does for a constant what this one does for a variable.
+freeze_op <- function(nodes, spec, inputs, anchor) {
+  if (spec$op == "ReadVariableOp") {
+    spec[c("op", "attrs", "kinds")] <- list("Identity", list(), character())
+  } else if (spec$op == "ResourceGather") {
+    axis <- spec$attrs$batch_dims %||% 0L
+    node <- constant_node(paste0(spec$name, "/axis"), axis, "int32")
+    node$input <- anchor
+    inputs <- c(inputs, written_outputs(nodes, append_node(nodes, node), "Const", "int32"))
+    spec[c("op", "attrs", "kinds")] <- list("GatherV2", list(batch_dims = axis), "int")
+  } else if ("resource" %in% stated_signature(spec$op)$types) {
+    abort_thaw("unsupported", "Can't write a {spec$op} that a converter added.", op = spec$op)
+  }
+  list(spec = spec, inputs = inputs)
+}
+
+# Adds a function to the library, and gives its name.
+write_function <- function(writer, fragment, dtypes) {
+  inputs <- sprintf("input_%d", seq_along(dtypes))
+  nodes <- new_node_list(inputs, in_function = TRUE)
+  arguments <- unname(Map(list, input = inputs, dtype = dtypes))
+  results <- write_fragment(writer, nodes, fragment, arguments)
+  outputs <- sprintf("output_%d", seq_along(results))
+  signature <- list(
+    input_arg = unname(Map(list, name = inputs, type = dtypes)),
+    output_arg = unname(Map(list, name = outputs, type = field_of(results, "dtype"))),
+    is_stateful = TRUE
+  )
+  signature$name <- claim_name(writer$functions, "body")
+  returns <- unname(Map(list, key = outputs, value = field_of(results, "input")))
+  definition <- list(signature = signature, node_def = nodes$all, ret = returns)
+  append_nodes(writer$functions, list(definition))
+  signature$name
+}

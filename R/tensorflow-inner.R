@@ -1,0 +1,145 @@
+# Writes a model that apply_model() put inside another, as nodes of the outer graph.
+
+write_inner_model <- function(writer, nodes, spec, operands) {
+  inner <- spec$inner
+  model <- inner$model
+  is_fed <- seq_along(operands) <= length(inner$feeds)
+  slots <- stats::setNames(lapply(operands[!is_fed], `[[`, "variable"), inner$slots)
+  if (nodes$in_function || writer$freezes || inherits(model, "thaw_cntk_model")) {
+    abort_thaw("unsupported", c(
+      "Can't write this {model$format} model as a part of a TensorFlow graph.",
+      i = "A CNTK model never can be, and no model inside a loop, a branch or a converter.",
+      i = "{.fn saveRDS} keeps any model."
+    ))
+  }
+  feeds <- stats::setNames(operands[is_fed], inner$feeds)
+  prefix <- paste0(claim_name(nodes, "model"), "/")
+  if (!is.null(model$fragment)) {
+    outer_slots <- writer$slots
+    on.exit(writer$slots <- outer_slots)
+    writer$slots <- slots
+    return(write_fragment(writer, nodes, cut_fragment(model$fragment, inner), unname(feeds), prefix))
+  }
+  fetched <- copy_graph(writer, nodes, model, slots, field_of(feeds, "input"), inner$fetches, prefix)
+  unname(Map(list, input = fetched, dtype = field_of(spec$types, "dtype")))
+}
+
+# The part of a built model's fragment that lies between the feeds and the fetches of `ends`.
+cut_fragment <- function(fragment, ends) {
+  names <- field_of(fragment$nodes, "name")
+  refer <- function(tensors) {
+    rbind(match(sub(":[0-9]+$", "", tensors), names), as.integer(sub(".*:", "", tensors)) + 1L)
+  }
+  # Each feed becomes a parameter of its own, ahead of the other nodes.
+  feeds <- refer(ends$feeds)
+  fed <- paste(feeds[1, ], feeds[2, ])
+  redirect <- function(references) {
+    references <- matrix(as.integer(references), nrow = 2)
+    feed <- match(paste(references[1, ], references[2, ]), fed)
+    rbind(ifelse(is.na(feed), references[1, ] + length(fed), feed), ifelse(is.na(feed), references[2, ], 1L))
+  }
+  nodes <- c(vector("list", length(fed)), lapply(fragment$nodes, function(node) {
+    node$inputs <- redirect(node$inputs)
+    node
+  }))
+  results <- redirect(refer(ends$fetches))
+  is_needed <- seq_along(nodes) %in% c(seq_along(fed), results[1, ])
+  for (i in rev(seq_along(nodes))) if (is_needed[[i]]) is_needed[nodes[[i]]$inputs[1, ]] <- TRUE
+  renumber <- function(references) rbind(cumsum(is_needed)[references[1, ]], references[2, ])
+  nodes <- lapply(nodes[is_needed], function(node) if (!is.null(node)) `[[<-`(node, "inputs", renumber(node$inputs)))
+  list(nodes = nodes, parameters = rbind(seq_along(fed), rep(1L, length(fed))), results = renumber(results))
+}
+
+# Copies the nodes that the fetches need, and gives the fetches' new names. `feeds` are the outer
+# graph's tensors, named by the inner ones that they replace.
+copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
+  graph <- patched_graph(model, open_container(model)$meta, slots)
+  rename <- function(inputs) {
+    is_control <- is_control_input(inputs)
+    renamed <- paste0(ifelse(is_control, "^", ""), prefix, sub("^\\^", "", inputs), recycle0 = TRUE)
+    fed <- feeds[ifelse(is_control, paste0(input_node(inputs), ":0"), as_tensor_name(inputs))]
+    as.character(ifelse(is.na(fed), renamed, ifelse(is_control, paste0("^", input_node(fed)), fed)))
+  }
+  copy_node <- node_copier(writer, graph$library$`function`)
+  for (node in needed_nodes(graph$node, fetches, names(feeds))) {
+    slot <- node$name
+    node <- copy_node(node)
+    node$name <- paste0(prefix, slot)
+    node$input <- rename(node$input)
+    append_nodes(nodes, list(own_state(writer, nodes, node, slots, slot, prefix)))
+  }
+  rename(fetches)
+}
+
+needed_nodes <- function(nodes, fetches, fed) {
+  names <- field_of(nodes, "name")
+  inputs <- lapply(nodes, function(node) {
+    tensors <- as_tensor_name(sub("^\\^", "", node$input))
+    input_node(tensors[!tensors %in% fed])
+  })
+  sources <- split(match(unlist(inputs), names), factor(rep(seq_along(nodes), lengths(inputs)), seq_along(nodes)))
+  is_needed <- logical(length(nodes))
+  frontier <- match(input_node(setdiff(fetches, fed)), names)
+  while (length(frontier) > 0) {
+    is_needed[frontier] <- TRUE
+    frontier <- unique(unlist(sources[frontier]))
+    frontier <- frontier[!is_needed[frontier]]
+  }
+  nodes[is_needed]
+}
+
+# Gives the node's variable, table or frame a name of its own, and has its state restored.
+own_state <- function(writer, nodes, node, slots, slot, prefix) {
+  if (node$op %in% c("Enter", "RefEnter")) {
+    return(change_attrs(node, "frame_name", function(value) list(s = c(charToRaw(prefix), value$s))))
+  }
+  keys <- slots[paste0(slot, "/keys")][[1]]
+  if (grepl("HashTable", node$op, fixed = TRUE) && !is.null(keys)) {
+    contents <- list(keys, slots[[paste0(slot, "/values")]])
+    parts <- vapply(contents, function(x) append_node(nodes, weight_node(paste0(node$name, "/init"), x)), "")
+    op <- if (endsWith(node$op, "V2")) "LookupTableImportV2" else "LookupTableImport"
+    import <- new_node(paste0(node$name, "/import"), op, c(node$name, parts), Tin = keys$dtype, Tout = contents[[2]]$dtype)
+    writer$initializers <- c(writer$initializers, append_node(nodes, import))
+  } else if (node$op %in% c("VarHandleOp", "VariableV2", "Variable")) {
+    note_stateful(writer, node$name, slots[[slot]], is_reference = node$op != "VarHandleOp")
+  } else {
+    return(node)
+  }
+  node$attr <- node$attr[field_of(node$attr, "key") != "shared_name"]
+  node$attr <- c(node$attr, attr_entries(list(shared_name = node$name), "string"))
+  node
+}
+
+# Gives a function that copies a node, and under new names, the functions that it calls.
+node_copier <- function(writer, functions) {
+  names <- field_of(lapply(functions, function(x) open_message(x$signature, "OpDef")), "name")
+  copies <- utils::hashtab()
+  copy_function <- function(name) {
+    if (is.null(utils::gethash(copies, name))) {
+      definition <- functions[[match(name, names)]]
+      definition$signature <- open_message(definition$signature, "OpDef")
+      definition$signature$name <- utils::sethash(copies, name, claim_name(writer$functions, name))
+      # These name the function's twins for other hardware and for gradients, which are left behind.
+      definition$attr <- NULL
+      definition$node_def <- lapply(definition$node_def, copy_node)
+      append_nodes(writer$functions, list(definition))
+    }
+    utils::gethash(copies, name)
+  }
+  copy_call <- function(call) `[[<-`(call, "name", copy_function(call$name))
+  copy_calls <- function(value) {
+    if (!is.null(value$func)) value$func <- copy_call(open_message(value$func, "NameAttrList"))
+    if (!is.null(value$list)) {
+      value$list <- open_message(value$list, "AttrList")
+      value$list$func <- lapply(open_messages(value$list$func, "NameAttrList"), copy_call)
+    }
+    value
+  }
+  copy_node <- function(node) {
+    node <- change_attrs(node, c("f", "cond", "body", "then_branch", "else_branch", "branches"), copy_calls)
+    node$attr <- node$attr[!startsWith(field_of(node$attr, "key"), "_")]
+    if (node$op %in% names) node$op <- copy_function(node$op)
+    node
+  }
+  copy_node
+}

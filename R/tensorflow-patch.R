@@ -1,0 +1,131 @@
+# Brings the graph of a TensorFlow model's file up to date: the present values of its constants, and
+# what converters put in the place of its nodes.
+
+# The slots that stand for constants of the file, and not for its variables, tables or assets.
+constant_slots <- function(model) names(file_constants(model, as.character(names(model$slots))))
+
+# A callback's user function is the file's own custom op, which stays as it is.
+written_edits <- function(model) {
+  has_user_function <- function(fragment) {
+    any(vapply(fragment$nodes, FUN.VALUE = NA, function(node) {
+      !is.null(node$user) || any(vapply(node$attrs[node$kinds == "func"], has_user_function, NA))
+    }))
+  }
+  Filter(function(edit) length(edit$bypassed) > 0 || !has_user_function(edit$fragment), model$edits)
+}
+
+is_patched <- function(model) {
+  model$is_big_endian || length(written_edits(model)) > 0 || length(constant_slots(model)) > 0
+}
+
+# The file, opened down to its MetaGraph: `file`, `meta`, and that one's `place` in a SavedModel.
+open_container <- function(model) {
+  switch(model$container,
+    GraphDef = list(meta = list(graph_def = model$bytes)),
+    MetaGraph = list(meta = open_message(model$bytes, "MetaGraphDef")),
+    SavedModel = {
+      file <- open_message(model$bytes, "SavedModel")
+      list(file = file, meta = open_message(file$meta_graphs[[model$meta_place]], "MetaGraphDef"))
+    }
+  )
+}
+
+# Gives the GraphDef with its `node`s and the `function`s of its `library` opened.
+patched_graph <- function(model, meta, slots = model$slots) {
+  graph <- open_message(meta$graph_def, "GraphDef")
+  library <- open_message(graph$library, "FunctionDefLibrary")
+  functions <- open_messages(library$`function`, "FunctionDef")
+  signatures <- lapply(functions, function(x) open_message(x$signature, "OpDef"))
+  names <- field_of(signatures, "name")
+
+  patch <- new_graph_writer(slots, freezes = TRUE, function_names = names)
+  patch$model <- model
+  patch$constants <- constant_slots(model)
+  patch$edits <- written_edits(model)
+  patch$definitions <- output_definitions(meta, signatures)
+  graph$node <- patch_nodes(patch, graph$node, "")$nodes
+  for (i in seq_along(functions)) {
+    arguments <- field_of(open_messages(signatures[[i]]$input_arg, "ArgDef"), "name")
+    returns <- open_messages(functions[[i]]$ret, "TextEntry")
+    body <- patch_nodes(patch, functions[[i]]$node_def, names[[i]], arguments)
+    functions[[i]]$node_def <- body$nodes
+    functions[[i]]$ret <- lapply(returns, function(x) `[[<-`(x, "value", body$relabel(x$value)))
+  }
+  library$`function` <- c(functions, patch$functions$all)
+  if (length(library$`function`) > 0) graph$library <- library
+  graph
+}
+
+# The names of the outputs of the ops and functions that the file describes and thaw's table may not.
+output_definitions <- function(meta, signatures) {
+  ops <- open_message(open_message(meta$meta_info_def, "MetaInfoDef")$stripped_op_list, "OpList")$op
+  ops <- c(open_messages(ops, "OpDef"), signatures)
+  definitions <- lapply(ops, function(op) {
+    outputs <- open_messages(op$output_arg, "ArgDef")
+    counted_by <- paste0(field_of(outputs, "number_attr"), field_of(outputs, "type_list_attr"))
+    list(names = field_of(outputs, "name"), repeats = nzchar(counted_by))
+  })
+  stats::setNames(definitions, field_of(ops, "name"))
+}
+
+# Gives the `nodes` of a graph or a function, and a function to `relabel` references to them.
+patch_nodes <- function(patch, messages, graph, arguments = character()) {
+  nodes <- open_messages(messages, "NodeDef")
+  names <- field_of(nodes, "name")
+  slots <- if (nzchar(graph)) paste0(graph, "/", names, recycle0 = TRUE) else names
+  is_weight <- slots %in% patch$constants
+  nodes[is_weight] <- Map(nodes[is_weight], slots[is_weight], f = function(node, slot) {
+    value <- .Call(c_variable_message, patch$slots[[slot]], patch$model$file_axes[slot][[1]])
+    change_attrs(node, "value", function(old) list(tensor = value))
+  })
+  if (patch$model$is_big_endian) {
+    is_raw <- field_of(nodes, "op") == "Const" & !is_weight
+    nodes[is_raw] <- lapply(nodes[is_raw], change_attrs, "value", function(value) {
+      list(tensor = .Call(c_tensor_message_reorder, value$tensor))
+    })
+  }
+  edits <- Filter(function(edit) edit$graph == graph, patch$edits)
+  if (length(edits) == 0) {
+    return(list(nodes = nodes, relabel = identity))
+  }
+  apply_edits(patch, nodes, edits, new_node_list(c(arguments, names), nzchar(graph)))
+}
+
+# Each replaced node becomes an IdentityN of its fragment's results, and so keeps its name.
+apply_edits <- function(patch, nodes, edits, added) {
+  names <- field_of(nodes, "name")
+  ops <- stats::setNames(field_of(nodes, "op"), names)
+  label <- function(tensor) {
+    node <- input_node(tensor)
+    index <- as.integer(sub(".*:", "", tensor)) + 1
+    if (is.na(ops[node])) node else paste0(node, ":", output_labels(ops[[node]], index, patch$definitions)[[index]])
+  }
+  old_labels <- new_labels <- character()
+  for (edit in edits) {
+    place <- match(edit$name, names)
+    inputs <- if (added$in_function) vapply(edit$inputs, label, "") else edit$inputs
+    parameters <- edit$fragment$nodes[matrix(edit$fragment$parameters, nrow = 2)[1, ]]
+    dtypes <- field_of(lapply(parameters, function(node) node$types[[1]]), "dtype")
+    anchor <- if (!added$in_function && length(inputs) > 0) paste0("^", input_node(inputs[[1]]))
+    arguments <- unname(Map(list, input = inputs, dtype = dtypes))
+    results <- write_fragment(patch, added, edit$fragment, arguments, anchor = anchor)
+    results <- lapply(results, write_handle, patch, added, anchor)
+
+    controls <- Filter(is_control_input, nodes[[place]]$input)
+    nodes[[place]] <- new_node(
+      edit$name, "IdentityN", c(field_of(results, "input"), controls),
+      attrs = list(T = field_of(results, "dtype")), kinds = "list(type)"
+    )
+    if (added$in_function) {
+      old <- output_labels(ops[[place]], length(results), patch$definitions)
+      old_labels <- c(old_labels, paste0(edit$name, ":", old))
+      new_labels <- c(new_labels, paste0(edit$name, ":output:", seq_along(results) - 1))
+    }
+  }
+  relabel <- function(inputs) ifelse(inputs %in% old_labels, new_labels[match(inputs, old_labels)], inputs)
+  nodes <- lapply(c(nodes, added$all), function(node) {
+    node$input <- as.character(relabel(node$input))
+    node
+  })
+  list(nodes = nodes, relabel = relabel)
+}
