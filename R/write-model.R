@@ -39,7 +39,8 @@ replace_file <- function(path, write) {
     abort_thaw("file", "Can't write a file at {.file {path}}, which is a folder.", path = path)
   }
   dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
-  staged <- join_path(local_staging_folder(absolute_path(path)), "new")
+  # A checkpoint may be written meanwhile, with `path` as its prefix and a folder of its own.
+  staged <- join_path(local_staging_folder(paste0(absolute_path(path), ".model")), "new")
   write(staged)
   move_files(staged, path)
 }
