@@ -30,14 +30,13 @@ build_model <- function(outputs) {
 
 # Gives a new model its graph. `inputs`, if given, are its inputs whether or not they are needed.
 built_model <- function(outputs, model, inputs = NULL) {
-  slots <- list()
+  variables <- list()
   flat <- flatten_values(
     outputs,
     is_parameter = function(value) value$node$role == "input",
     slot_of = function(variable) {
-      slot <- paste0("variable:", length(slots) + 1)
-      slots[[slot]] <<- variable
-      slot
+      variables[[length(variables) + 1]] <<- variable
+      variable_slot(length(variables))
     },
     parameters = inputs
   )
@@ -47,7 +46,7 @@ built_model <- function(outputs, model, inputs = NULL) {
     abort_thaw("argument", "Two different inputs are named {.code {printable(name)}}.", name = name)
   }
   model$fragment <- flat$fragment
-  model$slots <- slots
+  model$slots <- rlang::set_names(variables, variable_slot(seq_along(variables)))
   model$inputs <- value_ports(flat$parameters, input_names, flat$fragment, flat$fragment$parameters)
   model$outputs <- value_ports(outputs, names(outputs), flat$fragment, flat$fragment$results)
   model$input_order <- input_names

@@ -76,17 +76,12 @@ share_constants <- function(editor) {
 # From now on the constant is the context's weight, unless a converter gave that another shape.
 bind_constant <- function(editor, key, stored) {
   context <- editor$context
-  model <- editor$model
   type <- type_in_file(context, key)
   if (type$dtype != stored$dtype || !shapes_compatible(type$shape, stored$shape)) {
     return()
   }
-  add_weight(editor, key, context_weight(context, key), key)
   axes <- file_axes(context, key)
-  if (is.unsorted(axes)) {
-    model$file_axes[[key]] <- axes - 1L
-    .Call(c_model_swap_back, model_native(model), model$file_axes[key])
-  }
+  add_weight(editor, key, context_weight(context, key), key, if (is.unsorted(axes)) axes - 1L)
 }
 
 # A new variable with the value of the constant at a site.
@@ -103,14 +98,13 @@ claim_constant <- function(site, editor, trainable) {
 }
 
 # The variable and the gradient of each Apply* node, or NULL.
-find_assign_grads <- function(editor) {
-  sites <- .Call(c_model_updates, model_native(editor$model))
+find_assign_grads <- function(model) {
+  sites <- .Call(c_model_updates, model_native(model))
   pairs <- vapply(sites, FUN.VALUE = character(2), function(site) {
     tensors <- sub(":0$", "", vapply(site$inputs, `[[`, "", "tensor"))
-    variable <- editor$model$slots[tensors[1]][[1]]
-    place <- match(TRUE, stated_signature(site$op)$names %in% c("grad", "delta"))
-    c(variable$name %||% NA_character_, tensors[place])
+    tensors[c(1, match(TRUE, stated_signature(site$op)$names %in% c("grad", "delta")))]
   })
+  pairs[1, ] <- vapply(model$slots[pairs[1, ]], function(x) x$name %||% NA_character_, "")
   kept <- !is.na(pairs[1, ]) & !is.na(pairs[2, ]) & !duplicated(pairs[1, ])
   if (any(kept)) data.frame(variable = pairs[1, kept], gradient = pairs[2, kept])
 }

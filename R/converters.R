@@ -75,8 +75,7 @@ get_or_set_tensor <- function(context, node, f = identity, transpose = NULL, byt
   if (!is.null(byte_order)) check_choice(byte_order, c("little", "big"))
   site <- node$site
   editor <- node$editor
-  variable <- editor$model$slots[site$key][[1]]
-  key <- if (site$op != "Const" && !is.null(variable)) variable$name else site$key
+  key <- (if (site$op != "Const") editor$model$slots[[site$key]]$name) %||% site$key
   if (has_tensor(context, key)) {
     return(context[[key]])
   }
@@ -88,7 +87,7 @@ get_or_set_tensor <- function(context, node, f = identity, transpose = NULL, byt
   stored <- read_constant(editor$model, site, swaps_bytes)
   entry <- transform_weight(stored, f, transpose)
   set_entry(context, key, entry$weight, entry[c("transpose", "transformed")])
-  if (identical(context, editor$context) && editor$is_converting) bind_constant(editor, key, stored)
+  if (identical(context, editor$context) && !editor$is_saved) bind_constant(editor, key, stored)
   context[[key]]
 }
 
@@ -160,8 +159,6 @@ run_converters <- function(editor) {
   }
   share_constants(editor)
   ordered <- ordered_converters()
-  editor$is_converting <- TRUE
-  on.exit(editor$is_converting <- FALSE)
   convert <- function(match, place) {
     name <- names(ordered)[[place]]
     node <- match$site$name
@@ -173,7 +170,7 @@ run_converters <- function(editor) {
   claimed <- .Call(c_model_convert, native, model$inputs, model$outputs$tensor, ordered, convert)
   lapply(claimed$weights, claim_constant, editor, trainable = TRUE)
   lapply(claimed$statistics, claim_constant, editor, trainable = FALSE)
-  pairs <- find_assign_grads(editor)
+  pairs <- find_assign_grads(model)
   if (!is.null(pairs)) assign_grads(editor$context) <- pairs
 }
 

@@ -12,47 +12,54 @@ replay_edits <- function(model, native) {
   for (edit in model$edits) .Call(c_model_edit, native, edit)
 }
 
-# The state of one load, which gives the model its context. If the caller fails, the context loses
-# the entries that the load added.
+# The state of one load, which gives the model its context. It changes the native side at once, and
+# the model's lists only in save_edits(), so that each change takes constant time. If the caller
+# fails before that, the context loses the entries that the load added.
 local_editor <- function(model, context, frame = parent.frame()) {
   editor <- new.env(parent = emptyenv())
   editor$model <- model
   editor$context <- model$context <- context
+  editor$edits <- editor$bindings <- list()
+  editor$is_saved <- FALSE
   keys <- names(context)
-  undo <- function() {
-    failed <- new.env()
-    if (identical(returnValue(failed), failed)) drop_entries(context, setdiff(names(context), keys))
-  }
+  undo <- function() if (!editor$is_saved) drop_entries(context, setdiff(names(context), keys))
   do.call(on.exit, list(as.call(list(undo)), TRUE), envir = frame)
 
   share_variables(model, context)
   editor$slots <- utils::hashtab("address")
-  for (i in rev(seq_along(model$slots))) {
-    utils::sethash(editor$slots, model$slots[[i]], names(model$slots)[[i]])
-  }
+  Map(utils::sethash, list(editor$slots), model$slots, names(model$slots))
   editor
 }
 
-# Binds a slot, and lists the variable under `name` or, if another has that, a name like it.
-add_weight <- function(editor, slot, variable, name) {
+save_edits <- function(editor) {
   model <- editor$model
-  bind_slots(model, rlang::set_names(list(variable), slot))
+  bindings <- rlang::set_names(editor$bindings, vapply(editor$bindings, `[[`, "", "slot"))
+  model$slots <- c(model$slots, lapply(bindings, `[[`, "variable"))
+  model$file_axes <- Filter(Negate(is.null), lapply(bindings, `[[`, "file_axes"))
+  model$edits <- c(model$edits, editor$edits)
+  editor$edits <- editor$bindings <- list()
+  editor$is_saved <- TRUE
+}
+
+# Binds a new slot, and lists the variable under `name` or, if another has that, a name like it.
+add_weight <- function(editor, slot, variable, name, file_axes = NULL) {
+  model <- editor$model
+  native <- model_native(model)
+  .Call(c_model_bind, native, rlang::set_names(list(variable), slot))
+  if (!is.null(file_axes)) .Call(c_model_swap_back, native, rlang::set_names(list(file_axes), slot))
+  place <- length(editor$bindings) + 1
+  editor$bindings[[place]] <- list(slot = slot, variable = variable, file_axes = file_axes)
   utils::sethash(editor$slots, variable, slot)
-  listed <- store_get(model$store, name)
-  if (!identical(listed, variable)) {
-    if (!is.null(listed)) name <- unused_name(name, names(model$store))
-    store_add(model$store, variable, name = name)
-  }
+  while (has_tensor(model$store, name)) name <- paste0(name, "_", place)
+  store_add(model$store, variable, name = name)
   meet_weight(editor$context, name, variable)
 }
 
-unused_name <- function(name, taken) make.unique(c(taken, name), sep = "_")[[length(taken) + 1]]
-
-# The slot of a variable that a fragment uses. A new one cannot be mistaken for a node's.
+# The slot of a variable that a fragment uses.
 slot_of <- function(editor, variable) {
   slot <- utils::gethash(editor$slots, variable)
   if (is.null(slot)) {
-    slot <- paste0("variable:", length(editor$model$slots) + 1)
+    slot <- variable_slot(length(editor$model$slots) + length(editor$bindings) + 1)
     add_weight(editor, slot, variable, variable$name)
   }
   slot
@@ -88,9 +95,8 @@ replace_node <- function(editor, site, values, inputs, bypassed = character()) {
     inputs = vapply(flat$parameters, .subset2, "", "tensor"),
     bypassed = bypassed
   )
-  model <- editor$model
-  model$edits[[length(model$edits) + 1]] <- edit
-  .Call(c_model_edit, model_native(model), edit)
+  editor$edits[[length(editor$edits) + 1]] <- edit
+  .Call(c_model_edit, model_native(editor$model), edit)
 }
 
 # Errors name nodes, and users know those of the file. The node that gives the result has its name.

@@ -14,6 +14,9 @@
 
 fragment_version <- 1L
 
+# A slot that cannot be mistaken for that of a node in a file.
+variable_slot <- function(number) sprintf("variable:%.0f", number)
+
 # Two uses of one variable are one value.
 value_key <- function(value) {
   variable <- .subset2(value, "type")$variable

@@ -1,0 +1,66 @@
+weights_of <- function(model, key = "global") names(variable_collection(model_variables(model), key))
+
+test_that("a constant that feeds two layers is one weight", {
+  model <- dense_model(text_node("other", "MatMul", c("x", "kernel")))
+  expect_equal(weights_of(model), c("kernel", "bias"))
+  assign_variable(model_context(model)[["kernel"]]$weight, 0 * dense_kernel)
+  got <- run_model(model, list(x = matrix(1, 1, 3)), c("y", "other"))
+  expect_equal(got, list(y = t(dense_bias), other = matrix(0, 1, 2)))
+})
+
+test_that("kernels, embeddings and statistics are claimed, and not shapes, axes or epsilons", {
+  window <- paste(text_attr("strides", "list { i: [1, 1, 1, 1] }"), text_attr("padding", "s: 'SAME'"))
+  vectors <- c("gamma", "beta", "mean", "variance", "gamma2", "beta2", "mean2", "variance2")
+  model <- text_model(
+    text_input("ids", NA, "DT_INT32"),
+    text_const("table", diag(2)), text_const("axis", 0, "DT_INT32"),
+    text_const("shape", c(-1, 1, 1, 2), "DT_INT32"), text_const("epsilon", 0.001),
+    text_const("filter", array(1, c(1, 1, 2, 2))), text_const("depthwise", array(1, c(1, 1, 2, 1))),
+    vapply(vectors, text_const, "", c(1, 2)),
+    text_node("embedded", "GatherV2", c("table", "ids", "axis")),
+    text_node("image", "Reshape", c("embedded", "shape")),
+    text_node("conv", "Conv2D", c("image", "filter"), window),
+    text_node("deep", "DepthwiseConv2dNative", c("conv", "depthwise"), window),
+    text_node("fused", "FusedBatchNormV3", c("deep", vectors[1:4]), text_attr("is_training", "b: false")),
+    text_node("add", "AddV2", c("variance2", "epsilon")), text_node("root", "Rsqrt", "add"),
+    text_node("scale", "Mul", c("root", "gamma2")), text_node("scaled", "Mul", c("fused", "scale")),
+    text_node("moved", "Mul", c("mean2", "scale")), text_node("shift", "Sub", c("beta2", "moved")),
+    text_node("y", "AddV2", c("scaled", "shift"))
+  )
+  expect_setequal(weights_of(model), c("table", "filter", "depthwise", vectors))
+  expect_setequal(
+    setdiff(weights_of(model), weights_of(model, "trainable")),
+    c("mean", "variance", "mean2", "variance2")
+  )
+})
+
+test_that("a graph that has variables keeps its constants", {
+  type <- paste(text_attr("dtype", "type: DT_FLOAT"), text_attr("shape", "shape {}"))
+  model <- dense_model(text_node("v", "VariableV2", attrs = type), text_node("z", "Mul", c("y", "v")))
+  expect_equal(weights_of(model), "v")
+})
+
+test_that("a user's strided slice agrees with the built-in one", {
+  masks <- c(begin_mask = 1, end_mask = 1, new_axis_mask = 2, ellipsis_mask = 4, shrink_axis_mask = 8)
+  sliced <- function() {
+    text_model(
+      text_input("x", c(3, 2, 4)),
+      text_const("begin", c(0, 0, 0, -2), "DT_INT32"), text_const("end", c(0, 0, 0, -1), "DT_INT32"),
+      text_const("strides", c(-2, 1, 1, 1), "DT_INT32"),
+      text_node("y", "StridedSlice", c("x", "begin", "end", "strides"),
+                paste(text_attr(names(masks), paste("i:", masks)), collapse = " "))
+    )
+  }
+  x <- array(1:24, c(3, 2, 4))
+  answer <- list(y = array(x[c(3, 1), , 3], c(2, 1, 2)))
+  expect_equal(run_model(sliced(), list(x = x)), answer)
+  expect_length(weights_of(sliced()), 0)
+
+  local_converter("slice", ~ StridedSlice(., Const, Const, Const), function(node, context) {
+    bounds <- lapply(node$inputs[-1], function(x) as.array(get_or_set_tensor(context, x)$weight))
+    do.call(graph_op, c("StridedSlice", node$inputs[1], bounds, node$attrs))
+  })
+  model <- sliced()
+  expect_length(model$edits, 1)
+  expect_equal(run_model(model, list(x = x)), answer)
+})
