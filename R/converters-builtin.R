@@ -37,6 +37,8 @@ builtin_converters <- function() {
     fused_with_bias = row(
       (`_FusedMatMul` | `_FusedConv2D` | `_FusedDepthwiseConv2dNative`)(., Const, Const, ...), "ww"
     ),
+    prelu = row(Mul(Const, (Neg | Sub)(..., Abs | Relu)), "w"),
+    prelu_negated = row(Mul(Neg(Const), Relu(Neg)), "w"),
     embedding = row((Gather | GatherV2)(Const, ...), "w"),
     bias = row((BiasAdd | BiasAddV1)(., Const), "w"),
     bias_added = row((Add | AddV2)(!!weighted, Const), "w"),

@@ -55,7 +55,7 @@ test_that("an entry that is there beforehand replaces the file's constant", {
 test_that("variables are shared too, under all of their names", {
   first <- mtcars_model()
   context <- model_context(first)
-  key <- names(context)[[1]]
+  key <- grep("bias", names(context), value = TRUE)[[1]]
   second <- mtcars_model(context = context)
   before <- predict(second, mtcars)
   put_tensor(context, key, as.array(context[[key]]$weight) + 1)

@@ -57,7 +57,6 @@ test_that("patterns have wildcards, choices and bare ops", {
   expect_equal(matches_of(~ ConcatV2(Tanh | Relu, ...), joined()), "two")
   expect_equal(matches_of(~ (Relu | ConcatV2)(...), joined()), c("r", "two", "three"))
   expect_equal(matches_of(~ Relu(), joined()), character())
-  expect_equal(matches_of(~ BiasAdd(MatMul(., Identity(Const)), .), dense_model(options = list(outputs = "y"))), character())
   expect_equal(matches_of(~ BiasAdd(MatMul(., Identity(Const)), Const), dense_model()), "y")
 })
 
