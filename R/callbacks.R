@@ -121,7 +121,9 @@ run_callbacks.thaw_model <- function(model, editor, callbacks) {
   if (length(ops) == 0 && !any(vapply(classes, has_udf_method, NA))) {
     return()
   }
-  .Call(c_model_call_back, model_native(model), model$inputs, ops, function(site) {
+  # Inside a loop of TensorFlow 1, shapes are known only on the way to some output.
+  fetches <- c(find_tensors(model, as.character(editor$outputs), "outputs"), model$outputs$tensor)
+  .Call(c_model_call_back, model_native(model), model$inputs, fetches, ops, function(site) {
     inputs <- lapply(site$inputs, site_input, editor, site)
     udf <- list(op = site$op, name = site$name, state = site_attrs(model, site), inputs = inputs)
     callback <- find_callback(callbacks, udf$op)

@@ -39,6 +39,7 @@ builtin_converters <- function() {
     ),
     prelu = row(Mul(Const, (Neg | Sub)(..., Abs | Relu)), "w"),
     prelu_negated = row(Mul(Neg(Const), Relu(Neg)), "w"),
+    prelu_selected = row((Select | SelectV2)(Greater, ., Mul(., Const)), "w"),
     embedding = row((Gather | GatherV2)(Const, ...), "w"),
     bias = row((BiasAdd | BiasAddV1)(., Const), "w"),
     bias_added = row((Add | AddV2)(!!weighted, Const), "w"),

@@ -15,9 +15,10 @@ replay_edits <- function(model, native) {
 # The state of one load, which gives the model its context. It changes the native side at once, and
 # the model's lists only in save_edits(), so that each change takes constant time. If the caller
 # fails before that, the context loses the entries that the load added.
-local_editor <- function(model, context, frame = parent.frame()) {
+local_editor <- function(model, context, outputs = NULL, frame = parent.frame()) {
   editor <- new.env(parent = emptyenv())
   editor$model <- model
+  editor$outputs <- outputs
   editor$context <- model$context <- context
   editor$edits <- editor$bindings <- list()
   editor$is_saved <- FALSE

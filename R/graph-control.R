@@ -40,7 +40,7 @@ graph_scan <- function(x, initial, step, axis = 1, reverse = FALSE) {
   counter <- carrier_of(start)
   carried <- lapply(states, carrier_of)
   position <- if (reverse) count - 1L - counter else counter
-  slices <- lapply(sources, list_item, position)
+  slices <- Map(list_item, sources, list(position), sequences, axis)
   result <- step(shaped_like(carried, initial), shaped_like(slices, x))
   check_step_result(result)
   updated <- next_states(result$state, states)
@@ -185,9 +185,9 @@ unstack_to_list <- function(x, axis) {
   graph_op("TensorListFromTensor", move_axis(x, axis, 1), shape, element_dtype = x$dtype)
 }
 
-list_item <- function(source, position) {
-  shape <- element_shape(source$type$shape)
-  graph_op("TensorListGetItem", source, position, shape, element_dtype = source$type$item_dtype)
+list_item <- function(source, position, x, axis) {
+  shape <- element_shape(x$shape[-axis])
+  graph_op("TensorListGetItem", source, position, shape, element_dtype = x$dtype)
 }
 
 reserve_list <- function(item, count) {

@@ -51,7 +51,7 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
     signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks
   )
   model <- naming_file(file$path, import_model(file, options))
-  editor <- local_editor(model, context %||% import_context())
+  editor <- local_editor(model, context %||% import_context(), outputs)
   run_callbacks(model, editor, callbacks)
   if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
   run_converters(editor)

@@ -8,7 +8,6 @@
 
 typedef struct {
   Observer observer;
-  const Source *source;
   Arena *arena;
   SEXP hook;
   Map ops;     // Those that are offered although they have a translator.
@@ -31,7 +30,7 @@ static Status call_back(Scope *scope, void *data) {
       types[i] = dereferenced_type(offer->inputs[i]);
     }
   }
-  TRY(site_to_r(scope, offer->offering->source, offer->node, types, &site));
+  TRY(site_to_r(scope, offer->node, types, &site));
   call_hook(scope, offer->offering->hook, site, NULL);
   return OK;
 }
@@ -47,23 +46,22 @@ static Status offer_once(Observer *observer, Node *node, const Value *inputs) {
   return scope_protect_jumps(call_back, &(Offer){offering, node, inputs});
 }
 
-// (pointer, the ports that are fed, op names, function(site)) -> NULL
+// (pointer, the ports that are fed, fetches, op names, function(site)) -> NULL
 Status entry_model_call_back(Scope *scope, const SEXP args[]) {
   Model *model;
   Request request;
-  Tensor *inputs;
+  Tensor *inputs, *outputs;
   TRY(model_from_r(args[0], &model));
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), R_NilValue, R_NilValue,
-                     &request));
+  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
   TRY(port_descriptions(scope, args[1], &inputs));
+  TRY(scope_tensors(scope, request.fetch_count, &outputs));
   Offering offering = {.observer = {.before = offer_once, .sees_all = true},
-                       .source = &model->source,
                        .arena = scope_arena(scope),
-                       .hook = args[3]};
-  for (R_xlen_t i = 0; i < Rf_xlength(args[2]); i++) {
-    TRY(map_put(offering.arena, &offering.ops, bytes_of(text_at(args[2], i)), 0));
+                       .hook = args[4]};
+  for (R_xlen_t i = 0; i < Rf_xlength(args[3]); i++) {
+    TRY(map_put(offering.arena, &offering.ops, bytes_of(text_at(args[3], i)), 0));
   }
-  TRY(survey_describe(&model->source, &request, inputs, &offering.observer, NULL));
+  TRY(survey_describe(&model->source, &request, inputs, &offering.observer, outputs));
 
   const Module *module = &model->source.module;
   for (int64_t g = 0; g < module->graphs.count; g++) {

@@ -42,8 +42,7 @@ static Status match_to_r(Scope *scope, const Offer *offer, int32_t place, SEXP *
   const Capture *captures = offer->match->captures;
   const Node *node = captures[place].value.node;
   SEXP site;
-  TRY(site_to_r(scope, conversion->source, node, conversion_types(conversion, node)->inputs,
-                &site));
+  TRY(site_to_r(scope, node, conversion_types(conversion, node)->inputs, &site));
   *result = scope_keep(scope, NAMED_LIST("site", "inner", "path", "outputs"));
   SET_VECTOR_ELT(*result, 0, site);
   SEXP inner = list_add_vector(*result, 1, VECSXP, node->input_count);
@@ -94,12 +93,11 @@ static Status converters_from_r(Scope *scope, SEXP list, Conversion *conversion)
   return OK;
 }
 
-static Status add_sites(Scope *scope, const Source *source, const NodeList *nodes, SEXP list,
-                        R_xlen_t index) {
+static Status add_sites(Scope *scope, const NodeList *nodes, SEXP list, R_xlen_t index) {
   SEXP sites = list_add_vector(list, index, VECSXP, nodes->count);
   for (int64_t i = 0; i < nodes->count; i++) {
     SEXP site;
-    TRY(site_to_r(scope, source, nodes->items[i], NULL, &site));
+    TRY(site_to_r(scope, nodes->items[i], NULL, &site));
     SET_VECTOR_ELT(sites, i, site);
   }
   return OK;
@@ -129,8 +127,8 @@ Status entry_model_convert(Scope *scope, const SEXP args[]) {
   TRY(conversion_run(conversion));
 
   SEXP claimed = scope_keep(scope, NAMED_LIST("weights", "statistics"));
-  TRY(add_sites(scope, &model->source, &conversion->weights, claimed, 0));
-  TRY(add_sites(scope, &model->source, &conversion->statistics, claimed, 1));
+  TRY(add_sites(scope, &conversion->weights, claimed, 0));
+  TRY(add_sites(scope, &conversion->statistics, claimed, 1));
   return scope_return(scope, claimed);
 }
 
@@ -158,6 +156,6 @@ Status entry_model_updates(Scope *scope, const SEXP args[]) {
     if (is_update(node)) TRY(VECTOR_PUSH(scope_arena(scope), &updates, node));
   }
   SEXP holder = scope_keep(scope, Rf_allocVector(VECSXP, 1));
-  TRY(add_sites(scope, &model->source, &updates, holder, 0));
+  TRY(add_sites(scope, &updates, holder, 0));
   return scope_return(scope, VECTOR_ELT(holder, 0));
 }

@@ -2,7 +2,7 @@
 
 // callbacks.c
 X(model_op_names, 1)
-X(model_call_back, 4)
+X(model_call_back, 5)
 
 // converters.c
 X(pattern_size, 1)

@@ -8,7 +8,7 @@
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "proto/tensor_proto.h"
-#include "tensorflow/conversion.h"
+#include "tensorflow/weight_origins.h"
 
 const char *tensor_name(Scope *scope, Value value) {
   return arena_format(scope_arena(scope), "%s:%d", value.node->name, value.index);
@@ -19,29 +19,17 @@ SEXP call_hook(Scope *scope, SEXP hook, SEXP first, SEXP second) {
   return scope_keep(scope, Rf_eval(scope_keep(scope, call), R_BaseEnv));
 }
 
-static SEXP graph_to_r(const Source *source, const Graph *graph) {
-  if (graph == source->main || *graph->name != '\0') return text_to_r(graph->name);
-  int place = 0;
-  while (source->module.graphs.items[place] != graph) place++;
-  return Rf_ScalarInteger(place);
-}
-
 static const Graph *graph_from_r(const Source *source, SEXP site) {
   const char *name = text_element(site, "graph");
-  if (name != NULL) {
-    return *name == '\0' ? source->main : module_find_function(&source->module, name);
-  }
-  const int place = Rf_asInteger(list_element(site, "graph"));
-  return place >= 0 && place < source->module.graphs.count ? source->module.graphs.items[place]
-                                                           : NULL;
+  if (name == NULL) return NULL;
+  return *name == '\0' ? source->main : module_find_function(&source->module, name);
 }
 
-Status site_to_r(Scope *scope, const Source *source, const Node *node, const Tensor *input_types,
-                 SEXP *site) {
+Status site_to_r(Scope *scope, const Node *node, const Tensor *input_types, SEXP *site) {
   const char *key;
   TRY_ALLOC(key = slot_name(scope_arena(scope), node, ""));
   *site = scope_keep(scope, NAMED_LIST("graph", "name", "op", "key", "inputs"));
-  SET_VECTOR_ELT(*site, 0, graph_to_r(source, node->graph));
+  SET_VECTOR_ELT(*site, 0, text_to_r(node->graph->name));
   SET_VECTOR_ELT(*site, 1, text_to_r(node->name));
   SET_VECTOR_ELT(*site, 2, text_to_r(node->op_name));
   SET_VECTOR_ELT(*site, 3, text_to_r(key));

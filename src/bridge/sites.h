@@ -1,5 +1,5 @@
 // A site is a source node as R refers to it: a list of `graph` and `name`. `graph` is a function's
-// name, "" for the main graph, or the place in the module of one that has no name.
+// name, or "" for the main graph.
 #ifndef THAW_BRIDGE_SITES_H
 #define THAW_BRIDGE_SITES_H
 
@@ -8,8 +8,7 @@
 
 // Adds the node's `op`, its slot as `key`, and for each of its `inputs` the `tensor` and the
 // `type`. `input_types` may be NULL if they are not known. The scope keeps the result.
-MUST_USE Status site_to_r(Scope *scope, const Source *source, const Node *node,
-                          const Tensor *input_types, SEXP *site);
+MUST_USE Status site_to_r(Scope *scope, const Node *node, const Tensor *input_types, SEXP *site);
 
 MUST_USE Status site_from_r(const Source *source, SEXP site, Node **node);
 

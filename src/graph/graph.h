@@ -58,6 +58,7 @@ struct Graph {
   // Source graphs only.
   Map node_names;
   VECTOR(Node *) targets; // Nodes that a call runs though no result needs them.
+  bool has_cycles;        // Some nodes have a value only inside a loop, as in TensorFlow 1.
   bool is_built;          // It comes from the graph builder, and not from a file.
 
   // Core graphs only. A body's last parameters stand for these values of its parent.

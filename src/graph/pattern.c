@@ -51,12 +51,12 @@ Status pattern_parse(const char *text, Pattern *pattern) {
   return fail(ERROR_ARGUMENT, "A pattern must be one op, with its inputs in brackets.");
 }
 
-static bool is_identity(const Node *node) {
+bool node_is_identity(const Node *node) {
   return node->input_count == 1 && text_equal(node->op_name, "Identity");
 }
 
-Status pattern_trace_identities(const Graph *graph, const Value *cuts, int32_t cut_count,
-                                Arena *arena, Value **origins) {
+Status pattern_trace(const Graph *graph, bool (*passes_on)(const Node *node), const Value *cuts,
+                     int32_t cut_count, Arena *arena, Value **origins) {
   bool *traced;
   Node **chain;
   TRY_ALLOC(*origins = ARENA_NEW(arena, Value, graph->nodes.count));
@@ -67,7 +67,7 @@ Status pattern_trace_identities(const Graph *graph, const Value *cuts, int32_t c
     // A cycle ends at a node that is traced and has no origin yet, so it counts as a cut.
     int64_t length = 0;
     Value at = {graph->nodes.items[id], 0};
-    for (; !traced[at.node->id] && is_identity(at.node); at = at.node->inputs[0]) {
+    for (; !traced[at.node->id] && passes_on(at.node); at = at.node->inputs[0]) {
       traced[at.node->id] = true;
       chain[length++] = at.node;
     }

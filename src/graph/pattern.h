@@ -37,12 +37,15 @@ typedef struct {
   Capture captures[MAX_PATTERN_TERMS];
 } Match;
 
-// For each node of a source graph, by id: the node itself, or for an Identity the value that it
-// passes on. That has no node if it comes through one of `cuts`, which no op matches.
-MUST_USE Status pattern_trace_identities(const Graph *graph, const Value *cuts, int32_t cut_count,
-                                         Arena *arena, Value **origins);
+bool node_is_identity(const Node *node);
 
-// With `origins`, which may be NULL, Identity nodes are looked through.
+// For each node of a source graph, by id: the node itself or, if it `passes_on` its first input,
+// the value where that began. This has no node if it comes through one of `cuts`, which no op
+// matches.
+MUST_USE Status pattern_trace(const Graph *graph, bool (*passes_on)(const Node *node),
+                              const Value *cuts, int32_t cut_count, Arena *arena, Value **origins);
+
+// With `origins`, which may be NULL, the nodes that pass a value on are looked through.
 bool pattern_match(const Pattern *pattern, Node *root, const Value *origins, Match *match);
 
 #endif

@@ -294,7 +294,8 @@ static Status lower_graph(Frame *frame, const Graph *graph, const Request *reque
     TRY(add_feed(frame, place, inputs[i]));
   }
   const Observer *observer = frame->lowering->observer;
-  for (int64_t id = 0; observer != NULL && observer->sees_all && id < graph->nodes.count; id++) {
+  const bool visits_all = observer != NULL && observer->sees_all && !graph->has_cycles;
+  for (int64_t id = 0; visits_all && id < graph->nodes.count; id++) {
     if (frame->states[id].feeds == NULL) TRY(visit(frame, graph->nodes.items[id]));
   }
   return lower_wanted(frame, request, results);

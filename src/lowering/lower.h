@@ -15,7 +15,8 @@ struct Observer {
   // Before a node is translated, with its lowered inputs. It may give the node a replacement.
   Status (*before)(Observer *observer, Node *node, const Value *inputs);
   Status (*after)(Observer *observer, Node *node, const Value *outputs, int64_t count);
-  bool sees_all; // Each graph's nodes are all lowered, in their own order where inputs allow.
+  // All the nodes of a graph without cycles are lowered, in their own order where inputs allow.
+  bool sees_all;
 };
 
 typedef struct Frame Frame;

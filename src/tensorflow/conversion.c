@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "lowering/node.h"
+#include "tensorflow/weight_origins.h"
 
 // A file can state a huge constant in a few bytes, by repeating one element. It is no weight.
 enum { MOST_REPEATED_ELEMENTS = 1 << 16 };
@@ -19,14 +20,9 @@ typedef struct {
 
 struct GraphRecord {
   const Graph *graph;
-  Value *origins;
+  Value *origins, *weight_origins; // For users' converters, and for built-in ones.
   NodeRecord *nodes;
 };
-
-const Literal *constant_literal(const Node *node) {
-  const Attr *value = text_equal(node->op_name, "Const") ? node_find_attr(node, "value") : NULL;
-  return value != NULL && value->kind == ATTR_TENSOR && value->count == 1 ? value->tensors : NULL;
-}
 
 static GraphRecord *find_graph(const Conversion *c, const Graph *graph) {
   const int64_t place = map_get(&c->record_places, (Span){(const uint8_t *)&graph, sizeof graph});
@@ -39,8 +35,13 @@ static NodeRecord *find_node(const Conversion *c, const Node *node) {
   return record != NULL && record->nodes[node->id].is_needed ? &record->nodes[node->id] : NULL;
 }
 
+// For a node of a match.
+static NodeRecord *node_record(const Conversion *c, const Node *node) {
+  return &find_graph(c, node->graph)->nodes[node->id];
+}
+
 const NodeTypes *conversion_types(const Conversion *c, const Node *node) {
-  return &find_graph(c, node->graph)->nodes[node->id].types;
+  return &node_record(c, node)->types;
 }
 
 static void count_use(const GraphRecord *record, Value value) {
@@ -48,21 +49,44 @@ static void count_use(const GraphRecord *record, Value value) {
   if (origin != NULL) record->nodes[origin->id].uses++;
 }
 
-static Status add_graph(Conversion *c, const Graph *graph) {
+// `caller` is NULL for the main graph.
+static Status add_graph(Conversion *c, const Graph *graph, const Node *caller) {
+  if (graph == NULL || graph->is_built || find_graph(c, graph) != NULL) return OK;
   Arena *arena = &c->memory.arena;
-  const bool is_main = graph == c->source->main;
+  const bool is_main = caller == NULL;
+  const int32_t cut_count = is_main ? c->request->feed_count : 0;
   GraphRecord *record;
   TRY_ALLOC(record = ARENA_NEW(arena, GraphRecord, 1));
   record->graph = graph;
   TRY_ALLOC(record->nodes = ARENA_NEW(arena, NodeRecord, graph->nodes.count));
-  TRY(pattern_trace_identities(graph, c->request->feeds, is_main ? c->request->feed_count : 0,
-                               arena, &record->origins));
+  TRY(pattern_trace(graph, node_is_identity, c->request->feeds, cut_count, arena,
+                    &record->origins));
+  TRY(trace_weights(graph, c->request->feeds, cut_count, arena, &record->weight_origins));
+  if (!is_main) {
+    const Value *outer = find_graph(c, caller->graph)->weight_origins;
+    TRY(trace_arguments(caller, outer, graph, arena, record->weight_origins));
+  }
   const Value *results = is_main ? c->request->fetches : graph->results.items;
   const int64_t result_count = is_main ? c->request->fetch_count : graph->results.count;
   for (int64_t i = 0; i < result_count; i++) count_use(record, results[i]);
   TRY(VECTOR_PUSH(arena, &c->records, record));
   const Span address = {(const uint8_t *)&record->graph, sizeof graph};
   return map_put(arena, &c->record_places, address, c->records.count - 1);
+}
+
+// The body of a TensorFlow 1 loop has no nodes of its own.
+static Status add_functions(Conversion *c, const Node *caller) {
+  for (int32_t i = 0; i < caller->body_count; i++) {
+    if (caller->bodies[i]->nodes.count > 0) TRY(add_graph(c, caller->bodies[i], caller));
+  }
+  for (int32_t i = 0; i < caller->attr_count; i++) {
+    const Attr *attr = &caller->attrs[i];
+    for (int64_t k = 0; attr->kind == ATTR_FUNCTION && k < attr->count; k++) {
+      const char *name = (const char *)attr->strings[k].data;
+      TRY(add_graph(c, module_find_function(&c->source->module, name), caller));
+    }
+  }
+  return OK;
 }
 
 static bool is_variable(const Node *node) {
@@ -73,11 +97,13 @@ static bool is_variable(const Node *node) {
 static Status find_needed(Conversion *c) {
   NodeList needed = {0};
   TRY(survey_reachable(c->request, &c->memory.arena, &needed));
+  TRY(add_graph(c, c->source->main, NULL));
+  // A function's nodes come after its caller.
   for (int64_t i = 0; i < needed.count; i++) {
     const Node *node = needed.items[i];
-    if (node->graph->is_built) continue;
-    if (find_graph(c, node->graph) == NULL) TRY(add_graph(c, node->graph));
     const GraphRecord *record = find_graph(c, node->graph);
+    if (record == NULL) continue;
+    TRY(add_functions(c, node));
     record->nodes[node->id].is_needed = true;
     c->has_variables = c->has_variables || is_variable(node);
     const bool is_looked_through = record->origins[node->id].node != node;
@@ -96,11 +122,12 @@ static Taker taker_of(const Converter *converter) {
 static bool find_match(const GraphRecord *record, const Converter *converter, Node *root,
                        Match *match) {
   const Pattern *pattern = &converter->pattern;
+  const Value *origins = converter->roles != NULL ? record->weight_origins : record->origins;
   const NodeRecord *own = &record->nodes[root->id];
   const bool is_free = own->taker == TAKEN_BY_NONE ||
                        (own->taker == TAKEN_BY_BUILT_IN && taker_of(converter) == own->taker);
   if (!own->is_needed || !is_free || root->replacement != NULL ||
-      !pattern_match(pattern, root, record->origins, match)) {
+      !pattern_match(pattern, root, origins, match)) {
     return false;
   }
   for (int32_t i = 1; i < pattern->term_count; i++) {
@@ -137,8 +164,8 @@ static bool can_be_weight(const Node *node) {
          (count <= MOST_REPEATED_ELEMENTS || count <= 2 * tensor_count(&literal->stored));
 }
 
-static Status claim(Conversion *c, const GraphRecord *record, const Converter *converter,
-                    const Match *match, bool *is_accepted) {
+static Status claim(Conversion *c, const Converter *converter, const Match *match,
+                    bool *is_accepted) {
   const char *role = converter->roles;
   *is_accepted = strpbrk(role, "ws") == NULL;
   for (int32_t i = 0; i < converter->pattern.term_count && *role != '\0'; i++) {
@@ -147,8 +174,8 @@ static Status claim(Conversion *c, const GraphRecord *record, const Converter *c
     const char kind = *role++;
     if (kind == '-' || c->has_variables || !can_be_weight(node)) continue;
     *is_accepted = true;
-    if (record->nodes[node->id].is_claimed) continue;
-    record->nodes[node->id].is_claimed = true;
+    if (node_record(c, node)->is_claimed) continue;
+    node_record(c, node)->is_claimed = true;
     NodeList *claimed = kind == 'w' ? &c->weights : &c->statistics;
     TRY(VECTOR_PUSH(&c->memory.arena, claimed, node));
   }
@@ -161,7 +188,7 @@ static Status try_converter(Conversion *c, const GraphRecord *record, int32_t pl
   if (!find_match(record, converter, root, &match)) return OK;
   bool is_accepted;
   if (converter->roles != NULL) {
-    TRY(claim(c, record, converter, &match, &is_accepted));
+    TRY(claim(c, converter, &match, &is_accepted));
   } else {
     TRY(c->offer(c, place, &match));
     is_accepted = root->replacement != NULL;
@@ -176,7 +203,7 @@ static Status mark_inner(Conversion *c, const GraphRecord *record, int32_t place
   if (!find_match(record, &c->converters[place], root, &match)) return OK;
   for (int32_t i = 1; i < pattern->term_count; i++) {
     if (pattern->terms[i].kind != TERM_OP) continue;
-    record->nodes[match.captures[i].value.node->id].is_inner = true;
+    node_record(c, match.captures[i].value.node)->is_inner = true;
   }
   return OK;
 }

@@ -50,7 +50,4 @@ void conversion_free(Conversion *conversion);
 // For a node of a match that is being offered.
 const NodeTypes *conversion_types(const Conversion *conversion, const Node *node);
 
-// The value of a Const node, or else NULL.
-const Literal *constant_literal(const Node *node);
-
 #endif

@@ -109,6 +109,7 @@ static Status add_body(const Loop *loop, Node *node) {
 static Status add_loop_node(Graph *graph, Loop *loop) {
   if (loop->condition == NULL || loop->is_ambiguous) return OK;
   TRY(graph_add_node(graph, (int32_t)(loop->merges.count + loop->enters.count), &loop->node));
+  graph->has_cycles = true;
   Node *node = loop->node;
   node->name = loop->name;
   node->op_name = FRAME_LOOP.op;

@@ -72,3 +72,29 @@ expect_no_leak <- function(code) {
 
 # What a Ctrl-C does to R code.
 interrupt_r <- function(...) rlang::interrupt()
+
+# y = x, put through `step` twice by a loop of TensorFlow 1. `step` makes "stepped" from "value".
+frame_model <- function(step, ...) {
+  enter <- function(name, input, is_constant = "false") {
+    attrs <- c(text_attr("frame_name", "s: 'loop'"), text_attr("is_constant", paste("b:", is_constant)))
+    text_node(name, "Enter", input, paste(attrs, collapse = " "))
+  }
+  carry <- function(name, first, following) {
+    part <- function(suffix) paste0(name, "/", suffix)
+    c(
+      enter(part("enter"), first), text_node(part("merge"), "Merge", part(c("enter", "next"))),
+      text_node(part("switch"), "Switch", c(part("merge"), "more")),
+      text_node(name, "Identity", part("switch:1")), text_node(part("next"), "NextIteration", following)
+    )
+  }
+  text_model(
+    text_input("x", c(NA, 2)), text_const("zero", 0), text_const("one", 1), text_const("two", 2),
+    text_const("kernel", matrix(c(1, 2, 3, 4), 2)), enter("weight", "kernel", "true"),
+    enter("increment", "one", "true"), enter("limit", "two", "true"),
+    carry("count", "zero", "counted"), carry("value", "x", "stepped"),
+    text_node("less", "Less", c("count/merge", "limit")), text_node("more", "LoopCond", "less"),
+    text_node("counted", "AddV2", c("count", "increment")), step,
+    text_node("y", "Exit", "value/switch"),
+    options = list(outputs = "y", ...)
+  )
+}

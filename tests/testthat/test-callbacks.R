@@ -104,3 +104,13 @@ test_that("a model with closures works in a process where nothing is registered"
   elsewhere <- callr::r(args = list(in_r, x), function(model, x) thaw::run_model(model, list(x = x)))
   expect_equal(elsewhere[[1]], predict(in_r, x))
 })
+
+test_that("a node inside a loop gets its shapes too", {
+  model <- frame_model(text_node("stepped", "Custom", "value"), callbacks = list(
+    Custom = function(inputs, name, state) {
+      expect_equal(inputs[[1]]$shape, c(NA, 2))
+      user_function(inputs, function(x) 3 * x)
+    }
+  ))
+  expect_equal(factor_of(model), 9)
+})

@@ -64,3 +64,27 @@ test_that("a user's strided slice agrees with the built-in one", {
   expect_length(model$edits, 1)
   expect_equal(run_model(model, list(x = x)), answer)
 })
+
+test_that("a weight is followed into a function", {
+  model <- text_model(
+    text_input("x", c(NA, 3)), text_const("kernel", dense_kernel),
+    text_node("y", "PartitionedCall", c("x", "kernel"), text_attr("f", "func { name: 'layer' }")),
+    "library { function { signature { name: 'layer' output_arg { name: 'y' type: DT_FLOAT }",
+    "input_arg { name: 'x' type: DT_FLOAT } input_arg { name: 'w' type: DT_FLOAT } }",
+    "node_def { name: 'bias' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT",
+    "tensor_shape { dim { size: 2 } } float_val: [10, 20] } } } }",
+    "node_def { name: 'product' op: 'MatMul' input: 'x' input: 'w' }",
+    "node_def { name: 'sum' op: 'BiasAdd' input: 'product:product:0' input: 'bias:output:0' }",
+    "ret { key: 'y' value: 'sum:output:0' } } }"
+  )
+  expect_equal(weights_of(model), c("kernel", "layer/bias"))
+  put_tensor(model_context(model), "layer/bias", dense_bias + 1)
+  expect_equal(predict(model, dense_input), dense_answer + 1)
+})
+
+test_that("a weight is followed into a loop", {
+  model <- frame_model(text_node("stepped", "MatMul", c("value", "weight")))
+  expect_equal(weights_of(model), "kernel")
+  put_tensor(model_context(model), "kernel", 3 * diag(2))
+  expect_equal(predict(model, diag(2)), 9 * diag(2))
+})
