@@ -57,7 +57,9 @@ built_model <- function(outputs, model, inputs = NULL) {
 }
 
 #' @export
-open_source.thaw_built_model <- function(model) .Call(c_fragment_open, model$fragment)
+open_source.thaw_built_model <- function(model) { # nolint: object_name_linter.
+  .Call(c_fragment_open, model$fragment)
+}
 
 value_ports <- function(values, names, fragment, references) {
   references <- matrix(references, nrow = 2)

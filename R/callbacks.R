@@ -96,8 +96,8 @@ find_callback <- function(callbacks, op, class = op) {
   callback
 }
 
-# Calls a callback for `udf`, a list of `op`, `name`, `state` and `inputs`, and gives a list of graph
-# values. An input that is a padded sequence holds the graph value of its `lengths`.
+# Calls a callback for `udf`, a list of `op`, `name`, `state` and `inputs`, and gives a list of
+# graph values. An input that is a padded sequence holds the graph value of its `lengths`.
 call_callback <- function(callback, udf) {
   outer <- mget(c("op", "state"), envir = current_udf, ifnotfound = list(NULL))
   on.exit(list2env(outer, envir = current_udf))

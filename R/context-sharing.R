@@ -9,7 +9,7 @@ meet_weight <- function(context, key, variable) {
 
 # The permutation for aperm() that gives an entry the axes that it has in the file.
 file_axes <- function(context, key) {
-  order(swapped_axes(entry_notes(context, key)$transpose, length(context_weight(context, key)$shape)))
+  swapped_axes(rev(entry_notes(context, key)$transpose), length(context_weight(context, key)$shape))
 }
 
 type_in_file <- function(context, key) {
@@ -18,18 +18,19 @@ type_in_file <- function(context, key) {
 }
 
 check_entry_fits <- function(context, key, stored) {
-  what <- paste0("The context's entry `", printable(key), "`")
-  check_fits(type_in_file(context, key), stored, what, key = key)
+  type <- type_in_file(context, key)
+  check_fits(type, stored, paste0("The context's entry `", printable(key), "`"), key = key)
 }
 
 # The model takes the context's weight for each variable that has one, and the context the rest.
 share_variables <- function(model, context) {
   own <- store_variables(model$store)
   taken <- utils::hashtab("address")
-  for (key in intersect(names(own), names(context))) {
-    shared <- shared_variable(context, key, own[[key]])
-    store_replace(model$store, shared, key)
-    Map(utils::sethash, list(taken), c(own[key], own[[key]]$parts), c(shared, shared$parts))
+  for (i in which(names(own) %in% names(context))) {
+    shared <- shared_variable(context, names(own)[[i]], own[[i]])
+    store_replace(model$store, shared, names(own)[[i]])
+    olds <- c(own[[i]], own[[i]]$parts)
+    Map(utils::sethash, list(taken), olds, c(shared, shared$parts)[seq_along(olds)])
   }
   if (utils::numhash(taken) > 0) {
     bind_slots(model, lapply(model$slots, function(old) utils::gethash(taken, old, old)))
@@ -42,7 +43,7 @@ shared_variable <- function(context, key, own) {
   weight <- context_weight(context, key)
   notes <- entry_notes(context, key)
   if (!is.null(notes$transpose)) {
-    problem <- "The context's entry `{printable(key)}` is transposed, which only a constant's can be."
+    problem <- "The entry `{printable(key)}` is transposed, which only that of a constant can be."
     abort_thaw("argument", problem, key = key)
   }
   if (is.null(own$parts) || identical(weight$offsets, own$offsets)) {
@@ -67,10 +68,10 @@ share_constants <- function(editor) {
   context <- editor$context
   keys <- setdiff(names(context), names(editor$model$store))
   types <- if (length(keys) > 0) file_constants(editor$model, keys)
-  for (key in names(types)) {
-    if (!isTRUE(entry_notes(context, key)$transformed)) check_entry_fits(context, key, types[[key]])
-    bind_constant(editor, key, types[[key]])
-  }
+  Map(names(types), types, f = function(key, stored) {
+    if (!isTRUE(entry_notes(context, key)$transformed)) check_entry_fits(context, key, stored)
+    bind_constant(editor, key, stored)
+  })
 }
 
 # From now on the constant is the context's weight, unless a converter gave that another shape.
@@ -90,7 +91,7 @@ read_constant <- function(model, site, swaps_bytes = FALSE) {
 }
 
 claim_constant <- function(site, editor, trainable) {
-  if (!has_tensor(editor$context, site$key)) {
+  if (is.null(context_weight(editor$context, site$key))) {
     weight <- read_constant(editor$model, site)
     weight$trainable <- trainable
     add_weight(editor, site$key, weight, site$key)

@@ -123,7 +123,9 @@ length.thaw_context <- function(x) length(names(x))
 as.list.thaw_context <- function(x, ...) lapply(rlang::set_names(names(x)), function(key) x[[key]])
 
 #' @export
-has_tensor.thaw_context <- function(x, name) has_tensor(x$weights, name)
+has_tensor.thaw_context <- function(x, name) { # nolint: object_name_linter.
+  has_tensor(x$weights, name)
+}
 
 #' @export
 print.thaw_context <- function(x, ..., n = 10) {
@@ -173,7 +175,7 @@ note_entry <- function(context, key, ...) {
 }
 
 set_entry <- function(context, key, weight, notes = list()) {
-  if (has_tensor(context, key)) {
+  if (!is.null(context_weight(context, key))) {
     store_replace(context$weights, weight, key)
   } else {
     store_add(context$weights, weight, name = key)

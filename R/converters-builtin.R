@@ -1,56 +1,54 @@
 # The built-in converters. Each op's translator already gives the best nodes for it, such as a
-# strided view for a slice, so these only say which constants are weights. A row has a topology, and
-# a letter for each `Const` in it: w for a weight, s for a statistic, - for neither.
+# strided view for a slice, so these only say which constants are weights.
 
-builtin_converters <- function() {
-  add <- quote((Add | AddV2 | BiasAdd | BiasAddV1))
-  product <- quote((MatMul | BatchMatMul | BatchMatMulV2 | BatchMatMulV3 | Einsum))
-  convolution <- quote((Conv2D | Conv3D))
-  depthwise <- quote(DepthwiseConv2dNative)
-  transposed <- quote((Conv2DBackpropInput | Conv3DBackpropInputV2))
-  weighted <- quote((Conv2D | Conv3D | DepthwiseConv2dNative | Conv2DBackpropInput | MatMul))
-  layer <- rlang::expr((!!weighted | BiasAdd | ConcatV2 | MaxPool | AvgPool))
-  deviation <- quote(Rsqrt((Add | AddV2)(Const, Const)))
-  row <- function(topology, roles) list(rlang::new_formula(NULL, rlang::enexpr(topology)), roles)
-  list(
-    batch_norm = row((!!add)(Mul(., .), Sub(Const, Mul(Const, Mul(!!deviation, Const)))), "wss-w"),
-    batch_norm_unscaled = row((!!add)(Mul(., .), Sub(Const, Mul(Const, !!deviation))), "wss-"),
-    batch_norm_uncentered = row((!!add)(Mul(., .), Mul(Neg(Const), Mul(!!deviation, Const))), "ss-w"),
-    batch_norm_of_batch = row((!!add)(Mul(., .), Sub(Const, Mul(., Mul(Rsqrt, Const)))), "ww"),
-    batch_norm_fused = row(
-      (FusedBatchNorm | FusedBatchNormV2 | FusedBatchNormV3)(., Const, Const, Const, Const), "wwss"
-    ),
-    batch_norm_global = row(BatchNormWithGlobalNormalization(., Const, Const, Const, Const), "ssww"),
-    batch_norm_folded = row((!!add)(Mul(!!layer, Const), Const), "ww"),
-    strided_slice = row(StridedSlice(., Const, Const, Const), "---"),
-    dense = row((!!add)((!!product)(., Const), Const), "ww"),
-    dense_without_bias = row((!!product)(., Const), "w"),
-    dense_from_left = row((!!product)(Const, .), "w"),
-    dense_reshaped = row((!!product)(., (Reshape | Transpose)(Const, .)), "w"),
-    dense_tensordot = row((!!product)(., Reshape(Transpose(Const, .), .)), "w"),
-    convolution = row((!!add)((!!convolution)(., Const), Const), "ww"),
-    convolution_without_bias = row((!!convolution)(., Const), "w"),
-    convolution_1d = row((Conv2D | !!depthwise)(., ExpandDims(Const, .)), "w"),
-    convolution_transposed = row((!!transposed)(., Const, .), "w"),
-    convolution_transposed_1d = row((!!transposed)(., ExpandDims(Const, .), .), "w"),
-    depthwise_convolution = row((!!depthwise)(., Const), "w"),
-    fused_with_bias = row(
-      (`_FusedMatMul` | `_FusedConv2D` | `_FusedDepthwiseConv2dNative`)(., Const, Const, ...), "ww"
-    ),
-    prelu = row(Mul(Const, (Neg | Sub)(..., Abs | Relu)), "w"),
-    prelu_negated = row(Mul(Neg(Const), Relu(Neg)), "w"),
-    prelu_selected = row((Select | SelectV2)(Greater, ., Mul(., Const)), "w"),
-    embedding = row((Gather | GatherV2)(Const, ...), "w"),
-    bias = row((BiasAdd | BiasAddV1)(., Const), "w"),
-    bias_added = row((Add | AddV2)(!!weighted, Const), "w"),
-    bias_first = row((Add | AddV2)(Const, !!weighted), "w")
-  )
-}
+# Parts of topologies, which the table below names in capitals.
+topology_parts <- c(
+  ADD = "(Add | AddV2 | BiasAdd | BiasAddV1)",
+  PRODUCT = "(MatMul | BatchMatMul | BatchMatMulV2 | BatchMatMulV3 | Einsum)",
+  TRANSPOSED = "(Conv2DBackpropInput | Conv3DBackpropInputV2)",
+  LAYER = "Conv2D | Conv3D | DepthwiseConv2dNative | Conv2DBackpropInput | MatMul",
+  FUSED = "(`_FusedMatMul` | `_FusedConv2D` | `_FusedDepthwiseConv2dNative`)",
+  NORM = "(FusedBatchNorm | FusedBatchNormV2 | FusedBatchNormV3)",
+  SPREAD = "Rsqrt((Add | AddV2)(Const, Const))"
+)
+
+# A letter for each `Const` (w for a weight, s for a statistic, - for neither), and the topology.
+builtin_converters <- list(
+  batch_norm = c("wss-w", "ADD(Mul(., .), Sub(Const, Mul(Const, Mul(SPREAD, Const))))"),
+  batch_norm_unscaled = c("wss-", "ADD(Mul(., .), Sub(Const, Mul(Const, SPREAD)))"),
+  batch_norm_uncentered = c("ss-w", "ADD(Mul(., .), Mul(Neg(Const), Mul(SPREAD, Const)))"),
+  batch_norm_of_batch = c("ww", "ADD(Mul(., .), Sub(Const, Mul(., Mul(Rsqrt, Const))))"),
+  batch_norm_fused = c("wwss", "NORM(., Const, Const, Const, Const)"),
+  batch_norm_global = c("ssww", "BatchNormWithGlobalNormalization(., Const, Const, Const, Const)"),
+  batch_norm_folded = c("ww", "ADD(Mul(LAYER | BiasAdd | ConcatV2 | MaxPool, Const), Const)"),
+  strided_slice = c("---", "StridedSlice(., Const, Const, Const)"),
+  dense = c("ww", "ADD(PRODUCT(., Const), Const)"),
+  dense_without_bias = c("w", "PRODUCT(., Const)"),
+  dense_from_left = c("w", "PRODUCT(Const, .)"),
+  dense_reshaped = c("w", "PRODUCT(., (Reshape | Transpose)(Const, .))"),
+  dense_tensordot = c("w", "PRODUCT(., Reshape(Transpose(Const, .), .))"),
+  convolution = c("ww", "ADD((Conv2D | Conv3D)(., Const), Const)"),
+  convolution_without_bias = c("w", "(Conv2D | Conv3D)(., Const)"),
+  convolution_1d = c("w", "(Conv2D | DepthwiseConv2dNative)(., ExpandDims(Const, .))"),
+  convolution_transposed = c("w", "TRANSPOSED(., Const, .)"),
+  convolution_transposed_1d = c("w", "TRANSPOSED(., ExpandDims(Const, .), .)"),
+  depthwise_convolution = c("w", "DepthwiseConv2dNative(., Const)"),
+  fused_with_bias = c("ww", "FUSED(., Const, Const, ...)"),
+  prelu = c("w", "Mul(Const, (Neg | Sub)(..., Abs | Relu))"),
+  prelu_negated = c("w", "Mul(Neg(Const), Relu(Neg))"),
+  prelu_selected = c("w", "(Select | SelectV2)(Greater, ., Mul(., Const))"),
+  embedding = c("w", "(Gather | GatherV2)(Const, ...)"),
+  bias = c("w", "(BiasAdd | BiasAddV1)(., Const)"),
+  bias_added = c("w", "(Add | AddV2)(LAYER, Const)"),
+  bias_first = c("w", "(Add | AddV2)(Const, LAYER)")
+)
 
 register_builtin_converters <- function() {
-  rows <- builtin_converters()
-  for (name in names(rows)) {
-    converter <- new_converter(rows[[name]][[1]], roles = rows[[name]][[2]])
+  parts <- lapply(topology_parts, str2lang)
+  for (name in names(builtin_converters)) {
+    row <- builtin_converters[[name]]
+    pattern <- do.call(substitute, list(str2lang(row[[2]]), parts))
+    converter <- new_converter(pattern, roles = row[[1]])
     .Call(c_registry_set, "converters", paste0("builtin_", name), converter)
   }
 }

@@ -48,9 +48,10 @@
 register_converter <- function(name, topology, layer) {
   check_that(rlang::is_string(name) && nzchar(name), "a string that is not empty", name, "name")
   converter <- if (!is.null(topology)) {
-    check_that(rlang::is_formula(topology, lhs = FALSE), "a one-sided formula", topology, "topology")
+    holds <- rlang::is_formula(topology, lhs = FALSE)
+    check_that(holds, "a one-sided formula", topology, "topology")
     check_function(rlang::maybe_missing(layer, NULL), arg = "layer")
-    new_converter(topology, layer = layer)
+    new_converter(rlang::f_rhs(topology), layer = layer)
   }
   .Call(c_registry_set, "converters", name, converter)
   invisible()
@@ -108,8 +109,7 @@ transform_weight <- function(stored, f, transpose) {
 }
 
 # A built-in converter has `roles` (see src/tensorflow/conversion.h) in place of a `layer`.
-new_converter <- function(formula, ...) {
-  pattern <- rlang::f_rhs(formula)
+new_converter <- function(pattern, ...) {
   topology <- pattern_text(pattern)
   shown <- gsub(" +", " ", deparse1(pattern, width.cutoff = 500))
   list(topology = topology, shown = shown, size = .Call(c_pattern_size, topology), ...)
@@ -141,7 +141,8 @@ op_choices <- function(term, whole = term) {
 
 abort_topology <- function(term, advice) {
   text <- deparse1(term) # nolint: object_usage_linter.
-  abort_thaw("argument", c("A topology can't hold {.code {text}}.", i = "{advice}"), arg = "topology")
+  problem <- "A topology can't hold {.code {text}}."
+  abort_thaw("argument", c(problem, i = "{advice}"), arg = "topology")
 }
 
 # The registry lists the latest last, and that one is tried first among a user's of one size.
@@ -196,7 +197,7 @@ as_node <- function(value, match, editor) {
     value <- site_input(input, editor, site)
     if (is.null(inner)) value else as_node(value, inner, editor)
   })
-  list2env(list(name = site$name, op = site$op, inputs = inputs, site = site, editor = editor), value)
+  list2env(c(site[c("name", "op")], list(inputs = inputs, site = site, editor = editor)), value)
   # A constant's attributes hold its array, which most converters never look at.
   delayedAssign("attrs", site_attrs(editor$model, site), assign.env = value)
   class(value) <- c("thaw_node", "thaw_value")

@@ -1,8 +1,8 @@
 # What callbacks and converters do to a model while it is read. The model keeps it, so that the
 # native side can be rebuilt without calling them again:
 #
-#   edits      for each node that was replaced, its `graph` and `name`, the `fragment` that takes its
-#              place, the tensors that are that fragment's `inputs`, and the nodes that are `bypassed`
+#   edits      for each node that was replaced, its `graph` and `name`, the `fragment` in its place,
+#              the tensors that are that fragment's `inputs`, and the nodes that are `bypassed`
 #   file_axes  by slot, the permutation (from 0) that undoes the transposes of a constant's weight
 #
 # A site is a node of the file, as src/bridge/sites.h describes it.
@@ -20,7 +20,8 @@ local_editor <- function(model, context, outputs = NULL, frame = parent.frame())
   editor$model <- model
   editor$outputs <- outputs
   editor$context <- model$context <- context
-  editor$edits <- editor$bindings <- list()
+  editor$edits <- growing_list()
+  editor$bindings <- growing_list()
   editor$is_saved <- FALSE
   keys <- names(context)
   undo <- function() if (!editor$is_saved) drop_entries(context, setdiff(names(context), keys))
@@ -32,13 +33,24 @@ local_editor <- function(model, context, outputs = NULL, frame = parent.frame())
   editor
 }
 
+# R copies a list in an environment each time that it is extended there, but not a closure's own.
+growing_list <- function() {
+  items <- list()
+  list(
+    add = function(item) items[[length(items) + 1]] <<- item,
+    count = function() length(items),
+    items = function() items
+  )
+}
+
 save_edits <- function(editor) {
   model <- editor$model
-  bindings <- rlang::set_names(editor$bindings, vapply(editor$bindings, `[[`, "", "slot"))
+  bindings <- editor$bindings$items()
+  names(bindings) <- vapply(bindings, `[[`, "", "slot")
   model$slots <- c(model$slots, lapply(bindings, `[[`, "variable"))
   model$file_axes <- Filter(Negate(is.null), lapply(bindings, `[[`, "file_axes"))
-  model$edits <- c(model$edits, editor$edits)
-  editor$edits <- editor$bindings <- list()
+  model$edits <- c(model$edits, editor$edits$items())
+  rm("edits", "bindings", "slots", envir = editor) # A user's closure may hold on to the editor.
   editor$is_saved <- TRUE
 }
 
@@ -48,10 +60,9 @@ add_weight <- function(editor, slot, variable, name, file_axes = NULL) {
   native <- model_native(model)
   .Call(c_model_bind, native, rlang::set_names(list(variable), slot))
   if (!is.null(file_axes)) .Call(c_model_swap_back, native, rlang::set_names(list(file_axes), slot))
-  place <- length(editor$bindings) + 1
-  editor$bindings[[place]] <- list(slot = slot, variable = variable, file_axes = file_axes)
+  editor$bindings$add(list(slot = slot, variable = variable, file_axes = file_axes))
   utils::sethash(editor$slots, variable, slot)
-  while (has_tensor(model$store, name)) name <- paste0(name, "_", place)
+  while (!is.null(store_get(model$store, name))) name <- paste0(name, "_", editor$bindings$count())
   store_add(model$store, variable, name = name)
   meet_weight(editor$context, name, variable)
 }
@@ -60,7 +71,7 @@ add_weight <- function(editor, slot, variable, name, file_axes = NULL) {
 slot_of <- function(editor, variable) {
   slot <- utils::gethash(editor$slots, variable)
   if (is.null(slot)) {
-    slot <- variable_slot(length(editor$model$slots) + length(editor$bindings) + 1)
+    slot <- variable_slot(length(editor$model$slots) + editor$bindings$count() + 1)
     add_weight(editor, slot, variable, variable$name)
   }
   slot
@@ -96,7 +107,7 @@ replace_node <- function(editor, site, values, inputs, bypassed = character()) {
     inputs = vapply(flat$parameters, .subset2, "", "tensor"),
     bypassed = bypassed
   )
-  editor$edits[[length(editor$edits) + 1]] <- edit
+  editor$edits$add(edit)
   .Call(c_model_edit, model_native(editor$model), edit)
 }
 

@@ -77,7 +77,9 @@ new_fragment <- function(walk, results, parameters, handles = list(), slots = ch
   }
   nodes <- c(
     lapply(parameters, function(x) leaf_node(placeholder_spec(x$type, x$node$spec$name), x)),
-    Map(function(x, slot) leaf_node(c(x$node$spec[c("op", "name")], slot = slot), x), handles, slots),
+    Map(handles, slots, f = function(x, slot) {
+      leaf_node(c(x$node$spec[c("op", "name")], slot = slot), x)
+    }),
     lapply(walk$nodes, function(node) c(node$spec, list(inputs = refer(node$inputs))))
   )
   is_named <- c(rep(TRUE, length(leaves)), vapply(walk$nodes, `[[`, NA, "is_named"))

@@ -149,7 +149,7 @@ check_step_result <- function(result) {
   holds <- is_several(result) && rlang::is_named(result) &&
     all(names(result) %in% c("state", "output"))
   if (!holds) {
-    problem <- "{.arg step} must return {.code list(state = , output = )}, not {describe_type(result)}."
+    problem <- "{.arg step} must return `list(state = , output = )`, not {describe_type(result)}."
     abort_thaw("argument", problem, arg = "step")
   }
 }

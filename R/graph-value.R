@@ -118,7 +118,7 @@ check_fits <- function(value, wanted, what, ...) {
     abort_thaw("dtype", "{what} is {value$dtype}, where {wanted$dtype} is needed.", ...)
   }
   if (!shapes_compatible(value$shape, wanted$shape)) {
-    shapes <- c(format_shape(value$shape), format_shape(wanted$shape)) # nolint: object_usage_linter.
-    abort_thaw("shape", "{what} has shape {shapes[[1]]}, where {shapes[[2]]} is needed.", ...)
+    problem <- "has shape {format_shape(value$shape)}, but needs {format_shape(wanted$shape)}."
+    abort_thaw("shape", paste("{what}", problem), ...)
   }
 }

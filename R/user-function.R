@@ -93,11 +93,12 @@ call_forward <- function(user, arrays) {
 call_backward <- function(user, arrays) {
   operand_count <- length(arrays) - length(user$outputs)
   inputs <- with_lengths(arrays, user$lengths)
-  gradients <- Map(arrays[operand_count + seq_along(user$outputs)], user$outputs, f = function(x, y) {
-    structure(x, lengths = output_lengths(x, y, inputs))
+  gradients <- Map(utils::tail(arrays, length(user$outputs)), user$outputs, f = function(x, type) {
+    structure(x, lengths = output_lengths(x, type, inputs))
   })
   results <- call_user(user, "backward", c(list(one_or_several(gradients)), inputs))
-  c(as_results(results, length(inputs), user, "backward"), vector("list", operand_count - length(inputs)))
+  for_lengths <- vector("list", operand_count - length(inputs))
+  c(as_results(results, length(inputs), user, "backward"), for_lengths)
 }
 
 call_user <- function(user, which, arguments) {
