@@ -17,7 +17,14 @@ text_const <- function(name, value, dtype = "DT_FLOAT", endian = NULL) {
   text_node(name, "Const", attrs = paste("attr { key: 'value' value { tensor {", tensor, "} } }"))
 }
 
-text_attr <- function(name, value) paste0("attr { key: '", name, "' value { ", value, " } }")
+text_attrs <- function(...) {
+  values <- c(...)
+  paste0("attr { key: '", names(values), "' value { ", values, " } }", collapse = " ")
+}
+
+text_variable <- function(name, op = "VariableV2") {
+  text_node(name, op, attrs = text_attrs(dtype = "type: DT_FLOAT", shape = "shape {}"))
+}
 
 dense_kernel <- matrix(c(1, -2, 3, 0.5, 2, -1), 3, 2)
 dense_bias <- c(10, 20)
@@ -76,15 +83,16 @@ interrupt_r <- function(...) rlang::interrupt()
 # y = x, put through `step` twice by a loop of TensorFlow 1. `step` makes "stepped" from "value".
 frame_model <- function(step, ...) {
   enter <- function(name, input, is_constant = "false") {
-    attrs <- c(text_attr("frame_name", "s: 'loop'"), text_attr("is_constant", paste("b:", is_constant)))
-    text_node(name, "Enter", input, paste(attrs, collapse = " "))
+    attrs <- text_attrs(frame_name = "s: 'loop'", is_constant = paste("b:", is_constant))
+    text_node(name, "Enter", input, attrs)
   }
   carry <- function(name, first, following) {
     part <- function(suffix) paste0(name, "/", suffix)
     c(
       enter(part("enter"), first), text_node(part("merge"), "Merge", part(c("enter", "next"))),
       text_node(part("switch"), "Switch", c(part("merge"), "more")),
-      text_node(name, "Identity", part("switch:1")), text_node(part("next"), "NextIteration", following)
+      text_node(name, "Identity", part("switch:1")),
+      text_node(part("next"), "NextIteration", following)
     )
   }
   text_model(

@@ -21,9 +21,8 @@ test_that("the registry gives back what it replaces, and keeps closures alive", 
 })
 
 test_that("a load's callbacks come before the registry's, and those before the generic", {
-  registerS3method("udf_deserialize", "Shipped", envir = asNamespace("thaw"), function(udf, inputs, ...) {
-    if (inherits(udf, "Shipped")) 4 * inputs[[1]]
-  })
+  method <- function(udf, inputs, name, state) 4 * inputs[[1]]
+  registerS3method("udf_deserialize", "Shipped", method, envir = asNamespace("thaw"))
   expect_equal(factor_of(custom_model(op = "Shipped")), 4)
   local_callback("Shipped", times(3))
   expect_equal(factor_of(custom_model(op = "Shipped")), 3)
@@ -33,21 +32,20 @@ test_that("a load's callbacks come before the registry's, and those before the g
 })
 
 test_that("a callback gets the node's attributes", {
-  attrs <- c(
-    text_attr("n", "i: 3"), text_attr("big", "i: 5000000000"), text_attr("flag", "b: true"),
-    text_attr("mix", "list { f: 0.5 f: 2 }"), text_attr("words", "list { s: 'a' s: 'b' }"),
-    text_attr("bytes", "s: '\\377'"), text_attr("T", "type: DT_HALF"),
-    text_attr("size", "shape { dim { size: -1 } dim { size: 2 } }"), text_attr("f", "func { name: 'g' }"),
-    text_attr("table", "tensor { dtype: DT_INT32 tensor_shape { dim { size: 2 } } int_val: 7 }")
+  attrs <- text_attrs(
+    n = "i: 3", big = "i: 5000000000", flag = "b: true", mix = "list { f: 0.5 f: 2 }",
+    words = "list { s: 'a' s: 'b' }", bytes = "s: '\\377'", dtype = "type: DT_HALF",
+    size = "shape { dim { size: -1 } dim { size: 2 } }", f = "func { name: 'g' }",
+    table = "tensor { dtype: DT_INT32 tensor_shape { dim { size: 2 } } int_val: 7 }"
   )
   seen <- NULL
-  custom_model(attrs = paste(attrs, collapse = " "), function(inputs, name, state) {
+  custom_model(attrs = attrs, function(inputs, name, state) {
     seen <<- state
     inputs
   })
   expect_identical(seen, list(
     n = 3L, big = 5e9, flag = TRUE, mix = c(0.5, 2), words = c("a", "b"), bytes = as.raw(255),
-    T = "float16", size = c(NA, 2L), f = "g", table = array(7L, 2)
+    dtype = "float16", size = c(NA, 2L), f = "g", table = array(7L, 2)
   ))
 })
 
@@ -101,7 +99,7 @@ test_that("a model with closures works in a process where nothing is registered"
   in_c <- read(function(inputs, name, state) state$alpha * tanh(state$beta * inputs[[1]]))
   x <- matrix(1:2 / 3, 2, model_inputs(in_r)$shape[[1]][[2]])
   expect_close(predict(in_c, x), predict(in_r, x))
-  elsewhere <- callr::r(args = list(in_r, x), function(model, x) thaw::run_model(model, list(x = x)))
+  elsewhere <- callr::r(function(model, x) thaw::run_model(model, list(x = x)), list(in_r, x))
   expect_equal(elsewhere[[1]], predict(in_r, x))
 })
 

@@ -61,7 +61,7 @@ test_that("variables are shared too, under all of their names", {
   put_tensor(context, key, as.array(context[[key]]$weight) + 1)
   expect_equal(predict(second, mtcars), predict(first, mtcars))
   expect_false(isTRUE(all.equal(predict(second, mtcars), before)))
-  expect_identical(store_variables(model_variables(second)), store_variables(model_variables(first)))
+  expect_identical(store_variables(second$store), store_variables(first$store))
 
   wrong <- put_tensor(import_context(), key, array(0, c(1, 1, 1)))
   expect_error(mtcars_model(context = wrong), class = "thaw_shape_error")
@@ -74,11 +74,8 @@ test_that("a load that fails adds nothing to the context", {
 })
 
 test_that("a training graph says where its gradients are", {
-  variable <- function(name, op) {
-    text_node(name, op, attrs = paste(text_attr("dtype", "type: DT_FLOAT"), text_attr("shape", "shape {}")))
-  }
   model <- text_model(
-    variable("w", "VariableV2"), variable("b", "VarHandleOp"), variable("m", "VarHandleOp"),
+    text_variable("w"), text_variable("b", "VarHandleOp"), text_variable("m", "VarHandleOp"),
     text_const("rate", 0.1), text_const("dw", 1), text_const("db", 2),
     text_node("step_w", "ApplyGradientDescent", c("w", "rate", "dw")),
     text_node("step_b", "ResourceApplyMomentum", c("b", "m", "rate", "db", "rate"))

@@ -1,4 +1,6 @@
-weights_of <- function(model, key = "global") names(variable_collection(model_variables(model), key))
+weights_of <- function(model, key = "global") {
+  names(variable_collection(model_variables(model), key))
+}
 
 test_that("a constant that feeds two layers is one weight", {
   model <- dense_model(text_node("other", "MatMul", c("x", "kernel")))
@@ -9,7 +11,7 @@ test_that("a constant that feeds two layers is one weight", {
 })
 
 test_that("kernels, embeddings and statistics are claimed, and not shapes, axes or epsilons", {
-  window <- paste(text_attr("strides", "list { i: [1, 1, 1, 1] }"), text_attr("padding", "s: 'SAME'"))
+  window <- text_attrs(strides = "list { i: [1, 1, 1, 1] }", padding = "s: 'SAME'")
   vectors <- c("gamma", "beta", "mean", "variance", "gamma2", "beta2", "mean2", "variance2")
   model <- text_model(
     text_input("ids", NA, "DT_INT32"),
@@ -21,7 +23,7 @@ test_that("kernels, embeddings and statistics are claimed, and not shapes, axes 
     text_node("image", "Reshape", c("embedded", "shape")),
     text_node("conv", "Conv2D", c("image", "filter"), window),
     text_node("deep", "DepthwiseConv2dNative", c("conv", "depthwise"), window),
-    text_node("fused", "FusedBatchNormV3", c("deep", vectors[1:4]), text_attr("is_training", "b: false")),
+    text_node("fused", "FusedBatchNormV3", c("deep", vectors[1:4])),
     text_node("add", "AddV2", c("variance2", "epsilon")), text_node("root", "Rsqrt", "add"),
     text_node("scale", "Mul", c("root", "gamma2")), text_node("scaled", "Mul", c("fused", "scale")),
     text_node("moved", "Mul", c("mean2", "scale")), text_node("shift", "Sub", c("beta2", "moved")),
@@ -35,20 +37,22 @@ test_that("kernels, embeddings and statistics are claimed, and not shapes, axes 
 })
 
 test_that("a graph that has variables keeps its constants", {
-  type <- paste(text_attr("dtype", "type: DT_FLOAT"), text_attr("shape", "shape {}"))
-  model <- dense_model(text_node("v", "VariableV2", attrs = type), text_node("z", "Mul", c("y", "v")))
+  model <- dense_model(text_variable("v"), text_node("z", "Mul", c("y", "v")))
   expect_equal(weights_of(model), "v")
 })
 
 test_that("a user's strided slice agrees with the built-in one", {
-  masks <- c(begin_mask = 1, end_mask = 1, new_axis_mask = 2, ellipsis_mask = 4, shrink_axis_mask = 8)
+  masks <- text_attrs(
+    begin_mask = "i: 1", end_mask = "i: 1", new_axis_mask = "i: 2", ellipsis_mask = "i: 4",
+    shrink_axis_mask = "i: 8"
+  )
   sliced <- function() {
     text_model(
       text_input("x", c(3, 2, 4)),
-      text_const("begin", c(0, 0, 0, -2), "DT_INT32"), text_const("end", c(0, 0, 0, -1), "DT_INT32"),
+      text_const("begin", c(0, 0, 0, -2), "DT_INT32"),
+      text_const("end", c(0, 0, 0, -1), "DT_INT32"),
       text_const("strides", c(-2, 1, 1, 1), "DT_INT32"),
-      text_node("y", "StridedSlice", c("x", "begin", "end", "strides"),
-                paste(text_attr(names(masks), paste("i:", masks)), collapse = " "))
+      text_node("y", "StridedSlice", c("x", "begin", "end", "strides"), masks)
     )
   }
   x <- array(1:24, c(3, 2, 4))
@@ -68,7 +72,7 @@ test_that("a user's strided slice agrees with the built-in one", {
 test_that("a weight is followed into a function", {
   model <- text_model(
     text_input("x", c(NA, 3)), text_const("kernel", dense_kernel),
-    text_node("y", "PartitionedCall", c("x", "kernel"), text_attr("f", "func { name: 'layer' }")),
+    text_node("y", "PartitionedCall", c("x", "kernel"), text_attrs(f = "func { name: 'layer' }")),
     "library { function { signature { name: 'layer' output_arg { name: 'y' type: DT_FLOAT }",
     "input_arg { name: 'x' type: DT_FLOAT } input_arg { name: 'w' type: DT_FLOAT } }",
     "node_def { name: 'bias' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT",

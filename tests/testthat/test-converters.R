@@ -25,7 +25,8 @@ test_that("a user's dense converter gives TensorFlow's answers", {
   local_converter("dense", dense_topology, dense_layer())
   model <- iris_model()
   expect_length(model$edits, 2)
-  expect_equal(predict(round_trip(model), iris_matrix()), tensorflow_answer("iris"), tolerance = 1e-4)
+  got <- predict(round_trip(model), iris_matrix())
+  expect_equal(got, tensorflow_answer("iris"), tolerance = 1e-4)
 })
 
 test_that("a layer gets nodes for ops, and graph values for wildcards", {
@@ -36,7 +37,8 @@ test_that("a layer gets nodes for ops, and graph values for wildcards", {
   })
   expect_equal(predict(dense_model(), dense_input), dense_answer)
   product <- root$inputs[[1]]
-  expect_equal(c(root$name, root$op, product$name, product$op), c("y", "BiasAdd", "product", "MatMul"))
+  expect_equal(c(root$name, product$name), c("y", "product"))
+  expect_equal(c(root$op, product$op), c("BiasAdd", "MatMul"))
   expect_null(product$inputs[[1]]$op)
   expect_equal(product$inputs[[1]]$shape, c(NA, 3))
   expect_equal(product$inputs[[2]]$name, "kernel")
@@ -62,7 +64,8 @@ test_that("patterns have wildcards, choices and bare ops", {
 
 test_that("a malformed topology is refused when it is registered", {
   bad <- list(
-    ~., ~ MatMul(a = .), ~ Add(1, .), ~ . + Const, ~ Pack(..., ...), y ~ Relu(.), "Relu(.)", ~ .(Const)
+    ~., ~ MatMul(a = .), ~ Add(1, .), ~ . + Const, ~ Pack(..., ...),
+    y ~ Relu(.), "Relu(.)", ~ .(Const)
   )
   for (topology in bad) {
     expect_error(register_converter("bad", topology, identity), class = "thaw_argument_error")
@@ -98,7 +101,8 @@ test_that("inner nodes can still be used, fetched and fed", {
   local_converter("shift", dense_topology, function(node, context) node$inputs[[1]] + 1)
   model <- dense_model()
   product <- dense_input %*% dense_kernel
-  expect_equal(unname(run_model(model, list(x = dense_input), c("y", "product"))), list(product + 1, product))
+  got <- run_model(model, list(x = dense_input), c("y", "product"))
+  expect_equal(got, list(y = product + 1, product = product))
   expect_equal(names(model_variables(model)), "kernel")
 
   local_converter("shift", dense_topology, dense_layer())
@@ -122,12 +126,15 @@ test_that("a converter can supply an op that thaw lacks", {
     x <- node$inputs[[1]]
     graph_op("MatMul", x, matrix(1, x$shape[[2]], x$shape[[2]] + 1))
   })
-  model <- text_model(text_input("x", c(NA, 1)), text_node("a", "Widen", "x"), text_node("b", "Widen", "a"))
+  model <- text_model(
+    text_input("x", c(NA, 1)), text_node("a", "Widen", "x"), text_node("b", "Widen", "a")
+  )
   expect_equal(predict(model, matrix(1)), matrix(2, 1, 3))
 })
 
 test_that("a transposed weight is swapped back for other nodes", {
-  local_converter("dense", dense_topology, dense_layer(transpose = list(c(1, 2)), transpose_b = TRUE))
+  layer <- dense_layer(transpose = list(c(1, 2)), transpose_b = TRUE)
+  local_converter("dense", dense_topology, layer)
   model <- round_trip(dense_model(text_node("other", "MatMul", c("x", "kernel"))))
   entry <- model_context(model)[["kernel"]]
   expect_equal(list(as.array(entry$weight), entry$transpose), list(t(dense_kernel), list(c(1, 2))))
@@ -140,7 +147,8 @@ test_that("a transposed weight is swapped back for other nodes", {
 })
 
 test_that("a transform is applied once, and may change the shape", {
-  local_converter("dense", dense_topology, dense_layer(f = function(w) 2 * t(w), transpose_b = TRUE))
+  layer <- dense_layer(f = function(w) 2 * t(w), transpose_b = TRUE)
+  local_converter("dense", dense_topology, layer)
   context <- import_context()
   for (i in 1:2) {
     model <- dense_model(options = list(context = context))

@@ -23,7 +23,8 @@ test_that("mathematical functions give R's answers", {
     f <- get(name)
     expect_as_in_r(function(x) f(x))
   }
-  expect_as_in_r(function(x) acosh(x + 1) + log(x, 3) + round(x / 3, 2) + round(5 * x) + trunc(-4 * x))
+  expect_as_in_r(function(x) acosh(x + 1) + log(x, 3))
+  expect_as_in_r(function(x) round(x / 3, 2) + round(5 * x) + trunc(-4 * x))
   expect_error(cummax(graph_input("x", 2)), "cummax", class = "thaw_unsupported_error")
 })
 

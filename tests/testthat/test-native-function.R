@@ -13,7 +13,7 @@ test_that("another package can supply an op from C", {
   expect_true(all(c("Cube", "RowSums") %in% names(udf_callbacks())))
 
   x <- matrix(1:4, 2)
-  cube <- round_trip(custom_model(op = "Cube", attrs = text_attr("scale", "f: 2")))
+  cube <- round_trip(custom_model(op = "Cube", attrs = text_attrs(scale = "f: 2")))
   expect_equal(predict(cube, x), 2 * x^3)
   sums <- custom_model(op = "RowSums")
   expect_equal(model_outputs(sums)$shape, list(NA_integer_))
