@@ -24,6 +24,7 @@ run_callbacks.thaw_cntk_model <- function(model, editor, callbacks) {
     })
     state <- values[[1]]$node$spec$user$state
     if (!is.null(state) && !identical(state, call$state)) model$states[[call$uid]] <- state
+    save_edits(editor) # The native side may be rebuilt next.
     if (amend_outputs(model, outputs)) acyclic <- NULL
     supplied <- join_ports(supplied, outputs)
   }

@@ -88,7 +88,7 @@ get_or_set_tensor <- function(context, node, f = identity, transpose = NULL, byt
   stored <- read_constant(editor$model, site, swaps_bytes)
   entry <- transform_weight(stored, f, transpose)
   set_entry(context, key, entry$weight, entry[c("transpose", "transformed")])
-  if (identical(context, editor$context) && !editor$is_saved) bind_constant(editor, key, stored)
+  if (identical(context, editor$context) && !editor$is_closed) bind_constant(editor, key, stored)
   context[[key]]
 }
 

@@ -14,7 +14,7 @@ replay_edits <- function(model, native) {
 
 # The state of one load, which gives the model its context. It changes the native side at once, and
 # the model's lists only in save_edits(), so that each change takes constant time. If the caller
-# fails before that, the context loses the entries that the load added.
+# fails before close_editor(), the context loses the entries that the load added.
 local_editor <- function(model, context, outputs = NULL, frame = parent.frame()) {
   editor <- new.env(parent = emptyenv())
   editor$model <- model
@@ -22,9 +22,9 @@ local_editor <- function(model, context, outputs = NULL, frame = parent.frame())
   editor$context <- model$context <- context
   editor$edits <- growing_list()
   editor$bindings <- growing_list()
-  editor$is_saved <- FALSE
+  editor$is_closed <- FALSE
   keys <- names(context)
-  undo <- function() if (!editor$is_saved) drop_entries(context, setdiff(names(context), keys))
+  undo <- function() if (!editor$is_closed) drop_entries(context, setdiff(names(context), keys))
   do.call(on.exit, list(as.call(list(undo)), TRUE), envir = frame)
 
   share_variables(model, context)
@@ -48,10 +48,18 @@ save_edits <- function(editor) {
   bindings <- editor$bindings$items()
   names(bindings) <- vapply(bindings, `[[`, "", "slot")
   model$slots <- c(model$slots, lapply(bindings, `[[`, "variable"))
-  model$file_axes <- Filter(Negate(is.null), lapply(bindings, `[[`, "file_axes"))
+  axes <- Filter(Negate(is.null), lapply(bindings, `[[`, "file_axes"))
+  model$file_axes <- c(model$file_axes, axes)
   model$edits <- c(model$edits, editor$edits$items())
-  rm("edits", "bindings", "slots", envir = editor) # A user's closure may hold on to the editor.
-  editor$is_saved <- TRUE
+  editor$edits <- growing_list()
+  editor$bindings <- growing_list()
+}
+
+# A user's closure may hold on to the editor, so it lets go of what it can.
+close_editor <- function(editor) {
+  save_edits(editor)
+  rm("edits", "bindings", "slots", envir = editor)
+  editor$is_closed <- TRUE
 }
 
 # Binds a new slot, and lists the variable under `name` or, if another has that, a name like it.

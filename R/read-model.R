@@ -55,10 +55,10 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   run_callbacks(model, editor, callbacks)
   if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
   run_converters(editor)
-  save_edits(editor)
   model$outputs <- describe_ports(model, model$outputs, model$inputs)
   model$features <- check_features(features, predicting_part(model)$inputs)
   model$classes <- classes
+  close_editor(editor)
   model
 }
 
