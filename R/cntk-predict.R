@@ -55,12 +55,14 @@ as_cntk_batch <- function(x, input, is_column) {
     return(lapply(x, as_plain_array, input))
   }
   x <- as_plain_array(x, input)
-  # A dense example holds zeros, which no index is.
-  is_example <- is.null(dim(x)) && is.numeric(x) && !is_column &&
-    identical(length(x), class_count(input)) && any(x < 1, na.rm = TRUE)
-  if (input$takes_indices && length(dim(x)) <= 1 && !is_example) {
+  if (input$takes_indices && length(dim(x)) <= 1 && (is_column || !is_dense_example(x, input))) {
     return(with_sizes(as_indices(x, input), length(x), row_names = names(x)))
   }
   has_time <- length(dim(x)) == length(input$shape)
   as_batch(x, if (input$axes == 2 && !has_time) input$shape[-2] else input$shape, is_column)
+}
+
+# It holds zeros, which no index is.
+is_dense_example <- function(x, input) {
+  is.numeric(x) && identical(length(x), class_count(input)) && any(x < 1, na.rm = TRUE)
 }

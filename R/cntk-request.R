@@ -15,15 +15,17 @@ prepare_request.thaw_cntk_model <- function(model, inputs, outputs) {
   is_sequence <- fetched$axes == 2
   wanted_steps <- unique(fetched$steps[is_sequence])
   is_plain <- fetched$steps %in% names(Filter(function(x) x$is_plain, steps))
+  data_tensors <- node_tensor(fetched$node, c("", "/padded")[is_sequence + 1])
   list(
     ports = join_ports(encoded_ports(request$ports, fed, encoded), steps_ports(names(steps))),
     values = unname(c(lapply(encoded, `[[`, "data"), lapply(steps, `[[`, "steps"))),
-    fetches = c(node_tensor(fetched$node, c("", "/padded")[is_sequence + 1]), node_tensor(wanted_steps)),
+    fetches = c(data_tensors, node_tensor(wanted_steps)),
     decode = function(arrays) {
       results <- rlang::set_names(arrays[seq_along(outputs)], outputs)
       for (i in which(is_sequence)) {
         marks <- arrays[[length(outputs) + match(fetched$steps[[i]], wanted_steps)]]
-        results[[i]] <- if (is_plain[[i]]) drop_time(results[[i]]) else split_sequences(results[[i]], marks)
+        data <- results[[i]]
+        results[[i]] <- if (is_plain[[i]]) drop_time(data) else split_sequences(data, marks)
       }
       results
     }
@@ -65,8 +67,8 @@ abort_input <- function(kind, input, problem, advice = NULL, frame = parent.fram
   abort_thaw(kind, c(heading, x = "{problem}", i = advice), input = input$name)
 }
 
-# Gives the `data`, whether they `are_indices`, and for a sequence its `steps` and whether it came as
-# a plain batch. `input` has the fields of its port and of its row of values.
+# Gives the `data`, whether they `are_indices`, and for a sequence its `steps` and whether it came
+# as a plain batch. `input` has the fields of its port and of its row of values.
 encode_input <- function(x, input) {
   encoded <- if (input$axes == 2 && is_sequence_list(x)) {
     encode_sequences(x, input)
@@ -131,7 +133,9 @@ as_dense_sequence <- function(x, input) {
 }
 
 check_numbers <- function(x, input) {
-  if (!is_numeric_column(x)) abort_input("dtype", input, "It must hold numbers, not {describe_type(x)}.")
+  if (!is_numeric_column(x)) {
+    abort_input("dtype", input, "It must hold numbers, not {describe_type(x)}.")
+  }
 }
 
 check_samples <- function(sizes, input, what, whole) {
@@ -139,7 +143,7 @@ check_samples <- function(sizes, input, what, whole) {
     abort_input(
       "shape", input,
       "{what} must have shape {format_shape(input$shape[-1])}, not {format_shape(whole)}.",
-      "Give a list with an array for each sequence, time first, or one array for sequences of one step."
+      "Give a list of arrays, time first; or one array for a batch of single steps."
     )
   }
 }
@@ -165,7 +169,7 @@ as_indices <- function(x, input) {
   if (!is.numeric(x) || any(x < 1 | x > count | x != round(x), na.rm = TRUE)) {
     abort_input(
       "argument", input,
-      "A vector for a sparse input must hold indices from 1 to {count}, or be a factor with as many levels.",
+      "A vector must hold indices from 1 to {count}, or be a factor with as many levels.",
       "Give dense values as a matrix."
     )
   }

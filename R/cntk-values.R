@@ -57,8 +57,8 @@ with_steps <- function(model, tensors) {
 }
 
 reached_nodes <- function(model, fed, fetched) {
-  native <- model_native(model)
-  nodes <- .Call(c_model_reachable, native, with_steps(model, fed), with_steps(model, fetched), NULL)
+  feeds <- with_steps(model, fed)
+  nodes <- .Call(c_model_reachable, model_native(model), feeds, with_steps(model, fetched), NULL)
   nodes$name[nodes$graph == ""]
 }
 

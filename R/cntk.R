@@ -17,8 +17,8 @@
 #' give one sequence, put it in a list.
 #'
 #' @section Sparse inputs:
-#' A sparse input takes dense values, a matrix from the Matrix package, or a vector with the place of
-#' each row's 1, counted from 1. That may be a factor with a level for each place. For sequences,
+#' A sparse input takes dense values, a matrix from the Matrix package, or a vector with the place
+#' of each row's 1, counted from 1. That may be a factor with a level for each place. For sequences,
 #' give a list of these.
 #'
 #' @section Losses:
@@ -55,7 +55,8 @@ cntk_top_keys <- c(
 is_cntk <- function(bytes) {
   head <- utils::head(bytes, 40)
   has_key <- function(key) {
-    length(grepRaw(c(as.raw(c(0x0a, nchar(key))), charToRaw(key), as.raw(0x12)), head, fixed = TRUE)) > 0
+    entry <- c(as.raw(c(0x0a, nchar(key))), charToRaw(key), as.raw(0x12))
+    length(grepRaw(entry, head, fixed = TRUE)) > 0
   }
   identical(head[1:4], charToRaw("ktnc")) ||
     (head[1] %in% as.raw(c(0x08, 0x12)) && any(vapply(cntk_top_keys, has_key, NA)))
@@ -143,7 +144,7 @@ write_as_file.thaw_cntk_model <- function(model, path) {
   lost <- printable(setdiff(names(model$store), model$values$uid))
   if (length(lost) > 0) {
     cli::cli_warn(c(
-      "A CNTK file has no place for the {cli::qty(lost)}variable{?s} {.code {lost}}, which a callback made.",
+      "A CNTK file has no place for {.code {lost}}, which a callback made.",
       i = "To keep the whole model, use {.fn saveRDS}."
     ))
   }

@@ -28,11 +28,14 @@ cntk_axis <- function(index, name = "", ordered = FALSE) {
 # An R array has CNTK's stored order.
 cntk_array <- function(x) {
   floats <- wire_bytes(1, writeBin(as.double(x), raw(), size = 4, endian = "little"))
-  cntk_item(11, wire_bytes(13, wire_number(1, 1), wire_bytes(3, cntk_sizes(dim(x))), wire_bytes(4, floats)))
+  shape <- wire_bytes(3, cntk_sizes(dim(x)))
+  cntk_item(11, wire_bytes(13, wire_number(1, 1), shape, wire_bytes(4, floats)))
 }
 
 cntk_entries <- function(x) {
-  entry <- function(key, value) wire_bytes(2, wire_bytes(1, charToRaw(key)), wire_bytes(2, as_cntk_item(value)))
+  entry <- function(key, value) {
+    wire_bytes(2, wire_bytes(1, charToRaw(key)), wire_bytes(2, as_cntk_item(value)))
+  }
   c(wire_number(1, 2), unlist(Map(entry, names(x), x), use.names = FALSE))
 }
 
@@ -44,7 +47,8 @@ as_cntk_item <- function(x) {
     numeric = cntk_item(5, c(as.raw(7 * 8 + 1), writeBin(x, raw(), endian = "little"))),
     character = cntk_item(6, wire_bytes(8, charToRaw(x))),
     list = if (is.null(names(x))) {
-      cntk_item(9, wire_bytes(11, unlist(lapply(x, function(item) wire_bytes(1, as_cntk_item(item))))))
+      items <- lapply(x, function(item) wire_bytes(1, as_cntk_item(item)))
+      cntk_item(9, wire_bytes(11, unlist(items)))
     } else {
       cntk_item(10, wire_bytes(12, cntk_entries(x)))
     }
@@ -71,9 +75,10 @@ cntk_parameter <- function(uid, x, ...) {
 }
 
 cntk_op_numbers <- c(
-  Negate = 0, Tanh = 2, Slice = 14, Dropout = 15, Pooling = 17, Plus = 19, ElementTimes = 21, Times = 31,
-  Convolution = 33, SquaredError = 34, PastValue = 37, FutureValue = 38, ReduceElements = 39, Splice = 43,
-  Combine = 44, OptimizedRNNStack = 49, Crop = 84, EyeLikeOp = 92, Unknown = 200
+  Negate = 0, Tanh = 2, Slice = 14, Dropout = 15, Pooling = 17, Plus = 19, ElementTimes = 21,
+  Times = 31, Convolution = 33, SquaredError = 34, PastValue = 37, FutureValue = 38,
+  ReduceElements = 39, Splice = 43, Combine = 44, OptimizedRNNStack = 49, Crop = 84, EyeLikeOp = 92,
+  Unknown = 200
 )
 
 # An input that starts with "." is that function's first output.
@@ -82,7 +87,8 @@ cntk_function <- function(uid, op, inputs, ..., name = uid) {
   common <- list(uid = uid, name = name, inputs = inputs)
   state <- rlang::set_names(list(...), rlang::names2(list(...)))
   if (op %in% names(cntk_op_numbers)) {
-    c(common, list(type = "PrimitiveFunction", op = cntk_size(cntk_op_numbers[[op]]), attributes = state))
+    number <- cntk_size(cntk_op_numbers[[op]])
+    c(common, list(type = "PrimitiveFunction", op = number, attributes = state))
   } else {
     envelope <- list(op_name = op, module = "os", class = paste0(op, "Class"), state = state)
     c(common, list(type = "UserDefinedFunction", user_defined_state = envelope))

@@ -62,7 +62,8 @@ test_that("a function gets padded sequences, and may give one value for each", {
     user_function(inputs, forward, outputs = list(list(c(NA, 1), "float32"), inputs[[1]]))
   }
   model <- cntk_model(
-    cntk_input("x", 1, axes = 2), cntk_constant("one", 1), cntk_function("more", "Plus", c("x", "one")),
+    cntk_input("x", 1, axes = 2), cntk_constant("one", 1),
+    cntk_function("more", "Plus", c("x", "one")),
     cntk_function("y", "Mean", ".more"),
     options = with_callbacks(Mean = mean_of_steps)
   )
@@ -72,15 +73,20 @@ test_that("a function gets padded sequences, and may give one value for each", {
 })
 
 test_that("a callback that gives too few outputs fails the load", {
-  parts <- list(cntk_input("x", 1), cntk_function("f", "Two", "x"), cntk_function("y", "Tanh", "f_Output_1"))
+  parts <- list(
+    cntk_input("x", 1), cntk_function("f", "Two", "x"), cntk_function("y", "Tanh", "f_Output_1")
+  )
   one <- function(inputs, name, state) inputs[[1]]
-  expect_error(read_model(do.call(cntk_bytes, parts), callbacks = list(Two = one)), class = "thaw_udf_error")
+  expect_error(
+    read_model(do.call(cntk_bytes, parts), callbacks = list(Two = one)), class = "thaw_udf_error"
+  )
 })
 
 test_that("a callback supplies an operator that thaw lacks, and leaves the others alone", {
   double <- function(inputs, name, state) inputs[[1]] * state$times
   model <- cntk_model(
-    cntk_input("x", 1), cntk_function("a", "Negate", "x"), cntk_function("y", "Unknown", ".a", times = 2L),
+    cntk_input("x", 1), cntk_function("a", "Negate", "x"),
+    cntk_function("y", "Unknown", ".a", times = 2L),
     options = with_callbacks("op 200" = double, Negate = double)
   )
   expect_identical(predict(model, 3), matrix(-6))

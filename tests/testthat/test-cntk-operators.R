@@ -6,7 +6,8 @@ test_that("OptimizedRNNStack follows cuDNN's GRU", {
     cntk_input("x", 3, axes = 2), cntk_parameter("w", array(weights)),
     cntk_function(
       "y", "OptimizedRNNStack", c("x", "w"),
-      hiddenSize = cntk_size(2), numLayers = cntk_size(1), bidirectional = FALSE, recurrentOp = "gru"
+      hiddenSize = cntk_size(2), numLayers = cntk_size(1), bidirectional = FALSE,
+      recurrentOp = "gru"
     )
   )
   gru <- function(x) {
@@ -36,7 +37,8 @@ test_that("a Crop with no offsets lines its operands up", {
     kernel
   }
   parts <- list(
-    cntk_input("x", c(9, 7, 1)), cntk_constant("wide", centre(5, 3)), cntk_constant("square", centre(3, 3)),
+    cntk_input("x", c(9, 7, 1)), cntk_constant("wide", centre(5, 3)),
+    cntk_constant("square", centre(3, 3)),
     convolve("inner", "wide", "x"), cntk_function("negated", "Negate", ".inner"),
     cntk_function("skip", "Crop", c("x", ".negated")),
     convolve("down", "square", "x", stride = 2, pad = 1),
@@ -79,7 +81,9 @@ test_that("pooling covers a whole sample, or all but its channels", {
   pool <- function(...) {
     model <- cntk_model(
       cntk_input("x", c(-3, 2)),
-      cntk_function("y", "Pooling", "x", poolingType = cntk_size(1), poolingWindowShape = cntk_shape(...))
+      cntk_function(
+        "y", "Pooling", "x", poolingType = cntk_size(1), poolingWindowShape = cntk_shape(...)
+      )
     )
     predict(model, array(c(1, 2, 3, 6), c(1, 2, 2)))
   }
@@ -90,7 +94,8 @@ test_that("pooling covers a whole sample, or all but its channels", {
 test_that("float16 models run", {
   half <- function(variable) replace(variable, "data_type", list(cntk_size(4)))
   model <- cntk_model(
-    half(cntk_input("x", 1)), cntk_constant("third", 1 / 3), cntk_function("y", "Plus", c("third", "x"))
+    half(cntk_input("x", 1)), cntk_constant("third", 1 / 3),
+    cntk_function("y", "Plus", c("third", "x"))
   )
   expect_identical(model_outputs(model)$dtype, "float16")
   expect_identical(predict(model, matrix(1)), matrix(1365 / 1024))

@@ -36,7 +36,9 @@ test_that("a value inside a recurrence can be fetched, or cut at", {
   x <- ragged[1]
   expect_identical(predict(model, x, outputs = "kept"), list(running_sum(x[[1]]) - x[[1]]))
   expect_identical(run_model(model, list(before = x), "kept")$kept, list(x[[1]] / 2))
-  expect_error(run_model(model, list(x = x, before = x)), "recurrence", class = "thaw_argument_error")
+  expect_error(
+    run_model(model, list(x = x, before = x)), "recurrence", class = "thaw_argument_error"
+  )
 
   cut <- read_model(do.call(cntk_bytes, parts), inputs = "before")
   expect_identical(model_inputs(cut)$name, c("before", "x"))
@@ -63,7 +65,9 @@ test_that("inputs must agree on their batch and their sequences", {
   }
   for (model in list(add("time"), add("other"))) {
     expect_identical(run_model(model, list(a = list(1:2), b = list(3:4)))$y, list(matrix(c(4, 6))))
-    expect_error(run_model(model, list(a = list(1:2, 3), b = list(1, 2:3))), "lengths", class = "thaw_error")
+    expect_error(
+      run_model(model, list(a = list(1:2, 3), b = list(1, 2:3))), "lengths", class = "thaw_error"
+    )
     expect_error(run_model(model, list(a = list(1, 2), b = list(1))), class = "thaw_shape_error")
   }
 })

@@ -1,4 +1,6 @@
-fixture_names <- function() grep("^udf-", dir(test_path("fixtures", "cntk")), invert = TRUE, value = TRUE)
+fixture_names <- function() {
+  grep("^udf-", dir(test_path("fixtures", "cntk")), invert = TRUE, value = TRUE)
+}
 
 test_that("models give CNTK's answers", {
   for (name in fixture_names()) {
@@ -38,7 +40,8 @@ test_that("a model survives serialize()", {
 
 test_that("values go by name or by uid, and printing shows the names", {
   model <- cntk_model(
-    cntk_input("Input1", 2, name = "x"), cntk_parameter("Parameter2", array(c(2, 3)), name = "scale"),
+    cntk_input("Input1", 2, name = "x"),
+    cntk_parameter("Parameter2", array(c(2, 3)), name = "scale"),
     cntk_function("F1", "ElementTimes", c("Input1", "Parameter2"), name = "scaled"),
     cntk_function("F2", "Negate", ".F1", name = "twice"),
     cntk_function("F3", "Negate", ".F2", name = "twice"),
@@ -84,13 +87,22 @@ test_that("a model whose only output is a loss predicts what that scores", {
 test_that("a damaged file is refused", {
   bytes <- file_bytes(cntk_fixture("layers-fold"))
   expect_error(read_model(bytes[1:5000]), "cut short", class = "thaw_format_error")
-  expect_error(read_model(utils::head(file_bytes(cntk_fixture("file-large-layout")), -1)), class = "thaw_format_error")
+  expect_error(
+    read_model(utils::head(file_bytes(cntk_fixture("file-large-layout")), -1)),
+    class = "thaw_format_error"
+  )
   x <- cntk_input("x", 2)
   expect_error(cntk_model(x, cntk_function("y", "Tanh", "z")), "`z`", class = "thaw_format_error")
-  expect_error(cntk_model(x, x, cntk_function("y", "Tanh", "x")), "Two", class = "thaw_format_error")
+  expect_error(
+    cntk_model(x, x, cntk_function("y", "Tanh", "x")), "Two", class = "thaw_format_error"
+  )
   short <- cntk_parameter("w", structure(1:3, dim = NULL))
-  expect_error(cntk_model(short, cntk_function("y", "Tanh", "w")), "3 values", class = "thaw_format_error")
-  expect_error(cntk_model(x, cntk_function("y", "Combine", ".y")), "itself", class = "thaw_format_error")
+  expect_error(
+    cntk_model(short, cntk_function("y", "Tanh", "w")), "3 values", class = "thaw_format_error"
+  )
+  expect_error(
+    cntk_model(x, cntk_function("y", "Combine", ".y")), "itself", class = "thaw_format_error"
+  )
 })
 
 test_that("a legacy file is named as one", {
