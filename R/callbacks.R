@@ -74,24 +74,31 @@ check_callbacks <- function(x, arg = rlang::caller_arg(x)) {
   for (callback in x) check_that(is.function(callback), "a list of functions", callback, arg, TRUE)
 }
 
-# A load keeps the callbacks that it started with, whatever they do to the registry.
-callbacks_for_load <- function(overrides) {
+# A load keeps the callbacks that it started with, whatever they do to the registry. Methods
+# are looked for as if the `caller` of the load had called udf_deserialize().
+callbacks_for_load <- function(overrides, caller) {
   registered <- udf_callbacks()
-  c(overrides, registered[!names(registered) %in% names(overrides)])
+  structure(c(overrides, registered[!names(registered) %in% names(overrides)]), caller = caller)
 }
 
-has_udf_method <- function(class) {
+generic_scope <- function(callbacks) {
+  list2env(list(udf_deserialize = udf_deserialize), parent = attr(callbacks, "caller"))
+}
+
+has_udf_method <- function(class, scope) {
   nzchar(class) && nchar(class, "bytes") < 400 && class != "default" &&
-    !is.null(utils::getS3method("udf_deserialize", class, optional = TRUE, envir = topenv()))
+    !is.null(utils::getS3method("udf_deserialize", class, optional = TRUE, envir = scope))
 }
 
 # The function that rebuilds an op, or NULL. A callback may have registered it during this load.
 find_callback <- function(callbacks, op, class = op) {
+  scope <- generic_scope(callbacks)
   if (!op %in% names(callbacks)) callbacks <- udf_callbacks()
   callback <- callbacks[match(op, names(callbacks))][[1]]
-  if (is.null(callback) && has_udf_method(class)) {
+  if (is.null(callback) && has_udf_method(class, scope)) {
     udf <- structure(list(op_name = op), class = class)
     callback <- function(inputs, name, state) udf_deserialize(udf, inputs, name, state)
+    environment(callback) <- list2env(list(udf = udf), scope)
   }
   callback
 }
@@ -118,7 +125,7 @@ run_callbacks.thaw_model <- function(model, editor, callbacks) {
   is_known <- .Call(c_model_op_names, model_native(model))
   ops <- intersect(names(is_known), names(Filter(Negate(is.null), callbacks)))
   classes <- names(is_known)[!is_known]
-  if (length(ops) == 0 && !any(vapply(classes, has_udf_method, NA))) {
+  if (length(ops) == 0 && !any(vapply(classes, has_udf_method, NA, generic_scope(callbacks)))) {
     return()
   }
   # Inside a loop of TensorFlow 1, shapes are known only on the way to some output.

@@ -106,6 +106,9 @@ typed_attrs <- function(attrs, signature) {
   kept <- !startsWith(names(attrs), "_") & (!vapply(attrs, is.null, NA) | kinds %in% "shape")
   attrs <- attrs[kept]
   kinds <- kinds[kept]
+  for (i in which(kinds %in% "shape" & vapply(attrs, is.numeric, NA))) {
+    attrs[[i]][attrs[[i]] %in% -1] <- NA
+  }
   unknown <- is.na(kinds)
   if (any(unknown) && length(signature$kinds) > 0) {
     name <- names(attrs)[unknown][[1]]

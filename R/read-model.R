@@ -46,7 +46,7 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   check_labels(classes)
 
   file <- model_file(path)
-  callbacks <- callbacks_for_load(callbacks)
+  callbacks <- callbacks_for_load(callbacks, parent.frame())
   options <- list(
     signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks
   )

@@ -103,7 +103,7 @@ call_backward <- function(user, arrays) {
 
 call_user <- function(user, which, arguments) {
   # The arrays stay out of the call, which error messages show.
-  run <- function(...) user[[which]](...)
+  run <- function(...) if (which == "forward") user$forward(...) else user$backward(...)
   what <- function() paste0("The `", which, "` of user function `", user$op, "`")
   with_udf_errors(do.call(run, arguments, quote = TRUE), what(), op = user$op)
 }

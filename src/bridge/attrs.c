@@ -135,8 +135,11 @@ Status attrs_from_r(Scope *scope, SEXP values, SEXP kinds, Node *node) {
     Attr *attr = &attrs[i];
     TRY_ALLOC(attr->name = arena_text(&module->arena, bytes_of(text_at(names, i))));
     TRY(parse_kind(text_at(kinds, i), attr));
-    TRY(status_context(attr_from_r(scope, values, i, module, attr),
-                       "Can't use attribute `%s` of %s.", attr->name, node->op_name));
+    Status status = attr_from_r(scope, values, i, module, attr);
+    // Users know a constant as the array that they gave to another op.
+    TRY(text_equal(node->op_name, "Const")
+            ? status_context(status, "Can't use an array in the graph.")
+            : status_context(status, "Can't use attribute `%s` of %s.", attr->name, node->op_name));
   }
   node->attrs = attrs;
   node->attr_count = (int32_t)count;

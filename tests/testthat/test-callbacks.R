@@ -31,6 +31,12 @@ test_that("a load's callbacks come before the registry's, and those before the g
   expect_equal(unsupported_ops(custom_model(op = "default")), "default")
 })
 
+test_that("a method is found from where the model is read", {
+  assign("udf_deserialize.Nearby", function(udf, inputs, name, state) 6 * inputs[[1]])
+  bytes <- charToRaw(paste(text_input("x", c(NA, 2)), text_node("y", "Nearby", "x")))
+  expect_equal(factor_of(read_model(bytes)), 6)
+})
+
 test_that("a callback gets the node's attributes", {
   attrs <- text_attrs(
     n = "i: 3", big = "i: 5000000000", flag = "b: true", mix = "list { f: 0.5 f: 2 }",

@@ -45,6 +45,11 @@ test_that("sizes that are computed from a partly known shape are kept", {
   expect_equal(graph_op("Reshape", graph_input("flat", NA), graph_op("Shape", x))$shape, c(NA, 6))
 })
 
+test_that("an unknown size in an attribute is NA or -1", {
+  x <- graph_input("x", NULL)
+  expect_equal(graph_op("EnsureShape", x, shape = c(-1, NA, 3))$shape, c(NA, NA, 3))
+})
+
 test_that("graph values survive serialization", {
   y <- round_trip(2 * graph_input("x", 2))
   expect_equal(evaluate(y + 1, x = c(1, 2)), array(c(3, 5)))
