@@ -81,26 +81,26 @@ callbacks_for_load <- function(overrides, caller) {
   structure(c(overrides, registered[!names(registered) %in% names(overrides)]), caller = caller)
 }
 
-generic_scope <- function(callbacks) {
-  list2env(list(udf_deserialize = udf_deserialize), parent = attr(callbacks, "caller"))
+find_udf_method <- function(class, callbacks) {
+  if (nzchar(class) && nchar(class, "bytes") < 400 && class != "default") {
+    scope <- list2env(list(udf_deserialize = udf_deserialize), parent = attr(callbacks, "caller"))
+    utils::getS3method("udf_deserialize", class, optional = TRUE, envir = scope)
+  }
 }
 
-has_udf_method <- function(class, scope) {
-  nzchar(class) && nchar(class, "bytes") < 400 && class != "default" &&
-    !is.null(utils::getS3method("udf_deserialize", class, optional = TRUE, envir = scope))
+# Dispatch finds the method in this frame, so the closures that it makes hold nothing of the caller.
+method_callback <- function(method, op, class) {
+  assign(paste0("udf_deserialize.", class), method)
+  udf <- structure(list(op_name = op), class = class)
+  function(inputs, name, state) udf_deserialize(udf, inputs, name, state)
 }
 
 # The function that rebuilds an op, or NULL. A callback may have registered it during this load.
 find_callback <- function(callbacks, op, class = op) {
-  scope <- generic_scope(callbacks)
-  if (!op %in% names(callbacks)) callbacks <- udf_callbacks()
-  callback <- callbacks[match(op, names(callbacks))][[1]]
-  if (is.null(callback) && has_udf_method(class, scope)) {
-    udf <- structure(list(op_name = op), class = class)
-    callback <- function(inputs, name, state) udf_deserialize(udf, inputs, name, state)
-    environment(callback) <- list2env(list(udf = udf), scope)
-  }
-  callback
+  known <- if (op %in% names(callbacks)) callbacks else udf_callbacks()
+  callback <- known[match(op, names(known))][[1]]
+  method <- if (is.null(callback)) find_udf_method(class, callbacks)
+  if (is.null(method)) callback else method_callback(method, op, class)
 }
 
 # Calls a callback for `udf`, a list of `op`, `name`, `state` and `inputs`, and gives a list of
@@ -109,7 +109,9 @@ call_callback <- function(callback, udf) {
   outer <- mget(c("op", "state"), envir = current_udf, ifnotfound = list(NULL))
   on.exit(list2env(outer, envir = current_udf))
   list2env(udf[c("op", "state")], envir = current_udf)
-  with_callback_errors(returned_values(callback(udf$inputs, udf$name, udf$state)), udf)
+  # An argument that was never used would keep this whole load alive in the callback's closures.
+  call <- function() forceAndCall(3, callback, udf$inputs, udf$name, udf$state)
+  with_callback_errors(returned_values(call()), udf)
 }
 
 with_callback_errors <- function(code, udf) {
@@ -125,7 +127,7 @@ run_callbacks.thaw_model <- function(model, editor, callbacks) {
   is_known <- .Call(c_model_op_names, model_native(model))
   ops <- intersect(names(is_known), names(Filter(Negate(is.null), callbacks)))
   classes <- names(is_known)[!is_known]
-  if (length(ops) == 0 && !any(vapply(classes, has_udf_method, NA, generic_scope(callbacks)))) {
+  if (length(ops) == 0 && all(lengths(lapply(classes, find_udf_method, callbacks)) == 0)) {
     return()
   }
   # Inside a loop of TensorFlow 1, shapes are known only on the way to some output.

@@ -118,3 +118,13 @@ test_that("a node inside a loop gets its shapes too", {
   ))
   expect_equal(factor_of(model), 9)
 })
+
+test_that("a saved model holds nothing of the function that read it", {
+  method <- function(udf, inputs, name, state) thaw::user_function(inputs, function(x) x)
+  environment(method) <- globalenv()
+  read <- function(ballast) {
+    assign("udf_deserialize.Nearby", method)
+    read_model(charToRaw(paste(text_input("x", length(ballast)), text_node("y", "Nearby", "x"))))
+  }
+  expect_lt(length(serialize(read(raw(1e7)), NULL)), 1e6)
+})
