@@ -48,9 +48,9 @@ the columns in order, and they must be numeric; or, after \code{read_model(featu
 named there. A factor goes to a string input as its labels.
 }
 
-A model that parses serialized \code{tf.Example} records, as an Estimator does, takes a data frame with
-a column for each feature, and thaw encodes the records. A feature with several values is a matrix
-column or a list column, and one with a default may be left out.
+A model that parses serialized \code{tf.Example} records, as an Estimator does, takes a data frame
+with a column for each feature, and thaw encodes the records. A feature with several values is a
+matrix column or a list column, and one with a default may be left out.
 
 A model that carries state from call to call does so here too, but the moving averages of batch
 normalization never change.

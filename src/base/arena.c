@@ -32,7 +32,8 @@ void *arena_uninitialized(Arena *arena, size_t count, size_t size) {
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) return NULL;
   bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
   ArenaBlock *block = arena->newest;
-  if (block == NULL || bytes >= block->capacity - block->used) block = add_block(arena, bytes + 1);
+  const bool can_share = LARGEST_BLOCK > 0 && block != NULL;
+  if (!can_share || bytes >= block->capacity - block->used) block = add_block(arena, bytes + 1);
   if (block == NULL) return NULL;
   block->used += bytes;
   return block->bytes + block->used - bytes;

@@ -42,6 +42,7 @@ struct Node {
   // Lowered in this node's place, with its own inputs. Its `controls` are the nodes that it
   // bypasses, and a run that feeds one of those uses this node after all.
   Node *replacement;
+  bool restates; // It is a replacement whose result needs only what the replaced node's does.
 
   // Core nodes only.
   const Op *op;

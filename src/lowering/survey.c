@@ -72,7 +72,7 @@ static Status reach_dependencies(Search *search, const Node *node) {
   for (int32_t i = 0; i < node->control_count; i++) {
     TRY(reach_value(search, (Value){node->controls[i], 0}));
   }
-  if (node->replacement != NULL) node = node->replacement;
+  if (node->replacement != NULL && !node->replacement->restates) node = node->replacement;
   for (int32_t i = 0; i < node->input_count; i++) TRY(reach_value(search, node->inputs[i]));
   for (int32_t i = 0; i < node->body_count; i++) TRY(reach_function(search, node->bodies[i]));
   for (const Attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++) {

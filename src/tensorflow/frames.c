@@ -84,6 +84,7 @@ static Status replace(Node *node, const Translator *translator, const Value *inp
                 .name = node->name,
                 .op_name = node->op_name,
                 .translator = translator,
+                .restates = true,
                 .input_count = input != NULL};
   TRY_ALLOC(other.inputs = ARENA_COPY(arena, input, other.input_count));
   TRY_ALLOC(node->replacement = ARENA_COPY(arena, &other, 1));

@@ -38,3 +38,25 @@ integers_node <- function(name, values, dims = length(values)) {
     paste("int_val:", values, collapse = " "), "} } }"
   ))
 }
+
+text_constant <- function(name, value, inputs = character(), dtype = "DT_FLOAT") {
+  field <- switch(dtype, DT_FLOAT = "float_val", DT_INT32 = "int_val")
+  tensor <- paste0("dtype: ", dtype, " tensor_shape {} ", field, ": ", value)
+  text_node(name, "Const", inputs, paste("attr { key: 'value' value { tensor {", tensor, "} } }"))
+}
+
+text_enter <- function(name, input) {
+  text_node(name, "Enter", input, "attr { key: 'frame_name' value { s: 'loop' } }")
+}
+
+text_loop_variable <- function(name, initial, following) {
+  part <- function(role) paste0(name, "/", role)
+  c(
+    text_enter(part("enter"), initial),
+    text_node(part("merge"), "Merge", part(c("enter", "next"))),
+    text_node(part("switch"), "Switch", c(part("merge"), "goes_on")),
+    text_node(name, "Identity", part("switch:1")),
+    text_node(part("next"), "NextIteration", following),
+    text_node(part("exit"), "Exit", part("switch"))
+  )
+}

@@ -14,34 +14,13 @@ test_that("assignments and scatters give TensorFlow's answers", {
   expect_op_cases("control-flow", "Assign|Scatter")
 })
 
-text_constant <- function(name, value, inputs = character(), dtype = "DT_FLOAT") {
-  field <- switch(dtype, DT_FLOAT = "float_val", DT_INT32 = "int_val")
-  tensor <- paste0("dtype: ", dtype, " tensor_shape {} ", field, ": ", value)
-  text_node(name, "Const", inputs, paste("attr { key: 'value' value { tensor {", tensor, "} } }"))
-}
-
-text_enter <- function(name, input) {
-  text_node(name, "Enter", input, "attr { key: 'frame_name' value { s: 'loop' } }")
-}
-
-text_loop_variable <- function(name, initial, following) {
-  part <- function(role) paste0(name, "/", role)
-  c(
-    text_enter(part("enter"), initial),
-    text_node(part("merge"), "Merge", part(c("enter", "next"))),
-    text_node(part("switch"), "Switch", c(part("merge"), "goes_on")),
-    text_node(name, "Identity", part("switch:1")),
-    text_node(part("next"), "NextIteration", following),
-    text_node(part("exit"), "Exit", part("switch"))
-  )
-}
-
 # Counts from 0 to `n` by `step`.
 counting_loop <- c(
   text_input("n", integer(), "DT_INT32"), text_input("step", integer(), "DT_INT32"),
   text_constant("zero", 0, dtype = "DT_INT32"),
   text_enter("inner_n", "n"), text_enter("inner_step", "step"),
-  text_node("is_less", "Less", c("i/merge", "inner_n")), text_node("goes_on", "LoopCond", "is_less"),
+  text_node("is_less", "Less", c("i/merge", "inner_n")),
+  text_node("goes_on", "LoopCond", "is_less"),
   text_loop_variable("i", "zero", "sum"), text_node("sum", "Add", c("i", "inner_step"))
 )
 
@@ -64,12 +43,14 @@ test_that("a node inside a loop cannot be fetched", {
 })
 
 test_that("a loop's variable that cannot be computed harms only runs that need it", {
-  model <- text_model(
+  nodes <- c(
     counting_loop, text_loop_variable("j", "zero", "odd"), text_node("odd", "Unheard", "j")
   )
+  model <- text_model(nodes)
   inputs <- list(n = 3L, step = 1L)
   expect_identical(run_model(model, inputs, "i/exit")[[1]], 3L)
   expect_error(run_model(model, inputs, "j/exit"), "Unheard", class = "thaw_unsupported_error")
+  expect_length(unsupported_ops(text_model(nodes, options = list(outputs = "i/exit"))), 0)
 })
 
 test_that("a loop's variable needs its input only in runs that need the variable", {
@@ -129,10 +110,10 @@ test_that("a failed assertion names its node and shows its data", {
 })
 
 test_that("predict() carries state on, but leaves moving averages alone", {
-  scalar <- "attr { key: 'dtype' value { type: DT_FLOAT } } attr { key: 'shape' value { shape {} } }"
+  typed <- "attr { key: 'dtype' value { type: DT_FLOAT } }"
   model <- text_model(
     text_input("x", NA), text_constant("one", 1),
-    text_node("calls", "VariableV2", attrs = scalar), text_node("mean", "VariableV2", attrs = scalar),
+    text_node("calls", "VariableV2", attrs = typed), text_node("mean", "VariableV2", attrs = typed),
     text_node("start_calls", "Assign", c("calls", "one")),
     text_node("start_mean", "Assign", c("mean", "one")),
     text_node("count", "AssignAdd", c("calls", "one")),

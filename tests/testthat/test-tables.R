@@ -1,7 +1,8 @@
 # tools/fixtures/stateful_models.py made this model.
 local_tables <- function(frame = parent.frame()) {
   folder <- withr::local_tempdir(.local_envir = frame)
-  file.copy(test_path("fixtures", "tables"), folder, recursive = TRUE, copy.mode = FALSE)
+  original <- testthat::test_path("fixtures", "tables")
+  file.copy(original, folder, recursive = TRUE, copy.mode = FALSE)
   file.path(folder, "tables")
 }
 

@@ -36,6 +36,8 @@ test_that("a regular expression that backtracks without end gives up", {
 
 test_that("upper case beyond ASCII is refused by its attribute's name", {
   encoding <- "attr { key: 'encoding' value { s: 'utf-8' } }"
-  model <- text_model(text_input("x", NA, "DT_STRING"), text_node("y", "StringUpper", "x", encoding))
+  model <- text_model(
+    text_input("x", NA, "DT_STRING"), text_node("y", "StringUpper", "x", encoding)
+  )
   expect_error(run_model(model, list(x = "a")), "encoding", class = "thaw_unsupported_error")
 })

@@ -66,7 +66,7 @@ static void add_parse(Translation *t, const SpanList *keys, int32_t first_defaul
   if (!builder_ok(b)) return;
   Feature *features = BUILDER_NEW(b, Feature, layout.count);
   Value *defaults = BUILDER_NEW(b, Value, layout.count);
-  Value *results = BUILDER_NEW(b, Value, 3 * layout.count);
+  Value *results = BUILDER_NEW(b, Value, 3 * keys->count);
   const Value records =
       value_rank(t->inputs[0]) == 0 ? op_expand(b, t->inputs[0], 0) : t->inputs[0];
   for (int32_t i = 0; i < layout.count && builder_ok(b); i++) {

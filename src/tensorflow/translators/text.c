@@ -222,7 +222,7 @@ static void add_cross(Translation *t, int32_t input_count, CrossParams params) {
   const int32_t count = input_count - 2 * (int32_t)sparse;
   const Value *in = t->inputs;
   const Value rows = sparse > 0 ? op_pick(b, in[2 * sparse], 0, 0) : op_size_of(b, in[0], 0);
-  Value *columns = BUILDER_NEW(b, Value, 2 * count), *results = add_outputs(t, 3);
+  Value *columns = BUILDER_NEW(b, Value, 2 * (int64_t)count), *results = add_outputs(t, 3);
   for (int64_t i = 0; i < count && builder_ok(b); i++) {
     if (i < sparse) {
       columns[2 * i] = op_pick(b, in[i], 1, 0);
