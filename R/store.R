@@ -130,3 +130,6 @@ variable_collection <- function(store, key) {
   variables <- store_variables(store)
   variables[vapply(variables, belongs, NA)]
 }
+
+# For each variable, in the same order, the other names that it was given.
+store_aliases <- function(store) .Call(c_store_aliases, store$pointer)

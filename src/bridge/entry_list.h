@@ -58,6 +58,7 @@ X(store_replace, 3)
 X(store_load, 2)
 X(store_find, 2)
 X(store_variables, 1)
+X(store_aliases, 1)
 X(store_drop, 2)
 X(store_rename, 3)
 
@@ -118,3 +119,10 @@ X(cntk_operators, 0)
 // examples.c
 X(example_features, 3)
 X(examples_encode, 5)
+// gradients.c
+X(model_gradients, 6)
+
+// trainer.c
+X(trainer_create, 3)
+X(trainer_run, 2)
+X(trainer_close, 1)

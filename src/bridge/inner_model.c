@@ -35,7 +35,8 @@ static void translate_inner_model(Translation *t) {
   Source *view = BUILDER_NEW(b, Source, 1);
   Value *results = add_outputs(t, inner->request.fetch_count);
   if (!builder_ok(b) || !builder_check(b, bind_inputs(t, inner, view))) return;
-  Lowering lowering = {.source = view, .depth = t->lowering->depth};
+  Lowering lowering = {
+      .source = view, .depth = t->lowering->depth, .is_training = t->lowering->is_training};
   lower_request(b, &lowering, &inner->request, t->inputs, results);
 }
 

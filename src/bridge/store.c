@@ -161,6 +161,19 @@ Status entry_store_variables(Scope *scope, const SEXP args[]) {
   return scope_return(scope, handles);
 }
 
+// (pointer) -> a list with the aliases of each of its variables
+Status entry_store_aliases(Scope *scope, const SEXP args[]) {
+  Store *store = NULL;
+  TRY(store_from_r(scope, args[0], &store));
+  SEXP aliases = scope_keep(scope, Rf_allocVector(VECSXP, (R_xlen_t)store_end(store)));
+  R_xlen_t count = 0;
+  for (int64_t i = 0; i < store_end(store); i++) {
+    if (store_variable(store, i) == NULL) continue;
+    SET_VECTOR_ELT(aliases, count++, VECTOR_ELT(member_at(args[0], i), MEMBER_ALIASES));
+  }
+  return scope_return(scope, Rf_xlengthgets(aliases, count));
+}
+
 static Status find_all(Scope *scope, const Store *store, SEXP names, int64_t **positions) {
   TRY_ALLOC(*positions = ARENA_NEW(scope_arena(scope), int64_t, XLENGTH(names)));
   for (R_xlen_t i = 0; i < XLENGTH(names); i++) {

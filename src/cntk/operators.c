@@ -26,7 +26,7 @@ static const Operator OPERATORS[] = {
     [12] = {"TransposeAxes", apply_transpose, TAKES(1)},
     [13] = {"Where", apply_where, TAKES(1), .rule = AXES_NEW_SEQUENCE, .flags = SPANS_STEPS},
     [14] = {"Slice", apply_slice, TAKES(1)},
-    [15] = {"Dropout", apply_identity, TAKES(1)},
+    [15] = {"Dropout", apply_dropout, TAKES(1)},
     [16] = {"Reshape", apply_reshape, TAKES(1)},
     [17] = {"Pooling", apply_pooling, TAKES(1), .flags = MOVES_CELLS},
     [18] = {"SumAll", apply_sum_all, TAKES(1), .rule = AXES_NONE},

@@ -111,6 +111,29 @@ typedef struct {
   Epilogue epilogue;
 } WinogradTile;
 
+// Descent ----------------------------------------------------------------------------------------
+
+// The numbers in the formula of training/descent.h.
+typedef enum {
+  DESCENT_RATE,
+  DESCENT_SHRINKAGE,
+  DESCENT_FIRST_DECAY,
+  DESCENT_FIRST_GAIN,
+  DESCENT_SECOND_DECAY,
+  DESCENT_SECOND_GAIN,
+  DESCENT_INNER_EPSILON,
+  DESCENT_OUTER_EPSILON,
+  DESCENT_TERM_COUNT,
+} DescentTerm;
+
+typedef struct {
+  float terms[DESCENT_TERM_COUNT];
+  bool looks_ahead;
+  int64_t count;
+  const float *gradient;
+  float *weight, *first, *second; // A moment that is not kept is NULL.
+} DescentArrays;
+
 // The table --------------------------------------------------------------------------------------
 
 typedef struct {
@@ -151,6 +174,8 @@ typedef struct {
                          FloatRows planes);
   // Tells whether the outputs were finite before their epilogue.
   bool (*winograd_output)(int64_t side, const WinogradTile *tile);
+
+  void (*descend)(const DescentArrays *arrays, int64_t begin, int64_t end);
 } Kernels;
 
 // The best table that this processor can run.

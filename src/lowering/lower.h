@@ -26,6 +26,7 @@ struct Lowering {
   Observer *observer; // May be NULL.
   int32_t depth;
   bool is_prediction; // As the request says.
+  bool is_training;   // Dropout is on.
   Frame *frame;       // The innermost graph that is being lowered.
 };
 

@@ -81,7 +81,8 @@ static void postpone(Translation *t) {
   Value *outputs = add_outputs(t, count);
   Postponed *postponed = BUILDER_NEW(b, Postponed, 1);
   if (!builder_ok(b)) return;
-  const Lowering later = {t->lowering->source, .is_prediction = t->lowering->is_prediction};
+  const Lowering later = {t->lowering->source, .is_prediction = t->lowering->is_prediction,
+                          .is_training = t->lowering->is_training};
   *postponed = (Postponed){later, t->node, count};
   op_deferred(b, (Body){translate_postponed, postponed}, t->inputs, t->input_count, descriptions,
               outputs, count);

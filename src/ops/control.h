@@ -7,6 +7,8 @@
 
 extern const Op OP_IF, OP_LOOP, OP_DEFERRED;
 
+enum { LOOP_CONDITION, LOOP_STEP }; // The bodies of a loop.
+
 // Runs the branch whose number is the scalar `selector`, a bool or an integer; the last one if it
 // is out of range. So false comes before true. Branches take no arguments. One that cannot be built
 // fails only the runs that take it.

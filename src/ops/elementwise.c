@@ -216,7 +216,7 @@ static Status run_complex(const Call *call) {
   return broadcast_run(call, complex_task, 16);
 }
 
-static const Op OP_COMPLEX = {
+const Op OP_COMPLEX = {
     .name = "complex", .infer = infer_complex, .run = run_complex, .any_rank = true};
 
 Value op_complex(Builder *b, Value real, Value imaginary) {
@@ -245,7 +245,7 @@ static Status run_beta(const Call *call) {
   return broadcast_run(call, beta_task, 2000);
 }
 
-static const Op OP_INCOMPLETE_BETA = {
+const Op OP_INCOMPLETE_BETA = {
     .name = "incomplete_beta", .infer = infer_beta, .run = run_beta, .any_rank = true};
 
 Value op_incomplete_beta(Builder *b, Value alpha, Value beta, Value x) {

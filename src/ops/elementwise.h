@@ -5,9 +5,11 @@
 
 #include "ops/builder.h"
 
-extern const Op OP_UNARY;  // (x), with a UnaryKind
-extern const Op OP_BINARY; // (x, y), with a BinaryKind
-extern const Op OP_SELECT; // (condition, x, y)
+extern const Op OP_UNARY;           // (x), with a UnaryKind
+extern const Op OP_BINARY;          // (x, y), with a BinaryKind
+extern const Op OP_SELECT;          // (condition, x, y)
+extern const Op OP_COMPLEX;         // (real, imaginary)
+extern const Op OP_INCOMPLETE_BETA; // (alpha, beta, x)
 
 typedef enum {
   UNARY_NEGATE,

@@ -276,7 +276,7 @@ static Status run_qr(const Call *call) {
   return for_each_matrix(call, qr_task);
 }
 
-static const Op OP_QR = {.name = "qr", .infer = infer_qr, .run = run_qr};
+const Op OP_QR = {.name = "qr", .infer = infer_qr, .run = run_qr};
 
 void op_qr(Builder *b, Value matrix, bool is_full, Value *q, Value *r) {
   Value results[2];
@@ -307,7 +307,7 @@ static Status run_eigen(const Call *call) {
   return for_each_matrix(call, eigen_task);
 }
 
-static const Op OP_EIGEN = {.name = "eigen", .infer = infer_eigen, .run = run_eigen};
+const Op OP_EIGEN = {.name = "eigen", .infer = infer_eigen, .run = run_eigen};
 
 void op_eigen(Builder *b, Value matrix, Value *values, Value *vectors) {
   Value results[2];
@@ -352,7 +352,7 @@ static Status run_svd(const Call *call) {
   return for_each_matrix(call, svd_task);
 }
 
-static const Op OP_SVD = {.name = "svd", .infer = infer_svd, .run = run_svd};
+const Op OP_SVD = {.name = "svd", .infer = infer_svd, .run = run_svd};
 
 void op_svd(Builder *b, Value matrix, bool is_full, Value *values, Value *left, Value *right) {
   Value results[3];

@@ -8,6 +8,8 @@
 extern const Op OP_CHOLESKY;    // (matrix)
 extern const Op OP_DETERMINANT; // (matrix), giving the outputs of a Determinant in turn
 extern const Op OP_SOLVE;       // (matrix, right), with a MatrixForm
+// Each takes a matrix, and gives the results of its constructor in turn.
+extern const Op OP_QR, OP_EIGEN, OP_SVD;
 
 // The conjugate transpose.
 Value op_adjoint(Builder *b, Value matrix);

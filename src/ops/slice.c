@@ -200,6 +200,11 @@ static Value axis_bounds(Builder *b, int32_t axis, int64_t rest, int64_t last) {
   return op_integers(b, DTYPE_INT64, bounds, axis + 1);
 }
 
+Slice region_slice(Builder *b, const Region *region) {
+  const Value begin = op_integers(b, DTYPE_INT64, region->start, region->shape.rank);
+  return block_slice(b, begin, op_integers(b, DTYPE_INT64, region->shape.dims, region->shape.rank));
+}
+
 Slice axis_slice(Builder *b, int32_t axis, int64_t begin, int64_t end, int64_t step) {
   axis = builder_axis(b, axis, MAX_RANK);
   Slice slice = {{.count = axis + 1},

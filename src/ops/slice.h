@@ -3,6 +3,7 @@
 #define THAW_OPS_SLICE_H
 
 #include "ops/builder.h"
+#include "tensor/region.h"
 
 // Both have SliceParams.
 extern const Op OP_SLICE;        // (x, begin, end, step)
@@ -37,6 +38,7 @@ typedef struct {
 Slice node_slice(const Node *node);
 // The block of `sizes` at `begin`.
 Slice block_slice(Builder *b, Value begin, Value sizes);
+Slice region_slice(Builder *b, const Region *region);
 // A range of one axis, which here counts from the start only. INT64_MAX and INT64_MIN reach the
 // ends.
 Slice axis_slice(Builder *b, int32_t axis, int64_t begin, int64_t end, int64_t step);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "ops/basic.h"
+#include "ops/gather.h"
 
 typedef struct {
   Attachment attachment;
@@ -114,4 +115,26 @@ static const Op OP_HAS_VALUE = {.name = "has_value",
 Value op_has_value(Builder *b, Value handle) {
   const Tensor flag = tensor_description(DTYPE_BOOL, &SCALAR_SHAPE);
   return emit(b, &(NodeSpec){.op = &OP_HAS_VALUE, INPUTS(handle), .outputs = &flag});
+}
+
+static Status run_assign_rows(const Call *call) {
+  Variable *variable;
+  Tensor *value;
+  TRY(require_variable(&call->inputs[0], &variable));
+  TRY(variable_edit(variable, &value));
+  Tensor inputs[] = {*value, call->inputs[1], call->inputs[2]}, result;
+  const Call scatter = {
+      &(ScatterParams){.mode = SCATTER_UPDATE}, inputs, 3, &result, 1, call->scratch};
+  TRY(OP_SCATTER.infer(&scatter));
+  TRY(op_execute(&OP_SCATTER, &scatter));
+  Status status = variable_assign(variable, &result);
+  tensor_release(&result);
+  return status;
+}
+
+static const Op OP_ASSIGN_ROWS = {
+    .name = "assign_rows", .run = run_assign_rows, .takes_objects = true, .has_effects = true};
+
+void op_assign_rows(Builder *b, Value handle, Value indices, Value rows) {
+  emit_many(b, &(NodeSpec){.op = &OP_ASSIGN_ROWS, INPUTS(handle, indices, rows)}, NULL, 0);
 }

@@ -34,6 +34,8 @@ MUST_USE Status require_variable(const Tensor *handle, Variable **variable);
 
 Value op_read(Builder *b, Value handle);
 void op_assign(Builder *b, Value handle, Value value);
+// Replaces the slices at `indices` along the first axis, in place.
+void op_assign_rows(Builder *b, Value handle, Value indices, Value rows);
 Value op_has_value(Builder *b, Value handle); // A bool scalar.
 
 // op_read() of a new handle.

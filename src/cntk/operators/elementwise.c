@@ -3,9 +3,11 @@
 #include "ops/elementwise.h"
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
+#include "lowering/lower.h"
 #include "ops/basic.h"
 #include "ops/identity.h"
 #include "ops/layout.h"
+#include "ops/random.h"
 
 static Value first(const Application *a) {
   return a->operands[0].data;
@@ -17,6 +19,11 @@ static Value number(const Application *a, double value) {
 
 Value apply_identity(Application *a) {
   return first(a);
+}
+
+Value apply_dropout(Application *a) {
+  if (!a->t->lowering->is_training) return first(a);
+  return op_dropout(a->b, first(a), attr_float(a->t, "dropoutRate", 0));
 }
 
 Value apply_stop_gradient(Application *a) {

@@ -6,8 +6,8 @@
 
 // elementwise.c
 Apply apply_unary, apply_binary; // The variant is the core op's kind.
-Apply apply_identity, apply_stop_gradient, apply_log, apply_sqrt, apply_reciprocal, apply_pow,
-    apply_clip, apply_select, apply_straight_through, apply_constant, apply_cast;
+Apply apply_identity, apply_dropout, apply_stop_gradient, apply_log, apply_sqrt, apply_reciprocal,
+    apply_pow, apply_clip, apply_select, apply_straight_through, apply_constant, apply_cast;
 
 // shapes.c
 Apply apply_reshape, apply_squeeze, apply_transpose, apply_slice, apply_splice, apply_pad,

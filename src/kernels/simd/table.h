@@ -2,6 +2,7 @@
 #ifndef THAW_KERNELS_SIMD_TABLE_H
 #define THAW_KERNELS_SIMD_TABLE_H
 
+#include "kernels/simd/descent.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/product.h"
 #include "kernels/simd/rows.h"
@@ -54,6 +55,7 @@ const Kernels TABLE = {
     .add_products = add_products_kernel,
     .winograd_input = winograd_input_kernel,
     .winograd_output = winograd_output_kernel,
+    .descend = descend_kernel,
 };
 
 #endif

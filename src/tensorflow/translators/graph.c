@@ -4,6 +4,7 @@
 #include "ops/basic.h"
 #include "ops/layout.h"
 #include "ops/state.h"
+#include "tensorflow/training_form.h"
 #include "tensorflow/translators.h"
 
 // It is translated only when it is not fed.
@@ -56,6 +57,10 @@ static void translate_identity(Translation *t) {
   for (int32_t i = 0; i < t->input_count; i++) add_output(t, t->inputs[i]);
 }
 
+static void translate_single_identity(Translation *t) {
+  add_output(t, t->lowering->is_training ? training_form(t) : t->inputs[0]);
+}
+
 static void translate_cast(Translation *t) {
   if (!attr_require(t, "DstT")) return;
   add_output(t, op_cast(t->builder, t->inputs[0], attr_dtype(t, "DstT", DTYPE_UNKNOWN)));
@@ -86,7 +91,7 @@ static const Translator TRANSLATORS[] = {
     {"VarHandleOp", translate_variable, 0, RESOURCE_VARIABLE, VARIABLE_HINTS},
     {"ReadVariableOp", translate_read, 1, ANY, .outputs = "value:dtype"},
     {"NoOp", translate_identity, 0, .outputs = ""},
-    {"Identity", translate_identity, 1, ANY},
+    {"Identity", translate_single_identity, 1, ANY},
     {"RefIdentity", translate_identity, 1, .flags = TRANSLATES_ANY_RANK | TAKES_REFERENCE},
     {"IdentityN", translate_identity, 0, .is_variadic = true, ANY, .outputs = "output:T"},
     {"Snapshot", translate_identity, 1, ANY},

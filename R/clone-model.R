@@ -1,0 +1,35 @@
+# A model like the first, with variables of its own. Their values are copied only when they change.
+#
+# Edits and inner models hold only graphs, and reach variables through the model's slots.
+clone_model <- function(model) {
+  clones <- utils::hashtab("address")
+  clone <- function(variable) {
+    known <- utils::gethash(clones, variable)
+    known %||% utils::sethash(clones, variable, clone_variable(variable, clone))
+  }
+  fields <- as.list.environment(model, all.names = TRUE)
+  fields$native <- NULL
+  fields$memo <- new.env(parent = emptyenv())
+  fields$slots <- lapply(model$slots, clone)
+  fields$store <- clone_store(model$store, clone)
+  fields$context <- clone_context(model$context, clone)
+  if (!is.null(model$optimizer)) {
+    fields$optimizer <- rapply(model$optimizer, clone, "thaw_variable", how = "replace")
+  }
+  structure(list2env(fields, parent = emptyenv()), class = class(model))
+}
+
+clone_store <- function(store, clone) {
+  copy <- variable_store(initializer = store$initializer)
+  variables <- store_variables(store)
+  Map(store_add, list(copy), lapply(variables, clone), store_aliases(store), names(variables))
+  copy
+}
+
+clone_context <- function(context, clone) {
+  copy <- import_context()
+  copy$weights <- clone_store(context$weights, clone)
+  copy$assign_grads <- context$assign_grads
+  utils::maphash(context$notes, function(key, notes) utils::sethash(copy$notes, key, notes))
+  copy
+}

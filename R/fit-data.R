@@ -1,0 +1,118 @@
+# Examples for fit(): a list of the model's `inputs`, a `y` for each output that has a loss, their
+# `weights` or NULL, and their `count`.
+
+new_examples <- function(model, x, y, weights, loss) {
+  if (is_loss_node(loss)) {
+    inputs <- loss_node_inputs(model, x, y, loss)
+    y <- list()
+  } else {
+    y <- name_targets(model, y)
+    inputs <- as_model_inputs(predicting_part(model, x, names(y)), x)
+  }
+  check_complete(inputs, "x")
+  counts <- c(stats::na.omit(vapply(inputs, count_rows, 0)), vapply(y, NROW, 0))
+  if (length(unique(counts)) != 1 || counts[[1]] == 0) {
+    abort_thaw("shape", c(
+      "The inputs and targets must have one number of rows, which is at least 1.",
+      x = if (length(counts) > 0) "They have {toString(paste0(counts, ' (', printable(names(counts)), ')'))}."
+    ))
+  }
+  holds <- is.numeric(weights) && length(weights) == counts[[1]] && all(is.finite(weights))
+  check_that(holds, "a number for each row", weights, "sample_weight", allow_null = TRUE)
+  list(inputs = inputs, y = y, weights = as.vector(weights), count = counts[[1]])
+}
+
+name_targets <- function(model, y) {
+  outputs <- predicting_part(model)$outputs$name
+  is_named <- is.list(y) && rlang::is_named(y) && (!is.data.frame(y) || all(names(y) %in% outputs))
+  if (is_named) {
+    check_named_list(y)
+    return(as.list(y))
+  }
+  if (is.null(y)) abort_thaw("argument", "{.arg y} is missing.", arg = "y")
+  if (length(outputs) != 1) {
+    abort_thaw("argument", c(
+      "The model has {length(outputs)} output{?s}: {.code {printable(outputs)}}.",
+      i = "Give {.arg y} as a list that is named by the outputs or nodes to train."
+    ), arg = "y")
+  }
+  rlang::set_names(list(if (is.data.frame(y) && ncol(y) == 1) y[[1]] else y), outputs)
+}
+
+# For a loss that the graph computes, `y` is more inputs: by name, or else the one that is left.
+loss_node_inputs <- function(model, x, y, loss) {
+  check_loss_node(model, loss)
+  inputs <- as_model_inputs(predicting_part(model, x), x)
+  if (is.null(y)) {
+    return(inputs)
+  }
+  if (!is.list(y) || !rlang::is_named(y) || is.data.frame(y)) {
+    port <- label_port(model, loss, names(inputs))
+    if (is_labels(y)) y <- encode_graph_labels(y, port, model)
+    y <- rlang::set_names(list(y), port$name)
+  }
+  ports <- feed_ports(model, names(y))
+  c(inputs, Map(as_batch, y, ports$shape, is_column = TRUE))
+}
+
+label_port <- function(model, loss, fed) {
+  part <- structure(list2env(as.list.environment(model), parent = emptyenv()), class = class(model))
+  cut_model(part, NULL, loss)
+  left <- select_ports(part$inputs, !part$inputs$tensor %in% find_tensors(model, fed, "inputs"))
+  if (length(left$name) != 1) {
+    abort_thaw("argument", c(
+      "Can't tell which input {.arg y} is for.",
+      x = "Besides {.arg x}, the loss needs {length(left$name)} input{?s} {.code {printable(left$name)}}.",
+      i = "Give {.arg y} as a named list."
+    ), arg = "y")
+  }
+  left
+}
+
+# An input takes labels as text, as one column for each class, or else as numbers from 0.
+encode_graph_labels <- function(labels, port, model) {
+  if (identical(port$dtype, "string")) {
+    return(labels)
+  }
+  objective <- list(shape = port$shape[[1]])
+  if (isTRUE(count_units(objective) > 1)) {
+    objective$classes <- find_classes(labels, objective, model$classes)
+    return(encode_labels(labels, objective))
+  }
+  classes <- model$classes %||% levels(as.factor(labels))
+  encode_labels(labels, list(shape = NA, classes = classes))
+}
+
+take_examples <- function(examples, rows) {
+  take <- function(x) if (is.data.frame(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
+  is_batched <- !is.na(vapply(examples$inputs, count_rows, 0))
+  examples$inputs[is_batched] <- lapply(examples$inputs[is_batched], take)
+  examples$y <- lapply(examples$y, take)
+  examples$weights <- examples$weights[rows]
+  examples$count <- length(rows)
+  examples
+}
+
+# Gives `training` and `validation` examples. The second may be NULL.
+split_examples <- function(model, examples, loss, validation_data, validation_split) {
+  check_fraction(validation_split)
+  if (!is.null(validation_data)) {
+    holds <- is.list(validation_data) && !is.data.frame(validation_data) &&
+      length(validation_data) %in% 1:3 && validation_split == 0
+    wanted <- "a list of `x`, `y` and perhaps weights, with no `validation_split`"
+    check_that(holds, wanted, validation_data, "validation_data")
+    parts <- validation_data[1:3]
+    if (all(c("x", "y") %in% names(parts))) parts <- parts[order(match(names(parts), c("x", "y")))]
+    validation <- new_examples(model, parts[[1]], parts[[2]], parts[[3]], loss)
+    return(list(training = examples, validation = validation))
+  }
+  if (validation_split == 0) {
+    return(list(training = examples))
+  }
+  kept <- floor(examples$count * (1 - validation_split))
+  check_that(kept > 0 && kept < examples$count, "a share that leaves rows on both sides", validation_split, "validation_split")
+  list(
+    training = take_examples(examples, seq_len(kept)),
+    validation = take_examples(examples, seq(kept + 1, examples$count))
+  )
+}

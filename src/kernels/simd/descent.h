@@ -1,0 +1,39 @@
+// An optimizer's step, in one pass over its arrays.
+#ifndef THAW_KERNELS_SIMD_DESCENT_H
+#define THAW_KERNELS_SIMD_DESCENT_H
+
+#include <float.h>
+
+// The moments of a unit that gets no gradient decay into subnormal numbers, which are very slow.
+INLINE Floats without_subnormals(Floats x) {
+  return choose((x < FLT_MIN) & (x > -FLT_MIN), splat(0), x);
+}
+
+KERNEL void descend_kernel(const DescentArrays *arrays, int64_t begin, int64_t end) {
+  const DescentArrays own = *arrays; // The compiler can tell that no store changes a copy.
+  const float *terms = own.terms;
+  for (int64_t i = begin; i < end; i += LANES) {
+    const int64_t left = end - i;
+    const Floats gradient = load_up_to(own.gradient + i, left);
+    Floats step = gradient;
+    if (own.first != NULL) {
+      const Floats gain = gradient * terms[DESCENT_FIRST_GAIN];
+      const Floats decay = splat(terms[DESCENT_FIRST_DECAY]);
+      step = without_subnormals(multiply_add(load_up_to(own.first + i, left), decay, gain));
+      store_up_to(own.first + i, step, left);
+      if (own.looks_ahead) step = multiply_add(step, decay, gain);
+    }
+    if (own.second != NULL) {
+      const Floats kept = load_up_to(own.second + i, left) * terms[DESCENT_SECOND_DECAY];
+      const Floats second =
+          without_subnormals(multiply_add(gradient * terms[DESCENT_SECOND_GAIN], gradient, kept));
+      store_up_to(own.second + i, second, left);
+      step /= square_root(second + terms[DESCENT_INNER_EPSILON]) + terms[DESCENT_OUTER_EPSILON];
+    }
+    const Floats weight = load_up_to(own.weight + i, left);
+    step = multiply_add(step, splat(terms[DESCENT_RATE]), weight * terms[DESCENT_SHRINKAGE]);
+    store_up_to(own.weight + i, weight - step, left);
+  }
+}
+
+#endif

@@ -1,0 +1,20 @@
+// Reverse mode: adds to a core graph the nodes that compute its gradients.
+#ifndef THAW_TRAINING_REVERSE_H
+#define THAW_TRAINING_REVERSE_H
+
+#include "training/gradient.h"
+#include "training/relevance.h"
+
+// An empty sum for each varied value, and then for each variable. NULL if the builder fails.
+Gradient *gradients_create(Builder *b, const Varied *varied);
+
+// Adds to those sums the gradient of the ends, each weighted by a seed of its own shape. The ends
+// and the varied values belong to the builder's graph. The gradient of a complex number is that of
+// its real part plus i times that of its imaginary part.
+void differentiate(Builder *b, const Value *ends, const Value *seeds, int32_t end_count,
+                   const Varied *varied, Gradient *sums);
+
+// For the sum of all of one value's elements.
+void differentiate_sum(Builder *b, Value end, const Varied *varied, Gradient *sums);
+
+#endif

@@ -1,0 +1,135 @@
+// Gradients that only a run can work out: those of deferred nodes, and of users' functions.
+#include "ops/control.h"
+#include "ops/inline.h"
+#include "ops/user.h"
+#include "training/reverse.h"
+#include "training/rule.h"
+
+static Status run_hidden(const Call *call) {
+  call->outputs[0] = tensor_move(&call->inputs[0]);
+  return OK;
+}
+
+// A deferred body's arguments are constants. This keeps what follows from being folded away.
+static const Op OP_HIDDEN = {.name = "hidden",
+                             .run = run_hidden,
+                             .allocates = true,
+                             .any_rank = true,
+                             .takes_objects = true,
+                             .varies = true};
+
+// The body's arguments are the node's inputs, and then the gradients of `outputs`. Its results are
+// the gradients of `inputs`, and then of `variables`.
+typedef struct {
+  const Node *node;
+  VECTOR(int32_t) inputs;
+  VECTOR(int32_t) outputs;
+  VECTOR(Variable *) variables;
+} Rebuild;
+
+static void build_node(Builder *b, const Node *node, const Value *inputs, Value *outputs) {
+  if (node->op == &OP_DEFERRED) {
+    const Body *body = node->params;
+    body->build(b, inputs, outputs, body->context);
+  } else {
+    inline_node(b, node, inputs, outputs);
+  }
+}
+
+static void build_gradients(Builder *b, const Value *arguments, Value *results,
+                            const void *context) {
+  const Rebuild *rebuild = context;
+  const Node *node = rebuild->node;
+  Value *inputs = BUILDER_NEW(b, Value, node->input_count);
+  Value *outputs = BUILDER_NEW(b, Value, node->output_count);
+  Value *hidden = BUILDER_NEW(b, Value, rebuild->inputs.count);
+  Value *ends = BUILDER_NEW(b, Value, rebuild->outputs.count);
+  if (!builder_ok(b)) return;
+  for (int32_t i = 0; i < node->input_count; i++) inputs[i] = arguments[i];
+  for (int64_t i = 0; i < rebuild->inputs.count; i++) {
+    Value *input = &inputs[rebuild->inputs.items[i]];
+    const NodeSpec spec = {.op = &OP_HIDDEN, INPUTS(*input), .outputs = value_type(*input)};
+    *input = hidden[i] = emit(b, &spec);
+  }
+  build_node(b, node, inputs, outputs);
+  for (int64_t i = 0; i < rebuild->outputs.count && builder_ok(b); i++) {
+    ends[i] = builder_capture(b, outputs[rebuild->outputs.items[i]]);
+  }
+  const Varied varied = {hidden, (int32_t)rebuild->inputs.count, rebuild->variables.items,
+                         (int32_t)rebuild->variables.count};
+  Gradient *sums = gradients_create(b, &varied);
+  differentiate(b, ends, arguments + node->input_count, (int32_t)rebuild->outputs.count, &varied,
+                sums);
+  for (int32_t i = 0; i < varied.value_count + varied.variable_count && builder_ok(b); i++) {
+    results[i] = gradient_dense(b, &sums[i]);
+  }
+}
+
+// The deferred node that a Rebuild is for.
+typedef struct {
+  VECTOR(Value) arguments;
+  VECTOR(Tensor) types;
+  VECTOR(Gradient *) sums;
+} Ends;
+
+static Status add_node_ends(const Backward *r, Arena *arena, Rebuild *rebuild, Ends *ends) {
+  for (int32_t i = 0; i < r->node->input_count; i++) {
+    TRY(VECTOR_PUSH(arena, &ends->arguments, r->inputs[i]));
+    if (!wants(r, i)) continue;
+    TRY(VECTOR_PUSH(arena, &rebuild->inputs, i));
+    TRY(VECTOR_PUSH(arena, &ends->types, gradient_description(r->inputs[i])));
+    TRY(VECTOR_PUSH(arena, &ends->sums, r->sums[i]));
+  }
+  for (int32_t i = 0; i < r->node->output_count; i++) {
+    if (r->gradients[i].node == NULL) continue;
+    TRY(VECTOR_PUSH(arena, &rebuild->outputs, i));
+    TRY(VECTOR_PUSH(arena, &ends->arguments, r->gradients[i]));
+  }
+  return OK;
+}
+
+static Status add_variable_ends(const Backward *r, Arena *arena, Rebuild *rebuild, Ends *ends) {
+  const Varied *varied = relevance_varied(r->sweep->relevance);
+  bool *is_read;
+  TRY_ALLOC(is_read = ARENA_NEW(arena, bool, varied->variable_count));
+  relevance_flag_variables(r->sweep->relevance, r->node, is_read);
+  for (int32_t i = 0; i < varied->variable_count; i++) {
+    if (!is_read[i]) continue;
+    TRY(VECTOR_PUSH(arena, &rebuild->variables, varied->variables[i]));
+    TRY(VECTOR_PUSH(arena, &ends->types, variable_description(varied->variables[i])));
+    TRY(VECTOR_PUSH(arena, &ends->sums, r->sweep->variable_sums[i]));
+  }
+  return OK;
+}
+
+void defer_rule(const Backward *r) {
+  Builder *b = r->builder;
+  Arena *arena = &b->graph->module->arena;
+  Rebuild *rebuild = BUILDER_NEW(b, Rebuild, 1);
+  Ends ends = {0};
+  if (rebuild == NULL || !builder_check(b, add_node_ends(r, arena, rebuild, &ends)) ||
+      !builder_check(b, add_variable_ends(r, arena, rebuild, &ends))) {
+    return;
+  }
+  rebuild->node = r->node;
+  const int32_t count = (int32_t)ends.sums.count;
+  Value *terms = BUILDER_NEW(b, Value, count);
+  if (terms == NULL) return;
+  op_deferred(b, (Body){build_gradients, rebuild}, ends.arguments.items,
+              (int32_t)ends.arguments.count, ends.types.items, terms, count);
+  for (int32_t i = 0; i < count; i++) gradient_add(b, ends.sums.items[i], terms[i]);
+}
+
+static void user_rule(const Backward *r) {
+  Builder *b = r->builder;
+  const Node *node = r->node;
+  Value *gradients = BUILDER_NEW(b, Value, node->output_count);
+  Value *terms = BUILDER_NEW(b, Value, node->input_count);
+  if (!builder_ok(b)) return;
+  for (int32_t i = 0; i < node->output_count; i++) gradients[i] = gradient_or_zeros(r, i);
+  op_user_backward(b, *(const UserFunction *const *)node->params, r->inputs, gradients, terms);
+  for (int32_t i = 0; i < node->input_count; i++) GIVE(r, i, terms[i]);
+}
+
+const RuleEntry DEFERRED_RULES[] = {
+    {&OP_DEFERRED, defer_rule}, {&OP_HIDDEN, identity_rule}, {&OP_USER, user_rule}, {0}};

@@ -1,0 +1,25 @@
+// Gradients of variables' reads, and of the ops that give their input as it is.
+#include "ops/state.h"
+
+#include "ops/identity.h"
+#include "ops/slice.h"
+#include "training/rule.h"
+
+// Only the read of a partitioned variable gets here: the others share their variable's sum.
+static void read_rule(const Backward *r) {
+  Builder *b = r->builder;
+  const Part *parts;
+  const int64_t count = variable_parts(value_variable(output_of(r, 0)), &parts);
+  for (int64_t i = 0; i < count; i++) {
+    const int32_t place = relevance_variable_place(r->sweep->relevance, parts[i].variable);
+    if (place == NOT_FOUND) continue;
+    const Slice slice = region_slice(b, &parts[i].region);
+    gradient_add(b, r->sweep->variable_sums[place], op_slice(b, r->gradients[0], &slice));
+  }
+}
+
+void identity_rule(const Backward *r) {
+  GIVE(r, 0, r->gradients[0]);
+}
+
+const RuleEntry STATE_RULES[] = {{&OP_READ, read_rule}, {&OP_REQUIRE, identity_rule}, {0}};

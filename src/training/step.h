@@ -1,0 +1,51 @@
+// The graph of one training step: a batch is gathered, its loss found, and the variables updated.
+#ifndef THAW_TRAINING_STEP_H
+#define THAW_TRAINING_STEP_H
+
+#include "lowering/lower.h"
+#include "training/loss.h"
+#include "training/optimizer.h"
+
+typedef struct {
+  const Source *source; // NULL if there is none.
+  Request request;
+} Subgraph;
+
+// One part of the loss, for the model's fetch at the same place. The data are columns: a feed of
+// the model each, and then what the objectives name. A column of rank 0 is the same for every
+// batch.
+typedef struct {
+  int32_t target;    // A column. NOT_FOUND if the fetch is itself the loss.
+  int32_t weights;   // A column, or NOT_FOUND.
+  double factor;     // Its weight in the whole.
+  Subgraph function; // From the target and the fetch to the loss.
+  Loss loss;         // If there is no such function.
+} Objective;
+
+typedef struct {
+  Subgraph model;
+  Subgraph penalty; // With no feeds. Its fetch is added to the loss.
+  Objective *objectives;
+  int32_t objective_count, column_count;
+
+  // With no variables, a step only evaluates.
+  int32_t variable_count;
+  Variable **variables;
+  OptimizerState *states;
+  Optimizer optimizer;
+
+  // The model computes the gradients of the first few variables itself, in its last fetches.
+  int32_t own_gradient_count;
+  bool skips_other_dense_gradients;
+} Task;
+
+typedef struct {
+  const Task *task;
+  int64_t counted_rows; // Any rows after these only fill a batch of fixed size.
+} Batch;
+
+// A Body, with a Batch. Its arguments are the columns and then a vector of rows. Its result is the
+// float64 loss before the update.
+void build_training_step(Builder *b, const Value *arguments, Value *results, const void *context);
+
+#endif

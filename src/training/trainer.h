@@ -1,0 +1,29 @@
+// Runs a task's steps over rows of its data.
+#ifndef THAW_TRAINING_TRAINER_H
+#define THAW_TRAINING_TRAINER_H
+
+#include "runtime/program.h"
+#include "training/step.h"
+
+// Zero it, and fill in the first four fields. What they point to lives in `arena`, or outlives it.
+typedef struct {
+  Task task;
+  Tensor *columns;
+  int64_t batch_size;
+  bool fills_batches; // The model takes no other size, so a short batch repeats its rows.
+
+  Arena arena;
+  struct {
+    Program *program;
+    int64_t row_count;
+  } steps[2]; // For a whole batch, and for the latest short one.
+} Trainer;
+
+void trainer_release(Trainer *trainer);
+
+// Takes the rows, which count from 0, a batch at a time. Gives the sum of each batch's loss times
+// its size, and stops as soon as that is not finite.
+MUST_USE Status trainer_run(Trainer *trainer, const int32_t *rows, int64_t row_count,
+                            double *total);
+
+#endif
