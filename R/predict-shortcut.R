@@ -15,7 +15,7 @@ note_shortcut <- function(model, x, inputs, results) {
     most <- fixed_size %||% default_batch_size(model, inputs, names(results), nrow(x))
     model$memo$shortcut <- list(
       least = as.double(c(fixed_size %||% 1, dim(x)[-1])), most = as.double(c(most, dim(x)[-1])),
-      ports = request$ports, fetches = request$fetches, int64 = "double"
+      ports = request$ports, fetches = request$fetches
     )
   }
 }

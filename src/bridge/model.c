@@ -1,6 +1,5 @@
 #include "bridge/model.h"
 
-#include "bridge/arrays.h"
 #include "bridge/entry_points.h"
 #include "bridge/host.h"
 #include "bridge/values.h"
@@ -123,17 +122,16 @@ static bool is_unknown_op(const Error *error) {
   return false;
 }
 
-// (pointer, ports, a value for each, fetches, targets, int64 form, whether it is a prediction) -> a
-// list of arrays, or NULL if an operator is unknown, so that R can report them all
-Status entry_model_run(Scope *scope, const SEXP args[]) {
+Status model_run_from_r(Scope *scope, SEXP pointer, SEXP ports, SEXP values, SEXP fetches,
+                        SEXP targets, Int64Form form, bool is_prediction) {
   Model *model;
   Request request;
   Tensor *inputs, *outputs;
-  TRY(model_from_r(args[0], &model));
+  TRY(model_from_r(pointer, &model));
   TRY(apply_thread_option());
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[3], args[4], &request));
-  request.is_prediction = Rf_asLogical(args[6]) == TRUE;
-  TRY(inputs_from_r(scope, args[1], args[2], &inputs));
+  TRY(request_from_r(scope, model, list_element(ports, "tensor"), fetches, targets, &request));
+  request.is_prediction = is_prediction;
+  TRY(inputs_from_r(scope, ports, values, &inputs));
   TRY(scope_tensors(scope, request.fetch_count, &outputs));
   Status status = model_run(model, &request, inputs, outputs);
   if (status != OK && !is_unknown_op(status)) return status;
@@ -145,12 +143,19 @@ Status entry_model_run(Scope *scope, const SEXP args[]) {
   for (int32_t i = 0; i < request.fetch_count; i++) {
     SEXP array;
     if (dtype_size(outputs[i].dtype) == 0) {
-      return fail(ERROR_DTYPE, "Output `%s` is a %s, which has no value in R.", text_at(args[3], i),
+      return fail(ERROR_DTYPE, "Output `%s` is a %s, which has no value in R.", text_at(fetches, i),
                   dtype_name(outputs[i].dtype));
     }
-    TRY(tensor_to_r(scope, &outputs[i], int64_form_from_r(args[5]), &array));
+    TRY(tensor_to_r(scope, &outputs[i], form, &array));
     SET_VECTOR_ELT(results, i, array);
     tensor_release(&outputs[i]);
   }
   return scope_return(scope, results);
+}
+
+// (pointer, ports, a value for each, fetches, targets, int64 form, whether it is a prediction) -> a
+// list of arrays, or NULL if an operator is unknown, so that R can report them all
+Status entry_model_run(Scope *scope, const SEXP args[]) {
+  return model_run_from_r(scope, args[0], args[1], args[2], args[3], args[4],
+                          int64_form_from_r(args[5]), Rf_asLogical(args[6]) == TRUE);
 }

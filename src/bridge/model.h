@@ -2,6 +2,7 @@
 #ifndef THAW_BRIDGE_MODEL_H
 #define THAW_BRIDGE_MODEL_H
 
+#include "bridge/arrays.h"
 #include "bridge/scope.h"
 #include "runtime/model.h"
 
@@ -21,5 +22,9 @@ MUST_USE Status port_descriptions(Scope *scope, SEXP ports, Tensor **description
 
 // Converts a value for each port, and checks its shape. The scope releases the tensors.
 MUST_USE Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs);
+
+// Returns from the scope an array for each fetch, or NULL if an operator is unknown.
+MUST_USE Status model_run_from_r(Scope *scope, SEXP pointer, SEXP ports, SEXP values, SEXP fetches,
+                                 SEXP targets, Int64Form form, bool is_prediction);
 
 #endif

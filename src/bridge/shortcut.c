@@ -38,7 +38,6 @@ Status entry_model_take_shortcut(Scope *scope, const SEXP args[]) {
   if (args[1] == R_NilValue || !model_is_open(args[0]) || !suits(args[1], args[2])) return OK;
   SEXP values = scope_keep(scope, Rf_allocVector(VECSXP, 1));
   SET_VECTOR_ELT(values, 0, args[2]);
-  return entry_model_run(scope, (SEXP[]){args[0], list_element(args[1], "ports"), values,
-                                         list_element(args[1], "fetches"), R_NilValue,
-                                         list_element(args[1], "int64")});
+  return model_run_from_r(scope, args[0], list_element(args[1], "ports"), values,
+                          list_element(args[1], "fetches"), R_NilValue, INT64_AS_DOUBLE, true);
 }
