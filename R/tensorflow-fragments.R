@@ -16,8 +16,9 @@ new_graph_writer <- function(slots, freezes = FALSE, function_names = character(
 }
 
 # Gives the fragment's results. Nodes without inputs wait for `anchor`, which keeps them in the frame
-# of a TensorFlow 1 loop.
-write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anchor = NULL) {
+# of a TensorFlow 1 loop. `written` has, by slot, the values of variables that are already there.
+write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anchor = NULL,
+                           written = list()) {
   values <- vector("list", length(fragment$nodes))
   at <- function(references) {
     references <- matrix(as.integer(references), nrow = 2)
@@ -29,7 +30,7 @@ write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anch
     spec <- fragment$nodes[[i]]
     spec$name <- paste0(prefix, spec$name)
     values[[i]] <- if (!is.null(spec$slot)) {
-      list(list(variable = writer$slots[[spec$slot]]))
+      list(written[[spec$slot]] %||% list(variable = writer$slots[[spec$slot]]))
     } else if (!is.null(spec$inner)) {
       write_inner_model(writer, nodes, spec, at(spec$inputs))
     } else {

@@ -44,6 +44,7 @@ patched_graph <- function(model, meta, slots = model$slots) {
   patch$edits <- written_edits(model)
   patch$definitions <- output_definitions(meta, signatures)
   graph$node <- patch_nodes(patch, graph$node, "")$nodes
+  if (model$container == "GraphDef") graph$node <- drop_bypassed(graph$node, model)
   for (i in seq_along(functions)) {
     arguments <- field_of(open_messages(signatures[[i]]$input_arg, "ArgDef"), "name")
     returns <- open_messages(functions[[i]]$ret, "TextEntry")
@@ -54,6 +55,18 @@ patched_graph <- function(model, meta, slots = model$slots) {
   library$`function` <- c(functions, patch$functions$all)
   if (length(library$`function`) > 0) graph$library <- library
   graph
+}
+
+# In a bare graph, a node that a converter left with no use would be taken for an output.
+drop_bypassed <- function(nodes, model) {
+  bypassed <- unlist(lapply(model$edits, function(edit) if (edit$graph == "") edit$bypassed))
+  while (length(bypassed) > 0) {
+    used <- input_node(c(unlist(lapply(nodes, `[[`, "input")), model$outputs$tensor))
+    is_unused <- field_of(nodes, "name") %in% setdiff(bypassed, used)
+    if (!any(is_unused)) break
+    nodes <- nodes[!is_unused]
+  }
+  nodes
 }
 
 # The names of the outputs of the ops and functions that the file describes and thaw's table may not.
@@ -91,6 +104,26 @@ patch_nodes <- function(patch, messages, graph, arguments = character()) {
   apply_edits(patch, nodes, edits, new_node_list(c(arguments, names), nzchar(graph)))
 }
 
+# By slot, the weights of an edit that are constants of its match. Those stay in the file, under
+# their own names and swapped back.
+matched_weights <- function(patch, nodes, edit, anchor) {
+  slots <- paste0(edit$graph, if (nzchar(edit$graph)) "/" else "", edit$bypassed, recycle0 = TRUE)
+  is_used <- slots %in% patch$constants & slots %in% field_of(edit$fragment$nodes, "slot")
+  Map(slots[is_used], edit$bypassed[is_used], f = function(slot, name) {
+    dtype <- patch$slots[[slot]]$dtype
+    value <- written_outputs(nodes, name, "Const", dtype)[[1]]
+    axes <- patch$model$file_axes[slot][[1]]
+    if (is.null(axes)) {
+      return(value)
+    }
+    order <- constant_node(paste0(name, "/axes"), array(order(axes) - 1L), "int32")
+    order$input <- anchor
+    inputs <- c(list(value), written_outputs(nodes, append_node(nodes, order), "Const", "int32"))
+    spec <- list(name = paste0(name, "/swapped"), op = "Transpose", types = list(value["dtype"]))
+    write_op(patch, nodes, spec, inputs, anchor)[[1]]
+  })
+}
+
 # Each replaced node becomes an IdentityN of its fragment's results, and so keeps its name.
 apply_edits <- function(patch, nodes, edits, added) {
   names <- field_of(nodes, "name")
@@ -108,7 +141,8 @@ apply_edits <- function(patch, nodes, edits, added) {
     dtypes <- field_of(lapply(parameters, function(node) node$types[[1]]), "dtype")
     anchor <- if (!added$in_function && length(inputs) > 0) paste0("^", input_node(inputs[[1]]))
     arguments <- unname(Map(list, input = inputs, dtype = dtypes))
-    results <- write_fragment(patch, added, edit$fragment, arguments, anchor = anchor)
+    written <- matched_weights(patch, added, edit, anchor)
+    results <- write_fragment(patch, added, edit$fragment, arguments, "", anchor, written)
     results <- lapply(results, write_handle, patch, added, anchor)
 
     controls <- Filter(is_control_input, nodes[[place]]$input)

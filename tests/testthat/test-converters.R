@@ -146,6 +146,17 @@ test_that("a transposed weight is swapped back for other nodes", {
   )
 })
 
+test_that("a converted graph is written with its own outputs and weights", {
+  layer <- dense_layer(transpose = list(c(1, 2)), transpose_b = TRUE)
+  local_converter("dense", dense_topology, layer)
+  path <- withr::local_tempfile(fileext = ".pbtxt")
+  write_model(dense_model(), path)
+  register_converter("dense", NULL)
+  model <- read_model(path)
+  expect_equal(predict(model, dense_input), dense_answer)
+  expect_equal(get_tensor(model_variables(model), "kernel"), dense_kernel)
+})
+
 test_that("a transform is applied once, and may change the shape", {
   layer <- dense_layer(f = function(w) 2 * t(w), transpose_b = TRUE)
   local_converter("dense", dense_topology, layer)
