@@ -20,6 +20,8 @@ prepare_request.thaw_cntk_model <- function(model, inputs, outputs) {
     ports = join_ports(encoded_ports(request$ports, fed, encoded), steps_ports(names(steps))),
     values = unname(c(lapply(encoded, `[[`, "data"), lapply(steps, `[[`, "steps"))),
     fetches = c(data_tensors, node_tensor(wanted_steps)),
+    unpadded = request$fetches,
+    steps = unname(lapply(steps, `[[`, "steps")[fetched$steps]),
     decode = function(arrays) {
       results <- rlang::set_names(arrays[seq_along(outputs)], outputs)
       for (i in which(is_sequence)) {

@@ -97,7 +97,7 @@ find_classes <- function(labels, objective, known) {
   levels
 }
 
-# Gives the `values` of one output's target, and for sequences the `weights` of their padded steps.
+# Gives the `values` of one output's target, and for sequences the matrix of their `steps`.
 encode_target <- function(y, objective) {
   if (is.data.frame(y)) y <- frame_matrix(y)
   check_complete(y, "y")
@@ -135,7 +135,6 @@ check_class_numbers <- function(y, count) {
   }
 }
 
-# The weights make the loss a mean over the steps that are there.
 encode_sequence_target <- function(sequences, objective) {
   objective$shape <- objective$shape[-2]
   sequences <- lapply(sequences, function(y) encode_target(y, objective)$values)
@@ -144,7 +143,7 @@ encode_sequence_target <- function(sequences, objective) {
     abort_thaw("shape", "The steps of all sequences in {.arg y} must have one shape.", arg = "y")
   }
   padded <- pad_sequences(sequences, sample[[1]], filler = 0)
-  list(values = padded$data, weights = padded$steps / mean(padded$steps))
+  list(values = padded$data, steps = padded$steps)
 }
 
 check_complete <- function(x, arg) {

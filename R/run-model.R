@@ -36,7 +36,8 @@ run_model <- function(model, inputs = list(), outputs = NULL, targets = NULL, in
 
 # Turns the names and values that a user gives into the graph's. The result has `ports`, a `value`
 # for each, the tensors to fetch (`fetches`), and a function that makes the user's named list from
-# their arrays (`decode`).
+# their arrays (`decode`). A format with sequences adds, for each output, its tensor before the gaps
+# are zeroed (`unpadded`), and the matrix of its `steps` if the inputs tell it.
 prepare_request <- function(model, inputs, outputs) UseMethod("prepare_request")
 
 #' @export

@@ -19,12 +19,16 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   outputs <- vapply(task$objectives, `[[`, "", "output")
   inputs <- c(examples$inputs, training_switches(model, examples$inputs, outputs, !is.null(updates)))
   request <- prepare_request(model, inputs, outputs)
-  request$fetches <- c(request$fetches[seq_along(outputs)], updates$own_gradients)
+  # A loss must see how its prediction was made, and gives the gaps of sequences no weight.
+  fetches <- if (length(examples$y) > 0) request$unpadded %||% request$fetches else request$fetches
+  request$fetches <- c(fetches[seq_along(outputs)], updates$own_gradients)
   check_ops_known(model, request)
   is_batched <- lengths(lapply(request$values, dim)) > 0
   fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
   columns <- new_columns(request, is_batched)
-  objectives <- lapply(task$objectives, objective_spec, examples, columns, task$loss_settings)
+  objectives <- lapply(seq_along(outputs), function(i) {
+    objective_spec(task$objectives[[i]], request$steps[[i]], examples, columns, task$loss_settings)
+  })
 
   spec <- list(
     model = subgraph(model, request$ports$tensor, request$fetches),
@@ -63,13 +67,13 @@ add_column <- function(columns, name, value, dtype) {
   length(columns$values)
 }
 
-objective_spec <- function(objective, examples, columns, settings) {
+objective_spec <- function(objective, steps, examples, columns, settings) {
   spec <- c(objective["factor"], settings)
   dtype <- if (identical(objective$dtype, "float64")) "float64" else "float32"
   weights <- if (!is.null(examples$weights)) as.array(examples$weights)
   if (!is.null(objective$loss)) {
     target <- encode_target(examples$y[[objective$output]], objective)
-    if (!is.null(target$weights)) weights <- target$weights * (examples$weights %||% 1)
+    steps <- common_steps(steps, target$steps)
     if (is.function(objective$loss)) {
       spec$custom <- subgraph(custom_loss_model(objective, target$values))
     } else {
@@ -78,8 +82,18 @@ objective_spec <- function(objective, examples, columns, settings) {
     target_dtype <- spec$custom$model$inputs$dtype[[1]] %||% dtype
     spec$target <- add_column(columns, "y", target$values, target_dtype)
   }
+  # These weights make the loss a mean over the steps that are there.
+  if (!all(steps)) weights <- steps / mean(steps) * (examples$weights %||% 1)
   if (!is.null(weights)) spec$weights <- add_column(columns, "sample_weight", weights, dtype)
   spec
+}
+
+# Either may be NULL.
+common_steps <- function(of_output, of_target) {
+  if (!is.null(of_output) && !is.null(of_target) && !identical(of_output, of_target)) {
+    abort_thaw("shape", "Each sequence in {.arg y} must be as long as its input.", arg = "y")
+  }
+  of_output %||% of_target
 }
 
 # A TensorFlow 1 graph may have a bool that puts it in its training form. It is left off if it would

@@ -45,15 +45,18 @@ test_that("callbacks run once each in the file's order, and functions once for e
   steps <- 0
   half <- function(inputs, name, state) {
     calls[[name]] <<- c(calls[[name]], inputs[[1]]$shape)
-    user_function(inputs, function(x) {
+    forward <- function(x) {
       steps <<- steps + 1
       x / 2
-    })
+    }
+    user_function(inputs, forward, backward = function(gradient, x) gradient / 2)
   }
   model <- read_model(do.call(cntk_bytes, parts), callbacks = list(Half = half))
   expect_identical(calls, list(outside = c(NA, NA, 2L), kept = c(NA, NA, 2L)))
   expect_identical(predict(model, list(matrix(4, 3, 2))), list(matrix(c(4, 6, 7), 3, 2)))
   expect_identical(steps, 3)
+  gradient <- model_gradients(model, list(x = list(matrix(4, 3, 2), matrix(4, 1, 2))), wrt = "x")
+  expect_identical(gradient$x, list(matrix(c(1.75, 1.5, 1), 3, 2), matrix(1, 1, 2)))
 })
 
 test_that("a function gets padded sequences, and may give one value for each", {

@@ -12,6 +12,16 @@ test_that("models give CNTK's answers", {
   }
 })
 
+test_that("models give CNTK's gradients", {
+  for (name in fixture_names()) {
+    model <- read_model(cntk_fixture(name))
+    for (run in Filter(function(run) !is.null(run$of), cntk_runs(name))) {
+      got <- model_gradients(model, run$inputs, run$of, names(run$gradients))
+      expect_equal(got, run$gradients, tolerance = 1e-4, label = name)
+    }
+  }
+})
+
 test_that("an unchanged model is written as it was read", {
   path <- withr::local_tempfile()
   for (name in setdiff(dir(test_path("fixtures", "cntk")), "file-large-layout")) {

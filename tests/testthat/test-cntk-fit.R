@@ -1,0 +1,47 @@
+first_loss <- function(...) fit_history(fit(..., shuffle = FALSE))$loss
+
+scorer <- function() {
+  cntk_model(
+    cntk_input("x", 2, axes = 2), cntk_parameter("w", diag(2)),
+    cntk_function("y", "Times", c("w", "x"), outputRank = cntk_size(1))
+  )
+}
+
+test_that("scores on a sequence axis are taken for logits, and gaps do not count", {
+  x <- rbind(c(2, -1), c(0.5, 0.25), c(3, 4))
+  labels <- diag(2)[c(1, 2, 2), ]
+  expected <- mean(log(rowSums(exp(x))) - rowSums(x * labels))
+  split <- function(x) list(x[1:2, ], x[3, , drop = FALSE])
+  loss <- "categorical_crossentropy"
+  expect_equal(first_loss(scorer(), x, labels, loss), expected, tolerance = 1e-6)
+  expect_equal(first_loss(scorer(), split(x), split(labels), loss), expected, tolerance = 1e-6)
+  expect_error(fit(scorer(), split(x), rev(split(labels)), loss), class = "thaw_shape_error")
+})
+
+test_that("a loss node that is a sequence is a mean over its steps", {
+  x <- list(matrix(1:4, 2), matrix(5:6, 1))
+  expect_equal(first_loss(scorer(), x, loss = "y"), mean(1:6), tolerance = 1e-6)
+})
+
+test_that("a checkpoint trains on its own loss, and is written with what it learned", {
+  model <- read_model(cntk_fixture("checkpoint-adam"))
+  run <- cntk_runs("checkpoint-adam")[[1]]
+  trained <- fit(model, run$inputs$x, run$inputs$labels, "loss", learning_rate = 0.05, epochs = 20)
+  losses <- fit_history(trained)$loss
+  expect_equal(losses[[1]], mean(run$outputs$loss), tolerance = 1e-5)
+  expect_lt(losses[[20]], losses[[1]] / 2)
+  path <- withr::local_tempfile()
+  write_model(trained, path)
+  expect_identical(predict(read_model(path), run$inputs$x), predict(trained, run$inputs$x))
+})
+
+test_that("dropout is on only while training", {
+  model <- cntk_model(
+    cntk_input("x", 1), cntk_parameter("w", array(1)),
+    cntk_function("product", "ElementTimes", c("x", "w")),
+    cntk_function("y", "Dropout", ".product", dropoutRate = 0.5)
+  )
+  ones <- matrix(1, 8)
+  expect_identical(predict(model, ones), ones)
+  expect_identical(first_loss(model, ones, ones), 1) # Each output is 0 or 2.
+})
