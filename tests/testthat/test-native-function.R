@@ -15,6 +15,7 @@ test_that("another package can supply an op from C", {
   x <- matrix(1:4, 2)
   cube <- round_trip(custom_model(op = "Cube", attrs = text_attrs(scale = "f: 2")))
   expect_equal(predict(cube, x), 2 * x^3)
+  expect_equal(model_gradients(cube, list(x = x), of = "y", wrt = "x")$x, 6 * x^2)
   sums <- custom_model(op = "RowSums")
   expect_equal(model_outputs(sums)$shape, list(NA_integer_))
   expect_equal(run_model(sums, list(x = x))$y, array(c(4, 6)))

@@ -46,6 +46,20 @@ test_that("a result that does not fit is refused", {
   expect_no_leak(try(predict(model, matrix(1, 3, 2)), silent = TRUE))
 })
 
+test_that("`backward` gets a gradient for each output, and its results are checked", {
+  x <- graph_input("x", c(NA, 2))
+  value <- matrix(1:4, 2)
+  gradient_with <- function(backward) {
+    y <- user_function(list(x, 3L), function(x, n) list(x^n, 2 * x), backward, outputs = list(x, x))
+    model_gradients(build_model(list(y = y[[1]] - y[[2]])), list(x = value), "y", "x")$x
+  }
+  backward <- function(dy, x, n) list(dy[[1]] * n * x^(n - 1) + 2 * dy[[2]], NULL)
+  expect_equal(gradient_with(backward), 3 * value^2 - 2)
+  expect_error(gradient_with(function(...) list(1:3, NULL)), "shape", class = "thaw_udf_error")
+  expect_error(gradient_with(function(...) value), "2 results", class = "thaw_udf_error")
+  expect_error(gradient_with(NULL), "backward", class = "thaw_unsupported_error")
+})
+
 test_that("a closure may run its own model", {
   model <- closure_model(function(x) if (x[[1]] > 0) predict(model, x - 1) + 10 else x)
   expect_equal(predict(model, matrix(2, 1, 2)), matrix(20, 1, 2))
