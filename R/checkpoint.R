@@ -46,7 +46,12 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
   } else {
     check_has_tensors(reader, names, "tensor")
   }
+  local_progress("Reading", reader$path, checkpoint_size(reader))
   stats::setNames(read_tensors(reader, names, int64), names)
+}
+
+checkpoint_size <- function(reader) {
+  sum(file.size(c(reader$path, files_after(reader$path, paste0("([.]data)?", shard_suffix)))), na.rm = TRUE)
 }
 
 # Any file at all may have been named, where a V1 checkpoint is the only kind that stands alone.

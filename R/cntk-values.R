@@ -70,3 +70,17 @@ needed_cntk_inputs <- function(model, inputs, fetched, fed = character()) {
   lacking <- setdiff(intersect(facts$steps, reached), facts$steps[is_read])
   select_ports(inputs, sort(c(which(is_read), match(lacking, facts$steps))))
 }
+
+# CNTK has no scopes. A layer is taken to run from one product, pooling or loop up to the next, and
+# goes by the last name in it, or else by its first uid.
+#' @export
+step_names.thaw_cntk_model <- function(model, names, ops) {
+  values <- model$values
+  is_named <- values$is_computed & nzchar(values$name)
+  labels <- values$name[is_named][match(names, values$node[is_named])]
+  starts_layer <- grepl("Times$|Convolution|Pooling|RNNStack|Recurrence", ops) &
+    ops != "ElementTimes" & !duplicated(names)
+  layers <- split(seq_along(names), cumsum(starts_layer))
+  label_of <- function(steps) c(rev(stats::na.omit(labels[steps])), names[steps])[[1]]
+  rep(make.unique(vapply(layers, label_of, ""), "_"), lengths(layers))
+}

@@ -40,7 +40,7 @@ format_weights <- function(store) {
   values <- sum(vapply(listing$shape, prod, 0), na.rm = TRUE)
   unrestored <- sum(!vapply(store_variables(store), variable_has_value, NA))
   paste0(
-    "Variables: ", count, ", with ", format(values, big.mark = ",", scientific = FALSE),
+    "Variables: ", count, ", with ", format_count(values),
     " values (", format_bytes(sum(listing$bytes, na.rm = TRUE)), ")",
     if (unrestored > 0) paste0("; ", unrestored, " not restored")
   )

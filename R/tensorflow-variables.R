@@ -16,7 +16,9 @@ load_variables <- function(model, slots, reader) {
   owner[is.na(owner)] <- which(is.na(owner))
   is_owner <- owner == seq_along(owner)
   variables <- vector("list", length(owner))
-  variables[is_owner] <- lapply(which(is_owner), new_slot_variable, slots, reader)
+  for (i in cli::cli_progress_along(owner, "Reading variables")) {
+    if (is_owner[[i]]) variables[[i]] <- new_slot_variable(i, slots, reader)
+  }
   bind_slots(model, rlang::set_names(variables[owner], slots$slot))
 
   # What a SavedModel does not restore is plumbing, such as the path of an asset.

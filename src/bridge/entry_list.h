@@ -92,6 +92,9 @@ X(model_is_open, 1)
 X(model_bind, 2)
 X(model_run, 7)
 
+// model_outline.c
+X(model_outline, 4)
+
 // model_survey.c
 X(model_has_values, 2)
 X(model_node_names, 1)

@@ -8,17 +8,12 @@
 #include "tensor/strided.h"
 #include "tensorflow/export_attr.h"
 
-static void free_module(void *module) {
-  module_free(module);
-}
-
 // (a named list of attributes, their kinds) -> a list with the raw AttrValue of each
 Status entry_attr_messages(Scope *scope, const SEXP args[]) {
   Module *module;
   Graph *graph;
   Node *node;
-  TRY_ALLOC(module = ARENA_NEW(scope_arena(scope), Module, 1));
-  TRY(scope_defer(scope, free_module, module));
+  TRY(scope_module(scope, &module));
   TRY(module_add_graph(module, NULL, &graph));
   TRY(graph_add_node(graph, 0, &node));
   TRY(attrs_from_r(scope, args[0], args[1], node));

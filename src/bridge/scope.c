@@ -72,6 +72,15 @@ Status scope_tensors(Scope *scope, int64_t count, Tensor **tensors) {
   return scope_defer(scope, release_tensors, array);
 }
 
+static void free_module(void *module) {
+  module_free(module);
+}
+
+Status scope_module(Scope *scope, Module **module) {
+  TRY_ALLOC(*module = ARENA_NEW(&scope->arena, Module, 1));
+  return scope_defer(scope, free_module, *module);
+}
+
 static SEXP run_body(void *data) {
   Scope *scope = data;
   scope->status = scope->body(scope, scope->data);

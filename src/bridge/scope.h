@@ -7,7 +7,7 @@
 #include <Rinternals.h>
 
 #include "base/arena.h"
-#include "tensor/tensor.h"
+#include "graph/graph.h"
 
 typedef struct Scope Scope;
 
@@ -31,6 +31,9 @@ MUST_USE Status scope_defer(Scope *scope, void (*release)(void *resource), void 
 
 // Zeroed tensors that are released when the scope ends.
 MUST_USE Status scope_tensors(Scope *scope, int64_t count, Tensor **tensors);
+
+// An empty module that is freed when the scope ends.
+MUST_USE Status scope_module(Scope *scope, Module **module);
 
 // Runs `body` in a scope of its own, while engine code is on the stack. An R error or interrupt
 // inside it becomes ERROR_UNWINDING, and carries on once the entry point has returned that.

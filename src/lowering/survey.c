@@ -2,28 +2,34 @@
 
 #include "ops/basic.h"
 
-static void describe_in(Builder *b, Lowering *lowering, const Request *request,
-                        const Tensor *inputs, Tensor *descriptions) {
+static void build_in(Builder *b, Lowering *lowering, const Request *request, const Tensor *inputs) {
   Value *feeds = BUILDER_NEW(b, Value, request->feed_count);
   Value *results = BUILDER_NEW(b, Value, request->fetch_count);
   if (!builder_ok(b)) return;
   for (int32_t i = 0; i < request->feed_count; i++) feeds[i] = op_parameter(b, &inputs[i]);
   lower_request(b, lowering, request, feeds, results);
-  for (int32_t i = 0; i < request->fetch_count; i++) {
-    descriptions[i] = tensor_describe(value_type(results[i]));
-  }
+  b->graph->results.items = results;
+  b->graph->results.count = b->graph->results.capacity = request->fetch_count;
+}
+
+Status survey_build(const Source *source, const Request *request, const Tensor *inputs,
+                    Observer *observer, Module *module, Graph **graph) {
+  TRY(module_add_graph(module, NULL, graph));
+  Builder builder = {.graph = *graph};
+  build_in(&builder, &(Lowering){.source = source, .observer = observer}, request, inputs);
+  return builder.status;
 }
 
 Status survey_describe(const Source *source, const Request *request, const Tensor *inputs,
                        Observer *observer, Tensor *descriptions) {
   Module module = {0};
-  Builder builder = {0};
-  Lowering lowering = {.source = source, .observer = observer};
-  if (builder_check(&builder, module_add_graph(&module, NULL, &builder.graph))) {
-    describe_in(&builder, &lowering, request, inputs, descriptions);
+  Graph *graph;
+  Status status = survey_build(source, request, inputs, observer, &module, &graph);
+  for (int32_t i = 0; i < request->fetch_count && status == OK; i++) {
+    descriptions[i] = tensor_describe(value_type(graph->results.items[i]));
   }
   module_free(&module);
-  return builder.status;
+  return status;
 }
 
 typedef struct {

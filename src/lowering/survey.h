@@ -9,6 +9,10 @@
 MUST_USE Status survey_describe(const Source *source, const Request *request, const Tensor *inputs,
                                 Observer *observer, Tensor *descriptions);
 
+// The core graph behind survey_describe(), in a module of the caller's. It is not for running.
+MUST_USE Status survey_build(const Source *source, const Request *request, const Tensor *inputs,
+                             Observer *observer, Module *module, Graph **graph);
+
 typedef VECTOR(Node *) NodeList;
 
 // Lists every node that the request might run, those of functions included.

@@ -52,7 +52,7 @@ def prepare(folder: Path) -> None:
     model = tf_keras.Sequential([tf_keras.layers.Dense(n, "tanh") for n in (5, 2)])
     call = tf.function(lambda x: tf.identity(model(x), "y"))
     frozen = convert_variables_to_constants_v2(call.get_concrete_function(tf.TensorSpec((None, 4))))
-    tf.io.write_graph(frozen.graph.as_graph_def(), folder, "frozen.pb", as_text=False)
+    tf.io.write_graph(frozen.graph.as_graph_def(), str(folder), "frozen.pb", as_text=False)
     save_meta_graph(folder)
     save_table(folder)
 

@@ -1,0 +1,143 @@
+#' Draw a model or a variable
+#'
+#' A model is drawn as its layers, in the order that they run, with the shape of each one's result.
+#' Neighbours are joined by the scopes or the first words of their names until at most `boxes` are
+#' left. A darker box has more parameters.
+#'
+#' A variable is drawn as its values: spikes for a vector, and otherwise a heat map with the last
+#' axis across and all others down.
+#'
+#' @param x A model, as from [read_model()], or a variable, as from [get_variable()].
+#' @param boxes The most boxes to draw.
+#' @param main The title.
+#' @param ... Must be empty.
+#' @returns `x`, invisibly.
+#' @seealso [summary.thaw_model()]
+#' @examples
+#' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
+#' plot(model)
+#' plot(get_variable(model_variables(model), "hidden/kernel"))
+#' @export
+plot.thaw_model <- function(x, ..., boxes = 36, main = x$format) {
+  check_dots_unused(...)
+  check_count(boxes, min = 2)
+  layers <- collapse_steps(model_steps(x), boxes)
+  old <- graphics::par(mar = c(0.5, 0.5, 2, 0.5), xpd = NA)
+  on.exit(graphics::par(old))
+  graphics::plot.new()
+  graphics::title(main)
+  if (length(layers$layer) > 0) {
+    layout <- snake_layout(length(layers$layer))
+    graphics::plot.window(c(0.5, max(layout$x) + 0.5), c(max(layout$y, 4) + 0.5, 0.5), xaxs = "i")
+    draw_edges(layers, layout)
+    draw_boxes(layers, layout)
+  }
+  invisible(x)
+}
+
+# Only neighbours are joined, so the groups keep the steps' order and form no cycle.
+collapse_steps <- function(steps, boxes) {
+  is_input <- steps$op == "input"
+  runs_of <- function(labels) {
+    cumsum(is_input | labels != c("", labels)[seq_along(labels)] | c(TRUE, is_input)[seq_along(labels)])
+  }
+  scopes <- scope_of(steps, 1)
+  first_words <- function(count) {
+    words <- sub(sprintf("^(([^_]+_){%d}[^_]+)_.*", count - 1), "\\1", scopes)
+    ifelse(is_input, scopes, words)
+  }
+  for (labels in c(list(scopes), lapply(3:2, first_words))) {
+    runs <- runs_of(labels)
+    if (max(runs, 0) <= boxes) {
+      return(group_steps(steps, labels, runs))
+    }
+  }
+  chunks <- (runs - 1) %/% ceiling(max(runs) / boxes)
+  span <- function(labels) paste(unique(labels[c(1, length(labels))]), collapse = " to ")
+  group_steps(steps, stats::ave(labels, chunks, FUN = span), chunks)
+}
+
+# Down the first column, up the second, and so on, so that neighbours stay side by side.
+snake_layout <- function(count, most_rows = 12) {
+  rows <- ceiling(count / ceiling(count / most_rows))
+  column <- (seq_len(count) - 1) %/% rows
+  row <- (seq_len(count) - 1) %% rows
+  list(x = column + 1, y = ifelse(column %% 2 == 0, row + 1, rows - row))
+}
+
+box_size <- c(x = 0.36, y = 0.34) # From the centre to the edge.
+
+draw_edges <- function(layers, layout) {
+  for (to in seq_along(layers$layer)) {
+    for (from in layers$inputs[[to]]) {
+      x <- layout$x[c(from, to)]
+      y <- layout$y[c(from, to)]
+      if (x[[1]] != x[[2]]) {
+        x <- x + c(1, -1) * sign(diff(x)) * box_size[["x"]]
+      } else if (abs(diff(y)) == 1) {
+        y <- y + c(1, -1) * sign(diff(y)) * box_size[["y"]]
+      } else {
+        # Around the boxes in between, and further out for a longer skip.
+        bulge <- 0.13 * (1 - 1 / abs(diff(y))) * sinpi(seq(0, 1, length.out = 30))^0.5
+        x <- x[[1]] + box_size[["x"]] + bulge
+        y <- seq(y[[1]], y[[2]], length.out = 30)
+      }
+      last <- length(x)
+      graphics::lines(x, y, col = "grey40")
+      graphics::arrows(x[[last - 1]], y[[last - 1]], x[[last]], y[[last]], 0.05, col = "grey40")
+    }
+  }
+}
+
+draw_boxes <- function(layers, layout) {
+  shades <- grDevices::colorRampPalette(c("#EAF2FB", "#86B6E2"))(10)
+  weight <- ceiling(10 * sqrt(layers$parameters / max(layers$parameters, 1)))
+  fill <- ifelse(layers$operators == "input", "#FDF0D5", c("white", shades)[weight + 1])
+  graphics::rect(
+    layout$x - box_size[["x"]], layout$y - box_size[["y"]],
+    layout$x + box_size[["x"]], layout$y + box_size[["y"]],
+    col = fill, border = "grey30"
+  )
+  names <- strtrim(printable(layers$layer), 40)
+  counts <- ifelse(layers$parameters > 0, paste0("  ", trimws(format_count(layers$parameters))), "")
+  details <- paste0(layers$shape, counts)
+  widest <- max(graphics::strwidth(names, font = 2), 0.85 * graphics::strwidth(details))
+  size <- min(1, 1.9 * box_size[["x"]] / widest, 0.5 * box_size[["y"]] / abs(graphics::strheight("M")))
+  offset <- 0.42 * box_size[["y"]]
+  graphics::text(layout$x, layout$y - offset, names, font = 2, cex = size)
+  graphics::text(layout$x, layout$y + offset, details, cex = 0.85 * size)
+}
+
+#' @rdname plot.thaw_model
+#' @export
+plot.thaw_variable <- function(x, ..., main = paste(x$name, format_shape(x$shape))) {
+  check_dots_unused(...)
+  values <- as.array(x)
+  if (!(is.numeric(values) || is.logical(values)) || !any(is.finite(values))) {
+    abort_thaw("dtype", "Can't draw {.code {printable(x$name)}}, which holds no real numbers.")
+  }
+  limit <- max(abs(values[is.finite(values)]), .Machine$double.eps)
+  main <- if (is.character(main)) printable(main) else main
+  if (length(dim(values)) < 2) {
+    limits <- range(0, values, finite = TRUE)
+    graphics::plot(c(values), type = "h", ylim = limits, main = main, xlab = "index", ylab = "value")
+    graphics::abline(h = 0, col = "grey60")
+  } else {
+    draw_heat_map(matrix(aperm(values), nrow = utils::tail(dim(values), 1)), limit, main)
+  }
+  invisible(x)
+}
+
+# `values` has a row for each index of the variable's last axis.
+draw_heat_map <- function(values, limit, main) {
+  colours <- grDevices::hcl.colors(101, "Blue-Red 3")
+  edges <- lapply(dim(values), function(size) 0:size + 0.5)
+  graphics::image(
+    edges[[1]], edges[[2]], values,
+    zlim = c(-limit, limit), ylim = rev(range(edges[[2]])), col = colours, axes = FALSE,
+    useRaster = length(values) > 1e4, main = main, xlab = "last axis", ylab = "other axes",
+    sub = sprintf("blue is %.3g, and red %.3g", -limit, limit)
+  )
+  for (side in 1:2) graphics::axis(side, unique(pmax(1, round(pretty(c(1, dim(values)[[side]]))))))
+  graphics::box()
+}
