@@ -166,6 +166,9 @@ typedef struct {
   // For `count` channels of the run's first pixel, the number of the tap with the first maximum.
   void (*first_maximum)(const PixelRun *run, int64_t channels, const float *input, int32_t *winners,
                         int64_t count);
+  // Adds each of `pooled`, which is at the run's first pixel, where its window's first maximum is.
+  void (*add_at_maxima)(const PixelRun *run, int64_t channels, const float *input,
+                        const float *pooled, float *target);
   // These add to `target`, one row after another.
   void (*add_scaled)(FloatRows target, FloatRows x, float factor, int64_t rows, int64_t count);
   void (*add_products)(FloatRows target, FloatRows a, FloatRows b, int64_t rows, int64_t count);

@@ -205,7 +205,13 @@ static void visit_gather(const void *context, const PixelRun *run, int32_t threa
 
 static void visit_scatter(const void *context, const PixelRun *run, int32_t thread) {
   (void)thread;
-  use_maxima(context, run, scatter_one);
+  const Pooling *p = context;
+  if (p->small->dtype == DTYPE_FLOAT32 && !p->params->overwrites) {
+    kernels()->add_at_maxima(run, p->channels, p->searched->f32,
+                             p->small->f32 + run->first * p->channels, p->large->f32);
+  } else {
+    use_maxima(p, run, scatter_one);
+  }
 }
 
 static Status walk_pooling(const Call *call, const Tensor *large, const Tensor *small,

@@ -51,6 +51,7 @@ const Kernels TABLE = {
     .pool_max = pool_max_kernel,
     .pool_sum = pool_sum_kernel,
     .first_maximum = first_maximum_kernel,
+    .add_at_maxima = add_at_maxima_kernel,
     .add_scaled = add_scaled_kernel,
     .add_products = add_products_kernel,
     .winograd_input = winograd_input_kernel,

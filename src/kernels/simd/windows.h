@@ -82,17 +82,39 @@ KERNEL void pool_sum_kernel(const PixelRun *run, int64_t channels, const float *
   slide(&(Sliding){PLAIN_SUM, run, channels, input, NULL, factor, &(Epilogue){0}, result});
 }
 
+// The number of the tap that has the first maximum, in each lane.
+INLINE Mask winning_taps(const PixelRun *run, int64_t channels, const float *input, int64_t lanes) {
+  Floats best = splat(-INFINITY);
+  Mask winner = {0};
+  for (int32_t tap = 0; tap < run->tap_count; tap++) {
+    const Floats next = load_up_to(input + run->taps[tap].pixel * channels, lanes);
+    const Mask wins = ~(next <= best) & ~is_nan(best);
+    best = choose(wins, next, best);
+    winner = (wins & tap) | (~wins & winner);
+  }
+  return winner;
+}
+
+KERNEL void add_at_maxima_kernel(const PixelRun *run, int64_t channels, const float *input,
+                                 const float *pooled, float *target) {
+  const PixelRun own = *run; // The compiler can tell that no store changes a copy.
+  for (int64_t pixel = 0; pixel < own.count; pixel++) {
+    for (int64_t channel = 0; channel < channels; channel += LANES) {
+      const int64_t at = pixel * own.step * channels + channel, lanes = channels - channel;
+      const Mask winner = winning_taps(&own, channels, input + at, lanes);
+      const Floats share = load_up_to(pooled + pixel * channels + channel, lanes);
+      for (int32_t tap = 0; tap < own.tap_count; tap++) {
+        float *sum = target + at + own.taps[tap].pixel * channels;
+        store_up_to(sum, load_up_to(sum, lanes) + choose(winner == tap, share, splat(0)), lanes);
+      }
+    }
+  }
+}
+
 KERNEL void first_maximum_kernel(const PixelRun *run, int64_t channels, const float *input,
                                  int32_t *winners, int64_t count) {
   for (int64_t i = 0; i < count; i += LANES) {
-    Floats best = splat(-INFINITY);
-    Mask winner = {0};
-    for (int32_t tap = 0; tap < run->tap_count; tap++) {
-      const Floats next = load_up_to(input + run->taps[tap].pixel * channels + i, count - i);
-      const Mask wins = ~(next <= best) & ~is_nan(best);
-      best = choose(wins, next, best);
-      winner = (wins & tap) | (~wins & winner);
-    }
+    const Mask winner = winning_taps(run, channels, input + i, count - i);
     if (count - i >= LANES) {
       memcpy(winners + i, &winner, sizeof winner);
     } else {
