@@ -82,7 +82,7 @@ as_variable_of <- function(value, name, dtype) {
 write_bundle <- function(variables, path, shards = 1) {
   dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
   prefix <- absolute_path(path)
-  local_progress("Writing", path, sum(.Call(c_variables_list, variables)$bytes, na.rm = TRUE))
+  local_file_progress("Writing", path, sum(.Call(c_variables_list, variables)$bytes, na.rm = TRUE))
   staged <- join_path(local_staging_folder(prefix), "new")
   # The number of shards is in the data files' names. If it stays the same, the new files first go
   # live under other names, which an index that claims one more shard leads to.

@@ -46,7 +46,7 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
   } else {
     check_has_tensors(reader, names, "tensor")
   }
-  local_progress("Reading", reader$path, checkpoint_size(reader))
+  local_file_progress("Reading", reader$path, checkpoint_size(reader))
   stats::setNames(read_tensors(reader, names, int64), names)
 }
 

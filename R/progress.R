@@ -1,6 +1,6 @@
 # Shows a line until the caller returns, if its file is large enough to keep a user waiting. `bytes`
 # is evaluated only when someone is watching.
-local_progress <- function(doing, path, bytes, frame = parent.frame()) {
+local_file_progress <- function(doing, path, bytes, frame = parent.frame()) {
   if (rlang::is_interactive() && bytes >= 1e8) {
     # A template of its own, as the caller's frame does not hold these.
     text <- gsub("([{}])", "\\1\\1", paste0(doing, " ", printable(path), " (", format_bytes(bytes), ")"))

@@ -47,7 +47,7 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
 
   file <- model_file(path)
   callbacks <- callbacks_for_load(callbacks, parent.frame())
-  local_progress("Reading", file$path %||% "the model", length(file$bytes))
+  local_file_progress("Reading", file$path %||% "the model", length(file$bytes))
   options <- list(
     signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks
   )

@@ -1,6 +1,6 @@
 test_that("only large files show progress, and their names stay text", {
   rlang::local_interactive()
-  work <- function(bytes) local_progress("Reading", "{model}", bytes)
+  work <- function(bytes) local_file_progress("Reading", "{model}", bytes)
   expect_silent(work(1e3))
   expect_match(capture_messages(work(2e8)), "Reading {model} (200 MB)", fixed = TRUE, all = FALSE)
 })
