@@ -2,6 +2,7 @@
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/identity.h"
 #include "ops/layout.h"
 #include "ops/reduce.h"
 #include "ops/search.h"
@@ -25,6 +26,15 @@ static void add_loss_and_backprop(Translation *t, Value likelihood, Value logits
   add_output(t, op_cast(b, op_subtract(b, op_softmax(b, logits, -1), labels), dtype));
 }
 
+// Zero, with a gradient. TensorFlow's gradient of the loss is always the softmax less the labels,
+// which is the true one only if they sum to 1, and this makes up the difference.
+static Value gradient_correction(Builder *b, Value logits, Value labels) {
+  const Value excess =
+      op_binary_number(b, BINARY_SUBTRACT, op_reduce_axis(b, REDUCE_SUM, labels, -1, false), 1);
+  const Value log_sum = op_log_sum_exp(b, logits, AXIS_BIT(1), false);
+  return op_multiply(b, excess, op_subtract(b, log_sum, op_stop_gradient(b, log_sum)));
+}
+
 static void translate_cross_entropy(Translation *t) {
   Builder *b = t->builder;
   const Value labels = op_widen(b, t->inputs[1]);
@@ -34,7 +44,9 @@ static void translate_cross_entropy(Translation *t) {
     logits = op_add(b, logits, op_zeros_like(b, labels));
   }
   const Value terms = op_multiply(b, labels, op_log_softmax(b, logits, -1));
-  add_loss_and_backprop(t, op_reduce_axis(b, REDUCE_SUM, terms, -1, false), logits, labels);
+  const Value likelihood = op_reduce_axis(b, REDUCE_SUM, terms, -1, false);
+  const Value correction = gradient_correction(b, logits, op_broadcast_like(b, labels, logits));
+  add_loss_and_backprop(t, op_add(b, likelihood, correction), logits, labels);
 }
 
 static void translate_sparse_cross_entropy(Translation *t) {
