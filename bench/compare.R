@@ -43,6 +43,12 @@ ratios <- figures[, peers, drop = FALSE] / figures[, "thaw"]
 
 table <- cbind(figures[, c("thaw", peers)], ratios)
 colnames(table) <- c("thaw", peers, paste0("x_", peers))
+# Two operations for each multiplication in the products and convolutions, done directly.
+gigaflop <- c(
+  "mlp@10000" = 0.988, "lstm@32" = 2.52, "transformer@8" = 6.98, "mobilenet_v2@8" = 4.81,
+  "resnet50@8" = 61.7
+)
+table <- cbind(table, "GFLOP/s" = 1000 * gigaflop[rownames(table)] / table[, "thaw"])
 table[] <- ifelse(is.na(table), "-", formatC(table, digits = 3, format = "fg"))
 print(noquote(table), right = TRUE, width = 120)
 
