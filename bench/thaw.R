@@ -9,23 +9,12 @@ source(file.path(here, "timing.R"), local = timing)
 suppressPackageStartupMessages(library(thaw))
 options(thaw.threads = timing$threads)
 
-# Only what make_models.py writes: version 1, row-major, and float32 or int32.
-read_npy <- function(path) {
-  file <- file(path, "rb")
-  on.exit(close(file))
-  readBin(file, "raw", 8)
-  header <- readChar(file, readBin(file, "integer", size = 2, endian = "little"))
-  shape <- scan(text = sub(".*[(](.*)[)].*", "\\1", header), sep = ",", quiet = TRUE)
-  type <- if (grepl("<i4", header, fixed = TRUE)) "integer" else "double"
-  aperm(array(readBin(file, type, prod(shape), size = 4, endian = "little"), rev(shape)))
-}
-
 time_model <- function(name) {
   model <- read_model(file.path(timing$root, name))
   for (batch in timing$batches(name)) {
-    x <- read_npy(timing$array_file(name, "x", batch))
+    x <- timing$read_npy(timing$array_file(name, "x", batch))
     case <- paste0(name, "@", batch)
-    wanted <- read_npy(timing$array_file(name, "y", batch))
+    wanted <- timing$read_npy(timing$array_file(name, "y", batch))
     stopifnot(abs(predict(model, x) - wanted) <= 1e-3 + 1e-2 * abs(wanted))
     timing$report(case, "thaw", function() predict(model, x))
   }

@@ -21,6 +21,17 @@ report <- function(case, peer, work, seconds = 1.5) {
 batches <- function(name) gsub("[^0-9]", "", dir(file.path(root, name), "^x[0-9]+[.]npy$"))
 array_file <- function(name, side, batch) file.path(root, name, paste0(side, batch, ".npy"))
 
+# Only what the Python benchmarks write: version 1, row-major, and float32 or int32.
+read_npy <- function(path) {
+  file <- file(path, "rb")
+  on.exit(close(file))
+  readBin(file, "raw", 8)
+  header <- readChar(file, readBin(file, "integer", size = 2, endian = "little"))
+  shape <- scan(text = sub(".*[(](.*[0-9]),?[)].*", "\\1", header), sep = ",", quiet = TRUE)
+  type <- if (grepl("<i4", header, fixed = TRUE)) "integer" else "double"
+  aperm(array(readBin(file, type, prod(shape), size = 4, endian = "little"), rev(shape)))
+}
+
 time_all <- function(time_model, time_checkpoint) {
   for (name in chosen) {
     is_model <- file.exists(file.path(root, name, "saved_model.pb"))
