@@ -9,10 +9,7 @@ write_as_file.thaw_built_model <- function(model, path) {
   writer <- new_graph_writer(model$slots)
   nodes <- new_node_list()
   inputs <- model$inputs
-  arguments <- unname(Map(inputs$name, inputs$dtype, inputs$shape, f = function(name, dtype, shape) {
-    node <- new_node(name, "Placeholder", dtype = dtype, attrs = list(shape = shape), kinds = "shape")
-    written_outputs(nodes, append_node(nodes, node), "Placeholder", dtype)[[1]]
-  }))
+  arguments <- unname(Map(write_input, list(nodes), inputs$name, inputs$dtype, inputs$shape))
   ends <- list(feeds = inputs$tensor, fetches = model$outputs$tensor)
   results <- write_fragment(writer, nodes, cut_fragment(model$fragment, ends), arguments)
   signature <- list(
@@ -38,6 +35,11 @@ write_as_file.thaw_built_model <- function(model, path) {
   )
   file <- list(saved_model_schema_version = 1L, meta_graphs = list(meta))
   write_saved_model(path, list(saved_model.pb = close_message(file, "SavedModel")), saved)
+}
+
+write_input <- function(nodes, name, dtype, shape) {
+  node <- new_node(name, "Placeholder", dtype = dtype, attrs = list(shape = shape), kinds = "shape")
+  written_outputs(nodes, append_node(nodes, node), "Placeholder", dtype)[[1]]
 }
 
 signature_entries <- function(ports, values) {
@@ -83,7 +85,8 @@ write_saver <- function(nodes, stateful, saved) {
   restore <- add("save/restore_all", "NoOp", paste0("^", field_of(definitions, "initializer_name")))
 
   collection <- function(key, items) {
-    list(key = key, value = list(bytes_list = list(value = lapply(items, close_message, "VariableDef"))))
+    messages <- lapply(items, close_message, "VariableDef")
+    list(key = key, value = list(bytes_list = list(value = messages)))
   }
   list(
     saver_def = list(

@@ -51,7 +51,8 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
 }
 
 checkpoint_size <- function(reader) {
-  sum(file.size(c(reader$path, files_after(reader$path, paste0("([.]data)?", shard_suffix)))), na.rm = TRUE)
+  shards <- files_after(reader$path, paste0("([.]data)?", shard_suffix))
+  sum(file.size(c(reader$path, shards)), na.rm = TRUE)
 }
 
 # Any file at all may have been named, where a V1 checkpoint is the only kind that stands alone.

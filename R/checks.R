@@ -83,5 +83,5 @@ nearest_names_hint <- function(name, known) {
   distance <- utils::adist(valid_text(name), valid_text(known), ignore.case = TRUE)
   nearest <- printable(known[utils::head(order(distance), 3)])
   hint <- paste0("Did you mean ", paste0("`", nearest, "`", collapse = " or "), "?")
-  c(i = gsub("([{}])", "\\1\\1", hint))
+  c(i = as_template(hint))
 }

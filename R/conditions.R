@@ -61,3 +61,6 @@ printable <- function(text) {
   text[controlled] <- encodeString(text[controlled])
   text
 }
+
+# A cli template that gives this text, whatever braces it holds.
+as_template <- function(text) gsub("([{}])", "\\1\\1", text)

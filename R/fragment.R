@@ -121,3 +121,36 @@ flatten_values <- function(results, is_parameter, slot_of, parameters = list()) 
   slots <- vapply(handles, function(value) slot_of(value$type$variable), "")
   list(fragment = new_fragment(walk, results, parameters, handles, slots), parameters = parameters)
 }
+
+# The part of a built model's fragment that lies between the `feeds` and the `fetches` of `ends`.
+cut_fragment <- function(fragment, ends) {
+  names <- vapply(fragment$nodes, `[[`, "", "name")
+  refer <- function(tensors) {
+    rbind(match(sub(":[0-9]+$", "", tensors), names), as.integer(sub(".*:", "", tensors)) + 1L)
+  }
+  # Each feed becomes a parameter of its own, ahead of the other nodes.
+  feeds <- refer(ends$feeds)
+  count <- ncol(feeds)
+  redirect <- function(references) {
+    references <- matrix(as.integer(references), nrow = 2)
+    feed <- match(paste(references[1, ], references[2, ]), paste(feeds[1, ], feeds[2, ]))
+    references[1, ] <- references[1, ] + count
+    references[, !is.na(feed)] <- rbind(feed, 1L)[, !is.na(feed)]
+    references
+  }
+  parameters <- rbind(seq_len(count), rep(1L, count))
+  nodes <- c(rep(list(list()), count), fragment$nodes)
+  for (i in seq_along(nodes)) nodes[[i]]$inputs <- redirect(nodes[[i]]$inputs)
+  prune_fragment(nodes, parameters, redirect(refer(ends$fetches)))
+}
+
+# Leaves out the nodes that no result needs. References are matrices here, with a column for each.
+prune_fragment <- function(nodes, parameters, results) {
+  is_needed <- seq_along(nodes) %in% c(parameters[1, ], results[1, ])
+  for (i in rev(seq_along(nodes))) if (is_needed[[i]]) is_needed[nodes[[i]]$inputs[1, ]] <- TRUE
+  places <- cumsum(is_needed)
+  renumber <- function(references) rbind(places[references[1, ]], references[2, ])
+  nodes <- nodes[is_needed]
+  for (i in seq_along(nodes)) nodes[[i]]$inputs <- renumber(nodes[[i]]$inputs)
+  list(nodes = nodes, parameters = renumber(parameters), results = renumber(results))
+}

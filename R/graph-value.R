@@ -107,10 +107,6 @@ as_values <- function(x) lapply(if (is_several(x)) x else list(x), as_value)
 
 one_or_several <- function(values) if (length(values) == 1) values[[1]] else values
 
-shapes_compatible <- function(a, b) {
-  is.null(a) || is.null(b) || (length(a) == length(b) && all(a == b, na.rm = TRUE))
-}
-
 # Refuses a value that cannot stand where one of type `wanted` does. `what` starts the message,
 # and `...` are the fields of the error.
 check_fits <- function(value, wanted, what, ...) {

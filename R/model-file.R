@@ -86,7 +86,8 @@ abort_foreign_model <- function(file) {
   if (!is.null(path) && ends_as_table(path)) abort_weights_only(path)
   subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
   cause <- foreign_model_cause(file$bytes)
-  abort_thaw("format", c(paste(subject, "is not a model that thaw reads."), x = "{cause}"), path = path)
+  problem <- paste(subject, "is not a model that thaw reads.")
+  abort_thaw("format", c(problem, x = "{cause}"), path = path)
 }
 
 foreign_model_cause <- function(bytes) {
@@ -118,5 +119,6 @@ known_foreign_cause <- function(bytes) {
 is_onnx <- function(head) {
   head <- as.integer(head[1:5])
   is_named <- head[[3]] == 0x12 && (head[[4]] == 0 || head[[5]] >= 0x20)
-  head[[1]] == 0x08 && head[[2]] >= 3 && (is_named || head[[3]] %in% c(0x22, 0x28, 0x32, 0x3a, 0x42))
+  is_later_field <- head[[3]] %in% c(0x22, 0x28, 0x32, 0x3a, 0x42)
+  head[[1]] == 0x08 && head[[2]] >= 3 && (is_named || is_later_field)
 }

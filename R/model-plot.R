@@ -39,7 +39,8 @@ plot.thaw_model <- function(x, ..., boxes = 36, main = x$format) {
 collapse_steps <- function(steps, boxes) {
   is_input <- steps$op == "input"
   runs_of <- function(labels) {
-    cumsum(is_input | labels != c("", labels)[seq_along(labels)] | c(TRUE, is_input)[seq_along(labels)])
+    lengths <- rle(paste(cumsum(is_input), is_input, labels))$lengths
+    rep(seq_along(lengths), lengths)
   }
   scopes <- scope_of(steps, 1)
   first_words <- function(count) {
@@ -102,7 +103,8 @@ draw_boxes <- function(layers, layout) {
   counts <- ifelse(layers$parameters > 0, paste0("  ", trimws(format_count(layers$parameters))), "")
   details <- paste0(layers$shape, counts)
   widest <- max(graphics::strwidth(names, font = 2), 0.85 * graphics::strwidth(details))
-  size <- min(1, 1.9 * box_size[["x"]] / widest, 0.5 * box_size[["y"]] / abs(graphics::strheight("M")))
+  height <- abs(graphics::strheight("M"))
+  size <- min(1, 1.9 * box_size[["x"]] / widest, 0.5 * box_size[["y"]] / height)
   offset <- 0.42 * box_size[["y"]]
   graphics::text(layout$x, layout$y - offset, names, font = 2, cex = size)
   graphics::text(layout$x, layout$y + offset, details, cex = 0.85 * size)
@@ -120,7 +122,7 @@ plot.thaw_variable <- function(x, ..., main = paste(x$name, format_shape(x$shape
   main <- if (is.character(main)) printable(main) else main
   if (length(dim(values)) < 2) {
     limits <- range(0, values, finite = TRUE)
-    graphics::plot(c(values), type = "h", ylim = limits, main = main, xlab = "index", ylab = "value")
+    graphics::plot(c(values), type = "h", ylim = limits, main = main, xlab = "index", ylab = "")
     graphics::abline(h = 0, col = "grey60")
   } else {
     draw_heat_map(matrix(aperm(values), nrow = utils::tail(dim(values), 1)), limit, main)

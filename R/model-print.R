@@ -47,5 +47,5 @@ format_weights <- function(store) {
 }
 
 format_names <- function(title, names) {
-  if (length(names) > 0) toString(paste0(title, ": ", toString(names)), width = cli::console_width())
+  if (length(names) > 0) cli::ansi_strtrim(paste0(title, ": ", toString(names)))
 }

@@ -1,7 +1,7 @@
 #' Summarize a model's layers
 #'
-#' Follows the model from its inputs to its outputs, and groups the operators on the way by the scope
-#' in their names, which for most models is the layer's name.
+#' Follows the model from its inputs to its outputs, and groups the operators on the way by the
+#' scope in their names, which for most models is the layer's name.
 #'
 #' @param object A model, as from [read_model()].
 #' @param depth How many levels of scopes to tell apart, below those that the whole model shares.
@@ -91,7 +91,8 @@ scope_of <- function(steps, depth) {
     heads <- vapply(paths, `[`, "", 1)
     is_inside <- heads %in% names(which.max(table(heads)))
     if (mean(is_inside & lengths(paths) > 2) < 0.7) break
-    paths[is_inside] <- lapply(paths[is_inside], function(path) if (length(path) > 1) path[-1] else path)
+    is_inside <- is_inside & lengths(paths) > 1
+    paths[is_inside] <- lapply(paths[is_inside], `[`, -1)
   }
   scopes <- vapply(paths, FUN.VALUE = "", function(path) {
     paste(utils::head(path, max(1, min(depth, length(path) - 1))), collapse = "/")

@@ -3,7 +3,7 @@
 #' Lists every operator by the name that its framework gives it. To learn what one model lacks, use
 #' [unsupported_ops()].
 #'
-#' @returns A data frame of three character columns, in sorted order: `framework`, `family` and `op`.
+#' @returns A data frame of three sorted character columns: `framework`, `family` and `op`.
 #'   Families are only an aid to reading, and may change between releases.
 #' @examples
 #' ops <- supported_ops()

@@ -1,9 +1,10 @@
 # Ports are the places where values enter and leave a graph: parallel vectors of `name` (as users
-# know it), `tensor` ("node:0"), `dtype` (NA if unknown) and `shape` (a list). A format may add more.
+# know it), `tensor` ("node:0"), `dtype` (NA if unknown) and `shape` (a list). A format may add
+# more.
 
 new_ports <- function(name = character(), tensor = as_tensor_name(name)) {
-  count <- length(name)
-  list(name = name, tensor = tensor, dtype = rep(NA_character_, count), shape = vector("list", count))
+  unknown <- rep(NA_character_, length(name))
+  list(name = name, tensor = tensor, dtype = unknown, shape = vector("list", length(name)))
 }
 
 as_tensor_name <- function(name) {
@@ -85,8 +86,8 @@ feed_ports <- function(model, names) {
     tensors <- find_tensors(model, names, "inputs")
     ports <- describe_ports(model, new_ports(names, tensors), inputs)
     # The sizes that an inner node was seen to have need not be the only ones that work.
-    inner <- !tensors %in% inputs$tensor
-    ports$shape[inner] <- lapply(ports$shape[inner], function(shape) if (!is.null(shape)) shape * NA)
+    inner <- !tensors %in% inputs$tensor & lengths(ports$shape) > 0
+    ports$shape[inner] <- lapply(ports$shape[inner], `*`, NA)
     ports
   })
 }

@@ -36,7 +36,8 @@ predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
   rows <- which(!Reduce(`|`, lapply(incomplete, rows_with_na), logical(count)))
   fixed_size <- fixed_batch_size(model, names(inputs)[batched])
   size <- fixed_size %||% batch_size %||% default_batch_size(model, inputs, outputs, count)
-  if (count > 0 && length(rows) == count && (count == size || count < size && is.null(fixed_size))) {
+  is_one_batch <- if (is.null(fixed_size)) count <= size else count == size
+  if (count > 0 && length(rows) == count && is_one_batch) {
     return(run(inputs))
   }
   if (length(rows) == 0) {
@@ -68,7 +69,7 @@ fixed_batch_size <- function(model, names) {
 describe_batch <- function(model, inputs, outputs) {
   request <- prepare_request(model, inputs, outputs)
   ports <- request$ports
-  ports$shape <- lapply(request$values, function(x) if (!is.null(dim(x))) c(NA, dim(x)[-1]) else dim(x))
+  ports$shape <- lapply(request$values, function(x) if (!is.null(dim(x))) c(NA, dim(x)[-1]))
   remembered(model, list("batch", ports, request$fetches), {
     .Call(c_model_describe, model_native(model), ports, request$fetches)
   })

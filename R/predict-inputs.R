@@ -65,7 +65,7 @@ frame_inputs <- function(model, frame) {
     return(rlang::set_names(list(encode_examples(frame, features)), inputs$name))
   }
   if (identical(inputs$dtype, "string")) {
-    frame[] <- lapply(frame, function(column) if (is.factor(column)) as.character(column) else column)
+    frame[] <- lapply(frame, function(x) if (is.factor(x)) as.character(x) else x)
     values <- if (ncol(frame) == 1) frame[[1]] else frame_matrix(frame, is.character, "text")
   } else {
     values <- frame_matrix(frame)
@@ -92,7 +92,7 @@ frame_matrix <- function(frame, fits = is_numeric_column, kind = "numeric") {
   unfit <- printable(names(frame)[!vapply(frame, fits, NA)])
   if (length(unfit) > 0) {
     abort_thaw("argument", c(
-      "The model takes one {kind} matrix, but {.code {unfit}} {cli::qty(unfit)}{?is/are} not {kind}.",
+      "The model takes one {kind} matrix, but {.code {unfit}} {?is/are} not {kind}.",
       i = "Leave {cli::qty(unfit)}{?it/them} out, or encode {?it/them} as the model was trained."
     ), arg = "newdata", columns = unfit)
   }
@@ -109,7 +109,7 @@ check_features <- function(features, inputs) {
     abort_thaw("argument", "{.arg features} needs a model with one matrix input.", arg = "features")
   }
   if (isTRUE(shape[[2]] != length(features))) {
-    problem <- "The model takes {shape[[2]]} column{?s}, but {.arg features} names {length(features)}."
+    problem <- "The model takes {shape[[2]]} column{?s}, not the {length(features)} named."
     abort_thaw("shape", problem, arg = "features")
   }
   features

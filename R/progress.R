@@ -2,8 +2,7 @@
 # is evaluated only when someone is watching.
 local_file_progress <- function(doing, path, bytes, frame = parent.frame()) {
   if (rlang::is_interactive() && bytes >= 1e8) {
-    # A template of its own, as the caller's frame does not hold these.
-    text <- gsub("([{}])", "\\1\\1", paste0(doing, " ", printable(path), " (", format_bytes(bytes), ")"))
-    cli::cli_progress_step(text, .envir = frame)
+    text <- paste0(doing, " ", printable(path), " (", format_bytes(bytes), ")")
+    cli::cli_progress_step(as_template(text), .envir = frame)
   }
 }

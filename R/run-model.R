@@ -16,7 +16,7 @@
 #'   `"x:0"`.
 #' @param outputs A character vector of such names, or `NULL` for the model's own outputs (none, if
 #'   there are `targets`).
-#' @param targets A character vector of nodes to run for their effect, such as a train op, or `NULL`.
+#' @param targets A character vector of nodes to run for their effect, as a train op is, or `NULL`.
 #' @inheritParams get_tensor
 #' @returns A list of arrays, under the names that were asked for.
 #' @examples

@@ -50,7 +50,9 @@ store_add <- function(store, variable, aliases = character(), name = variable$na
 }
 
 # The variable takes over the name, place and aliases of one that is there.
-store_replace <- function(store, variable, name) .Call(c_store_replace, store$pointer, variable, name)
+store_replace <- function(store, variable, name) {
+  .Call(c_store_replace, store$pointer, variable, name)
+}
 
 # The variable of that name or alias, or NULL.
 store_get <- function(store, name) .Call(c_store_find, store$pointer, name)[[1]]

@@ -15,8 +15,8 @@ new_graph_writer <- function(slots, freezes = FALSE, function_names = character(
   writer
 }
 
-# Gives the fragment's results. Nodes without inputs wait for `anchor`, which keeps them in the frame
-# of a TensorFlow 1 loop. `written` has, by slot, the values of variables that are already there.
+# Gives the fragment's results. Nodes without inputs wait for `anchor`, which keeps them in the
+# frame of a TensorFlow 1 loop. `written` has, by slot, the values of variables that are already there.
 write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anchor = NULL,
                            written = list()) {
   values <- vector("list", length(fragment$nodes))
@@ -62,8 +62,10 @@ write_op <- function(writer, nodes, spec, inputs, anchor) {
 
 written_outputs <- function(nodes, name, op, dtypes) {
   labels <- if (nodes$in_function) output_labels(op, length(dtypes)) else seq_along(dtypes) - 1
-  lapply(seq_along(dtypes), function(i) list(input = paste0(name, ":", labels[[i]]), dtype = dtypes[[i]]))
+  written_values(paste0(name, ":", labels, recycle0 = TRUE), dtypes)
 }
+
+written_values <- function(inputs, dtypes) unname(Map(list, input = inputs, dtype = dtypes))
 
 # TensorFlow wants a node to state the dtypes and the numbers of its inputs and outputs.
 with_implied_attrs <- function(spec, input_dtypes, output_dtypes) {
@@ -153,7 +155,7 @@ freeze_op <- function(nodes, spec, inputs, anchor) {
 write_function <- function(writer, fragment, dtypes) {
   inputs <- sprintf("input_%d", seq_along(dtypes))
   nodes <- new_node_list(inputs, in_function = TRUE)
-  arguments <- unname(Map(list, input = inputs, dtype = dtypes))
+  arguments <- written_values(inputs, dtypes)
   results <- write_fragment(writer, nodes, fragment, arguments)
   outputs <- sprintf("output_%d", seq_along(results))
   signature <- list(

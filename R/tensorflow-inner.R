@@ -18,41 +18,18 @@ write_inner_model <- function(writer, nodes, spec, operands) {
     outer_slots <- writer$slots
     on.exit(writer$slots <- outer_slots)
     writer$slots <- slots
-    return(write_fragment(writer, nodes, cut_fragment(model$fragment, inner), unname(feeds), prefix))
+    fragment <- cut_fragment(model$fragment, inner)
+    return(write_fragment(writer, nodes, fragment, unname(feeds), prefix))
   }
-  fetched <- copy_graph(writer, nodes, model, slots, field_of(feeds, "input"), inner$fetches, prefix)
-  unname(Map(list, input = fetched, dtype = field_of(spec$types, "dtype")))
+  ends <- list(feeds = field_of(feeds, "input"), fetches = inner$fetches)
+  fetched <- copy_graph(writer, nodes, model, slots, ends, prefix)
+  written_values(fetched, field_of(spec$types, "dtype"))
 }
 
-# The part of a built model's fragment that lies between the feeds and the fetches of `ends`.
-cut_fragment <- function(fragment, ends) {
-  names <- field_of(fragment$nodes, "name")
-  refer <- function(tensors) {
-    rbind(match(sub(":[0-9]+$", "", tensors), names), as.integer(sub(".*:", "", tensors)) + 1L)
-  }
-  # Each feed becomes a parameter of its own, ahead of the other nodes.
-  feeds <- refer(ends$feeds)
-  fed <- paste(feeds[1, ], feeds[2, ])
-  redirect <- function(references) {
-    references <- matrix(as.integer(references), nrow = 2)
-    feed <- match(paste(references[1, ], references[2, ]), fed)
-    rbind(ifelse(is.na(feed), references[1, ] + length(fed), feed), ifelse(is.na(feed), references[2, ], 1L))
-  }
-  nodes <- c(vector("list", length(fed)), lapply(fragment$nodes, function(node) {
-    node$inputs <- redirect(node$inputs)
-    node
-  }))
-  results <- redirect(refer(ends$fetches))
-  is_needed <- seq_along(nodes) %in% c(seq_along(fed), results[1, ])
-  for (i in rev(seq_along(nodes))) if (is_needed[[i]]) is_needed[nodes[[i]]$inputs[1, ]] <- TRUE
-  renumber <- function(references) rbind(cumsum(is_needed)[references[1, ]], references[2, ])
-  nodes <- lapply(nodes[is_needed], function(node) if (!is.null(node)) `[[<-`(node, "inputs", renumber(node$inputs)))
-  list(nodes = nodes, parameters = rbind(seq_along(fed), rep(1L, length(fed))), results = renumber(results))
-}
-
-# Copies the nodes that the fetches need, and gives the fetches' new names. `feeds` are the outer
-# graph's tensors, named by the inner ones that they replace.
-copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
+# Copies the nodes that the fetches need, and gives the fetches' new names. The `feeds` of `ends`
+# are the outer graph's tensors, named by the inner ones that they replace.
+copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
+  feeds <- ends$feeds
   graph <- patched_graph(model, open_container(model)$meta, slots)
   rename <- function(inputs) {
     is_control <- is_control_input(inputs)
@@ -61,14 +38,14 @@ copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
     as.character(ifelse(is.na(fed), renamed, ifelse(is_control, paste0("^", input_node(fed)), fed)))
   }
   copy_node <- node_copier(writer, graph$library$`function`)
-  for (node in needed_nodes(graph$node, fetches, names(feeds))) {
+  for (node in needed_nodes(graph$node, ends$fetches, names(feeds))) {
     slot <- node$name
     node <- copy_node(node)
     node$name <- paste0(prefix, slot)
     node$input <- rename(node$input)
     append_nodes(nodes, list(own_state(writer, nodes, node, slots, slot, prefix)))
   }
-  rename(fetches)
+  rename(ends$fetches)
 }
 
 needed_nodes <- function(nodes, fetches, fed) {
@@ -77,7 +54,8 @@ needed_nodes <- function(nodes, fetches, fed) {
     tensors <- as_tensor_name(sub("^\\^", "", node$input))
     input_node(tensors[!tensors %in% fed])
   })
-  sources <- split(match(unlist(inputs), names), factor(rep(seq_along(nodes), lengths(inputs)), seq_along(nodes)))
+  users <- factor(rep(seq_along(nodes), lengths(inputs)), seq_along(nodes))
+  sources <- split(match(unlist(inputs), names), users)
   is_needed <- logical(length(nodes))
   frontier <- match(input_node(setdiff(fetches, fed)), names)
   while (length(frontier) > 0) {
@@ -91,15 +69,11 @@ needed_nodes <- function(nodes, fetches, fed) {
 # Gives the node's variable, table or frame a name of its own, and has its state restored.
 own_state <- function(writer, nodes, node, slots, slot, prefix) {
   if (node$op %in% c("Enter", "RefEnter")) {
-    return(change_attrs(node, "frame_name", function(value) list(s = c(charToRaw(prefix), value$s))))
+    return(change_attrs(node, "frame_name", function(old) list(s = c(charToRaw(prefix), old$s))))
   }
   keys <- slots[paste0(slot, "/keys")][[1]]
   if (grepl("HashTable", node$op, fixed = TRUE) && !is.null(keys)) {
-    contents <- list(keys, slots[[paste0(slot, "/values")]])
-    parts <- vapply(contents, function(x) append_node(nodes, weight_node(paste0(node$name, "/init"), x)), "")
-    op <- if (endsWith(node$op, "V2")) "LookupTableImportV2" else "LookupTableImport"
-    import <- new_node(paste0(node$name, "/import"), op, c(node$name, parts), Tin = keys$dtype, Tout = contents[[2]]$dtype)
-    writer$initializers <- c(writer$initializers, append_node(nodes, import))
+    write_table_contents(writer, nodes, node, keys, slots[[paste0(slot, "/values")]])
   } else if (node$op %in% c("VarHandleOp", "VariableV2", "Variable")) {
     note_stateful(writer, node$name, slots[[slot]], is_reference = node$op != "VarHandleOp")
   } else {
@@ -109,6 +83,20 @@ own_state <- function(writer, nodes, node, slots, slot, prefix) {
   node$attr <- c(node$attr, attr_entries(list(shared_name = node$name), "string"))
   node
 }
+
+# A table is filled from constants, so that it needs none of the inner model's assets.
+write_table_contents <- function(writer, nodes, table, keys, values) {
+  add <- function(variable) append_node(nodes, weight_node(paste0(table$name, "/init"), variable))
+  import <- new_node(
+    paste0(table$name, "/import"),
+    if (endsWith(table$op, "V2")) "LookupTableImportV2" else "LookupTableImport",
+    c(table$name, add(keys), add(values)),
+    Tin = keys$dtype, Tout = values$dtype
+  )
+  writer$initializers <- c(writer$initializers, append_node(nodes, import))
+}
+
+function_attrs <- c("f", "cond", "body", "then_branch", "else_branch", "branches")
 
 # Gives a function that copies a node, and under new names, the functions that it calls.
 node_copier <- function(writer, functions) {
@@ -136,7 +124,7 @@ node_copier <- function(writer, functions) {
     value
   }
   copy_node <- function(node) {
-    node <- change_attrs(node, c("f", "cond", "body", "then_branch", "else_branch", "branches"), copy_calls)
+    node <- change_attrs(node, function_attrs, copy_calls)
     node$attr <- node$attr[!startsWith(field_of(node$attr, "key"), "_")]
     if (node$op %in% names) node$op <- copy_function(node$op)
     node

@@ -1,6 +1,8 @@
 # TensorFlow's messages as lists, which src/bridge/messages.c describes.
 
-open_message <- function(bytes, type) if (is.list(bytes)) bytes else .Call(c_message_open, type, bytes)
+open_message <- function(message, type) {
+  if (is.list(message)) message else .Call(c_message_open, type, message)
+}
 
 open_messages <- function(messages, type) lapply(messages, open_message, type)
 
@@ -92,6 +94,7 @@ append_node <- function(nodes, node) {
 }
 
 append_nodes <- function(nodes, more) {
+  force(more)
   all <- nodes$all
   nodes$all <- NULL # So that the list grows in place.
   all[length(all) + seq_along(more)] <- more

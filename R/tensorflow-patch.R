@@ -69,7 +69,7 @@ drop_bypassed <- function(nodes, model) {
   nodes
 }
 
-# The names of the outputs of the ops and functions that the file describes and thaw's table may not.
+# The names of the outputs of the ops and functions that the file describes.
 output_definitions <- function(meta, signatures) {
   ops <- open_message(open_message(meta$meta_info_def, "MetaInfoDef")$stripped_op_list, "OpList")$op
   ops <- c(open_messages(ops, "OpDef"), signatures)
@@ -131,7 +131,10 @@ apply_edits <- function(patch, nodes, edits, added) {
   label <- function(tensor) {
     node <- input_node(tensor)
     index <- as.integer(sub(".*:", "", tensor)) + 1
-    if (is.na(ops[node])) node else paste0(node, ":", output_labels(ops[[node]], index, patch$definitions)[[index]])
+    if (is.na(ops[node])) {
+      return(node)
+    }
+    paste0(node, ":", output_labels(ops[[node]], index, patch$definitions)[[index]])
   }
   old_labels <- new_labels <- character()
   for (edit in edits) {
@@ -140,7 +143,7 @@ apply_edits <- function(patch, nodes, edits, added) {
     parameters <- edit$fragment$nodes[matrix(edit$fragment$parameters, nrow = 2)[1, ]]
     dtypes <- field_of(lapply(parameters, function(node) node$types[[1]]), "dtype")
     anchor <- if (!added$in_function && length(inputs) > 0) paste0("^", input_node(inputs[[1]]))
-    arguments <- unname(Map(list, input = inputs, dtype = dtypes))
+    arguments <- written_values(inputs, dtypes)
     written <- matched_weights(patch, added, edit, anchor)
     results <- write_fragment(patch, added, edit$fragment, arguments, "", anchor, written)
     results <- lapply(results, write_handle, patch, added, anchor)
@@ -156,7 +159,7 @@ apply_edits <- function(patch, nodes, edits, added) {
       new_labels <- c(new_labels, paste0(edit$name, ":output:", seq_along(results) - 1))
     }
   }
-  relabel <- function(inputs) ifelse(inputs %in% old_labels, new_labels[match(inputs, old_labels)], inputs)
+  relabel <- function(inputs) c(new_labels, inputs)[match(inputs, c(old_labels, inputs))]
   nodes <- lapply(c(nodes, added$all), function(node) {
     node$input <- as.character(relabel(node$input))
     node

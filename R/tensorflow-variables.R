@@ -10,7 +10,8 @@ load_variables <- function(model, slots, reader) {
   if (!is.null(reader)) check_checkpoint_fits(slots, stated_keys, reader, model)
 
   # Slots share a variable if they are restored from one place, or else have one shared name.
-  place <- ifelse(is.na(stated_keys), paste("name", slots$shared_name), paste(slots$key, slots$slice))
+  place <- paste(slots$key, slots$slice)
+  place[is.na(stated_keys)] <- paste("name", slots$shared_name)[is.na(stated_keys)]
   place[is.na(stated_keys) & is.na(slots$shared_name)] <- NA
   owner <- match(place, place, incomparables = NA)
   owner[is.na(owner)] <- which(is.na(owner))
@@ -23,7 +24,8 @@ load_variables <- function(model, slots, reader) {
 
   # What a SavedModel does not restore is plumbing, such as the path of an asset.
   is_listed <- is_owner & !slots$is_table & (model$container != "SavedModel" | !is.na(stated_keys))
-  for (places in split(which(is_listed), factor(slots$key[is_listed], unique(slots$key)), drop = TRUE)) {
+  listed_keys <- slots$key[is_listed]
+  for (places in split(which(is_listed), factor(listed_keys, unique(listed_keys)))) {
     list_variable(model$store, variables[places], slots, places)
   }
   keys <- rlang::set_names(Map(union, slots$key, slots$keys), slots$slot)

@@ -9,7 +9,8 @@ write_as_file.thaw_tensorflow_model <- function(model, path) {
   }
   bytes <- container_bytes(model)
   if (endsWith(path, ".pbtxt") || (model$is_text && !endsWith(path, ".pb"))) {
-    bytes <- .Call(c_message_text, if (model$container == "GraphDef") "GraphDef" else "MetaGraphDef", bytes)
+    type <- if (model$container == "GraphDef") "GraphDef" else "MetaGraphDef"
+    bytes <- .Call(c_message_text, type, bytes)
   }
   replace_file(path, function(staged) {
     .Call(c_file_write, staged, bytes)
@@ -85,6 +86,7 @@ swap_folder <- function(new, path) {
   # Not in the staging folder, which the next write would clear if this one were killed here.
   old <- paste0(path, basename(tempfile(".old-")))
   move_files(path, old)
-  on.exit(if (dir.exists(path)) unlink(old, recursive = TRUE, expand = FALSE) else move_files(old, path))
+  on.exit(if (!dir.exists(path)) move_files(old, path))
   move_files(new, path)
+  unlink(old, recursive = TRUE, expand = FALSE)
 }

@@ -15,10 +15,11 @@ read_tensorflow <- function(file, options) {
   facts <- open_tensorflow(model, objects = object_graph_bytes(reader))
   model$native <- facts$native
   model$meta_place <- facts$meta_place
-  if (model$container == "SavedModel" && is.null(reader)) check_needs_no_variables(facts$slots, file)
+  is_saved_model <- model$container == "SavedModel"
+  if (is_saved_model && is.null(reader)) check_needs_no_variables(facts$slots, file)
   load_variables(model, facts$slots, reader)
   choose_ends(model, facts)
-  if (model$container == "SavedModel") load_folder(model, facts$assets, file$path, reader)
+  if (is_saved_model) load_folder(model, facts$assets, file$path, reader)
   initialize_tables(model, facts$init_node, facts$assets)
   model
 }
@@ -39,7 +40,8 @@ object_graph_bytes <- function(reader) {
 
 # The bytes of a scalar string tensor, or none for anything else.
 string_bytes <- function(x) {
-  if (length(x) != 1) raw() else if (is.character(x)) charToRaw(x) else if (is.list(x)) x[[1]] else raw()
+  if (is.character(x)) x <- lapply(x, charToRaw)
+  if (is.list(x) && length(x) == 1) x[[1]] else raw()
 }
 
 # The checkpoint that belongs to a model file by its name or its place, or NULL.
@@ -53,7 +55,8 @@ checkpoint_beside <- function(path, model) {
   } else {
     without_suffix(path, "[.]meta$")
   }
-  if (is_file(paste0(prefix, ".index")) || (prefix != path && !is.null(checkpoint_at_prefix(prefix)))) {
+  has_prefix_of_own <- prefix != path && !is.null(checkpoint_at_prefix(prefix))
+  if (has_prefix_of_own || is_file(paste0(prefix, ".index"))) {
     prefix
   } else if (basename(path) == "graph.pbtxt" && is_state_file(join_path(folder, "checkpoint"))) {
     folder

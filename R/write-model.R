@@ -6,10 +6,12 @@
 #' | model | what is written at `path` |
 #' | --- | --- |
 #' | SavedModel | A SavedModel's folder, with its assets, tables and signatures |
-#' | Frozen graph | The graph with its new constants. It is text if it was, unless `path` ends in `.pb`, or if `path` ends in `.pbtxt` |
-#' | Graph or MetaGraph with variables | The same, and beside it a checkpoint whose prefix is `path` without any `.meta` |
+#' | Frozen graph | The graph with its new constants |
+#' | Graph or MetaGraph | The same, and a checkpoint whose prefix is `path` without any `.meta` |
 #' | CNTK | A CNTK model file |
 #' | Built in R | A SavedModel's folder |
+#'
+#' A graph is text if `path` ends in `.pbtxt`, binary if it ends in `.pb`, and otherwise as it was.
 #'
 #' A model that was cut by `read_model(inputs = , outputs = )` is written whole. A user function
 #' becomes a custom op, with its state as attributes, whose callback is needed to read it again.

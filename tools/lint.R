@@ -9,7 +9,8 @@ for (found in Filter(length, lints)) print(found)
 
 # R lets a later file replace an earlier one's function without a word.
 code <- unlist(lapply(dir("R", full.names = TRUE), parse))
-defined <- vapply(Filter(function(x) rlang::is_call(x, "<-"), code), function(x) deparse(x[[2]]), "")
+assignments <- Filter(function(x) rlang::is_call(x, "<-"), code)
+defined <- vapply(assignments, function(x) deparse(x[[2]]), "")
 repeated <- unique(defined[duplicated(defined)])
 writeLines(sprintf("R/ defines `%s` twice.", repeated))
 

@@ -30,7 +30,8 @@ op_cases <- function(model, matching) {
 
 op_case_problem <- function(case, model, values) {
   inputs <- stats::setNames(values[case$values], case$inputs)
-  got <- tryCatch(run_model(model, inputs, case$outputs, int64 = "character"), thaw_error = identity)
+  run <- function() run_model(model, inputs, case$outputs, int64 = "character")
+  got <- tryCatch(run(), thaw_error = identity)
   is_refused <- inherits(got, "thaw_error")
   if (length(case$wanted) == 0) {
     if (!is_refused) "TensorFlow refuses it, and thaw does not."
@@ -52,7 +53,7 @@ op_description_problem <- function(case, described) {
     told <- described$shape[[got]]
     shape <- described$shape[[want]]
     if (!is.null(told) && (length(told) != length(shape) || any(told != shape, na.rm = TRUE))) {
-      return(paste0("The shape is described as (", toString(told), "), not (", toString(shape), ")"))
+      return(paste0("It is described as (", toString(told), "), not (", toString(shape), ")"))
     }
   }
 }
@@ -60,7 +61,7 @@ op_description_problem <- function(case, described) {
 array_problem <- function(got, want, tolerance) {
   shape <- function(x) toString(dim(x) %||% length(x))
   if (shape(got) != shape(want) || typeof(got) != typeof(want)) {
-    return(paste0("It is ", typeof(got), " (", shape(got), "), not ", typeof(want), " (", shape(want), ")"))
+    return(sprintf("It is %s (%s), not %s (%s)", typeof(got), shape(got), typeof(want), shape(want)))
   }
   agrees <- got == want | (is.na(got) & is.na(want))
   if (is.double(want) || is.complex(want)) {

@@ -1,6 +1,7 @@
 test_that("a frozen graph and a SavedModel give TensorFlow's answers", {
   expect_equal(predict(iris_model(), iris_matrix()), tensorflow_answer("iris"), tolerance = 1e-5)
-  expect_equal(unname(predict(mtcars_model(), mtcars)), tensorflow_answer("mtcars"), tolerance = 1e-5)
+  mpg <- unname(predict(mtcars_model(), mtcars))
+  expect_equal(mpg, tensorflow_answer("mtcars"), tolerance = 1e-5)
 })
 
 test_that("one example keeps the batch axis in its result", {
@@ -43,7 +44,8 @@ test_that("features are matched by name", {
 test_that("an unnamed list follows Keras's order, or is refused", {
   model <- mtcars_model()
   expect_identical(predict(model, list(2.5, 100)), predict(model, list(hp = 100, wt = 2.5)))
-  unordered <- text_model(text_input("a", NA), text_input("b", NA), text_node("y", "Sub", c("a", "b")))
+  difference <- text_node("y", "Sub", c("a", "b"))
+  unordered <- text_model(text_input("a", NA), text_input("b", NA), difference)
   expect_snapshot(predict(unordered, list(1, 2)), error = TRUE)
 })
 

@@ -26,7 +26,7 @@ test_that("inputs and outputs cut the graph", {
   expect_identical(model_inputs(head)$shape, list(c(NA, 8L)))
   expect_equal(predict(head, predict(body, iris[1:4])), tensorflow_answer("iris"), tolerance = 1e-5)
   expect_error(iris_model(outputs = "nothing"), class = "thaw_argument_error")
-  expect_error(mtcars_model(signature = "nothing"), "serving_default", class = "thaw_argument_error")
+  expect_error(mtcars_model(signature = "none"), "serving_default", class = "thaw_argument_error")
 })
 
 test_that("a foreign file is named for what it is", {

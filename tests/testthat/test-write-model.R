@@ -77,14 +77,16 @@ test_that("models inside a built one are written with it", {
   copy <- rewritten(model)
   flowers <- run_model(copy, list(x = iris_matrix()), "flowers")$flowers
   expect_equal(flowers, tensorflow_answer("iris"), tolerance = 1e-5)
-  expect_equal(run_model(copy, list(wt = matrix(3)), "mpg")$mpg, predict(mtcars_model(), list(3, 100)))
+  mpg <- run_model(copy, list(wt = matrix(3)), "mpg")$mpg
+  expect_equal(mpg, predict(mtcars_model(), list(3, 100)))
 })
 
 test_that("a user function becomes a custom op with its state", {
   x <- graph_input("x", NA)
-  y <- user_function(x, function(x) 3 * x, op_name = "Times", state = list(by = 3, tags = c("a", "b")))
+  saved <- list(by = 3, tags = c("a", "b"))
+  y <- user_function(x, function(x) 3 * x, op_name = "Times", state = saved)
   times <- function(inputs, name, state) {
-    expect_equal(state[c("by", "tags")], list(by = 3, tags = c("a", "b")))
+    expect_equal(state[c("by", "tags")], saved)
     inputs[[1]] * state$by
   }
   copy <- rewritten(build_model(list(y = y)), callbacks = list(Times = times))

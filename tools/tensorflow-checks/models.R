@@ -40,5 +40,5 @@ running <- graph_scan(hidden, array(0, 2), function(state, row) {
 })
 built <- tune_and_write(build_model(list(y = running$output + hidden)), "built")
 
-parts <- lapply(c(models, list(built, built)), function(model) apply_model(model, list(x = input))[[1]])
-nested <- tune_and_write(build_model(list(y = graph_op("AddN", parts))), "nested")
+parts <- sapply(c(models, list(built, built)), apply_model, list(x = input))
+nested <- tune_and_write(build_model(list(y = graph_op("AddN", unname(parts)))), "nested")
