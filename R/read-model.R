@@ -4,7 +4,8 @@
 #'
 #' | framework | what `path` may be |
 #' | --- | --- |
-#' | TensorFlow | A SavedModel's folder; a graph or MetaGraph, binary or text; a checkpoint's prefix or folder, if its graph is beside it |
+#' | TensorFlow | A SavedModel's folder; a graph or MetaGraph, binary or text |
+#' | | A checkpoint's prefix or folder, if its graph is beside it |
 #' | CNTK | A v2 model file, or either file of a trainer's checkpoint. See [cntk-models] |
 #'
 #' A model with an operator that thaw lacks still loads: see [unsupported_ops()]. Nothing in the

@@ -21,7 +21,7 @@ run_model(
 \item{outputs}{A character vector of such names, or \code{NULL} for the model's own outputs (none, if
 there are \code{targets}).}
 
-\item{targets}{A character vector of nodes to run for their effect, such as a train op, or \code{NULL}.}
+\item{targets}{A character vector of nodes to run for their effect, as a train op is, or \code{NULL}.}
 
 \item{int64}{How to give wide integers: \code{"double"}, which warns if it has to round them,
 \code{"character"} for decimal text, or \code{"integer64"} for the class of the package bit64.}

@@ -19,8 +19,8 @@ A data frame with a row for each input and layer, in the order that they run: \c
 share counts for the first. It prints as a table in knitr.
 }
 \description{
-Follows the model from its inputs to its outputs, and groups the operators on the way by the scope
-in their names, which for most models is the layer's name.
+Follows the model from its inputs to its outputs, and groups the operators on the way by the
+scope in their names, which for most models is the layer's name.
 }
 \examples{
 summary(read_model(system.file("extdata", "mtcars", package = "thaw")))

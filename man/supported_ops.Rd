@@ -7,7 +7,7 @@
 supported_ops()
 }
 \value{
-A data frame of three character columns, in sorted order: \code{framework}, \code{family} and \code{op}.
+A data frame of three sorted character columns: \code{framework}, \code{family} and \code{op}.
 Families are only an aid to reading, and may change between releases.
 }
 \description{

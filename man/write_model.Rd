@@ -22,12 +22,14 @@ can load the result. If the write fails, what was at \code{path} stays as it was
 \tabular{ll}{
    model \tab what is written at \code{path} \cr
    SavedModel \tab A SavedModel's folder, with its assets, tables and signatures \cr
-   Frozen graph \tab The graph with its new constants. It is text if it was, unless \code{path} ends in \code{.pb}, or if \code{path} ends in \code{.pbtxt} \cr
-   Graph or MetaGraph with variables \tab The same, and beside it a checkpoint whose prefix is \code{path} without any \code{.meta} \cr
+   Frozen graph \tab The graph with its new constants \cr
+   Graph or MetaGraph \tab The same, and a checkpoint whose prefix is \code{path} without any \code{.meta} \cr
    CNTK \tab A CNTK model file \cr
    Built in R \tab A SavedModel's folder \cr
 }
 
+
+A graph is text if \code{path} ends in \code{.pbtxt}, binary if it ends in \code{.pb}, and otherwise as it was.
 
 A model that was cut by \code{read_model(inputs = , outputs = )} is written whole. A user function
 becomes a custom op, with its state as attributes, whose callback is needed to read it again.

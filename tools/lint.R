@@ -3,8 +3,29 @@ suppressPackageStartupMessages({
   library(testthat)
   library(thaw)
 })
+invisible(source_test_helpers("tests/testthat", globalenv()))
+
+registered <- parseNamespaceFile(basename(getwd()), dirname(getwd()))$S3methods
+methods <- paste(registered[, 1], registered[, 2], sep = ".")
+
+# lintr knows neither the generics of other files nor the variables that cli's templates use.
+is_mistaken <- function(lint, text) {
+  name <- gsub("`", "", substr(lint$line, lint$ranges[[1]][1], lint$ranges[[1]][2]))
+  switch(lint$linter,
+    object_name_linter = name %in% methods,
+    object_usage_linter = grepl("may not be used", lint$message, fixed = TRUE) &&
+      any(grepl(paste0('"[^"]*[{][^}]*\\b\\Q', name, "\\E\\b"), text, perl = TRUE)),
+    FALSE
+  )
+}
+
+lint_file <- function(file) {
+  lints <- lintr::lint(file)
+  lints[!vapply(lints, is_mistaken, NA, readLines(file))]
+}
+
 cores <- if (.Platform$OS.type == "unix") parallel::detectCores() else 1
-lints <- parallel::mclapply(commandArgs(trailingOnly = TRUE), lintr::lint, mc.cores = cores)
+lints <- parallel::mclapply(commandArgs(trailingOnly = TRUE), lint_file, mc.cores = cores)
 for (found in Filter(length, lints)) print(found)
 
 # R lets a later file replace an earlier one's function without a word.

@@ -81,6 +81,18 @@ test_that("models inside a built one are written with it", {
   expect_equal(mpg, predict(mtcars_model(), list(3, 100)))
 })
 
+test_that("tables are written, in their own model and inside another", {
+  words <- list(word = c("red", "none"))
+  model <- read_model(test_path("fixtures", "tables"))
+  run_model(model, words)
+  copy <- run_model(rewritten(model), words)
+  expect_identical(c(copy$price), c(0.5, 0))
+  expect_identical(c(copy$count), c(12, 2))
+
+  prices <- apply_model(model, list(word = graph_input("word", NA, "string")), "price")
+  expect_identical(c(run_model(rewritten(build_model(prices)), words)$price), c(0.5, 0))
+})
+
 test_that("a user function becomes a custom op with its state", {
   x <- graph_input("x", NA)
   saved <- list(by = 3, tags = c("a", "b"))
