@@ -12,9 +12,10 @@ new_examples <- function(model, x, y, weights, loss) {
   check_complete(inputs, "x")
   counts <- c(stats::na.omit(vapply(inputs, count_rows, 0)), vapply(y, NROW, 0))
   if (length(unique(counts)) != 1 || counts[[1]] == 0) {
+    found <- paste0(counts, " (", printable(names(counts)), ")") # nolint: object_usage_linter.
     abort_thaw("shape", c(
       "The inputs and targets must have one number of rows, which is at least 1.",
-      x = if (length(counts) > 0) "They have {toString(paste0(counts, ' (', printable(names(counts)), ')'))}."
+      x = if (length(counts) > 0) "They have {found}."
     ))
   }
   holds <- is.numeric(weights) && length(weights) == counts[[1]] && all(is.finite(weights))
@@ -60,9 +61,10 @@ label_port <- function(model, loss, fed) {
   cut_model(part, NULL, loss)
   left <- select_ports(part$inputs, !part$inputs$tensor %in% find_tensors(model, fed, "inputs"))
   if (length(left$name) != 1) {
+    needed <- printable(left$name) # nolint: object_usage_linter.
     abort_thaw("argument", c(
       "Can't tell which input {.arg y} is for.",
-      x = "Besides {.arg x}, the loss needs {length(left$name)} input{?s} {.code {printable(left$name)}}.",
+      x = "Besides {.arg x}, the loss needs {length(needed)} input{?s} {.code {needed}}.",
       i = "Give {.arg y} as a named list."
     ), arg = "y")
   }
@@ -110,7 +112,8 @@ split_examples <- function(model, examples, loss, validation_data, validation_sp
     return(list(training = examples))
   }
   kept <- floor(examples$count * (1 - validation_split))
-  check_that(kept > 0 && kept < examples$count, "a share that leaves rows on both sides", validation_split, "validation_split")
+  wanted <- "a share that leaves rows on both sides"
+  check_that(kept > 0 && kept < examples$count, wanted, validation_split, "validation_split")
   list(
     training = take_examples(examples, seq_len(kept)),
     validation = take_examples(examples, seq(kept + 1, examples$count))

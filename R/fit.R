@@ -38,8 +38,8 @@ generics::fit
 #' All take `weight_decay`, which is 0.004 for `"adamw"` and otherwise 0.
 #'
 #' Plain SGD and Adagrad touch only the rows of an embedding that a batch looks up. The others also
-#' move the remaining rows, as Keras's do; `lazy = TRUE` leaves those alone, which is much faster for
-#' a large table.
+#' move the remaining rows, as Keras's do; `lazy = TRUE` leaves those alone, which is much faster
+#' for a large table.
 #'
 #' @section Dropout and batch normalization:
 #' Dropout is on where the file holds its training form: in a CNTK or Keras file, in a SavedModel
@@ -65,8 +65,8 @@ generics::fit
 #' @param ... The optimizer's settings.
 #' @param sample_weight A numeric vector that multiplies each row's loss, or `NULL`.
 #' @param loss_weights A number that multiplies the loss, or a vector of them named as `y` is.
-#' @param from_logits Whether a cross-entropy is given logits and not probabilities. `NULL` takes the
-#'   output for logits if it comes straight from a dense or convolution layer, or a log-softmax.
+#' @param from_logits Whether a cross-entropy is given logits and not probabilities. `NULL` takes
+#'   the output for logits if it comes straight from a dense or convolution layer, or a log-softmax.
 #' @param delta The error at which Huber's loss turns from square to linear.
 #' @param validation_data A list of `x`, `y` and perhaps weights, whose loss is found after each
 #'   epoch. Or `NULL`.
@@ -150,7 +150,8 @@ local_progress <- function(trainer, epochs, verbose, frame = parent.frame()) {
   bar <- cli::cli_progress_bar("Fitting", total = total, .envir = frame)
   function(batches, epoch, losses) {
     latest <- if (length(losses) > 0) paste(", loss", signif(losses[[length(losses)]], 4))
-    cli::cli_progress_update(batches, status = paste0("epoch ", epoch, latest), id = bar, .envir = frame)
+    status <- paste0("epoch ", epoch, latest)
+    cli::cli_progress_update(batches, status = status, id = bar, .envir = frame)
   }
 }
 

@@ -15,7 +15,9 @@ full_loss_name <- function(loss) {
   c(loss_names, loss_abbreviations)[match(loss, c(loss_names, names(loss_abbreviations)))][[1]]
 }
 
-is_loss_node <- function(loss) rlang::is_string(loss) && is.null(names(loss)) && is.na(full_loss_name(loss))
+is_loss_node <- function(loss) {
+  rlang::is_string(loss) && is.null(names(loss)) && is.na(full_loss_name(loss))
+}
 
 check_loss_node <- function(model, loss) {
   tryCatch(find_tensors(model, loss, "outputs"), thaw_argument_error = function(error) {
@@ -36,8 +38,8 @@ for_each_output <- function(x, outputs, arg = rlang::caller_arg(x)) {
   as.list(x)[outputs]
 }
 
-# An objective is a list of its `output`, the `shape` and `dtype` of that, its `loss` (a full name or
-# a function; none if the output is itself the loss), its `factor`, and for a factor `y` the `classes`.
+# An objective is a list of its `output`, the `shape` and `dtype` of that, its `factor`, its `loss`
+# (a full name or a function; none if the output is itself the loss), and for labels the `classes`.
 new_objectives <- function(model, y, loss, loss_weights) {
   if (is_loss_node(loss)) {
     check_number(loss_weights)
@@ -115,8 +117,8 @@ encode_labels <- function(labels, objective) {
   classes <- objective$classes
   codes <- match(as.character(labels), classes)
   if (anyNA(codes)) {
-    problem <- "{.val {printable(as.character(labels[is.na(codes)][[1]]))}} is not one of the classes."
-    abort_thaw("argument", problem, arg = "y")
+    label <- printable(as.character(labels[is.na(codes)][[1]]))
+    abort_thaw("argument", "{.val {label}} is not one of the classes.", arg = "y", label = label)
   }
   sizes <- dim(labels) %||% length(labels)
   if (is_sparse_loss(objective) || isTRUE(count_units(objective) == 1)) {
@@ -171,7 +173,8 @@ custom_loss_model <- function(objective, target) {
 penalty_model <- function(store) {
   regularized <- Filter(function(variable) !is.null(variable$regularizer), store_variables(store))
   penalties <- lapply(regularized, function(variable) {
-    penalty <- call_for_variable("regularizer", variable$name, variable$regularizer(as_value(variable)))
+    value <- as_value(variable)
+    penalty <- call_for_variable("regularizer", variable$name, variable$regularizer(value))
     if (!is.null(penalty)) graph_op("Cast", sum(as_value(penalty)), DstT = "float64")
   })
   penalty <- Reduce(`+`, Filter(Negate(is.null), penalties))

@@ -1,8 +1,8 @@
 # A trainer runs steps over one set of examples in C. It is made from a list of:
 #
-#   model, penalty   subgraphs: a model's `native` side, and the tensors of its `feeds` and `fetches`
-#   objectives       for each, its `factor`, the columns of its `target` and `weights`, and a `custom`
-#                    subgraph or else a `kind` of loss, with `from_logits` and `delta`
+#   model, penalty   subgraphs: a model's `native` side, and its `feeds` and `fetches`
+#   objectives       for each, its `factor`, the columns of its `target` and `weights`, and a
+#                    `custom` subgraph or else a `kind` of loss, with `from_logits` and `delta`
 #   variables        for each, the `weight` and its `first` and `second` moments. None, to evaluate
 #   optimizer        as new_optimizer() gives it, with the variable that counts `steps`
 #   batch_size, fills_batches, own_gradient_count, skips_other_dense_gradients
@@ -17,7 +17,8 @@ batches_per_call <- 32
 local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()) {
   model <- task$model
   outputs <- vapply(task$objectives, `[[`, "", "output")
-  inputs <- c(examples$inputs, training_switches(model, examples$inputs, outputs, !is.null(updates)))
+  inputs <- examples$inputs
+  inputs <- c(inputs, training_switches(model, inputs, outputs, !is.null(updates)))
   request <- prepare_request(model, inputs, outputs)
   # A loss must see how its prediction was made, and gives the gaps of sequences no weight.
   fetches <- if (length(examples$y) > 0) request$unpadded %||% request$fetches else request$fetches
@@ -42,7 +43,8 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
     skips_other_dense_gradients = isTRUE(updates$skips_other_dense_gradients)
   )
   pointer <- .Call(c_trainer_create, spec, columns$ports, columns$values)
-  do.call(on.exit, list(as.call(list(function() .Call(c_trainer_close, pointer))), TRUE), envir = frame)
+  close <- function() .Call(c_trainer_close, pointer)
+  do.call(on.exit, list(as.call(list(close)), TRUE), envir = frame)
   list(pointer = pointer, count = examples$count, batch_size = spec$batch_size)
 }
 
@@ -135,14 +137,16 @@ weights_to_train <- function(model, pattern) {
   variables <- trainable_variables(model, pattern)
   if (length(variables) == 0) {
     known <- printable(utils::head(names(trainable_variables(model)), 5))
+    if (length(known) == 0) abort_thaw("argument", "The model has no trainable variables.")
     abort_thaw("argument", c(
-      if (length(known) > 0) "{.arg trainable} matches no trainable variable." else "The model has no trainable variables.",
-      i = if (length(known) > 0) "The first are {.code {known}}."
+      "{.arg trainable} matches no trainable variable.",
+      i = "The first are {.code {known}}."
     ), arg = "trainable")
   }
   weights <- do.call(c, lapply(names(variables), function(name) {
     parts <- variables[[name]]$parts
-    if (is.null(parts)) variables[name] else rlang::set_names(parts, paste0(name, "/part_", seq_along(parts) - 1))
+    part_names <- paste0(name, "/part_", seq_along(parts) - 1)
+    if (is.null(parts)) variables[name] else rlang::set_names(parts, part_names)
   }))
   weights[!duplicated(vapply(weights, rlang::obj_address, ""))]
 }
@@ -156,8 +160,9 @@ match_variables <- function(weights, names, model) {
   addresses <- vapply(names, FUN.VALUE = "", function(name) {
     variable <- store_get(model$store, name) %||% model$slots[match(name, own_names)][[1]]
     if (is.null(variable)) {
-      problem <- "{.fn assign_grads} names {.code {printable(name)}}, which is no variable of the model."
-      abort_thaw("argument", c(problem, nearest_names_hint(name, names(model$store))), variable = name)
+      problem <- "{.fn assign_grads} names {.code {printable(name)}}, which is not a variable."
+      hint <- nearest_names_hint(name, names(model$store))
+      abort_thaw("argument", c(problem, hint), variable = name)
     }
     rlang::obj_address(variable)
   })

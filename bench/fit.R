@@ -14,7 +14,8 @@ for (name in timing$chosen) {
   model <- read_model(file.path(timing$root, name))
   x <- timing$read_npy(timing$array_file(name, "x", ""))
   y <- timing$read_npy(timing$array_file(name, "y", ""))
-  keras <- utils::read.table(file.path(timing$root, name, "loss.txt"), col.names = c("name", "loss"))
+  path <- file.path(timing$root, name, "loss.txt")
+  keras <- utils::read.table(path, col.names = c("name", "loss"))
   first <- fit_history(fit(model, x, y, keras$name, shuffle = FALSE))$loss
   stopifnot(abs(first - keras$loss) <= 1e-3 * keras$loss)
   timing$report(paste0(name, "@fit"), "thaw", function() fit(model, x, y, keras$name))

@@ -19,8 +19,6 @@ from make_models import mlp
 from peers import median_ms
 from tf_keras import layers
 
-ROWS = 10_000
-
 
 def convnet() -> keras.Model:
     return keras.Sequential([
@@ -40,10 +38,10 @@ def as_keras3(model: keras.Model) -> keras3.Model:
     return keras3.Sequential([keras3.Input(model.input_shape[1:]), *copies])
 
 
-def time_fit(folder: Path, build: Callable[[], keras.Model], loss: str) -> None:
+def time_fit(folder: Path, build: Callable[[], keras.Model], loss: str, rows: int) -> None:
     model = build()
-    x = np.random.rand(ROWS, *model.input_shape[1:]).astype("float32")
-    y = np.random.rand(ROWS, 4) if loss == "mse" else np.random.randint(10, size=ROWS)
+    x = np.random.rand(rows, *model.input_shape[1:]).astype("float32")
+    y = np.random.rand(rows, 4) if loss == "mse" else np.random.randint(10, size=rows)
     y = y.astype("float32")
     model.save(folder)
     np.save(folder / "x.npy", x)
@@ -61,8 +59,8 @@ def main(out: Path, threads: int) -> None:
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(threads)
     keras.utils.set_random_seed(1)
-    time_fit(out / "mlp", mlp, "mse")
-    time_fit(out / "convnet", convnet, "sparse_categorical_crossentropy")
+    time_fit(out / "mlp", mlp, "mse", 10_000)
+    time_fit(out / "convnet", convnet, "sparse_categorical_crossentropy", 2_000)
 
 
 if __name__ == "__main__":

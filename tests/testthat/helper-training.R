@@ -29,8 +29,9 @@ expect_gradients <- function(f, ..., shapes = NULL, tolerance = 1e-6) {
 numbers <- function(...) array(sin(seq_len(prod(...))^1.3 + sum(...)), c(...))
 
 dense <- function(store, x, name, kernel, bias, ...) {
-  product <- graph_op("MatMul", x, get_variable(store, paste0(name, "/kernel"), initializer = kernel, ...))
-  product + get_variable(store, paste0(name, "/bias"), initializer = as.array(bias))
+  kernel <- get_variable(store, paste0(name, "/kernel"), initializer = kernel, ...)
+  bias <- get_variable(store, paste0(name, "/bias"), initializer = as.array(bias))
+  graph_op("MatMul", x, kernel) + bias
 }
 
 # x times a weight that starts at 1.

@@ -61,7 +61,8 @@ test_that("a loss may be a function, and several outputs have their own", {
 
   y <- graph_input("x", c(NA, 1)) * get_variable(variable_store(), "w", initializer = array(1))
   model <- build_model(list(a = y, b = 2 * y))
-  tuned <- fit(model, 1, list(a = 3, b = 5), list(b = "mae", a = "mse"), loss_weights = c(a = 1, b = 10))
+  losses <- list(b = "mae", a = "mse")
+  tuned <- fit(model, 1, list(a = 3, b = 5), losses, loss_weights = c(a = 1, b = 10))
   expect_equal(losses_of(tuned), 4 + 30)
   expect_error(fit(model, 1, 1), "named", class = "thaw_argument_error")
 })
@@ -75,7 +76,8 @@ test_that("it follows set.seed(), and resumes, even after being saved", {
     fit_iris(half, epochs = 2)
   })
   expect_identical(weights_of(in_two), weights_of(at_once))
-  expect_false(identical(weights_of(withr::with_seed(2, fit_iris(model, epochs = 4))), weights_of(at_once)))
+  other <- withr::with_seed(2, fit_iris(model, epochs = 4))
+  expect_false(identical(weights_of(other), weights_of(at_once)))
 })
 
 test_that("a new head is trained on a model that is cut, with no gradient below it", {
@@ -141,7 +143,8 @@ test_that("a graph's own loss and gradient nodes are used", {
 test_that("dropout is on in training, and off in validation", {
   ones <- matrix(1, 4000)
   check <- function(model) {
-    history <- fit_history(fit(model, ones, ones, learning_rate = 0, validation_data = list(ones, ones)))
+    tuned <- fit(model, ones, ones, learning_rate = 0, validation_data = list(ones, ones))
+    history <- fit_history(tuned)
     # With a rate of 1/4, the error is -1 for a quarter and 1/3 for the rest.
     expect_equal(history$loss, 1 / 3, tolerance = 0.1)
     expect_equal(history$val_loss, 0)
@@ -195,7 +198,7 @@ test_that("data that do not fit are refused", {
   expect_error(fit_iris(model, as.integer(iris$Species)), "from 0", class = "thaw_argument_error")
   expect_error(fit_iris(model, factor(rep(1:5, 30))), "3 classes", class = "thaw_shape_error")
   expect_error(fit_iris(model, iris$Sepal.Width, "mse"), "`y`", class = "thaw_shape_error")
-  expect_error(fit_iris(model, replace(iris$Species, 1, NA)), "missing", class = "thaw_argument_error")
+  expect_error(fit_iris(model, c(NA, rep(0, 149))), "missing", class = "thaw_argument_error")
   expect_error(fit_iris(model, NULL), "missing", class = "thaw_argument_error")
   expect_error(fit_iris(model, sample_weight = 1:2), class = "thaw_argument_error")
   expect_error(fit_iris(model, trainable = "("), class = "thaw_argument_error")

@@ -42,7 +42,8 @@ test_that("reductions and running totals agree, zeros included", {
   expect_gradients(function(x) op("Prod", x, 1L), with_zeros)
   for (name in c("Cumsum", "Cumprod", "CumulativeLogsumexp")) {
     expect_gradients(function(x) op(name, x, 1L), with_zeros)
-    expect_gradients(function(x) exp(op(name, x, 1L, exclusive = TRUE, reverse = TRUE) / 9), with_zeros)
+    backward <- function(x) exp(op(name, x, 1L, exclusive = TRUE, reverse = TRUE) / 9)
+    expect_gradients(backward, with_zeros)
   }
   expect_gradients(function(x, y) op("Range", scalar(x), 3, scalar(y)), 0.1, 0.8)
 })
@@ -128,7 +129,9 @@ test_that("complex numbers and Fourier transforms agree", {
   parts <- function(z) real("Real", z) + 2 * real("Imag", z) + real("ComplexAbs", z)
   x <- numbers(5)
   expect_gradients(function(x, y) parts(exp(join(x, y)) / op("Conj", join(y, x))), x, rev(x))
-  for (name in c("FFT", "IFFT")) expect_gradients(function(x, y) parts(op(name, join(x, y))), x, x^2)
+  for (name in c("FFT", "IFFT")) {
+    expect_gradients(function(x, y) parts(op(name, join(x, y))), x, x^2)
+  }
   for (length in list(array(4L), array(7L))) {
     expect_gradients(function(x) parts(op("RFFT", x, length, Tcomplex = "complex128")), x)
     expect_gradients(function(x, y) op("IRFFT", join(x, y), length, Treal = "float64"), x, x^2)

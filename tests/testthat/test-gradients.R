@@ -19,7 +19,8 @@ test_that("variables are found inside loops, and put together from their parts",
     shape = 3, initializer = init_ones(), partitioner = function(dtype, shape) 2
   )
   x <- graph_input("x", c(NA, 3))
-  total <- graph_scan(x, c(0, 0, 0), function(state, x) list(state = state + x * weight, output = x))
+  step <- function(state, x) list(state = state + x * weight, output = x)
+  total <- graph_scan(x, c(0, 0, 0), step)
   model <- build_model(list(y = total$state))
   expect_equal(model_gradients(model, list(x = matrix(1:6, 2)))$w, array(c(3, 7, 11)))
 })
@@ -28,13 +29,19 @@ test_that("a user function needs a backward only if it is on the path", {
   model <- scaling_model(function(x) user_function(x, function(x) 2 * x))
   inputs <- list(x = matrix(3))
   expect_equal(model_gradients(model, inputs, wrt = "w")$w, array(6))
-  expect_error(model_gradients(model, inputs, wrt = "x"), "backward", class = "thaw_unsupported_error")
+  expect_error(
+    model_gradients(model, inputs, wrt = "x"), "backward",
+    class = "thaw_unsupported_error"
+  )
 })
 
 test_that("an op with no gradient is named", {
   x <- graph_input("x", 2)
   model <- build_model(list(y = graph_op("Igamma", x, x, .name = "share")))
-  expect_error(model_gradients(model, list(x = 1:2), wrt = "x"), "share", class = "thaw_unsupported_error")
+  expect_error(
+    model_gradients(model, list(x = 1:2), wrt = "x"), "share",
+    class = "thaw_unsupported_error"
+  )
 })
 
 test_that("bad requests are refused", {

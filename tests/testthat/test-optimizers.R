@@ -56,7 +56,9 @@ test_that("a lazy optimizer leaves the rows that a batch does not look up", {
 })
 
 test_that("settings are checked", {
-  refuses <- function(...) expect_error(fit(scaling_model(), 1, 1, ...), class = "thaw_argument_error")
+  refuses <- function(...) {
+    expect_error(fit(scaling_model(), 1, 1, ...), class = "thaw_argument_error")
+  }
   refuses(optimizer = "newton")
   refuses(optimizer = "adam", momentum = 0.9)
   refuses(optimizer = "sgd", momentum = 1)
