@@ -55,8 +55,8 @@ One whose \verb{$trainable} is \code{FALSE} is never trained.}
 
 \item{loss_weights}{A number that multiplies the loss, or a vector of them named as \code{y} is.}
 
-\item{from_logits}{Whether a cross-entropy is given logits and not probabilities. \code{NULL} takes the
-output for logits if it comes straight from a dense or convolution layer, or a log-softmax.}
+\item{from_logits}{Whether a cross-entropy is given logits and not probabilities. \code{NULL} takes
+the output for logits if it comes straight from a dense or convolution layer, or a log-softmax.}
 
 \item{delta}{The error at which Huber's loss turns from square to linear.}
 
@@ -114,8 +114,8 @@ not list, and any others that \code{trainable} matches; thaw works out their gra
 All take \code{weight_decay}, which is 0.004 for \code{"adamw"} and otherwise 0.
 
 Plain SGD and Adagrad touch only the rows of an embedding that a batch looks up. The others also
-move the remaining rows, as Keras's do; \code{lazy = TRUE} leaves those alone, which is much faster for
-a large table.
+move the remaining rows, as Keras's do; \code{lazy = TRUE} leaves those alone, which is much faster
+for a large table.
 }
 
 \section{Dropout and batch normalization}{

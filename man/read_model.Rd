@@ -48,7 +48,8 @@ Opens another framework's model, which is told by its content and not by its nam
 \details{
 \tabular{ll}{
    framework \tab what \code{path} may be \cr
-   TensorFlow \tab A SavedModel's folder; a graph or MetaGraph, binary or text; a checkpoint's prefix or folder, if its graph is beside it \cr
+   TensorFlow \tab A SavedModel's folder; a graph or MetaGraph, binary or text \cr
+    \tab A checkpoint's prefix or folder, if its graph is beside it \cr
    CNTK \tab A v2 model file, or either file of a trainer's checkpoint. See \link{cntk-models} \cr
 }
 
