@@ -37,7 +37,7 @@ predicting_part.thaw_cntk_model <- function(model, newdata = NULL, outputs = NUL
 }
 
 #' @export
-as_model_inputs.thaw_cntk_model <- function(model, newdata) {
+as_model_inputs.thaw_cntk_model <- function(model, newdata, outputs = NULL) {
   axes <- value_facts(model, model$inputs$tensor)$axes
   is_sequences <- identical(axes, 2L) && is_sequence_list(newdata) && is.null(names(newdata)) &&
     !(length(newdata) == 1 && is_sequence_list(newdata[[1]]))

@@ -45,15 +45,36 @@ predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
   }
 
   run_rows <- function(rows) {
-    # A graph that was built for one batch size gets its last batch filled up.
-    filled <- rep_len(rows, fixed_size %||% length(rows))
-    inputs[batched] <- lapply(inputs[batched], take_rows, filled)
+    inputs[batched] <- lapply(inputs[batched], take_rows, rows)
     results <- run(inputs)
-    if (identical(unique(vapply(results, count_rows, 0)), as.double(length(filled)))) results
+    if (identical(unique(vapply(results, count_rows, 0)), as.double(length(rows)))) results
   }
-  results <- collect_batches(rows, size, count, run_rows, verbose)
+  results <- if (!is.null(fixed_size)) {
+    collect_batches(fixed_batches(rows, size), count, run_rows, verbose)
+  } else if (may_follow_rows(model, inputs, outputs, min(size, length(rows)))) {
+    collect_batches(free_batches(rows, size), count, run_rows, verbose)
+  }
   # Outputs that sum over the rows, say, cannot be put together from batches.
   results %||% run(inputs)
+}
+
+free_batches <- function(rows, size) {
+  lapply(seq(1, length(rows), by = size), function(i) rows[i:min(i + size - 1, length(rows))])
+}
+
+# A graph that was built for one batch size may keep a state for each place in the batch. So every
+# row keeps its place, and NA marks the places that no complete row takes.
+fixed_batches <- function(rows, size) {
+  groups <- split(rows, as.integer((rows - 1) %/% size))
+  lapply(groups, function(rows) replace(rep(NA_integer_, size), (rows - 1) %% size + 1, rows))
+}
+
+# An output may have as many rows as a batch of `size` by chance, and then has them for any batch.
+may_follow_rows <- function(model, inputs, outputs, size) {
+  has_size <- function(rows) {
+    size %in% unlist(lapply(describe_batch(model, inputs, outputs, rows)$shape, `[`, 1))
+  }
+  !(has_size(NA) && has_size(size + 1))
 }
 
 # Such an input is one example, not a batch of them.
@@ -65,11 +86,11 @@ fixed_batch_size <- function(model, names) {
   if (length(sizes) == 1) sizes
 }
 
-# What the graph says of the outputs for inputs like these, with any number of rows.
-describe_batch <- function(model, inputs, outputs) {
+# What the graph says of the outputs for inputs like these, with another number of rows.
+describe_batch <- function(model, inputs, outputs, rows = NA) {
   request <- prepare_request(model, inputs, outputs)
   ports <- request$ports
-  ports$shape <- lapply(request$values, function(x) if (!is.null(dim(x))) c(NA, dim(x)[-1]))
+  ports$shape <- lapply(request$values, function(x) if (!is.null(dim(x))) c(rows, dim(x)[-1]))
   remembered(model, list("batch", ports, request$fetches), {
     .Call(c_model_describe, model_native(model), ports, request$fetches)
   })
@@ -108,14 +129,13 @@ check_row_shapes <- function(ports, values) {
   }
 }
 
-# Gives results with `count` rows, of which only `rows` are not NA; or NULL if `run_rows` does.
-collect_batches <- function(rows, size, count, run_rows, verbose) {
-  starts <- seq(1, length(rows), by = size)
-  if (verbose) cli::cli_progress_bar("Predicting", total = length(starts))
+# Gives results with `count` rows, NA but for those in `batches`; or NULL if `run_rows` does.
+collect_batches <- function(batches, count, run_rows, verbose) {
+  if (verbose) cli::cli_progress_bar("Predicting", total = length(batches))
   results <- NULL
-  for (start in starts) {
-    batch <- rows[start:min(start + size - 1, length(rows))]
-    parts <- run_rows(batch)
+  for (batch in batches) {
+    taken <- which(!is.na(batch))
+    parts <- run_rows(replace(batch, is.na(batch), batch[[taken[[1]]]]))
     if (is.null(parts)) {
       return(NULL)
     }
@@ -128,7 +148,7 @@ collect_batches <- function(rows, size, count, run_rows, verbose) {
       if (!identical(dim(parts[[i]])[-1], shapes[[i]])) {
         return(NULL)
       }
-      results[[i]][batch, ] <- flat_rows(parts[[i]])[seq_along(batch), ]
+      results[[i]][batch[taken], ] <- flat_rows(parts[[i]])[taken, ]
     }
     if (verbose) cli::cli_progress_update()
   }

@@ -1,26 +1,36 @@
 # Encodes a data frame for a model whose one input is serialized tf.Example records.
 
-# The features that the model parses, as columns; or NULL if it parses none.
-example_features <- function(model) {
+# The features that the model parses, as columns; or NULL if it parses none. All count as
+# used unless `outputs` are given.
+example_features <- function(model, outputs = NULL) {
   inputs <- model$inputs
   if (!identical(inputs$dtype, "string")) {
     return(NULL)
   }
   inputs$shape <- list(inputs$shape[[1]] %||% NA_integer_)
-  features <- remembered(model, list("examples", inputs, model$outputs$tensor), {
-    .Call(c_example_features, model_native(model), inputs, model$outputs$tensor)
+  fetches <- find_tensors(model, outputs %||% model$outputs$name, "outputs")
+  features <- remembered(model, list("examples", inputs, fetches), {
+    .Call(c_example_features, model_native(model), inputs, fetches)
   })
+  features$is_used <- is.null(outputs) | features$name %in% features$name[features$is_used]
   if (length(features$name) > 0) lapply(features, `[`, !duplicated(features$name))
 }
 
 # A list with a raw vector for each row, or NA for one that is not complete.
 encode_examples <- function(frame, features) {
-  features <- lapply(features, `[`, !features$has_default | features$name %in% names(frame))
+  is_given <- features$name %in% names(frame)
+  check_has_columns(frame, features$name[features$is_used & (is_given | !features$has_default)])
   # With no column at all, every row would get the answer for the defaults.
-  if (length(features$name) == 0) {
+  if (!any(is_given)) {
     abort_thaw("argument", "{.arg newdata} has none of the model's features.", arg = "newdata")
   }
-  check_has_columns(frame, features$name)
+  # The parser insists on these, though nothing reads them.
+  is_blank <- !features$is_used & !features$has_default & !is.na(features$size)
+  for (i in which(is_blank)) {
+    blank <- if (features$dtype[[i]] == "string") "" else 0
+    frame[[features$name[[i]]]] <- matrix(blank, nrow(frame), features$size[[i]])
+  }
+  features <- lapply(features, `[`, is_blank | features$is_used & is_given)
   columns <- lapply(features$name, function(name) feature_column(frame[[name]], name))
   incomplete <- unlist(lapply(columns, function(column) column$rows[is.na(column$values)]))
   is_complete <- !seq_len(nrow(frame)) %in% incomplete

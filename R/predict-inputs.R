@@ -6,19 +6,20 @@ predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("pr
 #' @export
 predicting_part.thaw_model <- function(model, newdata = NULL, outputs = NULL) model
 
-as_model_inputs <- function(model, newdata) UseMethod("as_model_inputs")
+# With `outputs`, `newdata` may lack the features of a tf.Example that they do not depend on.
+as_model_inputs <- function(model, newdata, outputs = NULL) UseMethod("as_model_inputs")
 
 #' @export
-as_model_inputs.thaw_model <- function(model, newdata) {
-  inputs <- split_newdata(model, newdata)
+as_model_inputs.thaw_model <- function(model, newdata, outputs = NULL) {
+  inputs <- split_newdata(model, newdata, outputs)
   shapes <- feed_ports(model, as.character(names(inputs)))$shape
   Map(as_batch, inputs, shapes, MoreArgs = list(is_column = is.data.frame(newdata)))
 }
 
 # A named list of what `newdata` holds for each input.
-split_newdata <- function(model, newdata) {
+split_newdata <- function(model, newdata, outputs = NULL) {
   inputs <- if (is.data.frame(newdata)) {
-    frame_inputs(model, newdata)
+    frame_inputs(model, newdata, outputs)
   } else if (is.list(newdata) && is.null(dim(newdata)) && !is_raw_list(newdata)) {
     name_inputs(model, newdata)
   } else {
@@ -50,17 +51,17 @@ name_inputs <- function(model, inputs) {
   rlang::set_names(inputs, order)
 }
 
-frame_inputs <- function(model, frame) {
+frame_inputs <- function(model, frame, outputs) {
   inputs <- model$inputs
   if (!is.null(model$features)) {
     check_has_columns(frame, model$features)
     return(rlang::set_names(list(frame_matrix(frame[model$features])), inputs$name))
   }
-  if (length(inputs$name) != 1 || inputs$name %in% names(frame)) {
+  if (length(inputs$name) != 1 || has_input_column(frame, inputs$name, inputs$shape[[1]])) {
     check_has_columns(frame, inputs$name)
     return(as.list(frame[inputs$name]))
   }
-  features <- example_features(model)
+  features <- example_features(model, outputs)
   if (!is.null(features)) {
     return(rlang::set_names(list(encode_examples(frame, features)), inputs$name))
   }
@@ -69,8 +70,16 @@ frame_inputs <- function(model, frame) {
     values <- if (ncol(frame) == 1) frame[[1]] else frame_matrix(frame, is.character, "text")
   } else {
     values <- frame_matrix(frame)
+    if (ncol(values) == 1 && length(inputs$shape[[1]]) == 1) dim(values) <- NULL
   }
   rlang::set_names(list(values), inputs$name)
+}
+
+# One of a matrix's columns may have the input's name by chance, as `x` has beside `y` and `z`.
+has_input_column <- function(frame, name, shape) {
+  is_matrix <- length(shape) == 2 && ncol(frame) > 1 &&
+    isTRUE(sum(vapply(frame, NCOL, 0L)) == shape[[2]])
+  name %in% names(frame) && !is_matrix
 }
 
 check_has_columns <- function(frame, wanted) {
@@ -135,7 +144,9 @@ as_batch <- function(x, shape, is_column) {
   }
   sizes <- dim(x) %||% length(x)
   is_one_per_row <- length(sizes) == 1 && length(shape) >= 1 && isTRUE(all(shape[-1] == 1))
-  if (is_one_per_row || (is_column && length(sizes) == 1)) {
+  if (is_column && identical(sizes, 1L) && identical(shape, integer())) {
+    x
+  } else if (is_one_per_row || (is_column && length(sizes) == 1)) {
     with_sizes(x, c(sizes, rep(1, max(length(shape) - 1, 0))), row_names = names(x))
   } else if (!is_column && is_one_example(sizes, shape)) {
     with_sizes(x, c(1, sizes))

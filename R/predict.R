@@ -13,10 +13,12 @@
 #'
 #' A model that parses serialized `tf.Example` records, as an Estimator does, takes a data frame
 #' with a column for each feature, and thaw encodes the records. A feature with several values is a
-#' matrix column or a list column, and one with a default may be left out.
+#' matrix column or a list column, and one may be left out if it has a default, or if the outputs do
+#' not depend on it, as with a label.
 #'
 #' A model that carries state from call to call does so here too, but the moving averages of batch
-#' normalization never change.
+#' normalization never change. If its batch size is fixed, each row keeps its place in the batch,
+#' and another row stands in for one that is missing or holds `NA`.
 #'
 #' A row that holds `NA` gives `NA`, and leaves the others alone. Row names are kept.
 #'
@@ -25,7 +27,7 @@
 #' @param ... Must be empty.
 #' @param type `"response"` for the outputs as they are. `"class"` for the most likely class of
 #'   each row, as a factor with the levels of `read_model(classes = )`; an output with one unit is
-#'   cut at 0.5.
+#'   cut at 0.5. Of an Estimator's outputs, it takes `probabilities` or `scores`.
 #' @param outputs A character vector of outputs or nodes, or `NULL` for the model's own.
 #' @param batch_size The most rows to run at once. The default keeps the memory needed bounded.
 #' @param verbose Whether to show a progress bar when there are several batches.
@@ -60,7 +62,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
     ), arg = "outputs")
   }
 
-  inputs <- as_model_inputs(object, newdata)
+  inputs <- as_model_inputs(object, newdata, outputs)
   results <- predict_rows(object, inputs, outputs, batch_size, verbose)
   if (has_defaults) note_shortcut(object, newdata, inputs, results)
   results <- lapply(results, with_row_names, row_names(newdata, inputs))
@@ -88,6 +90,10 @@ with_row_names <- function(x, names) {
 
 as_classes <- function(model, results) {
   classes <- model$classes
+  scored <- intersect(c("probabilities", "scores"), names(results))
+  if (length(scored) > 0 && "classes" %in% names(results) && !is.null(example_features(model))) {
+    results <- results[scored[[1]]]
+  }
   x <- results[[1]]
   if (length(results) > 1 || !length(dim(x)) %in% 1:2) {
     abort_thaw("argument", c(

@@ -23,7 +23,7 @@
 
 \item{type}{\code{"response"} for the outputs as they are. \code{"class"} for the most likely class of
 each row, as a factor with the levels of \code{read_model(classes = )}; an output with one unit is
-cut at 0.5.}
+cut at 0.5. Of an Estimator's outputs, it takes \code{probabilities} or \code{scores}.}
 
 \item{outputs}{A character vector of outputs or nodes, or \code{NULL} for the model's own.}
 
@@ -50,10 +50,12 @@ named there. A factor goes to a string input as its labels.
 
 A model that parses serialized \code{tf.Example} records, as an Estimator does, takes a data frame
 with a column for each feature, and thaw encodes the records. A feature with several values is a
-matrix column or a list column, and one with a default may be left out.
+matrix column or a list column, and one may be left out if it has a default, or if the outputs do
+not depend on it, as with a label.
 
 A model that carries state from call to call does so here too, but the moving averages of batch
-normalization never change.
+normalization never change. If its batch size is fixed, each row keeps its place in the batch,
+and another row stands in for one that is missing or holds \code{NA}.
 
 A row that holds \code{NA} gives \code{NA}, and leaves the others alone. Row names are kept.
 }

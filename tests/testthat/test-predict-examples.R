@@ -41,3 +41,12 @@ test_that("a column that is missing or unfit is named", {
 test_that("text that is not an example is refused", {
   expect_error(predict(example_parser(), "age=1"), "tf.Example", class = "thaw_argument_error")
 })
+
+test_that("a feature that the outputs do not depend on may be absent or NA", {
+  model <- example_parser()
+  frame <- data.frame(tags = c("a", "b"))
+  expect_identical(c(predict(model, frame, outputs = "tags")), c("a", "b"))
+  expect_identical(c(predict(model, cbind(frame, age = NA), outputs = "tags")), c("a", "b"))
+  expect_identical(c(predict(model, data.frame(age = 4), outputs = "age")), 4)
+  expect_error(predict(model, frame, outputs = "age"), "age", class = "thaw_argument_error")
+})

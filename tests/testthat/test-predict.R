@@ -107,3 +107,22 @@ test_that("arguments are checked", {
   expect_error(predict(model, 1:4, batch_size = 0), class = "thaw_argument_error")
   expect_error(predict(model, letters[1:4]), class = "thaw_dtype_error")
 })
+
+test_that("an output that has a batch's size by chance is not taken for its rows", {
+  model <- build_model(list(y = graph_op("Sum", graph_input("x", c(NA, 3)), 0L)))
+  x <- matrix(1:18, 6)
+  expect_equal(c(predict(model, x, batch_size = 3)), colSums(x))
+  expect_equal(is.na(c(predict(model, replace(x[1:4, ], 2, NA)))), c(TRUE, FALSE, FALSE))
+})
+
+test_that("rows keep their places in a batch of fixed size", {
+  model <- build_model(list(y = graph_input("x", c(3, 1)) * matrix(c(1, 10, 100))))
+  expect_equal(c(predict(model, c(1, NA, 3, NA, 5))), c(1, NA, 300, NA, 50))
+})
+
+test_that("a data frame feeds a matrix named as one of its columns, a vector and a scalar", {
+  doubling <- function(shape) build_model(list(y = 2 * graph_input("x", shape)))
+  expect_equal(predict(doubling(c(NA, 2)), data.frame(x = 1:2, y = 3:4)), matrix(2 * 1:4, 2))
+  expect_equal(c(predict(doubling(NA), data.frame(a = 1:3))), c(2, 4, 6))
+  expect_equal(predict(doubling(integer()), data.frame(x = 4)), 8)
+})
