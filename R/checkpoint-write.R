@@ -141,7 +141,7 @@ data_files <- function(prefix, count) {
 }
 
 move_files <- function(from, to) {
-  for (i in seq_along(from)) change_files(file.rename(from[[i]], to[[i]]), to[[i]])
+  for (i in seq_along(from)) .Call(c_file_move, path.expand(from[[i]]), path.expand(to[[i]]))
 }
 
 # Some file systems have no hard links.

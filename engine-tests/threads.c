@@ -1,8 +1,5 @@
 // The pool does each item once, whatever its size, and survives a stop, a fork and an interrupt.
 #define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): asks for POSIX under -std=c11
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "base/host.h"
 #include "numbers.h"
 
@@ -30,6 +27,12 @@ static void check_loops(void) {
   }
 }
 
+#ifdef _WIN32
+static void test_fork(void) {}
+#else
+#include <sys/wait.h>
+#include <unistd.h>
+
 static void test_fork(void) {
   const pid_t child = fork();
   if (child == 0) {
@@ -41,6 +44,7 @@ static void test_fork(void) {
   waitpid(child, &outcome, 0);
   expect(outcome == 0, "loops run in a forked child");
 }
+#endif
 
 static Status interrupt(void) {
   return fail(ERROR_UNWINDING, "Interrupted.");

@@ -1,66 +1,10 @@
-// Everything that touches the system is in the first part, which is all that another one needs.
-#define _FILE_OFFSET_BITS 64 // NOLINT(bugprone-reserved-identifier)
-#define _DEFAULT_SOURCE      // NOLINT(bugprone-reserved-identifier)
-
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/limits.h"
 #include "base/memory.h"
-
-typedef int Descriptor;
-enum { CLOSED = -1 };
-
-static Status fail_on(const char *path, const char *action, const char *reason) {
-  return status_fact(fail(ERROR_FILE, "Can't %s '%s': %s.", action, path, reason), "path", path);
-}
-
-static Status system_open(const char *path, Descriptor *descriptor, int64_t *size) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor opened = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (opened == CLOSED) return fail_on(path, "open", strerror(errno));
-  struct stat facts;
-  if (fstat(opened, &facts) != 0 || !S_ISREG(facts.st_mode)) {
-    close(opened);
-    return fail_on(path, "read", "it is not an ordinary file");
-  }
-  *descriptor = opened;
-  *size = facts.st_size;
-  return OK;
-}
-
-static void system_close(Descriptor descriptor) {
-  close(descriptor);
-}
-
-static Status system_read(const char *path, Descriptor descriptor, int64_t offset, size_t size,
-                          uint8_t *bytes) {
-  const size_t most = (size_t)1 << 30; // macOS refuses 2 GiB at once.
-  for (size_t done = 0; done < size;) {
-    const ssize_t count = pread(descriptor, bytes + done, size - done < most ? size - done : most,
-                                (off_t)(offset + (int64_t)done));
-    if (count == 0) return fail_on(path, "read", "it has become shorter since it was opened");
-    if (count < 0 && errno != EINTR) return fail_on(path, "read", strerror(errno));
-    if (count > 0) done += (size_t)count;
-  }
-  return OK;
-}
-
-static bool system_same_file(const char *path, const char *other) {
-  struct stat a, b;
-  return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
-}
-
-// Some file systems have no way to do it, and say so with EINVAL.
-static bool system_sync(FILE *stream) {
-  return fsync(fileno(stream)) == 0 || errno == EINVAL;
-}
+#include "base/system_files.h"
 
 struct InputFile {
   Descriptor descriptor;
@@ -129,7 +73,13 @@ Status input_size(InputFile *file, int64_t *size) {
 
 Status input_read(InputFile *file, int64_t offset, size_t size, uint8_t *bytes) {
   TRY(open_input(file));
-  return system_read(file->path, file->descriptor, offset, size, bytes);
+  for (size_t done = 0, count = 0; done < size; done += count) {
+    const size_t wanted = size - done < MOST_BYTES_PER_READ ? size - done : MOST_BYTES_PER_READ;
+    TRY(system_read(file->path, file->descriptor, offset + (int64_t)done, wanted, bytes + done,
+                    &count));
+    if (count == 0) return fail_on(file->path, "read", "it has become shorter since it was opened");
+  }
+  return OK;
 }
 
 void input_cherish(InputFile *file) {
@@ -165,9 +115,8 @@ Status output_create(const char *path, OutputFile **file) {
   const size_t path_size = strlen(path) + 1;
   TRY_ALLOC(*file = memory_zeroed(1, sizeof(OutputFile) + path_size));
   memcpy((*file)->path, path, path_size);
-  (*file)->stream = fopen(path, "wb");
-  if ((*file)->stream != NULL) return OK;
-  Status status = fail_on(path, "create", strerror(errno));
+  Status status = system_create(path, &(*file)->stream);
+  if (status == OK) return OK;
   memory_free(*file);
   *file = NULL;
   return status;
@@ -193,4 +142,8 @@ Status output_finish(OutputFile *file) {
 void output_free(OutputFile *file) {
   if (file != NULL) fclose(file->stream);
   memory_free(file);
+}
+
+Status file_move(const char *from, const char *to) {
+  return system_move(from, to);
 }

@@ -36,4 +36,7 @@ int64_t output_size(const OutputFile *file);
 MUST_USE Status output_finish(OutputFile *file);
 void output_free(OutputFile *file);
 
+// Moves a file or a folder within a file system. A file at `to` is replaced, even if it is held.
+MUST_USE Status file_move(const char *from, const char *to);
+
 #endif

@@ -6,7 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// On Windows, GCC would otherwise check formats against a printf() that lacks C99's.
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#else
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#endif
 #define MUST_USE __attribute__((warn_unused_result))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -44,6 +44,12 @@ Status entry_files_hold(Scope *scope, const SEXP args[]) {
   return OK;
 }
 
+// (from, to) -> NULL
+Status entry_file_move(Scope *scope, const SEXP args[]) {
+  (void)scope;
+  return file_move(path_at(args[0], 0), path_at(args[1], 0));
+}
+
 static void free_output(void *file) {
   output_free(file);
 }

@@ -47,6 +47,7 @@ X(checkpoint_read, 3)
 // checkpoint_files.c
 X(checkpoint_write, 5)
 X(files_hold, 1)
+X(file_move, 2)
 X(file_write, 2)
 X(checkpoint_state, 1)
 X(checkpoint_objects, 1)
