@@ -60,6 +60,7 @@ check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
 # `wanted` names the class as a user knows it: "a model".
 check_class <- function(x, class, wanted, allow_null = FALSE, arg = rlang::caller_arg(x)) {
   check_that(inherits(x, class), wanted, x, arg, allow_null)
+  check_stored_form(x)
 }
 
 check_named_list <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {

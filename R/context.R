@@ -46,7 +46,7 @@ import_context <- function(tensors = list()) {
   # `notes` holds the rest of each entry: `gradient`, `transpose`, whether a model has `met` it, and
   # whether a converter `transformed` it, after which it need not fit the file.
   fields <- list(weights = variable_store(), notes = utils::hashtab())
-  context <- structure(list2env(fields, parent = emptyenv()), class = "thaw_context")
+  context <- new_reference(fields, "thaw_context")
   for (key in names(tensors)) context[[key]] <- tensors[[key]]
   context
 }

@@ -10,17 +10,14 @@
 #   context          its weights by key, which other models may share (context.R)
 #   edits, file_axes what callbacks and converters did to the graph (edits.R)
 #
-# Each format has a subclass, which may add fields.
-
-model_stored_form <- 1L
+# Each format has a subclass, which may add fields. `native` and `memo` are only caches.
 
 new_model <- function(subclass, format, ...) {
   fields <- list(
-    stored_form = model_stored_form, format = format, slots = list(), store = variable_store(),
+    format = format, slots = list(), store = variable_store(),
     inputs = new_ports(), outputs = new_ports(), memo = new.env(parent = emptyenv())
   )
-  model <- list2env(list(...), envir = list2env(fields, parent = emptyenv()))
-  structure(model, class = c(subclass, "thaw_model"))
+  list2env(list(...), envir = new_reference(fields, c(subclass, "thaw_model")))
 }
 
 check_model <- function(x, arg = rlang::caller_arg(x)) {
@@ -35,9 +32,9 @@ model_native <- function(model) {
   if (.Call(c_model_is_open, native)) {
     return(native)
   }
-  if (!isTRUE(model$stored_form <= model_stored_form)) {
-    abort_thaw("format", "This model was saved by a newer version of thaw. Update the package.")
-  }
+  check_stored_form(model)
+  # What another session, and perhaps another version, remembered does not hold here.
+  model$memo <- new.env(parent = emptyenv())
   adopt_native(model, open_source(model))
 }
 
@@ -56,6 +53,7 @@ bind_slots <- function(model, slots) {
 
 # Keeps an answer that is slow to find and depends only on the model's graph.
 remembered <- function(model, key, answer) {
+  model_native(model)
   key <- rlang::hash(key)
   memo <- model$memo
   if (is.null(memo[[key]])) {

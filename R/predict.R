@@ -47,6 +47,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
   if (!is.null(results)) {
     return(results[[1L]])
   }
+  check_stored_form(object)
   check_dots_unused(...)
   if (missing(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
   check_choice(type, c("response", "class"))

@@ -21,7 +21,7 @@
 variable_store <- function(checkpoint = NULL, initializer = NULL) {
   check_initializer(initializer)
   fields <- list(pointer = .Call(c_store_create), initializer = initializer)
-  store <- structure(list2env(fields, parent = emptyenv()), class = "thaw_store")
+  store <- new_reference(fields, "thaw_store")
   if (!is.null(checkpoint)) {
     if (!inherits(checkpoint, "thaw_reader")) check_string(checkpoint)
     reader <- local_reader(checkpoint)

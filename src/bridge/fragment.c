@@ -85,7 +85,7 @@ Status fragment_to_graph(Scope *scope, SEXP fragment, Graph *graph) {
   SEXP version = list_element(fragment, "version");
   if (TYPEOF(version) != INTSXP || XLENGTH(version) != 1) return fail_fragment();
   if (INTEGER_ELT(version, 0) > FRAGMENT_VERSION) {
-    return fail(ERROR_FORMAT, "The model was saved by a newer version of thaw.\nUpdate thaw.");
+    return fail(ERROR_UNSUPPORTED, "The model was saved by a newer version of thaw.\nUpdate thaw.");
   }
   graph->is_built = true;
   TRY(add_nodes(scope, list_element(fragment, "nodes"), graph));

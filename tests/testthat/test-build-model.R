@@ -78,5 +78,5 @@ test_that("apply_model() checks its inputs at once", {
 test_that("a newer stored form is refused", {
   model <- linear_model(diag(2))
   model$fragment$version <- 2L
-  expect_error(predict(round_trip(model), diag(2)), "newer", class = "thaw_format_error")
+  expect_error(predict(round_trip(model), diag(2)), "newer", class = "thaw_unsupported_error")
 })

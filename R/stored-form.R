@@ -1,0 +1,17 @@
+# What models, stores and contexts share, so that they survive serialize(). See docs/stored-form.md.
+
+stored_form_version <- 1L
+
+# Reading the reference to the namespace loads thaw, without which R would find no method.
+new_reference <- function(fields, class) {
+  stamp <- list(stored_form = stored_form_version, namespace = topenv())
+  structure(list2env(c(stamp, fields), parent = emptyenv()), class = class)
+}
+
+check_stored_form <- function(x) {
+  version <- if (is.environment(x)) .subset2(x, "stored_form")
+  if (isTRUE(version > stored_form_version)) {
+    problem <- "This {.cls {class(x)[[1]]}} was saved by a newer version of thaw."
+    abort_thaw("unsupported", c(problem, i = "Update thaw to use it."), version = version)
+  }
+}
