@@ -1,5 +1,8 @@
 // Checksums, slice keys, and checkpoints whose damage their checksums do not reveal.
 // Run it from the package's folder. It writes to build/.
+#define _FILE_OFFSET_BITS 64 // NOLINT(bugprone-reserved-identifier)
+#define _DEFAULT_SOURCE      // NOLINT(bugprone-reserved-identifier): for fseeko()
+
 #include "base/crc32c.h"
 #include "base/memory.h"
 #include "checkpoint/slice.h"
@@ -59,7 +62,7 @@ static void test_far_offset(Arena *arena) {
   CHECK_OK(table_write(SCRATCH ".index", records, 2));
   FILE *data = fopen(SCRATCH ".data-00000-of-00001", "wb");
   if (!CHECK(data != NULL)) return;
-  CHECK(fseek(data, entry.offset, SEEK_SET) == 0 && fwrite(&value, sizeof value, 1, data) == 1);
+  CHECK(fseeko(data, entry.offset, SEEK_SET) == 0 && fwrite(&value, sizeof value, 1, data) == 1);
   fclose(data);
 
   Checkpoint *checkpoint;
