@@ -2,22 +2,6 @@
 
 shard_suffix <- "-([0-9]{5}|[?]{5})-of-([0-9]{5}|[?]{5})$"
 
-is_file <- function(path) file.exists(path) & !dir.exists(path)
-
-# Unlike file.path(), this takes names that are not valid in the locale's encoding.
-join_path <- function(folder, name) paste0(folder, "/", name, recycle0 = TRUE)
-
-without_suffix <- function(path, pattern) {
-  stripped <- sub(pattern, "", enc2native(path), useBytes = TRUE)
-  Encoding(stripped) <- "unknown"
-  stripped
-}
-
-# The file need not exist, and may be a link to one of another name.
-absolute_path <- function(path) {
-  join_path(normalizePath(dirname(path), "/", mustWork = FALSE), basename(path))
-}
-
 # The files whose paths are an absolute prefix and then a match of `suffix`.
 files_after <- function(prefix, suffix) {
   paths <- join_path(dirname(prefix), list.files(dirname(prefix), all.files = TRUE))
@@ -27,7 +11,7 @@ files_after <- function(prefix, suffix) {
 
 # Gives `version`, `path` (the prefix) and `files` (V2's prefix, or all of V1's files).
 locate_checkpoint <- function(path) {
-  path <- path.expand(path)
+  path <- as_path(path)
   found <- if (is_file(paste0(path, ".index"))) {
     checkpoint_at_prefix(path)
   } else if (dir.exists(path)) {

@@ -31,7 +31,7 @@ write_checkpoint <- function(x, path, dtypes = NULL, shards = 1) {
   check_count(shards)
   check_that(shards < max_shards, paste("less than", max_shards), shards, "shards")
   variables <- variables_to_write(x, dtypes)
-  prefix <- write_bundle(variables, path, shards)
+  prefix <- write_bundle(variables, as_path(path), shards)
   write_state(prefix)
   invisible(path)
 }
@@ -141,7 +141,7 @@ data_files <- function(prefix, count) {
 }
 
 move_files <- function(from, to) {
-  for (i in seq_along(from)) .Call(c_file_move, path.expand(from[[i]]), path.expand(to[[i]]))
+  for (i in seq_along(from)) .Call(c_file_move, from[[i]], to[[i]])
 }
 
 # Some file systems have no hard links.

@@ -21,6 +21,8 @@ NULL
 
 # `message` is a cli template. Text from a user or a file goes in only through `{}`.
 abort_thaw <- function(kind, message, ..., .envir = parent.frame()) {
+  # A stranger can choose the names in a folder, so no path is shown as it is.
+  message <- gsub("[{][.]file [{]([^{}]+)[}][}]", "{.file {printable(\\1)}}", message)
   cli::cli_abort(message, ..., class = error_classes(kind), call = user_call(), .envir = .envir)
 }
 

@@ -8,7 +8,7 @@ model_file <- function(path) {
   if (is.raw(path)) {
     return(list(bytes = path))
   }
-  path <- path.expand(path)
+  path <- as_path(path)
   file <- if (dir.exists(path)) model_in_folder(path) else model_at(path)
   file$bytes <- read_bytes(file$path)
   file

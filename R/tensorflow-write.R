@@ -57,7 +57,6 @@ asset_files <- function(model) {
 
 # `files` are raw vectors, named by their paths in the folder.
 write_saved_model <- function(path, files, variables) {
-  path <- without_suffix(path, "/+$")
   present <- list.files(path, all.files = TRUE, no.. = TRUE)
   if (is_file(path) || (length(present) > 0 && !any(saved_model_names %in% present))) {
     problem <- "Can't write a SavedModel at {.file {path}}, which holds something else."

@@ -130,14 +130,26 @@ load_folder <- function(model, assets, path, reader) {
     return()
   }
   extras <- stats::setNames(join_path(dirname(path), saved_model_extras), saved_model_extras)
-  model$extra_files <- lapply(Filter(is_file, extras), read_bytes)
+  extras <- Filter(function(file) is_file(file) && is_within(file, dirname(path)), extras)
+  model$extra_files <- lapply(extras, read_bytes)
   # An asset's bytes are a variable, which the nodes that fill tables read in place of a file.
   for (name in unique(asset_names(assets))) {
     file <- join_path(dirname(path), paste0("assets/", name))
     if (is_file(file)) {
+      check_is_own_file(file, dirname(path))
       variable <- new_variable(name, "string", integer(), read_bytes(file), trainable = FALSE)
       bind_slots(model, rlang::set_names(list(variable), paste0("asset:", name)))
     }
+  }
+}
+
+# Otherwise a model could read any of the user's files, and hand it on in its outputs.
+check_is_own_file <- function(file, folder) {
+  if (!is_within(file, folder)) {
+    abort_thaw("file", c(
+      "{.file {file}} is a link that leads out of the model's folder.",
+      i = "If you trust it, put a copy of the file in its place."
+    ), path = file)
   }
 }
 

@@ -18,8 +18,10 @@ static Status read_lines(const Call *call, SpanList *lines) {
   const int64_t wanted = ((const VocabularyParams *)call->params)->line_count;
   Span rest = call->inputs[0].strings[0], line;
   while (rest.size > 0 && lines->count != wanted) {
-    span_take_until(&rest, bytes_of("\n"), &line);
-    while (line.size > 0 && line.data[line.size - 1] == '\r') line.size--;
+    const bool is_ended = span_take_until(&rest, bytes_of("\n"), &line);
+    // As in TensorFlow, one carriage return goes, and a byte order mark stays.
+    if (line.size > 0 && line.data[line.size - 1] == '\r') line.size--;
+    if (line.size == 0 && !is_ended) break;
     if (line.size == 0) {
       return fail(ERROR_FORMAT, "Line %lld of the file is empty.", (long long)lines->count + 1);
     }

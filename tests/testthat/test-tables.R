@@ -37,3 +37,38 @@ test_that("an asset that is missing or damaged is named with the cause", {
   unlink(asset)
   expect_error(run(), "words.csv", class = "thaw_file_error")
 })
+
+test_that("an asset cannot be a file outside the model's folder", {
+  folder <- local_tables()
+  asset <- file.path(folder, "assets", "words.csv")
+  file.rename(asset, file.path(dirname(folder), "w"))
+  graph <- file.path(folder, "saved_model.pb")
+  original <- bytes <- read_bytes(graph)
+  for (at in grepRaw("words.csv", bytes, fixed = TRUE, all = TRUE)) {
+    bytes[at + 0:8] <- charToRaw("./../../w")
+  }
+  writeBin(bytes, graph)
+  expect_error(run_model(read_model(folder), words), class = "thaw_file_error")
+
+  skip_on_os("windows")
+  writeBin(original, graph)
+  file.symlink("../../w", asset)
+  expect_error(read_model(folder), "out of the model's folder", class = "thaw_file_error")
+  file.rename(file.path(dirname(folder), "w"), file.path(folder, "w"))
+  unlink(asset)
+  file.symlink("../w", asset)
+  expect_identical(c(run_model(read_model(folder), words)$price), c(1.5, 0.5, 0))
+})
+
+# TensorFlow 2.19 gives these for the same starts and ends of lines.
+test_that("a vocabulary from a Windows editor is read as TensorFlow reads it", {
+  folder <- local_tables()
+  lines_of <- function(text) {
+    writeBin(charToRaw(text), file.path(folder, "assets", "words.csv"))
+    c(run_model(read_model(folder), list(word = c("a", "b")))$line)
+  }
+  expect_identical(lines_of("a,1\r\nb,2\r\n\r"), c("a,1", "b,2"))
+  expect_identical(lines_of("\ufeffa,1\r\nb,2"), c("\ufeffa,1", "b,2"))
+  expect_identical(lines_of("a,1\r\r\nb\r,2\r\r"), c("a,1\r", "b\r,2\r"))
+  expect_error(lines_of("a,1\r\nb,2\r\n\r\n"), "Line 3", class = "thaw_format_error")
+})

@@ -1,0 +1,34 @@
+# Paths are handled as the bytes that the system gets, since a file's name need not be valid text.
+
+# What a user typed, without `~` or a slash at the end.
+as_path <- function(path) without_suffix(path.expand(native_bytes(path)), "(?<=[^:/])/+$")
+
+# The C locale cannot spell accents, but its files have them all the same, in UTF-8.
+native_bytes <- function(path) {
+  is_marked <- Encoding(path) %in% c("UTF-8", "latin1")
+  text <- enc2utf8(path[is_marked])
+  native <- iconv(text, "UTF-8", "")
+  path[is_marked] <- ifelse(is.na(native), text, native)
+  Encoding(path) <- "unknown"
+  path
+}
+
+is_file <- function(path) file.exists(path) & !dir.exists(path)
+
+# Unlike file.path(), this takes names that are not valid in the locale's encoding.
+join_path <- function(folder, name) paste0(folder, "/", native_bytes(name), recycle0 = TRUE)
+
+without_suffix <- function(path, pattern) {
+  native_bytes(sub(pattern, "", native_bytes(path), perl = TRUE, useBytes = TRUE))
+}
+
+# The file need not exist, and may be a link to one of another name.
+absolute_path <- function(path) {
+  join_path(normalizePath(dirname(path), "/", mustWork = FALSE), basename(path))
+}
+
+# Whether a file that exists is still in the folder once links are followed.
+is_within <- function(path, folder) {
+  real <- function(path) charToRaw(sub("/?$", "/", normalizePath(path, "/"), useBytes = TRUE))
+  identical(utils::head(real(path), length(real(folder))), real(folder))
+}
