@@ -16,7 +16,7 @@ new_graph_writer <- function(slots, freezes = FALSE, function_names = character(
 }
 
 # Gives the fragment's results. Nodes without inputs wait for `anchor`, which keeps them in the
-# frame of a TensorFlow 1 loop. `written` has, by slot, the values of variables that are already there.
+# frame of a TensorFlow 1 loop. `written` has, by slot, the variables that are already there.
 write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anchor = NULL,
                            written = list()) {
   values <- vector("list", length(fragment$nodes))

@@ -21,12 +21,13 @@ is_mistaken <- function(lint, text) {
 
 lint_file <- function(file) {
   lints <- lintr::lint(file)
-  lints[!vapply(lints, is_mistaken, NA, readLines(file))]
+  lints <- Filter(function(lint) !is_mistaken(lint, readLines(file)), lints)
+  vapply(lints, function(lint) sprintf("%s:%d: %s", file, lint$line_number, lint$message), "")
 }
 
 cores <- if (.Platform$OS.type == "unix") parallel::detectCores() else 1
 lints <- parallel::mclapply(commandArgs(trailingOnly = TRUE), lint_file, mc.cores = cores)
-for (found in Filter(length, lints)) print(found)
+writeLines(as.character(unlist(lints)))
 
 # R lets a later file replace an earlier one's function without a word.
 code <- unlist(lapply(dir("R", full.names = TRUE), parse))
