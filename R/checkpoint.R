@@ -1,4 +1,4 @@
-#' Open a TensorFlow checkpoint
+#' Open a TensorFlow checkpoint or a Keras file's weights
 #'
 #' `checkpoint_reader()` reads only the index, for [get_tensor()] and its relatives to work on.
 #' `read_checkpoint()` reads the values too. Both take V2 checkpoints and the single files of V1,
@@ -13,7 +13,9 @@
 #'   * a V1 file, one of its shards, or their pattern, such as `"model.ckpt-?????-of-00002"`;
 #'   * a folder or its `checkpoint` file, for the latest checkpoint there, even if the folder has
 #'     been moved. Without that file, the latest is the one with the highest step;
-#'   * a SavedModel.
+#'   * a SavedModel;
+#'   * a Keras file, with or without an architecture, which is read whole. Its weights are named
+#'     `layer/weight`, or by their paths in a `.weights.h5` file, which does not name them.
 #' @param names A character vector of the tensors to read, or `NULL` for all.
 #' @inheritParams get_tensor
 #' @returns A reader, of class `thaw_reader`; or for `read_checkpoint()`, a named list of arrays.
@@ -28,6 +30,9 @@
 #' @export
 checkpoint_reader <- function(path) {
   check_string(path)
+  if (is_keras_file(path.expand(path))) {
+    return(keras_reader(path.expand(path)))
+  }
   found <- locate_checkpoint(path)
   if (found$version == 1 && length(found$files) == 1) check_is_table(found$files)
   pointer <- .Call(c_checkpoint_open, found$version, found$files)
@@ -77,8 +82,28 @@ local_reader <- function(path, frame = parent.frame()) {
   reader
 }
 
-read_tensors <- function(reader, names, int64) {
+# A list of arrays.
+read_tensors <- function(reader, names, int64) UseMethod("read_tensors")
+
+#' @export
+read_tensors.thaw_reader <- function(reader, names, int64) {
   .Call(c_checkpoint_read, reader$pointer, names, int64)
+}
+
+# Adds a variable to the store for each tensor.
+load_tensors <- function(reader, store) UseMethod("load_tensors")
+
+#' @export
+load_tensors.thaw_reader <- function(reader, store) {
+  .Call(c_store_load, store$pointer, reader$pointer)
+}
+
+# Gives each variable the tensor of its key.
+restore_tensors <- function(reader, variables, keys) UseMethod("restore_tensors")
+
+#' @export
+restore_tensors.thaw_reader <- function(reader, variables, keys) {
+  .Call(c_variables_restore, variables, reader$pointer, keys, NULL)
 }
 
 #' @export
@@ -92,7 +117,8 @@ as.data.frame.thaw_reader <- function(x, ...) listing_frame(list_tensors(x))
 
 #' @export
 print.thaw_reader <- function(x, ..., n = 10) {
-  title <- paste0("<thaw_reader> V", x$version, " checkpoint '", printable(x$path), "'")
+  kind <- if (is.null(x$version)) "Keras file" else paste0("V", x$version, " checkpoint")
+  title <- paste0("<thaw_reader> ", kind, " '", printable(x$path), "'")
   if (is.null(tryCatch(has_tensor(x, ""), thaw_unavailable_error = function(error) NULL))) {
     cat(title, ": closed\n", sep = "")
   } else {

@@ -37,11 +37,16 @@ model_in_folder <- function(folder) {
   if (length(saved_models) > 0) {
     return(list(path = saved_models[[1]]))
   }
+  # Keras can leave its archive unpacked.
+  keras <- join_path(folder, keras_zip_members[c("config", "weights")])
+  if (all(is_file(keras))) {
+    return(list(path = keras[[1]], checkpoint = keras[[2]]))
+  }
   if (is_state_file(join_path(folder, "checkpoint"))) {
     return(model_of_checkpoint(folder))
   }
   entries <- list.files(folder, full.names = TRUE)
-  is_model <- grepl("[.](pb|pbtxt|meta|h5|keras|model|cntk|dnn|cmf)$", entries, useBytes = TRUE) |
+  is_model <- grepl("[.](pb|pbtxt|meta|h5|hdf5|keras|model|cntk|dnn|cmf)$", entries, useBytes = TRUE) |
     is_file(join_path(entries, saved_model_names[[1]]))
   models <- entries[is_model]
   if (length(models) == 1) {

@@ -30,6 +30,8 @@
 #'   cut at 0.5. Of an Estimator's outputs, it takes `probabilities` or `scores`.
 #' @param outputs A character vector of outputs or nodes, or `NULL` for the model's own.
 #' @param batch_size The most rows to run at once. The default keeps the memory needed bounded.
+#' @param training Whether to sample a [Keras model's][keras-models] dropout and noise, as [fit()]
+#'   does. They follow [set.seed()].
 #' @param verbose Whether to show a progress bar when there are several batches.
 #' @returns An array, or a named list of them if there are several outputs.
 #' @examples
@@ -38,7 +40,7 @@
 #' predict(model, list(wt = c(2.5, NA), hp = c(100, 180)))
 #' @export
 predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
-                               batch_size = NULL, verbose = interactive()) {
+                               batch_size = NULL, training = FALSE, verbose = interactive()) {
   has_defaults <- nargs() == 2L && !missing(newdata)
   results <- if (has_defaults) {
     shortcut <- .subset2(object, "memo")$shortcut
@@ -53,6 +55,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
   check_choice(type, c("response", "class"))
   check_labels(outputs)
   check_count(batch_size, allow_null = TRUE)
+  check_flag(training)
   check_flag(verbose)
   object <- predicting_part(object, newdata, outputs)
   outputs <- outputs %||% object$outputs$name
@@ -64,6 +67,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
   }
 
   inputs <- as_model_inputs(object, newdata, outputs)
+  if (training) inputs <- c(inputs, dropout_switches(object, inputs, outputs))
   results <- predict_rows(object, inputs, outputs, batch_size, verbose)
   if (has_defaults) note_shortcut(object, newdata, inputs, results)
   results <- lapply(results, with_row_names, row_names(newdata, inputs))
@@ -71,6 +75,17 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
     return(as_classes(object, results))
   }
   if (length(results) == 1) results[[1]] else results
+}
+
+dropout_switches <- function(model, inputs, outputs) {
+  switches <- training_switches(model, inputs, outputs, is_training = TRUE)
+  if (!inherits(model, "thaw_keras_model") && !any(unlist(switches))) {
+    abort_thaw("unsupported", c(
+      "{.code training = TRUE} can't turn on this model's dropout.",
+      i = "It needs a Keras file, or a graph with a bool input such as {.code is_training}."
+    ), arg = "training")
+  }
+  switches
 }
 
 row_names <- function(newdata, inputs) {

@@ -7,6 +7,7 @@
 #' | TensorFlow | A SavedModel's folder; a graph or MetaGraph, binary or text |
 #' | | A checkpoint's prefix or folder, if its graph is beside it |
 #' | CNTK | A v2 model file, or either file of a trainer's checkpoint. See [cntk-models] |
+#' | Keras | An `.h5` or `.keras` file, or an architecture in JSON. See [keras-models] |
 #'
 #' A model with an operator that thaw lacks still loads: see [unsupported_ops()]. Nothing in the
 #' file is run as code. The model holds all that it needs, so it can be saved with [saveRDS()] or
@@ -16,7 +17,7 @@
 #' @param inputs,outputs Character vectors of nodes at which to cut the graph, or `NULL`.
 #' @param signature The name of a SavedModel's signature. The default is the one for serving.
 #' @param checkpoint The path of the checkpoint with the graph's variables, if it is not the one
-#'   beside the graph.
+#'   beside the graph. For Keras, that of a file with the weights.
 #' @param context An [import_context()] whose weights the model uses and adds to, or `NULL`.
 #' @param callbacks A list of [callbacks][register_udf_deserialize_callback] by op name, which
 #'   override the registered ones for this load. `NULL` in it turns one off.
@@ -71,7 +72,8 @@ check_labels <- function(x, arg = rlang::caller_arg(x)) {
 
 # Each reader gives NULL for a file that is not its own.
 import_model <- function(file, options) {
-  read_cntk(file, options) %||% read_tensorflow(file, options) %||% abort_foreign_model(file)
+  read_keras(file, options) %||% read_cntk(file, options) %||% read_tensorflow(file, options) %||%
+    abort_foreign_model(file)
 }
 
 # Puts the file's name on what goes wrong with its content.

@@ -38,7 +38,7 @@ restore_variables <- function(store, path, rename = identity) {
   }
   status <- as.character(Map(status_of, variables, rows))
   restored <- status == "restored"
-  .Call(c_variables_restore, variables[restored], reader$pointer, keys[restored], NULL)
+  restore_tensors(reader, variables[restored], keys[restored])
 
   unused <- setdiff(listing$name, keys)
   data.frame(name = c(names, unused), status = c(status, rep("unused", length(unused))))

@@ -25,7 +25,7 @@ variable_store <- function(checkpoint = NULL, initializer = NULL) {
   if (!is.null(checkpoint)) {
     if (!inherits(checkpoint, "thaw_reader")) check_string(checkpoint)
     reader <- local_reader(checkpoint)
-    .Call(c_store_load, store$pointer, reader$pointer)
+    load_tensors(reader, store)
   }
   store
 }

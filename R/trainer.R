@@ -109,7 +109,8 @@ training_switches <- function(model, inputs, outputs, is_training) {
   ports <- feed_ports(model, nodes$name[is_switch])
   names <- ports$name[ports$dtype %in% "bool" & !ports$tensor %in% feeds]
   normalizes <- any(grepl("batch_?norm|moving_mean", c(nodes$op, nodes$name), ignore.case = TRUE))
-  as.list(rlang::rep_named(names, is_training && !normalizes))
+  is_harmless <- !normalizes || inherits(model, "thaw_keras_model")
+  as.list(rlang::rep_named(names, is_training && is_harmless))
 }
 
 # What the optimizer is to change. It gives the model the optimizer's state.

@@ -3,7 +3,7 @@
 \name{checkpoint_reader}
 \alias{checkpoint_reader}
 \alias{read_checkpoint}
-\title{Open a TensorFlow checkpoint}
+\title{Open a TensorFlow checkpoint or a Keras file's weights}
 \usage{
 checkpoint_reader(path)
 
@@ -16,7 +16,9 @@ read_checkpoint(path, names = NULL, int64 = "double")
 \item a V1 file, one of its shards, or their pattern, such as \code{"model.ckpt-?????-of-00002"};
 \item a folder or its \code{checkpoint} file, for the latest checkpoint there, even if the folder has
 been moved. Without that file, the latest is the one with the highest step;
-\item a SavedModel.
+\item a SavedModel;
+\item a Keras file, with or without an architecture, which is read whole. Its weights are named
+\code{layer/weight}, or by their paths in a \code{.weights.h5} file, which does not name them.
 }}
 
 \item{names}{A character vector of the tensors to read, or \code{NULL} for all.}

@@ -11,6 +11,7 @@
   type = "response",
   outputs = NULL,
   batch_size = NULL,
+  training = FALSE,
   verbose = interactive()
 )
 }
@@ -28,6 +29,9 @@ cut at 0.5. Of an Estimator's outputs, it takes \code{probabilities} or \code{sc
 \item{outputs}{A character vector of outputs or nodes, or \code{NULL} for the model's own.}
 
 \item{batch_size}{The most rows to run at once. The default keeps the memory needed bounded.}
+
+\item{training}{Whether to sample a \link[=keras-models]{Keras model's} dropout and noise, as \code{\link[=fit]{fit()}}
+does. They follow \code{\link[=set.seed]{set.seed()}}.}
 
 \item{verbose}{Whether to show a progress bar when there are several batches.}
 }

@@ -25,7 +25,7 @@ read_model(
 \item{signature}{The name of a SavedModel's signature. The default is the one for serving.}
 
 \item{checkpoint}{The path of the checkpoint with the graph's variables, if it is not the one
-beside the graph.}
+beside the graph. For Keras, that of a file with the weights.}
 
 \item{context}{An \code{\link[=import_context]{import_context()}} whose weights the model uses and adds to, or \code{NULL}.}
 
@@ -51,6 +51,7 @@ Opens another framework's model, which is told by its content and not by its nam
    TensorFlow \tab A SavedModel's folder; a graph or MetaGraph, binary or text \cr
     \tab A checkpoint's prefix or folder, if its graph is beside it \cr
    CNTK \tab A v2 model file, or either file of a trainer's checkpoint. See \link{cntk-models} \cr
+   Keras \tab An \code{.h5} or \code{.keras} file, or an architecture in JSON. See \link{keras-models} \cr
 }
 
 

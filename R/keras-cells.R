@@ -1,0 +1,126 @@
+# One step of each recurrent layer. A cell gets its input `x`, its last output `h` after any dropout,
+# and its `states`. It gives the next states, the first of which is its output.
+
+cell_kinds <- function() {
+  cell <- function(build) {
+    ignores <- c("dropout", "recurrent_dropout", "implementation", "unit_forget_bias", "rank")
+    keras_kind(build, and_bias("kernel", "recurrent_kernel"), ignores = ignores)
+  }
+  list(
+    ConvLSTMCell = cell(keras_conv_lstm_cell),
+    CuDNNGRUCell = cell(keras_cudnn_gru_cell),
+    CuDNNLSTMCell = cell(keras_cudnn_lstm_cell),
+    GRUCell = cell(keras_gru_cell),
+    LSTMCell = cell(keras_lstm_cell),
+    SimpleRNNCell = cell(keras_simple_cell),
+    StackedRNNCells = keras_kind(identity, ignores = "cells", children = function(layer) {
+      listed_layers(layer$config[["cells"]], layer, "cells")
+    })
+  )
+}
+
+# The sizes of a state, for a step's input that has these `sizes`.
+cell_state_sizes <- function(cell, sizes) {
+  settings <- cell$settings
+  if (cell$class != "ConvLSTMCell") {
+    return(list(sizes[[1]], settings[["units"]]))
+  }
+  channel <- if (identical(settings[["data_format"]], "channels_first")) 2 else length(sizes)
+  cut <- (settings$kernel_size - 1) * settings$dilation_rate * (settings$padding == "valid")
+  shrink <- function(size, cut, stride) (size - cut - 1) %/% stride + 1
+  sizes[-c(1, channel)] <- Map(shrink, sizes[-c(1, channel)], cut, settings$strides)
+  replace(sizes, channel, settings$filters)
+}
+
+cell_weights <- function(layer, x, units, gates, bias_shape = gates * units) {
+  list(
+    kernel = layer_weight(layer, "kernel", c(last_size(x), gates * units)),
+    recurrent = layer_weight(layer, "recurrent_kernel", c(units, gates * units)),
+    bias = layer_weight(layer, "bias", bias_shape)
+  )
+}
+
+gate_inputs <- function(x, h, weights) {
+  plus_bias(times_matrix(x, weights$kernel) + times_matrix(h, weights$recurrent), weights$bias)
+}
+
+keras_simple_cell <- function(x, h, states, layer, units, activation = "tanh", use_bias = TRUE) {
+  activate(gate_inputs(x, h, cell_weights(layer, x, units, 1)), activation, layer)
+}
+
+keras_lstm_cell <- function(x, h, states, layer, units, activation = "tanh",
+                            recurrent_activation = "sigmoid", use_bias = TRUE) {
+  gates <- split_evenly(gate_inputs(x, h, cell_weights(layer, x, units, 4)), 4)
+  lstm_states(gates, states[[2]], layer, activation, recurrent_activation)
+}
+
+# The gates are input, forget, candidate and output.
+lstm_states <- function(gates, memory, layer, activation = "tanh", recurrent_activation = "sigmoid") {
+  open <- function(place) activate(gates[[place]], recurrent_activation, layer)
+  memory <- open(2) * memory + open(1) * activate(gates[[3]], activation, layer)
+  list(open(4) * activate(memory, activation, layer), memory)
+}
+
+keras_conv_lstm_cell <- function(x, h, states, layer, filters, kernel_size, strides = 1,
+                                 padding = "valid", data_format = "channels_last",
+                                 dilation_rate = 1, activation = "tanh",
+                                 recurrent_activation = "sigmoid", use_bias = TRUE) {
+  kernel <- function(role, x) convolution_kernel(layer, role, c(kernel_size, last_size(x), 4 * filters))
+  from_input <- with_channels_last(x, data_format, function(x) {
+    y <- convolve_with(x, kernel("kernel", x), strides, padding, dilation_rate)
+    plus_bias(y, layer_weight(layer, "bias", 4 * filters))
+  })
+  from_state <- with_channels_last(h, data_format, function(h) {
+    convolve_with(h, kernel("recurrent_kernel", h), padding = "same")
+  })
+  gates <- split_evenly(from_input + from_state, 4, if (is_channels_first(data_format)) 2 else rank_of(x))
+  lstm_states(gates, states[[2]], layer, activation, recurrent_activation)
+}
+
+keras_gru_cell <- function(x, h, states, layer, units, activation = "tanh",
+                           recurrent_activation = "sigmoid", use_bias = TRUE, reset_after = FALSE) {
+  weights <- cell_weights(layer, x, units, 3, c(if (reset_after) 2, 3 * units))
+  gru_state(x, h, states[[1]], weights, layer, activation, recurrent_activation, reset_after)
+}
+
+# The gates are update, reset and candidate.
+gru_state <- function(x, h, state, weights, layer, activation = "tanh",
+                      recurrent_activation = "sigmoid", reset_after = TRUE) {
+  biases <- if (reset_after && !is.null(weights$bias)) {
+    graph_op("Unpack", weights$bias, num = 2)
+  } else {
+    list(weights$bias, NULL)
+  }
+  from_input <- split_evenly(plus_bias(times_matrix(x, weights$kernel), biases[[1]]), 3)
+  if (reset_after) {
+    from_state <- split_evenly(plus_bias(times_matrix(h, weights$recurrent), biases[[2]]), 3)
+  } else {
+    kernels <- graph_op("SplitV", weights$recurrent, c(2, 1) * last_size(h), 1, num_split = 2)
+    from_state <- split_evenly(times_matrix(h, kernels[[1]]), 2)
+  }
+  open <- function(place) activate(from_input[[place]] + from_state[[place]], recurrent_activation, layer)
+  update <- open(1)
+  recalled <- if (reset_after) open(2) * from_state[[3]] else times_matrix(open(2) * h, kernels[[2]])
+  update * state + (1 - update) * activate(from_input[[3]] + recalled, activation, layer)
+}
+
+# cuDNN keeps each gate's matrix transposed, and has two biases, which become rows.
+cudnn_weights <- function(layer, x, units, gates) {
+  weights <- cell_weights(layer, x, units, gates, 2 * gates * units)
+  by_gate <- function(kernel) {
+    concat_along(axis = 2, lapply(split_evenly(kernel, gates), function(block) {
+      move_axis(reshape_to(block, rev(block$shape)), 1, 2)
+    }))
+  }
+  c(lapply(weights[c("kernel", "recurrent")], by_gate), bias = reshape_to(weights$bias, c(2, gates * units)))
+}
+
+keras_cudnn_lstm_cell <- function(x, h, states, layer, units) {
+  weights <- cudnn_weights(layer, x, units, 4)
+  weights$bias <- reduce_axes("Sum", weights$bias, 1)
+  lstm_states(split_evenly(gate_inputs(x, h, weights), 4), states[[2]], layer)
+}
+
+keras_cudnn_gru_cell <- function(x, h, states, layer, units) {
+  gru_state(x, h, states[[1]], cudnn_weights(layer, x, units, 3), layer)
+}

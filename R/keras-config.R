@@ -1,0 +1,188 @@
+# From a model's JSON to a tree of layers. A layer is an environment of:
+#
+#   name, path  its own name, and that with the names of the models around it
+#   class, ops  its class, and the names under which a callback for it may be registered
+#   kind        its row of the table in keras-layers.R, or NULL for a custom layer
+#   config      as stored; `settings` are those of its entries that go to the kind's function
+#   children    the layers inside it, by their groups in a `.keras` file
+#   calls       in a Functional model, the `args` and `kwargs` of each call
+#   trainable   whether it and all around it are; `import` is the state of the load
+
+max_json_depth <- 200
+
+keras_model_classes <- c("Sequential", "Functional", "Model")
+
+parse_keras_json <- function(text) {
+  check_suggested("jsonlite")
+  # Python writes these bare, which is not JSON.
+  not_finite <- '"(?:[^"\\\\]++|\\\\.)*+"(*SKIP)(*FAIL)|(NaN|-?Infinity)'
+  text <- gsub(not_finite, '{"class_name": "__float__", "config": "\\1"}', text, perl = TRUE)
+  with_format_errors("Its JSON is damaged.", decode_python(jsonlite::parse_json(text)))
+}
+
+# Replaces the objects that stand for Python's own values.
+decode_python <- function(x, depth = 0) {
+  if (!is.list(x)) {
+    return(x)
+  }
+  if (depth > max_json_depth) abort_thaw("limit", "Its JSON is nested too deeply.")
+  x <- lapply(x, decode_python, depth + 1)
+  config <- x[["config"]]
+  switch(if (rlang::is_string(x[["class_name"]])) x[["class_name"]] else "none",
+    `__float__` = as.double(config),
+    `__tuple__` = ,
+    TensorShape = x[["items"]] %||% config[["value"]] %||% config,
+    `__numpy__` = ,
+    `__tensor__` = nested_array(config[["value"]]),
+    `__slice__` = config,
+    `__ellipsis__` = "...",
+    `__keras_tensor__` = keras_reference(config[["keras_history"]]),
+    x
+  )
+}
+
+nested_array <- function(x) {
+  sizes <- integer()
+  item <- x
+  while (is.list(item)) {
+    sizes <- c(length(item), sizes)
+    item <- if (length(item) > 0) item[[1]]
+  }
+  if (is.list(x)) aperm(array(unlist(x) %||% double(), sizes)) else x
+}
+
+# Lists of numbers become vectors, with NA for null.
+simplify_json <- function(x) {
+  if (!is.list(x)) {
+    return(x)
+  }
+  is_item <- function(item) is.null(item) || (is.numeric(item) && length(item) == 1)
+  if (length(x) > 0 && is.null(names(x)) && all(vapply(x, is_item, NA))) {
+    return(unlist(replace(x, lengths(x) == 0, NA_integer_)))
+  }
+  lapply(x, simplify_json)
+}
+
+# The tree of an archive that has a config. Layers that `callbacks` supply count as custom.
+keras_layer_tree <- function(archive, callbacks = NULL) {
+  entry <- parse_keras_json(archive$config)
+  import <- new.env(parent = emptyenv())
+  import$callbacks <- callbacks
+  import$backend <- archive$backend %||% entry[["backend"]]
+  import$version <- archive$version %||% entry[["keras_version"]] %||%
+    if (grepl('"batch_shape"|DTypePolicy', archive$config)) "3" else "2"
+  with_format_errors("Its architecture is not as Keras writes it.", {
+    import$is_keras3 <- keras_generation(import$version) >= 3
+    if (!is_model_entry(entry)) abort_subclassed(entry[["class_name"]])
+    new_keras_layer(entry, list(import = import, trainable = TRUE), path = character())
+  })
+}
+
+keras_generation <- function(version) {
+  major <- strtoi(sub("[.].*", "", version), 10)
+  if (major < 2) {
+    abort_thaw("unsupported", c(
+      "The model is from Keras {printable(version)}, and thaw reads those of Keras 2.0 and later.",
+      i = "Load it in Keras 2, and save it again."
+    ))
+  }
+  major
+}
+
+is_model_entry <- function(entry) {
+  config <- entry[["config"]]
+  entry[["class_name"]] %in% keras_model_classes &&
+    (is.null(names(config)) && length(config) > 0 || !is.null(config[["layers"]]))
+}
+
+abort_subclassed <- function(class) {
+  abort_thaw("format", c(
+    "It holds a subclassed Keras model, {.cls {printable(class)}}, whose graph is Python code.",
+    i = "In Python, write a SavedModel with {.code model.export()}, and read that.",
+    i = "{.fn checkpoint_reader} reads this file's weights."
+  ))
+}
+
+new_keras_layer <- function(entry, parent, path = NULL) {
+  config <- entry[["config"]]
+  # An early Sequential model is a bare list.
+  if (is.null(names(config)) && length(config) > 0) config <- list(layers = config)
+  layer <- new.env(parent = emptyenv())
+  layer$import <- parent$import
+  layer$config <- config
+  layer$name <- entry[["name"]] %||% config[["name"]] %||% entry[["class_name"]]
+  layer$path <- path %||% paste(c(parent$path, layer$name), collapse = "/")
+  layer$class <- sub(".*>", "", entry[["class_name"]])
+  layer$trainable <- parent$trainable && !isFALSE(config[["trainable"]])
+  layer$input_shape <- entry[["build_config"]][["input_shape"]]
+  layer$calls <- lapply(entry[["inbound_nodes"]], parse_keras_call)
+  choose_keras_kind(layer, entry)
+  layer$children <- if (!is.null(layer$kind$children)) layer$kind$children(layer)
+  layer
+}
+
+# The layer and all inside it, depth first.
+flatten_layers <- function(layer) {
+  c(list(layer), unlist(lapply(unname(layer$children), flatten_layers)))
+}
+
+# Layers as a `.keras` file names them within a list: by class, with a count.
+listed_layers <- function(entries, parent, attribute) {
+  layers <- lapply(entries, new_keras_layer, parent)
+  classes <- vapply(layers, function(layer) if (layer$is_operation) "" else layer$class, "")
+  groups <- snake_case(replace(classes, classes == "Model", "Functional"))
+  counts <- stats::ave(seq_along(groups), groups, FUN = seq_along) - 1
+  rlang::set_names(layers, paste0(attribute, "/", groups, ifelse(counts > 0, paste0("_", counts), "")))
+}
+
+snake_case <- function(name) {
+  tolower(gsub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name, perl = TRUE))
+}
+
+# Calls ---------------------------------------------------------------------------------------------
+
+# Counts from 0, as the file does.
+keras_reference <- function(item) {
+  structure(list(layer = item[[1]], call = item[[2]], output = item[[3]]), class = "keras_reference")
+}
+
+is_keras_reference <- function(x) inherits(x, "keras_reference")
+
+is_bare_reference <- function(x) {
+  is.list(x) && is.null(names(x)) && length(x) %in% 3:4 &&
+    rlang::is_string(x[[1]]) && is_number(x[[2]])
+}
+
+# Keras 2 does not mark its references.
+mark_references <- function(x) {
+  if (!is_bare_reference(x)) {
+    if (is.list(x)) lapply(x, mark_references) else x
+  } else if (x[[1]] == "_CONSTANT_VALUE") {
+    x[[3]]
+  } else {
+    keras_reference(x)
+  }
+}
+
+parse_keras_call <- function(node) {
+  if (setequal(names(node), c("args", "kwargs"))) {
+    return(node)
+  }
+  if (length(node) == 1 && is.null(names(node))) node <- node[[1]]
+  first <- node
+  while (!is_bare_reference(first)) first <- if (is.list(first)) first[[1]] else stop("no tensor")
+  kwargs <- if (length(first) == 4) first[[4]]
+  list(args = list(mark_references(node)), kwargs = lapply(kwargs, mark_references))
+}
+
+# What `keep()` accepts in a nest of lists. Python flattens a dictionary by sorted key.
+flatten_nest <- function(x, keep) {
+  if (keep(x)) {
+    return(list(x))
+  }
+  if (!is.list(x)) {
+    return(list())
+  }
+  if (!is.null(names(x))) x <- x[order(names(x), method = "radix")]
+  as.list(do.call(c, lapply(x, flatten_nest, keep)))
+}

@@ -1,0 +1,126 @@
+# Convolution and pooling, in one to three dimensions.
+
+convolution_kinds <- function() {
+  # Keras 2 gives these the entries of a plain convolution, which they do not use.
+  unused <- "groups"
+  separable <- and_bias("depthwise_kernel", "pointwise_kernel")
+  c(
+    kinds_named(paste0("Conv", 1:3, "D"), keras_kind(keras_conv, and_bias("kernel"))),
+    kinds_named(
+      paste0("Conv", 1:3, "DTranspose"),
+      keras_kind(keras_conv_transpose, and_bias("kernel"), ignores = unused)
+    ),
+    kinds_named(
+      paste0("DepthwiseConv", 1:2, "D"),
+      keras_kind(keras_separable_conv, and_bias("depthwise_kernel"), ignores = unused)
+    ),
+    kinds_named(paste0("SeparableConv", 1:2, "D"), keras_kind(keras_separable_conv, separable, ignores = unused))
+  )
+}
+
+pooling_kinds <- function() {
+  classes <- function(kind) paste0(kind, "Pooling", 1:3, "D")
+  c(
+    kinds_named(classes("Max"), keras_kind(keras_pooling("MaxPool"))),
+    kinds_named(classes("Average"), keras_kind(keras_pooling("AvgPool"))),
+    kinds_named(classes("GlobalMax"), keras_kind(keras_global_pooling("Max"))),
+    kinds_named(classes("GlobalAverage"), keras_kind(keras_global_pooling("Mean")))
+  )
+}
+
+# Applies a windowed operator to `x`, whose channels are last. `ops` are its forms for two and three
+# dimensions; one is two with a height of 1. `sizes` are the attributes with a size for each axis.
+windowed_op <- function(ops, x, sizes, padding, kernel = NULL, output_sizes = NULL) {
+  check_choice(padding, c("valid", "same"))
+  rank <- rank_of(x) - 2
+  is_line <- rank == 1
+  operands <- list(if (is_line) add_axis(x, 2) else x)
+  if (!is.null(kernel)) operands[[2]] <- if (is_line) add_axis(kernel, 1) else kernel
+  if (!is.null(output_sizes)) {
+    operands <- c(list(sizes_vector(append(output_sizes, rep(1, is_line), after = 1))), rev(operands))
+  }
+  attrs <- lapply(sizes, function(size) c(1, if (is_line) 1, rep_len(size, rank), 1))
+  y <- do.call(graph_op, c(ops[[max(rank - 1, 1)]], operands, attrs, padding = toupper(padding)))
+  if (is_line) squeeze_axes(y, 2) else y
+}
+
+convolve_with <- function(x, kernel, strides = 1, padding = "valid", dilation = 1,
+                          ops = c("Conv2D", "Conv3D")) {
+  if (identical(padding, "causal")) {
+    x <- graph_op("Pad", x, rbind(0, c(dilation * (kernel$shape[[1]] - 1), 0), 0))
+    padding <- "valid"
+  }
+  windowed_op(ops, x, list(strides = strides, dilations = dilation), padding, kernel)
+}
+
+convolution_kernel <- function(layer, role, shape) {
+  # Theano flips its kernels.
+  if (identical(layer$import$backend, "theano")) refuse_setting(layer, "backend", "theano")
+  layer_weight(layer, role, shape)
+}
+
+keras_conv <- function(x, layer, filters, kernel_size, strides = 1, padding = "valid",
+                       data_format = "channels_last", dilation_rate = 1, groups = 1,
+                       activation = "linear", use_bias = TRUE) {
+  y <- with_channels_last(x, data_format, function(x) {
+    kernel <- convolution_kernel(layer, "kernel", c(kernel_size, last_size(x) / groups, filters))
+    plus_bias(convolve_with(x, kernel, strides, padding, dilation_rate), layer_weight(layer, "bias", filters))
+  })
+  activate(y, activation, layer)
+}
+
+# A depthwise convolution is one without `filters`.
+keras_separable_conv <- function(x, layer, kernel_size, filters = NULL, strides = 1,
+                                 padding = "valid", data_format = "channels_last",
+                                 dilation_rate = 1, depth_multiplier = 1, activation = "linear",
+                                 use_bias = TRUE) {
+  y <- with_channels_last(x, data_format, function(x) {
+    kernel <- convolution_kernel(layer, "depthwise_kernel", c(kernel_size, last_size(x), depth_multiplier))
+    y <- convolve_with(x, kernel, strides, padding, dilation_rate, "DepthwiseConv2dNative")
+    pointwise <- layer_weight(layer, "pointwise_kernel", c(kernel_size^0, last_size(y), filters))
+    if (!is.null(pointwise)) y <- convolve_with(y, pointwise)
+    plus_bias(y, layer_weight(layer, "bias", last_size(y)))
+  })
+  activate(y, activation, layer)
+}
+
+keras_conv_transpose <- function(x, layer, filters, kernel_size, strides = 1, padding = "valid",
+                                 output_padding = NULL, data_format = "channels_last",
+                                 dilation_rate = 1, activation = "linear", use_bias = TRUE) {
+  span <- (kernel_size - 1) * dilation_rate + 1
+  # What the last input adds to the length.
+  last <- if (padding == "valid") {
+    if (is.null(output_padding)) pmax(span, strides) else span + output_padding
+  } else {
+    if (is.null(output_padding)) strides else span %% 2 + output_padding
+  }
+  y <- with_channels_last(x, data_format, function(x) {
+    kernel <- convolution_kernel(layer, "kernel", c(kernel_size, filters, last_size(x)))
+    lengths <- Map(function(n, stride, last) (n - 1) * stride + last, sizes_of(x, spatial_axes(x)), strides, last)
+    sizes <- c(sizes_of(x, 1), lengths, filters)
+    ops <- c("Conv2DBackpropInput", "Conv3DBackpropInputV2")
+    y <- windowed_op(ops, x, list(strides = strides, dilations = dilation_rate), padding, kernel, sizes)
+    plus_bias(with_known_sizes(y, sizes), layer_weight(layer, "bias", filters))
+  })
+  activate(y, activation, layer)
+}
+
+keras_pooling <- function(op) {
+  function(x, pool_size = 2, strides = pool_size, padding = "valid", data_format = "channels_last") {
+    with_channels_last(x, data_format, function(x) {
+      windowed_op(c(op, paste0(op, "3D")), x, list(ksize = pool_size, strides = strides), padding)
+    })
+  }
+}
+
+keras_global_pooling <- function(op) {
+  function(x, data_format = "channels_last", keepdims = FALSE, mask = NULL) {
+    axes <- spatial_axes(x, data_format)
+    if (is.null(mask) || op == "Max" || length(axes) > 1) {
+      return(reduce_axes(op, x, axes, keepdims))
+    }
+    mask <- add_axis(mask, if (axes == 2) 3 else 2)
+    reduce_axes("Sum", choose_where(mask, x, 0), axes, keepdims) /
+      reduce_axes("Sum", cast_value(mask, x$dtype), axes, keepdims)
+  }
+}

@@ -1,0 +1,257 @@
+# Walks a model's layers. A graph value that leaves a layer holds its Keras mask, if any, as `$mask`.
+
+model_kinds <- function() {
+  model_kind <- function(build) {
+    keras_kind(
+      build, masks = "own", children = function(layer) listed_layers(layer$config$layers, layer, "layers"),
+      ignores = c("layers", "input_layers", "output_layers", "build_input_shape")
+    )
+  }
+  c(
+    kinds_named(c("Functional", "Model"), model_kind(keras_functional)),
+    list(
+      Sequential = model_kind(keras_sequential),
+      InputLayer = keras_kind(identity, ignores = "*")
+    )
+  )
+}
+
+# Builds one call of a layer in a model, and lists its outputs.
+call_layer <- function(layer, args, kwargs, training) {
+  import <- layer$import
+  inputs <- flatten_nest(unname(c(args, kwargs)), is_value)
+  op <- first_missing_op(inputs)
+  outputs <- if (!is.null(op)) {
+    list(stand_in(op, inputs))
+  } else {
+    tryCatch(layer_outputs(layer, args, kwargs, training), thaw_keras_missing = function(missing) {
+      if (is.na(import$missing[layer$path])) import$missing[[layer$path]] <- custom_op_name(missing$op)
+      list(stand_in(missing$op, inputs))
+    })
+  }
+  if (import$is_listing) list_layer_outputs(layer, outputs)
+  outputs
+}
+
+layer_outputs <- function(layer, args, kwargs, training) {
+  first <- flatten_nest(unname(c(args, kwargs[c("inputs", "query")])), is_value)
+  mask <- kwargs[["mask"]]
+  if (is_value(mask) || length(flatten_nest(mask, is_value)) == 0) {
+    mask <- mask_of(if (is_value(mask)) mask else if (length(first) > 0) first[[1]]$mask)
+  }
+  kwargs$mask <- mask
+  kwargs$training <- call_training(layer, kwargs[["training"]], training)
+  outputs <- with_layer_errors(layer, build_layer(layer, args, kwargs))
+  masks <- layer$kind$masks %||% "drops"
+  lapply(outputs, function(value) {
+    if (!is.null(value$missing_op)) {
+      return(value)
+    }
+    with_mask(value, switch(masks, keeps = mask, own = value$mask), layer$path)
+  })
+}
+
+# Keras 3 records `training = FALSE` for every call, and overrides it when it trains.
+call_training <- function(layer, stored, inherited) {
+  if (is.null(stored) || (isFALSE(stored) && layer$import$is_keras3)) {
+    return(inherited)
+  }
+  if (is_value(stored)) refuse_setting(layer, "training", "a tensor", "call argument")
+  as.logical(stored)
+}
+
+# A wrapper's inner layer. Its outputs are not the model's to list, nor can the wrapper do without.
+call_wrapped <- function(layer, x, kwargs, training) {
+  import <- layer$import
+  was_listing <- import$is_listing
+  on.exit(import$is_listing <- was_listing)
+  import$is_listing <- FALSE
+  outputs <- call_layer(layer, list(x), kwargs, training)
+  op <- first_missing_op(outputs)
+  if (!is.null(op)) signal_missing(op)
+  outputs
+}
+
+# As "lstm" and "lstm:1" for the first call, and "lstm@2" and "lstm@2:1" for the second.
+list_layer_outputs <- function(layer, outputs) {
+  count <- layer$call_count <- (layer$call_count %||% 0) + 1
+  suffixes <- paste0(if (count > 1) paste0("@", count), c("", paste0(":", seq_along(outputs))))
+  names(outputs) <- paste0(layer$path, suffixes[seq_along(outputs)])
+  import <- layer$import
+  import$listed[[length(import$listed) + 1]] <- outputs
+}
+
+# Models --------------------------------------------------------------------------------------------
+
+is_input_layer <- function(layer) layer$class == "InputLayer"
+
+keras_sequential <- function(x, layer, mask = NULL, training = NA) {
+  values <- flatten_nest(x, is_value)
+  if (length(values) == 1) values <- list(with_mask(values[[1]], mask))
+  for (inner in Filter(Negate(is_input_layer), layer$children)) {
+    values <- call_layer(inner, list(one_or_several(values)), list(), training)
+  }
+  values
+}
+
+keras_functional <- function(x, layer, mask = NULL, training = NA) {
+  layers <- layers_by_name(layer)
+  inputs <- model_ends(layer, "input_layers")
+  input_names <- vapply(inputs, `[[`, "", "layer")
+  if (is.null(names(inputs)) && setequal(names(x), input_names)) x <- unname(x[input_names])
+  values <- flatten_nest(x, is_value)
+  if (length(values) != length(inputs)) {
+    abort_thaw("shape", "It takes {length(inputs)} input{?s}, not {length(values)}.")
+  }
+  if (length(values) == 1) values <- list(with_mask(values[[1]], mask))
+  results <- utils::hashtab()
+  for (i in seq_along(inputs)) {
+    input <- layers[[input_names[[i]]]]
+    utils::sethash(results, list(input, 1), list(conform_input(values[[i]], input)))
+  }
+  run_calls(layer$children, reference_finder(layer, layers, results), results, training)
+  unname(lapply(model_ends(layer, "output_layers"), function(reference) {
+    find <- reference_finder(layer, layers, results, is_output = TRUE)
+    find(reference) %||% abort_unconnected(reference$layer)
+  }))
+}
+
+layers_by_name <- function(model) {
+  layers <- model$children
+  list2env(rlang::set_names(layers, vapply(layers, `[[`, "", "name")), parent = emptyenv())
+}
+
+model_ends <- function(model, side) {
+  flatten_nest(mark_references(model$config[[side]]), is_keras_reference)
+}
+
+# An inner model's input layer casts what it is given, and adds or drops a last axis of size 1.
+conform_input <- function(value, input) {
+  given <- value
+  extra <- length(value$shape) - length(input_layer_shape(input) %||% value$shape)
+  if (extra == 1 && isTRUE(last_size(value) == 1)) value <- squeeze_axes(value, length(value$shape))
+  if (extra == -1) value <- add_axis(value, length(value$shape) + 1)
+  with_mask(cast_value(value, input_layer_dtype(input)), given$mask)
+}
+
+# Gives a function from a reference to its value, or to NULL if that is not yet built.
+reference_finder <- function(model, layers, results, is_output = FALSE) {
+  from_zero <- if (!model$import$is_keras3) layers_called_from_zero(model)
+  function(reference) {
+    layer <- layers[[reference$layer]] %||% abort_unconnected(reference$layer)
+    # A model's own construction may count as its first call.
+    skips_one <- if (model$import$is_keras3) {
+      is_output && layer$class == "Functional" && reference$call > 0
+    } else {
+      layer$class %in% keras_model_classes && !layer$name %in% from_zero
+    }
+    call <- if (length(layer$calls) <= 1) 1 else reference$call + 1 - skips_one
+    outputs <- utils::gethash(results, list(layer, as.double(call)))
+    if (is.null(outputs) || !is.null(first_missing_op(outputs))) {
+      return(outputs[[1]])
+    }
+    if (reference$output >= length(outputs)) abort_too_few_outputs(layer, reference$output + 1)
+    outputs[[reference$output + 1]]
+  }
+}
+
+layers_called_from_zero <- function(model) {
+  calls <- lapply(unname(model$children), `[[`, "calls")
+  references <- c(flatten_nest(calls, is_keras_reference), model_ends(model, "output_layers"))
+  unlist(lapply(references, function(reference) if (reference$call == 0) reference$layer))
+}
+
+# The calls are listed by layer, so those of a shared layer may have to wait for later ones.
+run_calls <- function(layers, find, results, training) {
+  waiting <- unlist(recursive = FALSE, lapply(unname(layers), function(layer) {
+    lapply(seq_along(layer$calls), function(i) list(layer, as.double(i)))
+  }))
+  run <- function(key) {
+    call <- key[[1]]$calls[[key[[2]]]]
+    if (any(vapply(lapply(flatten_nest(call, is_keras_reference), find), is.null, NA))) {
+      return(FALSE)
+    }
+    call <- resolve_references(call, find)
+    utils::sethash(results, key, call_layer(key[[1]], call$args, call$kwargs, training))
+    TRUE
+  }
+  while (length(waiting) > 0) {
+    has_run <- vapply(waiting, run, NA)
+    if (!any(has_run)) abort_unconnected(waiting[[1]][[1]]$name)
+    waiting <- waiting[!has_run]
+  }
+}
+
+resolve_references <- function(x, find) {
+  if (is_keras_reference(x)) find(x) else if (is.list(x)) lapply(x, resolve_references, find) else x
+}
+
+abort_unconnected <- function(name) {
+  abort_thaw("format", "Layer {.code {printable(name)}} is missing, or is not connected to the inputs.")
+}
+
+abort_too_few_outputs <- function(layer, needed) {
+  kind <- if (is.null(layer$callback)) "format" else "udf"
+  problem <- "The model uses output {needed} of layer {.code {printable(layer$path)}}, which gives fewer."
+  abort_thaw(kind, problem, layer = layer$path)
+}
+
+# The model's own inputs ----------------------------------------------------------------------------
+
+input_layer_shape <- function(layer) {
+  simplify_json(layer$config[["batch_shape"]] %||% layer$config[["batch_input_shape"]])
+}
+
+input_layer_dtype <- function(layer) {
+  dtype <- layer$config[["dtype"]]
+  if (rlang::is_string(dtype) && !grepl("float16", dtype, fixed = TRUE)) dtype else "float32"
+}
+
+# A named list of graph values, in Keras's order.
+keras_inputs <- function(model) {
+  layers <- if (model$class == "Sequential") {
+    model$children[1]
+  } else {
+    mget(vapply(model_ends(model, "input_layers"), `[[`, "", "layer"), layers_by_name(model))
+  }
+  inputs <- lapply(unname(layers), function(layer) {
+    if (isTRUE(layer$config[["ragged"]])) refuse_setting(layer, "ragged")
+    shape <- first_input_shape(layer) %||%
+      simplify_json(model$config[["build_input_shape"]] %||% model$input_shape) %||%
+      implied_input_shape(model)
+    if (!is.atomic(shape) || length(shape) == 0) {
+      abort_thaw("format", c(
+        "It does not record the shape of the model's input.",
+        i = "In Python, build the model before you save it."
+      ))
+    }
+    # Keras takes any number of rows, whatever size the model was built with.
+    name <- if (is_input_layer(layer)) layer$name else "input"
+    graph_input(name, c(NA_integer_, shape[-1]), input_layer_dtype(layer))
+  })
+  rlang::set_names(inputs, vapply(inputs, .subset2, "", "name"))
+}
+
+# Without an input layer, the first layer says, or the first inside it.
+first_input_shape <- function(layer) {
+  inner <- if (layer$class %in% keras_model_classes && length(layer$children) > 0) layer$children[[1]]
+  input_layer_shape(layer) %||% if (!is.null(inner)) first_input_shape(inner)
+}
+
+# A Sequential model that was built by its first call may record no shape. Its first weights tell
+# the last size, and the first layer that needs a certain rank tells that.
+implied_input_shape <- function(model) {
+  layers <- Filter(function(layer) length(layer$children) == 0, flatten_layers(model))
+  keeps_shape <- function(layer) layer$class == "Masking" || identical(layer$kind$masks, "keeps")
+  first <- Find(function(layer) !is.null(layer$weights[["kernel"]]) || !keeps_shape(layer), layers)
+  if (identical(first$class, "Embedding")) {
+    return(c(NA, NA))
+  }
+  kernel <- first$weights[["kernel"]]$shape
+  is_plain <- isTRUE(grepl("^(Dense|Conv[1-3]D|(SimpleRNN|LSTM|GRU)Cell)$", first$class))
+  if (is_plain && !identical(first$config[["data_format"]], "channels_first")) {
+    class <- Find(Negate(keeps_shape), layers)$class %||% ""
+    rank <- 2 + match(TRUE, endsWith(class, c("1D", "2D", "3D")), nomatch = endsWith(class, "Cell"))
+    c(rep(NA, rank - 1), kernel[[length(kernel) - 1]] * (first$config[["groups"]] %||% 1))
+  }
+}

@@ -1,0 +1,132 @@
+# The table of Keras's built-in layers, and the building of one layer.
+#
+# A kind's `build` function is called as Python would call the layer, with the config's entries as
+# further arguments. So its formals say what is honoured and give Keras's defaults, and anything
+# else is refused. It may also ask for `layer`, for its first input's `mask`, and for `training`,
+# which is NA where the run decides.
+
+# `weights(config)` names the weights in order, and `children(layer)` makes the inner layers.
+# `masks` says whether the output "drops" the input's mask, "keeps" it, or has its "own".
+# With `takes_integers`, only floats are cast to the layer's dtype. `ignores` are harmless entries.
+keras_kind <- function(build, weights = NULL, masks = "drops", takes_integers = FALSE,
+                       ignores = character(), children = NULL) {
+  list(
+    build = build, weights = weights, masks = masks, takes_integers = takes_integers,
+    ignores = ignores, children = children
+  )
+}
+
+# The same kind under several class names.
+kinds_named <- function(names, kind) rlang::rep_named(names, list(kind))
+
+keras_kinds <- local({
+  table <- NULL
+  function() {
+    table <<- table %||% c(
+      model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
+      pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(),
+      recurrent_kinds(), cell_kinds(), attention_kinds()
+    )
+    table
+  }
+})
+
+# Entries that say how a layer was made, and not what it computes.
+keras_plain_entries <- paste0(
+  "^(name|trainable|dtype|seed|autocast|dynamic|batch_input_shape|input_shape|input_dim|",
+  "input_length|lora_rank|lora_alpha)$|_(initializer|regularizer|constraint)$"
+)
+
+# Sets the layer's `ops`, `is_operation`, `callback`, `kind` and `settings`.
+choose_keras_kind <- function(layer, entry) {
+  operation <- operation_name(layer, entry)
+  is_foreign <- grepl(">", entry[["class_name"]], fixed = TRUE) ||
+    !grepl("^(tf_keras|keras|tensorflow)([.]|$)", entry[["module"]] %||% "keras")
+  layer$is_operation <- !is.null(operation)
+  layer$ops <- unique(c(operation, layer$class, entry[["class_name"]], entry[["registered_name"]]))
+  layer$callback <- find_keras_callback(layer$import, layer$ops)
+  is_plain <- grepl(keras_plain_entries, names(layer$config))
+  if (layer$is_operation) {
+    layer$settings <- operation_settings(layer)
+  } else {
+    layer$settings <- lapply(layer$config[!is_plain], simplify_json)
+  }
+  is_graphless <- layer$class %in% keras_model_classes && !is_model_entry(entry)
+  if (is.null(layer$callback) && !is_foreign && !is_graphless) {
+    layer$kind <- if (layer$is_operation) operation_kind(operation) else keras_kinds()[[layer$class]]
+  }
+}
+
+check_keras_settings <- function(layer) {
+  if (!is.null(layer$kind)) {
+    check_honoured(layer, layer$settings, layer$kind$ignores, "setting")
+    layer_dtype(layer)
+  }
+}
+
+# What Keras adds from one version to the next is null or false until it is used.
+check_honoured <- function(layer, given, ignored, what) {
+  is_used <- vapply(given, function(value) length(value) > 0 && !isFALSE(value), NA)
+  unknown <- setdiff(names(given)[is_used], c(names(formals(layer$kind$build)), ignored))
+  if (length(unknown) > 0 && !identical(ignored, "*")) refuse_setting(layer, unknown[[1]], what = what)
+}
+
+refuse_setting <- function(layer, name, value = NULL, what = "setting") {
+  shown <- paste(c(name, if (!is.null(value)) toString(value)), collapse = " = ")
+  abort_thaw("unsupported", c(
+    "Layer {.code {printable(layer$path)}} has the {what} {.code {printable(shown)}}, which thaw does not support.",
+    i = "Supply {.val {printable(layer$ops[[1]])}} with {.fn register_udf_deserialize_callback}.",
+    i = "Or, in Python, write a SavedModel with {.code model.export()}, and read that."
+  ), layer = layer$path, setting = name)
+}
+
+# Half-width policies are computed in float32.
+layer_dtype <- function(layer) {
+  policy <- layer$config[["dtype"]]
+  if (is.list(policy)) policy <- policy[["config"]][["name"]] %||% policy[["config"]][["mode"]] %||% "map"
+  if (is.list(layer$config[["dtype"]]) && !grepl("^(mixed_)?b?float(16|32|64)$|^u?int(32|64)$", policy)) {
+    refuse_setting(layer, "dtype", policy)
+  }
+  if (identical(policy, "float64")) "float64" else "float32"
+}
+
+# Gives a list of the layer's outputs.
+build_layer <- function(layer, args, kwargs = list()) {
+  if (is.null(layer$kind)) {
+    return(build_custom_layer(layer, args, kwargs))
+  }
+  kind <- layer$kind
+  if (layer$is_operation) names(kwargs) <- operand_names(names(kwargs))
+  check_honoured(layer, kwargs, c("training", "mask", "name"), "call argument")
+  if (!layer$is_operation && !layer$class %in% keras_model_classes) {
+    args <- cast_inputs(args, layer_dtype(layer), kind$takes_integers)
+    operands <- intersect(names(kwargs), c("query", "value", "key", "initial_state"))
+    kwargs[operands] <- cast_inputs(kwargs[operands], layer_dtype(layer))
+  }
+  given <- Filter(Negate(is.null), c(list(layer = layer), kwargs, layer$settings))
+  given <- given[names(given) %in% names(formals(kind$build)) & !duplicated(names(given))]
+  as_values(do.call(kind$build, c(args, given), quote = TRUE))
+}
+
+cast_inputs <- function(x, dtype, takes_integers = FALSE) {
+  if (!is_value(x)) {
+    return(if (is.list(x)) lapply(x, cast_inputs, dtype, takes_integers) else x)
+  }
+  if (x$dtype == dtype || (takes_integers && !is_float_value(x))) {
+    return(x)
+  }
+  with_mask(cast_value(x, dtype), x$mask)
+}
+
+# Says which layer could not be built. The settings and the weights are the file's, so it is at fault.
+with_layer_errors <- function(layer, code) {
+  rlang::try_fetch(code, error = function(error) {
+    if (inherits(error, paste0("thaw_", c("format", "limit", "unsupported", "udf"), "_error"))) {
+      return(rlang::zap())
+    }
+    abort_thaw("format", c(
+      "Layer {.code {printable(layer$path)}} ({printable(layer$class)}) does not fit its inputs or weights.",
+      x = "{printable(gsub('\n', ' ', conditionMessage(error)))}"
+    ), layer = layer$path)
+  })
+}

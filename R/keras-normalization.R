@@ -1,0 +1,96 @@
+# The normalization layers, spelled as TensorFlow spells them, which is what the planner fuses.
+
+normalization_kinds <- function() {
+  affine <- function(config) {
+    is_rms <- isTRUE(config[["rms_scaling"]])
+    c(
+      if (is_rms || !isFALSE(config[["scale"]])) "gamma",
+      if (!is_rms && !isFALSE(config[["center"]])) "beta"
+    )
+  }
+  batch <- keras_kind(
+    keras_batch_normalization, function(config) c(affine(config), "moving_mean", "moving_variance"),
+    "keeps", ignores = c("momentum", "renorm_momentum", "fused", "synchronized")
+  )
+  adapted <- function(config) if (is.null(config[["mean"]])) c("mean", "variance", "count")
+  c(
+    kinds_named(c("BatchNormalization", "BatchNormalizationV1", "SyncBatchNormalization"), batch),
+    list(
+      GroupNormalization = keras_kind(keras_group_normalization, affine, "keeps"),
+      LayerNormalization = keras_kind(keras_layer_normalization, affine, "keeps"),
+      Normalization = keras_kind(keras_normalization, adapted, "own"),
+      RMSNormalization = keras_kind(keras_rms_normalization, function(config) "scale", "keeps"),
+      UnitNormalization = keras_kind(masks = "keeps", function(x, axis = -1) {
+        l2_normalize(x, python_axes(axis, rank_of(x)))
+      })
+    )
+  )
+}
+
+moments_along <- function(x, axes) {
+  mean <- reduce_axes("Mean", x, axes, keep = TRUE)
+  list(mean = mean, variance = reduce_axes("Mean", graph_op("SquaredDifference", x, mean), axes, keep = TRUE))
+}
+
+# `gamma` and `beta` may be NULL.
+standardize <- function(x, moments, epsilon, gamma, beta) {
+  factor <- graph_op("Rsqrt", moments$variance + epsilon)
+  if (!is.null(gamma)) factor <- factor * gamma
+  x * factor + if (is.null(beta)) -moments$mean * factor else beta - moments$mean * factor
+}
+
+# Gives a function from a role to that weight, shaped for `axes` of `x`.
+weights_along <- function(layer, x, axes) function(role) along_axes(layer_weight(layer, role), x, axes)
+
+keras_batch_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,
+                                      scale = TRUE, mask = NULL, training = NA) {
+  axes <- python_axes(axis, rank_of(x))
+  weight <- weights_along(layer, x, axes)
+  moments <- if (isTRUE(training) && layer$trainable) {
+    if (!is.null(mask)) refuse_setting(layer, "training", "TRUE, with a mask", "call argument")
+    moments_along(x, seq_len(rank_of(x))[-axes])
+  } else {
+    list(mean = weight("moving_mean"), variance = weight("moving_variance"))
+  }
+  standardize(x, moments, epsilon, weight("gamma"), weight("beta"))
+}
+
+keras_layer_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,
+                                      scale = TRUE, rms_scaling = FALSE) {
+  axes <- sort(python_axes(axis, rank_of(x)))
+  weight <- weights_along(layer, x, axes)
+  moments <- moments_along(x, axes)
+  if (rms_scaling) {
+    return(x * graph_op("Rsqrt", moments$variance + epsilon) * weight("gamma"))
+  }
+  standardize(x, moments, epsilon, weight("gamma"), weight("beta"))
+}
+
+keras_rms_normalization <- function(x, layer, axis = -1, epsilon = 1e-6) {
+  mean_square <- reduce_axes("Mean", x^2, python_axes(axis, rank_of(x)), keep = TRUE)
+  x * graph_op("Rsqrt", mean_square + epsilon) * layer_weight(layer, "scale")
+}
+
+keras_group_normalization <- function(x, layer, groups = 32, axis = -1, epsilon = 1e-3,
+                                      center = TRUE, scale = TRUE, mask = NULL) {
+  if (!is.null(mask) && !layer$import$is_keras3) refuse_setting(layer, "mask", what = "call argument")
+  axis <- python_axes(axis, rank_of(x))
+  sizes <- sizes_of(x)
+  if (groups == -1) groups <- sizes[[axis]]
+  grouped <- reshape_to(x, append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1))
+  weight <- weights_along(layer, grouped, axis + 0:1)
+  moments <- moments_along(grouped, seq_len(rank_of(grouped))[-c(1, axis)])
+  reshape_to(standardize(grouped, moments, epsilon, weight("gamma"), weight("beta")), sizes)
+}
+
+keras_normalization <- function(x, layer, axis = NULL, mean = NULL, variance = NULL, invert = FALSE,
+                                mask = NULL) {
+  axes <- sort(python_axes(axis, rank_of(x)))
+  statistic <- function(role) {
+    value <- layer_weight(layer, role) %||% as_value(nested_array(layer$config[[role]]), x$dtype)
+    if (prod(value$shape) == 1) reshape_to(value, list()) else along_axes(value, x, axes)
+  }
+  deviation <- graph_op("Maximum", sqrt(statistic("variance")), 1e-7)
+  y <- if (invert) statistic("mean") + x * deviation else (x - statistic("mean")) / deviation
+  with_mask(y, if (layer$import$is_keras3) mask)
+}

@@ -1,0 +1,187 @@
+# Recurrent layers and the wrappers around them. As in Keras, an LSTM is an RNN around an LSTMCell.
+
+# The entries that belong to the loop, and not to its cell.
+rnn_entries <- c(
+  "return_sequences", "return_state", "go_backwards", "stateful", "unroll", "time_major",
+  "zero_output_for_mask", "use_cudnn", "enable_caching_device"
+)
+
+recurrent_kinds <- function() {
+  rnn <- function(children) {
+    keras_kind(keras_rnn, masks = "own", children = children, ignores = c("cell", "unroll", "use_cudnn", "enable_caching_device"))
+  }
+  wrapper <- function(build, children) {
+    keras_kind(build, masks = "own", takes_integers = TRUE, ignores = "backward_layer", children = children)
+  }
+  built_in <- c("SimpleRNN", "LSTM", "GRU", "CuDNNLSTM", "CuDNNGRU", paste0("ConvLSTM", 1:3, "D"))
+  c(
+    kinds_named(built_in, rnn(split_off_cell)),
+    list(
+      RNN = rnn(function(layer) inner_layer(layer, "cell")),
+      Bidirectional = wrapper(keras_bidirectional, both_directions),
+      TimeDistributed = wrapper(keras_time_distributed, function(layer) inner_layer(layer, "layer"))
+    )
+  )
+}
+
+# Its weights go by the outer layer's name.
+inner_layer <- function(layer, entry) {
+  rlang::set_names(list(new_keras_layer(layer$config[[entry]], layer, layer$path)), entry)
+}
+
+split_off_cell <- function(layer) {
+  layer$settings <- layer$settings[names(layer$settings) %in% rnn_entries]
+  config <- layer$config[!names(layer$config) %in% rnn_entries]
+  class <- paste0(sub("[1-3]D$", "", layer$class), "Cell")
+  cell <- new_keras_layer(list(class_name = class, config = config), layer, layer$path)
+  cell$ops <- layer$ops
+  list(cell = cell)
+}
+
+both_directions <- function(layer) {
+  forward <- layer$config[["layer"]]
+  backward <- layer$config[["backward_layer"]]
+  if (is.null(backward)) {
+    backward <- forward
+    backward$config$go_backwards <- !isTRUE(forward$config[["go_backwards"]])
+  }
+  Map(list(forward_layer = forward, backward_layer = backward), c("forward", "backward"), f = function(entry, side) {
+    entry$config$zero_output_for_mask <- isTRUE(entry$config[["return_sequences"]])
+    new_keras_layer(entry, layer, paste0(layer$path, "/", side))
+  })
+}
+
+keras_rnn <- function(x, layer, initial_state = NULL, mask = NULL, training = NA,
+                      return_sequences = FALSE, return_state = FALSE, go_backwards = FALSE,
+                      zero_output_for_mask = FALSE) {
+  inputs <- flatten_nest(list(x, initial_state), is_value)
+  x <- inputs[[1]]
+  mask <- flatten_nest(mask, is_value)[1][[1]]
+  cells <- stacked_cells(layer$children$cell)
+  zeros <- zero_states(cells, x)
+  states <- if (length(inputs) > 1) utils::relist(inputs[-1], zeros) else zeros
+  loop <- list(
+    cells = cells, x = x, mask = mask, states = states, zero_output = zeros[[length(zeros)]][[1]],
+    keeps_steps = return_sequences, reverse = go_backwards, zeroes_masked = zero_output_for_mask
+  )
+  rates <- unlist(lapply(cells, function(cell) cell$config[c("dropout", "recurrent_dropout")]))
+  results <- when_training(
+    layer, if (any(rates > 0)) training else FALSE,
+    function() run_cells(loop, cell_dropouts(cells, x, zeros)),
+    function() run_cells(loop, list(list()))
+  )
+  y <- results[[1]]
+  if (return_sequences) y <- with_mask(if (go_backwards) reverse_steps(y) else y, mask)
+  c(y, if (return_state) results[-1])
+}
+
+reverse_steps <- function(x) graph_op("ReverseV2", x, axes_vector(2))
+
+# A cell's state has a size that only its code knows, so a custom one is supplied with its RNN.
+stacked_cells <- function(cell) {
+  if (is.null(cell$kind)) signal_missing("RNN")
+  if (cell$class == "StackedRNNCells") unlist(lapply(unname(cell$children), stacked_cells)) else list(cell)
+}
+
+# For each cell, a list of its states. The first is also its output.
+zero_states <- function(cells, x) {
+  sizes <- sizes_of(x)[-2]
+  lapply(cells, function(cell) {
+    sizes <<- cell_state_sizes(cell, sizes)
+    rep(list(filled_with(0, sizes, x$dtype)), if (grepl("LSTM", cell$class, fixed = TRUE)) 2 else 1)
+  })
+}
+
+# For each cell, the factors for its `input` and for its `recurrent` input, which last for all steps.
+cell_dropouts <- function(cells, x, zeros) {
+  outputs <- lapply(zeros, `[[`, 1)
+  inputs <- c(filled_with(0, sizes_of(x)[-2], x$dtype), utils::head(outputs, -1))
+  factors <- function(x, rate) if (isTRUE(rate > 0)) dropout_factors(x, rate)
+  Map(cells, inputs, outputs, f = function(cell, input, output) {
+    list(
+      input = factors(input, cell$config[["dropout"]]),
+      recurrent = factors(output, cell$config[["recurrent_dropout"]])
+    )
+  })
+}
+
+step_cells <- function(cells, x, states, dropouts) {
+  times <- function(x, factors) if (is.null(factors)) x else x * factors
+  Map(cells, states, dropouts, f = function(cell, state, dropout) {
+    args <- list(times(x, dropout$input), times(state[[1]], dropout$recurrent), state)
+    state <- build_layer(cell, args)
+    x <<- state[[1]]
+    state
+  })
+}
+
+# Gives the output, in the order of the input's steps, and then the last states.
+run_cells <- function(loop, dropouts) {
+  is_masked <- !is.null(loop$mask)
+  places <- rep(seq_along(loop$states), lengths(loop$states))
+  output_place <- match(length(loop$cells), places)
+  # A masked step repeats the last output, which starts at zero whatever the state does.
+  initial <- c(unlist(loop$states), if (is_masked) loop$zero_output)
+  step <- function(state, slices) {
+    states <- unname(split(state[seq_along(places)], places))
+    updated <- unlist(step_cells(loop$cells, slices[[1]], states, dropouts))
+    if (is_masked) {
+      if (loop$zeroes_masked) state[[length(state)]] <- 0
+      updated <- Map(choose_where, slices[2], c(updated, updated[output_place]), state)
+    }
+    output <- updated[[if (is_masked) length(updated) else output_place]]
+    list(state = updated, output = if (loop$keeps_steps) output)
+  }
+  mask <- loop$mask
+  while (is_masked && rank_of(mask) < rank_of(loop$x)) mask <- add_last_axis(mask)
+  scan <- graph_scan(c(loop$x, mask), initial, step, axis = 2, reverse = loop$reverse)
+  last <- scan$state[[if (is_masked) length(initial) else output_place]]
+  c(scan$output %||% last, scan$state[seq_along(places)])
+}
+
+# Wrappers ------------------------------------------------------------------------------------------
+
+keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, training = NA,
+                                merge_mode = NULL) {
+  inputs <- flatten_nest(list(x, initial_state), is_value)
+  mask <- flatten_nest(mask, is_value)[1][[1]]
+  states <- inputs[-1]
+  halves <- split(states, factor(seq_along(states) > length(states) / 2, c(FALSE, TRUE)))
+  results <- Map(unname(layer$children), halves, f = function(inner, states) {
+    call_wrapped(inner, inputs[[1]], list(initial_state = states, mask = mask), training)
+  })
+  forward <- results[[1]][[1]]
+  backward <- results[[2]][[1]]
+  is_sequence <- isTRUE(layer$children[[1]]$config[["return_sequences"]])
+  if (is_sequence) backward <- reverse_steps(backward)
+  outputs <- switch(merge_mode %||% "none",
+    concat = concat_along(list(forward, backward), rank_of(forward)),
+    sum = forward + backward,
+    mul = forward * backward,
+    ave = (forward + backward) / 2,
+    none = list(forward, backward),
+    refuse_setting(layer, "merge_mode", merge_mode)
+  )
+  c(lapply(as_values(outputs), with_mask, if (is_sequence) mask), results[[1]][-1], results[[2]][-1])
+}
+
+# The steps go through the inner layer as so many more examples.
+keras_time_distributed <- function(x, layer, mask = NULL, training = NA) {
+  inner <- layer$children$layer
+  if (inner$class == "Dense" && !is.null(inner$kind)) {
+    return(call_wrapped(inner, x, list(mask = mask), training))
+  }
+  leading <- sizes_of(flatten_nest(x, is_value)[[1]], 1:2)
+  join <- function(x) reshape_to(x, c(leading[[1]] * leading[[2]], sizes_of(x)[-(1:2)]))
+  part <- function(x) reshape_to(x, c(leading, sizes_of(x)[-1]))
+  is_deep <- is_value(mask) && rank_of(mask) > 2
+  joined <- one_or_several(lapply(flatten_nest(x, is_value), join))
+  lapply(call_wrapped(inner, joined, list(mask = if (is_deep) join(mask)), training), function(y) {
+    if (!layer$import$is_keras3 && !is.null(y$mask)) {
+      mask <- part(y$mask)
+    } else if (!layer$import$is_keras3 && is_deep) {
+      mask <- reduce_axes("Any", mask, 3:rank_of(mask))
+    }
+    with_mask(part(y), if (is_value(mask)) mask)
+  })
+}

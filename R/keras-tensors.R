@@ -1,0 +1,133 @@
+# What the layers share. Axes count from 1 here. A size is a number, or a graph value if only the
+# run will tell.
+
+# A new value, so that no other use of `x` gets the mask.
+with_mask <- function(x, mask, name = NULL) {
+  force(mask)
+  x <- add_node(list(op = "Identity", name = name), list(x), list(x$type))[[1]]
+  x$mask <- mask
+  x
+}
+
+mask_of <- function(x) if (!is.null(x)) cast_value(x, "bool")
+
+# `combine` of the masks that exist, or NULL.
+join_masks <- function(masks, combine = `&`) Reduce(combine, Filter(Negate(is.null), masks))
+
+is_float_value <- function(x) grepl("float", x$dtype, fixed = TRUE)
+
+rank_of <- function(x) {
+  if (is.null(x$shape)) abort_thaw("shape", "The rank of its input is not known.")
+  length(x$shape)
+}
+
+last_size <- function(x) x$shape[[rank_of(x)]]
+
+# From Python's axes, which may count from the end.
+python_axes <- function(axes, rank) {
+  axes <- as.integer(unlist(axes))
+  if (any(axes < -rank | axes >= rank)) abort_thaw("shape", "Rank {rank} has no axis {toString(axes)}.")
+  axes %% rank + 1L
+}
+
+axes_vector <- function(axes) array(as.integer(axes) - 1L, length(axes))
+
+size_of <- function(x, axis) {
+  if (is.na(x$shape[[axis]])) graph_op("GatherV2", graph_op("Shape", x), axis - 1, 0) else x$shape[[axis]]
+}
+
+sizes_of <- function(x, axes = seq_len(rank_of(x))) lapply(axes, size_of, x = x)
+
+sizes_vector <- function(sizes) {
+  if (any(vapply(sizes, is_value, NA))) {
+    graph_op("Pack", unname(as.list(sizes)))
+  } else {
+    array(as.integer(unlist(sizes)), length(sizes))
+  }
+}
+
+# Tells the builder what is known of the sizes, where it has not worked that out.
+with_known_sizes <- function(x, sizes) {
+  known <- vapply(sizes, function(size) if (is_value(size) || size < 0) NA_real_ else size, 0)
+  is_news <- is.null(x$shape) || any(is.na(x$shape) & !is.na(known))
+  if (is_news) graph_op("EnsureShape", x, shape = unname(known)) else x
+}
+
+reshape_to <- function(x, sizes) with_known_sizes(graph_op("Reshape", x, sizes_vector(sizes)), sizes)
+
+filled_with <- function(value, sizes, dtype) {
+  with_known_sizes(graph_op("Fill", sizes_vector(sizes), graph_constant(value, dtype)), sizes)
+}
+
+add_axis <- function(x, axis) graph_op("ExpandDims", x, axis - 1)
+
+add_last_axis <- function(x) graph_op("ExpandDims", x, -1)
+
+squeeze_axes <- function(x, axes) graph_op("Squeeze", x, squeeze_dims = axes - 1)
+
+reduce_axes <- function(op, x, axes, keep = FALSE) graph_op(op, x, axes_vector(axes), keep_dims = keep)
+
+concat_along <- function(values, axis) {
+  if (length(values) == 1) values[[1]] else graph_op("ConcatV2", unname(values), axis - 1)
+}
+
+split_evenly <- function(x, count, axis = rank_of(x)) graph_op("Split", axis - 1, x, num_split = count)
+
+choose_where <- function(condition, yes, no) graph_op("SelectV2", condition, yes, no)
+
+clip_to <- function(x, low, high) graph_op("Maximum", graph_op("Minimum", x, high), low)
+
+# Each element `times` times over.
+repeat_along <- function(x, axis, times) {
+  if (times == 1) {
+    return(x)
+  }
+  sizes <- sizes_of(x)
+  sizes[[axis]] <- sizes[[axis]] * times
+  multiples <- append(rep(1, rank_of(x)), times, after = axis)
+  reshape_to(graph_op("Tile", add_axis(x, axis + 1), multiples), sizes)
+}
+
+# Applies `f` to `x` with its channels last. The planner cancels the moves between layers.
+with_channels_last <- function(x, data_format, f) {
+  if (!is_channels_first(data_format)) {
+    return(f(x))
+  }
+  y <- f(move_axis(x, 2, rank_of(x)))
+  move_axis(y, rank_of(y), 2)
+}
+
+is_channels_first <- function(data_format) {
+  check_choice(data_format, c("channels_last", "channels_first"))
+  data_format == "channels_first"
+}
+
+spatial_axes <- function(x, data_format = "channels_last") {
+  seq_len(rank_of(x) - 2) + 1 + is_channels_first(data_format)
+}
+
+# Shapes a weight that has a size for each of `axes`, so that it broadcasts along the others.
+along_axes <- function(weight, x, axes) {
+  if (is.null(weight)) {
+    return(NULL)
+  }
+  sizes <- replace(rep(1, rank_of(x)), axes, replace(x$shape[axes], is.na(x$shape[axes]), -1))
+  sizes <- sizes[seq_along(sizes) >= min(axes, rank_of(x))]
+  if (identical(as.double(weight$shape), sizes)) weight else reshape_to(weight, sizes)
+}
+
+# The product with a matrix, on the last axis.
+times_matrix <- function(x, kernel) {
+  graph_op(if (rank_of(x) == 2) "MatMul" else "BatchMatMulV2", x, kernel)
+}
+
+plus_bias <- function(x, bias) {
+  if (is.null(bias)) x else if (length(bias$shape) == 1) graph_op("BiasAdd", x, bias) else x + bias
+}
+
+l2_normalize <- function(x, axes, epsilon = 1e-12) {
+  x * graph_op("Rsqrt", graph_op("Maximum", reduce_axes("Sum", x^2, axes, keep = TRUE), epsilon))
+}
+
+# For a kind's `weights`: the roles, and a bias unless the config leaves it out.
+and_bias <- function(...) function(config) c(..., if (!isFALSE(config[["use_bias"]])) "bias")
