@@ -44,3 +44,22 @@ weights_of <- function(model) {
   store <- model_variables(model)
   lapply(rlang::set_names(names(store)), get_tensor, x = store)
 }
+
+# The network of a case in tools/fixtures/training.py.
+keras_network <- function(case, data) {
+  store <- variable_store()
+  x <- graph_input("x", c(NA, 4), if (case$x == "tokens") "int32" else "float32")
+  if (case$x == "tokens") {
+    rows <- graph_op("Gather", get_variable(store, "embedding", initializer = data$embedding), x)
+    x <- graph_op("Mean", rows, 1L)
+  }
+  penalty <- if (case$is_regularized) regularize_l1_l2(0.01, 0.05)
+  hidden <- tanh(dense(store, x, "hidden", data$w1, data$b1, regularizer = penalty))
+  y <- dense(store, hidden, "last", data$w2, data$b2)
+  build_model(list(y = switch(case$activation,
+    linear = y,
+    sigmoid = graph_op("Sigmoid", y),
+    softmax = graph_op("Softmax", y),
+    squashed = 0.4 * tanh(y) + 0.5
+  )))
+}

@@ -2,24 +2,6 @@ test_that("TensorFlow's Apply ops change their variables as it does", {
   expect_op_cases("optimizers")
 })
 
-keras_network <- function(case, data) {
-  store <- variable_store()
-  x <- graph_input("x", c(NA, 4), if (case$x == "tokens") "int32" else "float32")
-  if (case$x == "tokens") {
-    rows <- graph_op("Gather", get_variable(store, "embedding", initializer = data$embedding), x)
-    x <- graph_op("Mean", rows, 1L)
-  }
-  penalty <- if (case$is_regularized) regularize_l1_l2(0.01, 0.05)
-  hidden <- tanh(dense(store, x, "hidden", data$w1, data$b1, regularizer = penalty))
-  y <- dense(store, hidden, "last", data$w2, data$b2)
-  build_model(list(y = switch(case$activation,
-    linear = y,
-    sigmoid = graph_op("Sigmoid", y),
-    softmax = graph_op("Softmax", y),
-    squashed = 0.4 * tanh(y) + 0.5
-  )))
-}
-
 test_that("20 steps of each optimizer and loss give Keras's losses", {
   skip_if_not_installed("jsonlite")
   path <- test_path("fixtures", "keras-losses.json")
