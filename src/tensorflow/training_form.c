@@ -1,8 +1,6 @@
 #include "tensorflow/training_form.h"
 
-#include "lowering/attributes.h"
 #include "lowering/lower.h"
-#include "ops/random.h"
 
 static bool draws_numbers(const Graph *function) {
   for (int64_t id = 0; id < function->nodes.count; id++) {
@@ -32,9 +30,8 @@ static const Graph *find_layer_function(Translation *t) {
   return NULL;
 }
 
-// Keras files are built with the private attribute, which TensorFlow ignores.
 Value training_form(Translation *t) {
-  Value result = op_dropout(t->builder, t->inputs[0], attr_float(t, "_dropout_rate", 0));
+  Value result = t->inputs[0];
   const Graph *function = find_layer_function(t);
   if (function != NULL) lower_function(t->builder, t->lowering, function, t->inputs, 1, &result, 1);
   return result;

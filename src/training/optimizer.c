@@ -2,6 +2,7 @@
 
 #include "ops/basic.h"
 #include "ops/elementwise.h"
+#include "ops/movement.h"
 #include "ops/state.h"
 #include "tensor/cast.h"
 
@@ -38,13 +39,13 @@ static Status start_moment(Variable *moment, const Variable *weight, double init
   if (!shape_is_known(&like.shape)) {
     return fail(ERROR_SHAPE, "Variable `%s` has no fixed shape.", variable_name(weight));
   }
+  const DType dtype = variable_description(moment).dtype;
+  double element; // Room for either float.
+  cast_elements(DTYPE_FLOAT64, &initial, dtype, &element, 1);
   Tensor value;
-  TRY(tensor_zeros(variable_description(moment).dtype, &like.shape, &value));
-  const size_t size = dtype_size(value.dtype), end = initial != 0 ? tensor_byte_size(&value) : 0;
-  for (size_t at = 0; at < end; at += size) {
-    cast_elements(DTYPE_FLOAT64, &initial, value.dtype, value.bytes + at, 1);
-  }
-  Status status = variable_assign(moment, &value);
+  TRY(tensor_create(dtype, &like.shape, &value));
+  Status status = fill_tensor(&value, &(Tensor){.dtype = dtype, .bytes = (uint8_t *)&element});
+  if (status == OK) status = variable_assign(moment, &value);
   tensor_release(&value);
   return status;
 }
