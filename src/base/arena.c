@@ -33,7 +33,7 @@ void *arena_uninitialized(Arena *arena, size_t count, size_t size) {
   bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
   ArenaBlock *block = arena->newest;
   const bool can_share = LARGEST_BLOCK > 0 && block != NULL;
-  if (!can_share || bytes >= block->capacity - block->used) block = add_block(arena, bytes + 1);
+  if (!can_share || bytes >= block->capacity - block->used) block = add_block(arena, bytes);
   if (block == NULL) return NULL;
   block->used += bytes;
   return block->bytes + block->used - bytes;

@@ -178,7 +178,8 @@ static Status check_region(Checkpoint *checkpoint, const StoredTensor *stored,
     return fail(ERROR_UNSUPPORTED, "Its dtype is not one that thaw can read.");
   }
   Cover cover = {0};
-  for (const Piece *piece = stored->pieces; piece < stored->pieces + stored->piece_count; piece++) {
+  for (int64_t i = 0; i < stored->piece_count; i++) {
+    const Piece *piece = &stored->pieces[i];
     const Region region = stored_region(stored, piece);
     const Region shared = region_overlap(&region, wanted);
     if (shape_count(&shared.shape) == 0) continue;

@@ -28,7 +28,8 @@ static void add_record(BlockBuilder *block, Record record) {
   wire_put_varint(&block->bytes, shared);
   wire_put_varint(&block->bytes, key.size - shared);
   wire_put_varint(&block->bytes, record.value.size);
-  wire_put_bytes(&block->bytes, (Span){key.data + shared, key.size - shared});
+  if (shared < key.size)
+    wire_put_bytes(&block->bytes, (Span){key.data + shared, key.size - shared});
   wire_put_bytes(&block->bytes, record.value);
   block->last_key = key;
 }

@@ -81,7 +81,8 @@ static Status reach_dependencies(Search *search, const Node *node) {
   if (node->replacement != NULL && !node->replacement->restates) node = node->replacement;
   for (int32_t i = 0; i < node->input_count; i++) TRY(reach_value(search, node->inputs[i]));
   for (int32_t i = 0; i < node->body_count; i++) TRY(reach_function(search, node->bodies[i]));
-  for (const Attr *attr = node->attrs; attr < node->attrs + node->attr_count; attr++) {
+  for (int32_t at = 0; at < node->attr_count; at++) {
+    const Attr *attr = &node->attrs[at];
     for (int64_t i = 0; attr->kind == ATTR_FUNCTION && i < attr->count; i++) {
       const char *name = (const char *)attr->strings[i].data;
       TRY(reach_function(search, module_find_function(node->graph->module, name)));
