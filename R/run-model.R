@@ -11,6 +11,10 @@
 #' @section Threads:
 #' `options(thaw.threads = n)` sets the number of threads. The default is two.
 #'
+#' @section Memory:
+#' One call may take 8 GiB, or half of the machine's memory if that is less. Past that it fails with
+#' a `thaw_limit_error`. `options(thaw.max_memory = bytes)` sets another limit, and `Inf` none.
+#'
 #' @param model A model, as from [read_model()].
 #' @param inputs A named list of arrays. A name is one of [model_inputs()], or a node's, as `"x"` or
 #'   `"x:0"`.

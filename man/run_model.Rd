@@ -45,6 +45,12 @@ more than float precision. A 64-bit integer may also be given as decimal text or
 \code{options(thaw.threads = n)} sets the number of threads. The default is two.
 }
 
+\section{Memory}{
+
+One call may take 8 GiB, or half of the machine's memory if that is less. Past that it fails with
+a \code{thaw_limit_error}. \code{options(thaw.max_memory = bytes)} sets another limit, and \code{Inf} none.
+}
+
 \examples{
 model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
 run_model(model, list(wt = matrix(c(2.5, 3.5)), hp = matrix(c(100, 180))))

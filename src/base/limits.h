@@ -13,6 +13,10 @@
 // The reach, stride or padding of a convolution's or a pooling's window, and the cells in it.
 #define MAX_WINDOW_EXTENT INT64_C(0x7FFFFFFF)
 
+// Bytes that one call from the host may add to what the engine holds, unless the user allows more.
+// Where the process may use less than twice this, the limit is half of that.
+#define MAX_CALL_BYTES (INT64_C(8) << 30)
+
 // Bytes in one tensor.
 #define MAX_TENSOR_BYTES (INT64_C(1) << 36)
 

@@ -1,32 +1,64 @@
 #include "base/memory.h"
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
-static _Atomic int64_t live_blocks = 0;
+#include "base/limits.h"
+#include "base/pages.h"
+
+// Comes before each block.
+typedef struct {
+  _Alignas(max_align_t) int64_t bytes;
+} Header;
+
+static _Atomic int64_t live_blocks = 0, live_bytes = 0;
+static _Atomic int64_t most_bytes = INT64_MAX;
 static _Atomic int64_t until_failure = -1;
 
-static bool must_fail(void) {
-  return until_failure >= 0 && until_failure-- == 0;
+void memory_allow(int64_t bytes) {
+  const int64_t held = live_bytes;
+  most_bytes = bytes < INT64_MAX - held ? held + bytes : INT64_MAX;
 }
 
-static void *counted(void *block) {
-  if (block != NULL) live_blocks++;
-  return block;
+int64_t memory_default_allowance(void) {
+  static int64_t usable = 0;
+  if (usable == 0) usable = pages_usable_bytes();
+  return usable / 2 < MAX_CALL_BYTES ? usable / 2 : MAX_CALL_BYTES;
+}
+
+bool memory_has_room(size_t count, size_t size) {
+  ptrdiff_t bytes;
+  return !__builtin_mul_overflow(count, size, &bytes) && bytes <= most_bytes - live_bytes;
+}
+
+static bool may_allocate(size_t count, size_t size) {
+  const bool must_fail = until_failure >= 0 && until_failure-- == 0;
+  return !must_fail && memory_has_room(count, size);
+}
+
+static void *counted(Header *header, size_t bytes) {
+  if (header == NULL) return NULL;
+  header->bytes = (int64_t)bytes;
+  live_blocks++;
+  live_bytes += header->bytes;
+  return header + 1;
 }
 
 void *memory_zeroed(size_t count, size_t size) {
-  return must_fail() ? NULL : counted(calloc(count > 0 ? count : 1, size > 0 ? size : 1));
+  if (!may_allocate(count, size)) return NULL;
+  return counted(calloc(1, sizeof(Header) + count * size), count * size);
 }
 
 void *memory_uninitialized(size_t size) {
-  return must_fail() ? NULL : counted(malloc(size > 0 ? size : 1));
+  return may_allocate(1, size) ? counted(malloc(sizeof(Header) + size), size) : NULL;
 }
 
 void memory_free(void *block) {
-  if (block != NULL) live_blocks--;
-  free(block);
+  if (block == NULL) return;
+  Header *header = (Header *)block - 1;
+  live_blocks--;
+  live_bytes -= header->bytes;
+  free(header);
 }
 
 int64_t memory_live_blocks(void) {

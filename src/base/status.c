@@ -6,7 +6,10 @@
 #include "base/memory.h"
 
 // Shared by every caller, so never changed or freed.
-static Error out_of_memory = {.kind = ERROR_LIMIT, .message = "There is not enough memory."};
+static Error out_of_memory = {
+    .kind = ERROR_LIMIT,
+    .message = "There is not enough memory, or more is needed than one call may use.\n"
+               "Use smaller batches, or raise the option `thaw.max_memory`."};
 
 Status fail_memory(void) {
   return &out_of_memory;

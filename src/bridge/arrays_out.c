@@ -5,10 +5,13 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/pages.h"
 #include "bridge/conditions.h"
 #include "bridge/transpose.h"
 #include "bridge/values.h"
+
+enum { R_OBJECT_BYTES = 64 };
 
 Int64Form int64_form_from_r(SEXP name) {
   const char *text = text_at(name, 0);
@@ -21,6 +24,15 @@ Status array_allocate(Scope *scope, SEXPTYPE type, const Shape *shape, SEXP *arr
     if (shape->dims[i] <= INT_MAX) continue;
     return fail(ERROR_LIMIT, "R has no arrays of shape %s: an axis holds at most %d elements.",
                 shape_text(shape).text, INT_MAX);
+  }
+  // A string or a list item takes a pointer and an object of its own.
+  const size_t width = type == LGLSXP || type == INTSXP ? sizeof(int)
+                       : type == REALSXP                ? sizeof(double)
+                       : type == CPLXSXP                ? sizeof(Rcomplex)
+                                                        : R_OBJECT_BYTES;
+  if (!memory_has_room((size_t)shape_count(shape), width)) {
+    return fail(ERROR_LIMIT, "Can't make an R array of shape %s.\n%s", shape_text(shape).text,
+                fail_memory()->message);
   }
   *array = scope_keep(scope, Rf_allocVector(type, (R_xlen_t)shape_count(shape)));
   if (type == REALSXP) pages_expect_filling(REAL(*array), (size_t)XLENGTH(*array) * sizeof(double));

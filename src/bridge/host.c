@@ -48,6 +48,16 @@ Status apply_thread_option(void) {
   return OK;
 }
 
+Status apply_memory_option(void) {
+  SEXP option = Rf_GetOption1(Rf_install("thaw.max_memory"));
+  const double bytes = Rf_isNumeric(option) && XLENGTH(option) == 1 ? Rf_asReal(option) : 0;
+  memory_allow(bytes > 0x1p62 ? INT64_MAX
+               : bytes >= 1   ? (int64_t)bytes
+                              : memory_default_allowance());
+  if (option == R_NilValue || bytes >= 1) return OK;
+  return fail(ERROR_ARGUMENT, "The option `thaw.max_memory` must be a number of bytes, or `Inf`.");
+}
+
 // () -> NULL. Workers must not outlive the library's code.
 Status entry_shut_down(Scope *scope, const SEXP args[]) {
   (void)scope;

@@ -2,8 +2,10 @@
 
 #include <setjmp.h>
 
+#include "base/memory.h"
 #include "bridge/conditions.h"
 #include "bridge/garbage.h"
+#include "bridge/host.h"
 
 typedef struct Deferred Deferred;
 struct Deferred {
@@ -94,6 +96,7 @@ static void end_scope(void *data) {
   }
   arena_free(&scope->arena);
   current = scope->outer;
+  if (current == NULL) memory_allow(INT64_MAX); // unserialize() allocates between calls.
 }
 
 // Runs the scope's body and ends the scope, whether the body returns or jumps.
@@ -111,6 +114,8 @@ typedef struct {
 
 static Status call_entry(Scope *scope, void *data) {
   const EntryCall *call = data;
+  // Calls that a user's function makes meanwhile share the allowance.
+  if (scope->outer == NULL) TRY(apply_memory_option());
   return call->entry(scope, call->args);
 }
 

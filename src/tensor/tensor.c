@@ -17,6 +17,11 @@ Status tensor_check_size(DType dtype, const Shape *shape) {
               dtype_name(dtype), shape_text(shape).text, (int32_t)(MAX_TENSOR_BYTES >> 30));
 }
 
+static Status fail_to_hold(DType dtype, const Shape *shape) {
+  return fail(ERROR_LIMIT, "Can't make a %s tensor of shape %s.\n%s", dtype_name(dtype),
+              shape_text(shape).text, fail_memory()->message);
+}
+
 Status tensor_allocate(Tensor *tensor) {
   for (int32_t i = 0; i < tensor->shape.rank; i++) {
     if (tensor->shape.dims[i] < 0) tensor->shape.dims[i] = UNKNOWN;
@@ -27,7 +32,8 @@ Status tensor_allocate(Tensor *tensor) {
   }
   TRY(tensor_check_size(tensor->dtype, &tensor->shape));
   const size_t size = tensor_byte_size(tensor);
-  TRY_ALLOC(tensor->buffer = buffer_create(size));
+  tensor->buffer = buffer_create(size);
+  if (tensor->buffer == NULL) return fail_to_hold(tensor->dtype, &tensor->shape);
   tensor->bytes = tensor->buffer->data;
   if (dtype_holds_bytes(tensor->dtype)) memset(tensor->bytes, 0, size);
   return OK;
