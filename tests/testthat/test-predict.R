@@ -126,3 +126,19 @@ test_that("a data frame feeds a matrix named as one of its columns, a vector and
   expect_equal(c(predict(doubling(NA), data.frame(a = 1:3))), c(2, 4, 6))
   expect_equal(predict(doubling(integer()), data.frame(x = 4)), 8)
 })
+
+test_that("a large input goes through in batches, with a progress bar", {
+  x <- graph_input("x", c(NA, 1))
+  sizes <- integer()
+  counted <- user_function(x, function(x) {
+    sizes <<- c(sizes, nrow(x))
+    x
+  })
+  wide <- graph_op("MatMul", counted, matrix(1, 1, 4096))
+  model <- build_model(list(y = graph_op("Max", wide, 1L)))
+  withr::local_options(cli.progress_show_after = 0, cli.dynamic = FALSE, cli.progress_clear = FALSE)
+  shown <- capture_messages(result <- predict(model, matrix(1:5000), verbose = TRUE))
+  expect_equal(c(result), 1:5000)
+  expect_lte(max(sizes) * 4096 * 4, batch_bytes)
+  expect_match(shown, "Predicting", all = FALSE)
+})

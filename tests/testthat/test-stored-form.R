@@ -112,3 +112,13 @@ test_that("what a saved model had remembered is not trusted", {
   for (key in names(model$memo)) assign(key, "from another version", envir = model$memo)
   expect_identical(predict(round_trip(model), iris_matrix()), expected)
 })
+
+test_that("models that were saved in each version's form give the answers that they gave then", {
+  for (version in seq_len(stored_form_version)) {
+    saved <- readRDS(test_path("fixtures", "stored-form", sprintf("version-%d.rds", version)))
+    expect_close(lapply(saved$cases, predict_case), saved$answers)
+    for (case in saved$cases) expect_output(print(case$model), "thaw_model")
+    context <- model_context(saved$cases$converted$model)
+    expect_identical(context[["kernel"]]$transpose, list(c(1, 2)))
+  }
+})
