@@ -30,8 +30,8 @@
 #' @export
 checkpoint_reader <- function(path) {
   check_string(path)
-  if (is_keras_file(path.expand(path))) {
-    return(keras_reader(path.expand(path)))
+  if (is_keras_file(as_path(path))) {
+    return(keras_reader(as_path(path)))
   }
   found <- locate_checkpoint(path)
   if (found$version == 1 && length(found$files) == 1) check_is_table(found$files)

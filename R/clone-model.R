@@ -30,6 +30,6 @@ clone_context <- function(context, clone) {
   copy <- import_context()
   copy$weights <- clone_store(context$weights, clone)
   copy$assign_grads <- context$assign_grads
-  utils::maphash(context$notes, function(key, notes) utils::sethash(copy$notes, key, notes))
+  list2env(as.list(context$notes), envir = copy$notes)
   copy
 }

@@ -45,7 +45,7 @@ import_context <- function(tensors = list()) {
   check_named_list(tensors)
   # `notes` holds the rest of each entry: `gradient`, `transpose`, whether a model has `met` it, and
   # whether a converter `transformed` it, after which it need not fit the file.
-  fields <- list(weights = variable_store(), notes = utils::hashtab())
+  fields <- list(weights = variable_store(), notes = new.env(parent = emptyenv()))
   context <- new_reference(fields, "thaw_context")
   for (key in names(tensors)) context[[key]] <- tensors[[key]]
   context
@@ -165,13 +165,19 @@ check_context <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
 
 context_weight <- function(context, key) store_get(context$weights, key)
 
-entry_notes <- function(context, key) utils::gethash(context$notes, enc2utf8(key), list())
+# The notes are not in a hashtab(), whose first lookup after unserialize() misses in R 4.2. A name in
+# an environment must suit every locale, and be neither empty nor over 10,000 bytes.
+note_name <- function(key) {
+  substr(sprintf(":%s", iconv(enc2utf8(key), "UTF-8", "ASCII", sub = "byte")), 1, 10000)
+}
+
+entry_notes <- function(context, key) context$notes[[note_name(key)]] %||% list()
 
 # As in `note_entry(context, key, gradient = array)`. NULL removes a note.
 note_entry <- function(context, key, ...) {
   notes <- entry_notes(context, key)
   notes[...names()] <- list(...)
-  utils::sethash(context$notes, enc2utf8(key), notes)
+  assign(note_name(key), notes, envir = context$notes)
 }
 
 set_entry <- function(context, key, weight, notes = list()) {
@@ -180,12 +186,12 @@ set_entry <- function(context, key, weight, notes = list()) {
   } else {
     store_add(context$weights, weight, name = key)
   }
-  utils::sethash(context$notes, enc2utf8(key), notes)
+  assign(note_name(key), notes, envir = context$notes)
 }
 
 drop_entries <- function(context, keys) {
   drop_variables(context$weights, keys)
-  for (key in keys) utils::remhash(context$notes, enc2utf8(key))
+  rm(list = intersect(note_name(keys), names(context$notes)), envir = context$notes)
 }
 
 new_weight <- function(key, dtype, shape, value) {

@@ -74,7 +74,7 @@ read_keras <- function(file, options) {
 }
 
 read_keras_checkpoint <- function(path) {
-  path <- path.expand(path)
+  path <- as_path(path)
   if (!is_keras_file(path)) {
     abort_thaw(if (file.exists(path)) "format" else "file", c(
       "Can't find Keras weights at {.file {path}}.",

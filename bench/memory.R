@@ -11,13 +11,12 @@ write_models <- function(folder, side) {
   product <- graph_op("MatMul", graph_input("x", c(NA, side)), kernel)
   write_model(build_model(list(y = product)), file.path(folder, "saved_model"))
 
-  frozen <- read_model(charToRaw(sprintf(fmt = "
+  text <- sprintf(side, strrep("A", 4 * side^2), fmt = "
     node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }
-    node { name: 'kernel' op: 'Const' attr { key: 'value' value { tensor {
-      dtype: DT_FLOAT tensor_shape { dim { size: %1$d } dim { size: %1$d } } float_val: 1 } } } }
-    node { name: 'y' op: 'MatMul' input: 'x' input: 'kernel' }", side)))
-  assign_variable(get_variable(model_variables(frozen), "kernel"), kernel)
-  write_model(frozen, file.path(folder, "frozen.pb"))
+    node { name: 'kernel' op: 'Const' attr { key: 'value' value { tensor { dtype: DT_FLOAT
+      tensor_shape { dim { size: %1$d } dim { size: %1$d } } tensor_content: '%2$s' } } } }
+    node { name: 'y' op: 'MatMul' input: 'x' input: 'kernel' }")
+  write_model(read_model(charToRaw(text)), file.path(folder, "frozen.pb"))
 }
 
 load_often <- function(path, side) {
