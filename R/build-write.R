@@ -12,11 +12,7 @@ write_as_file.thaw_built_model <- function(model, path) {
   arguments <- unname(Map(write_input, list(nodes), inputs$name, inputs$dtype, inputs$shape))
   ends <- list(feeds = inputs$tensor, fetches = model$outputs$tensor)
   results <- write_fragment(writer, nodes, cut_fragment(model$fragment, ends), arguments)
-  signature <- list(
-    inputs = signature_entries(inputs, arguments),
-    outputs = signature_entries(model$outputs, results),
-    method_name = "tensorflow/serving/predict"
-  )
+  signature <- serving_signature(inputs, arguments, model$outputs, results)
   saved <- saved_variables(model, writer$stateful)
   meta <- c(
     list(meta_info_def = list(tags = "serve", stripped_default_attrs = TRUE)),
@@ -40,6 +36,14 @@ write_as_file.thaw_built_model <- function(model, path) {
 write_input <- function(nodes, name, dtype, shape) {
   node <- new_node(name, "Placeholder", dtype = dtype, attrs = list(shape = shape), kinds = "shape")
   written_outputs(nodes, append_node(nodes, node), "Placeholder", dtype)[[1]]
+}
+
+serving_signature <- function(inputs, arguments, outputs, results) {
+  list(
+    inputs = signature_entries(inputs, arguments),
+    outputs = signature_entries(outputs, results),
+    method_name = "tensorflow/serving/predict"
+  )
 }
 
 signature_entries <- function(ports, values) {

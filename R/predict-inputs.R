@@ -41,6 +41,12 @@ name_inputs <- function(model, inputs) {
   }
   known <- model$inputs$name
   order <- if (length(known) <= 1) known else model$input_order
+  if (length(known) == 0 && length(inputs) > 0) {
+    abort_thaw("argument", c(
+      "The model has no inputs of its own.",
+      i = "Name nodes in {.arg newdata}. If it is a SavedModel, export it with a signature."
+    ), arg = "newdata")
+  }
   if (length(inputs) != length(order) || length(inputs) != length(known)) {
     abort_thaw("argument", c(
       "The model has {length(known)} input{?s}: {.code {printable(known)}}.",

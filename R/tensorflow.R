@@ -12,7 +12,8 @@ read_tensorflow <- function(file, options) {
   )
   checkpoint <- options$checkpoint %||% file$checkpoint %||% checkpoint_beside(file$path, model)
   reader <- if (!is.null(checkpoint)) local_reader(checkpoint)
-  facts <- open_tensorflow(model, objects = object_graph_bytes(reader))
+  objects <- object_graph_bytes(reader)
+  facts <- offer_methods(model, open_tensorflow(model, objects), objects)
   model$native <- facts$native
   model$meta_place <- facts$meta_place
   is_saved_model <- model$container == "SavedModel"
@@ -75,10 +76,14 @@ check_needs_no_variables <- function(slots, file) {
   }
 }
 
-choose_ends <- function(model, facts) {
+own_signatures <- function(facts) {
   signatures <- facts$signatures
   names(signatures) <- vapply(signatures, `[[`, "", "name")
-  signatures <- signatures[!startsWith(as.character(names(signatures)), "__saved_model_")]
+  signatures[!startsWith(as.character(names(signatures)), "__saved_model_")]
+}
+
+choose_ends <- function(model, facts) {
+  signatures <- own_signatures(facts)
   model$signature_names <- sort(as.character(names(signatures)), method = "radix")
   model$signature <- choose_signature(model$signature_names, model$wanted_signature)
   if (is.null(model$signature)) {
@@ -112,7 +117,7 @@ choose_signature <- function(known, wanted) {
       i = if (length(names) > 0) "It has {.val {names}}." else "It has none at all."
     ), arg = "signature")
   }
-  choices <- c(wanted, intersect(c("serving_default", "predict", "serve"), known), known)
+  choices <- c(wanted, intersect(c("serving_default", "predict", "serve", "__call__"), known), known)
   if (length(choices) > 0) choices[[1]]
 }
 

@@ -22,7 +22,8 @@ read_model(
 
 \item{inputs, outputs}{Character vectors of nodes at which to cut the graph, or \code{NULL}.}
 
-\item{signature}{The name of a SavedModel's signature. The default is the one for serving.}
+\item{signature}{The name of a SavedModel's signature. The default is the one for serving.
+In one that was saved with none, its methods serve instead, and \verb{__call__} is the default.}
 
 \item{checkpoint}{The path of the checkpoint with the graph's variables, if it is not the one
 beside the graph. For Keras, that of a file with the weights.}

@@ -4,7 +4,7 @@
 #include "bridge/values.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/import.h"
-#include "tensorflow/slots.h"
+#include "tensorflow/saved_functions.h"
 
 static const char *const KIND_NAMES[] = {
     [CONTAINER_GRAPH] = "GraphDef",
@@ -143,6 +143,63 @@ static Status assets_to_r(Scope *scope, const Tf__MetaGraphDef *meta, SEXP resul
   return OK;
 }
 
+static Status arguments_to_r(Tf__OpDef__ArgDef *const arguments[], size_t count,
+                             const Tf__AttrList *shapes, SEXP list, R_xlen_t index) {
+  SEXP result = SET_VECTOR_ELT(list, index, NAMED_LIST("name", "dtype", "shape"));
+  SEXP names = list_add_vector(result, 0, STRSXP, (R_xlen_t)count);
+  SEXP dtypes = list_add_vector(result, 1, STRSXP, (R_xlen_t)count);
+  SEXP sizes = list_add_vector(result, 2, VECSXP, (R_xlen_t)count);
+  for (size_t i = 0; i < count; i++) {
+    Shape shape = UNKNOWN_SHAPE;
+    if (shapes != NULL && i < shapes->n_shape) TRY(shape_from_proto(shapes->shape[i], &shape));
+    set_text(names, (R_xlen_t)i, arguments[i]->name);
+    SET_STRING_ELT(dtypes, (R_xlen_t)i, dtype_to_r_char(dtype_from_number(arguments[i]->type)));
+    SET_VECTOR_ELT(sizes, (R_xlen_t)i, shape_to_r(&shape));
+  }
+  return OK;
+}
+
+static const Tf__AttrList *input_shapes(const Tf__FunctionDef *definition) {
+  for (size_t i = 0; i < definition->n_attr; i++) {
+    const Tf__AttrEntry *entry = definition->attr[i];
+    if (text_equal(entry->key, "_input_shapes") && entry->value != NULL) return entry->value->list;
+  }
+  return NULL;
+}
+
+static Status saved_function_to_r(Arena *arena, const SavedFunction *function, SEXP result) {
+  const Tf__OpDef *signature = function->definition->signature;
+  SET_VECTOR_ELT(result, 0, text_to_r(function->method));
+  SET_VECTOR_ELT(result, 1, text_to_r(signature->name));
+  TRY(arguments_to_r(signature->input_arg, signature->n_input_arg,
+                     input_shapes(function->definition), result, 2));
+  TRY(arguments_to_r(signature->output_arg, signature->n_output_arg, NULL, result, 3));
+  SEXP captures = list_add_vector(result, 4, STRSXP, (R_xlen_t)function->capture_count);
+  for (R_xlen_t i = 0; i < XLENGTH(captures); i++) {
+    const Value value = function->captures[i];
+    const char *name;
+    TRY_ALLOC(name = arena_format(arena, "%s:%d", value.node->name, value.index));
+    set_text(captures, i, name);
+  }
+  const Tf__StructuredValue__Dict *named = function->named_results;
+  SEXP keys = list_add_vector(result, 5, STRSXP, named != NULL ? (R_xlen_t)named->n_fields : 0);
+  for (R_xlen_t i = 0; i < XLENGTH(keys); i++) set_text(keys, i, named->fields[i]->key);
+  return OK;
+}
+
+static Status saved_functions_to_r(const Container *container, const Graph *graph,
+                                   const Slots *slots, SEXP list, R_xlen_t index) {
+  SavedFunctions functions = {0};
+  TRY(tensorflow_saved_functions(container, graph, slots, &functions));
+  SEXP all = list_add_vector(list, index, VECSXP, functions.count);
+  for (int64_t i = 0; i < functions.count; i++) {
+    SEXP function = SET_VECTOR_ELT(
+        all, i, NAMED_LIST("method", "name", "inputs", "outputs", "captures", "result_keys"));
+    TRY(saved_function_to_r(slots->arena, &functions.items[i], function));
+  }
+  return OK;
+}
+
 static Status describe_file(Scope *scope, const Container *container, const Source *source,
                             Span objects, SEXP result) {
   const Tf__MetaGraphDef *meta = container->meta;
@@ -162,7 +219,7 @@ static Status describe_file(Scope *scope, const Container *container, const Sour
   TRY(tensorflow_likely_outputs(source->main, scope_arena(scope), &outputs));
   add_node_names(result, 5, &outputs);
   SET_VECTOR_ELT(result, 6, Rf_ScalarInteger(container->meta_place + 1));
-  return OK;
+  return saved_functions_to_r(container, source->main, &slots, result, 7);
 }
 
 // (binary bytes, format, signature or NULL, whether constants are big-endian, the checkpoint's
@@ -181,7 +238,7 @@ Status entry_tensorflow_open(Scope *scope, const SEXP args[]) {
   TRY(model_to_new_pointer(scope, &model, &pointer));
   TRY(tensorflow_import(&container, order, &model->source));
   SEXP result = scope_keep(scope, NAMED_LIST("native", "signatures", "slots", "assets", "init_node",
-                                             "likely_outputs", "meta_place"));
+                                             "likely_outputs", "meta_place", "functions"));
   SET_VECTOR_ELT(result, 0, pointer);
   if (args[4] != R_NilValue) {
     TRY(describe_file(scope, &container, &model->source, raw_bytes(args[4]), result));

@@ -715,6 +715,18 @@ void   tf__saved_object__saved_variable__init
   static const Tf__SavedObject__SavedVariable init_value = TF__SAVED_OBJECT__SAVED_VARIABLE__INIT;
   *message = init_value;
 }
+void   tf__saved_object__saved_function__init
+                     (Tf__SavedObject__SavedFunction         *message)
+{
+  static const Tf__SavedObject__SavedFunction init_value = TF__SAVED_OBJECT__SAVED_FUNCTION__INIT;
+  *message = init_value;
+}
+void   tf__saved_object__saved_constant__init
+                     (Tf__SavedObject__SavedConstant         *message)
+{
+  static const Tf__SavedObject__SavedConstant init_value = TF__SAVED_OBJECT__SAVED_CONSTANT__INIT;
+  *message = init_value;
+}
 void   tf__saved_object__init
                      (Tf__SavedObject         *message)
 {
@@ -758,6 +770,69 @@ void   tf__saved_object__free_unpacked
   if(!message)
     return;
   assert(message->base.descriptor == &tf__saved_object__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
+void   tf__structured_value__sequence__init
+                     (Tf__StructuredValue__Sequence         *message)
+{
+  static const Tf__StructuredValue__Sequence init_value = TF__STRUCTURED_VALUE__SEQUENCE__INIT;
+  *message = init_value;
+}
+void   tf__structured_value__dict_entry__init
+                     (Tf__StructuredValue__DictEntry         *message)
+{
+  static const Tf__StructuredValue__DictEntry init_value = TF__STRUCTURED_VALUE__DICT_ENTRY__INIT;
+  *message = init_value;
+}
+void   tf__structured_value__dict__init
+                     (Tf__StructuredValue__Dict         *message)
+{
+  static const Tf__StructuredValue__Dict init_value = TF__STRUCTURED_VALUE__DICT__INIT;
+  *message = init_value;
+}
+void   tf__structured_value__init
+                     (Tf__StructuredValue         *message)
+{
+  static const Tf__StructuredValue init_value = TF__STRUCTURED_VALUE__INIT;
+  *message = init_value;
+}
+size_t tf__structured_value__get_packed_size
+                     (const Tf__StructuredValue *message)
+{
+  assert(message->base.descriptor == &tf__structured_value__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t tf__structured_value__pack
+                     (const Tf__StructuredValue *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &tf__structured_value__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t tf__structured_value__pack_to_buffer
+                     (const Tf__StructuredValue *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &tf__structured_value__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Tf__StructuredValue *
+       tf__structured_value__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Tf__StructuredValue *)
+     protobuf_c_message_unpack (&tf__structured_value__descriptor,
+                                allocator, len, data);
+}
+void   tf__structured_value__free_unpacked
+                     (Tf__StructuredValue *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &tf__structured_value__descriptor);
   protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
 }
 static const ProtobufCFieldDescriptor tf__saved_model__field_descriptors[2] =
@@ -2136,7 +2211,7 @@ const ProtobufCMessageDescriptor tf__asset_file_def__descriptor =
   (ProtobufCMessageInit) tf__asset_file_def__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__saved_object_graph__concrete_function__field_descriptors[1] =
+static const ProtobufCFieldDescriptor tf__saved_object_graph__concrete_function__field_descriptors[3] =
 {
   {
     "bound_inputs",
@@ -2150,14 +2225,40 @@ static const ProtobufCFieldDescriptor tf__saved_object_graph__concrete_function_
     0 | PROTOBUF_C_FIELD_FLAG_PACKED,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "canonicalized_input_signature",
+    3,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObjectGraph__ConcreteFunction, canonicalized_input_signature),
+    &tf__structured_value__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "output_signature",
+    4,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObjectGraph__ConcreteFunction, output_signature),
+    &tf__structured_value__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__saved_object_graph__concrete_function__field_indices_by_name[] = {
   0,   /* field[0] = bound_inputs */
+  1,   /* field[1] = canonicalized_input_signature */
+  2,   /* field[2] = output_signature */
 };
 static const ProtobufCIntRange tf__saved_object_graph__concrete_function__number_ranges[1 + 1] =
 {
   { 2, 0 },
-  { 0, 1 }
+  { 0, 3 }
 };
 const ProtobufCMessageDescriptor tf__saved_object_graph__concrete_function__descriptor =
 {
@@ -2167,7 +2268,7 @@ const ProtobufCMessageDescriptor tf__saved_object_graph__concrete_function__desc
   "Tf__SavedObjectGraph__ConcreteFunction",
   "tf",
   sizeof(Tf__SavedObjectGraph__ConcreteFunction),
-  1,
+  3,
   tf__saved_object_graph__concrete_function__field_descriptors,
   tf__saved_object_graph__concrete_function__field_indices_by_name,
   1,  tf__saved_object_graph__concrete_function__number_ranges,
@@ -2417,7 +2518,83 @@ const ProtobufCMessageDescriptor tf__saved_object__saved_variable__descriptor =
   (ProtobufCMessageInit) tf__saved_object__saved_variable__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[3] =
+static const ProtobufCFieldDescriptor tf__saved_object__saved_function__field_descriptors[1] =
+{
+  {
+    "concrete_functions",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_STRING,
+    offsetof(Tf__SavedObject__SavedFunction, n_concrete_functions),
+    offsetof(Tf__SavedObject__SavedFunction, concrete_functions),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__saved_object__saved_function__field_indices_by_name[] = {
+  0,   /* field[0] = concrete_functions */
+};
+static const ProtobufCIntRange tf__saved_object__saved_function__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__saved_object__saved_function__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.SavedObject.SavedFunction",
+  "SavedFunction",
+  "Tf__SavedObject__SavedFunction",
+  "tf",
+  sizeof(Tf__SavedObject__SavedFunction),
+  1,
+  tf__saved_object__saved_function__field_descriptors,
+  tf__saved_object__saved_function__field_indices_by_name,
+  1,  tf__saved_object__saved_function__number_ranges,
+  (ProtobufCMessageInit) tf__saved_object__saved_function__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__saved_object__saved_constant__field_descriptors[1] =
+{
+  {
+    "operation",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__SavedConstant, operation),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__saved_object__saved_constant__field_indices_by_name[] = {
+  0,   /* field[0] = operation */
+};
+static const ProtobufCIntRange tf__saved_object__saved_constant__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__saved_object__saved_constant__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.SavedObject.SavedConstant",
+  "SavedConstant",
+  "Tf__SavedObject__SavedConstant",
+  "tf",
+  sizeof(Tf__SavedObject__SavedConstant),
+  1,
+  tf__saved_object__saved_constant__field_descriptors,
+  tf__saved_object__saved_constant__field_indices_by_name,
+  1,  tf__saved_object__saved_constant__number_ranges,
+  (ProtobufCMessageInit) tf__saved_object__saved_constant__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[5] =
 {
   {
     "children",
@@ -2444,6 +2621,18 @@ static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[3] =
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
   {
+    "function",
+    6,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject, function),
+    &tf__saved_object__saved_function__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
     "variable",
     7,
     PROTOBUF_C_LABEL_NONE,
@@ -2455,18 +2644,33 @@ static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[3] =
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "constant",
+    9,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject, constant),
+    &tf__saved_object__saved_constant__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__saved_object__field_indices_by_name[] = {
   0,   /* field[0] = children */
+  4,   /* field[4] = constant */
+  2,   /* field[2] = function */
   1,   /* field[1] = user_object */
-  2,   /* field[2] = variable */
+  3,   /* field[3] = variable */
 };
-static const ProtobufCIntRange tf__saved_object__number_ranges[3 + 1] =
+static const ProtobufCIntRange tf__saved_object__number_ranges[4 + 1] =
 {
   { 1, 0 },
   { 4, 1 },
-  { 7, 2 },
-  { 0, 3 }
+  { 6, 2 },
+  { 9, 4 },
+  { 0, 5 }
 };
 const ProtobufCMessageDescriptor tf__saved_object__descriptor =
 {
@@ -2476,10 +2680,202 @@ const ProtobufCMessageDescriptor tf__saved_object__descriptor =
   "Tf__SavedObject",
   "tf",
   sizeof(Tf__SavedObject),
-  3,
+  5,
   tf__saved_object__field_descriptors,
   tf__saved_object__field_indices_by_name,
-  3,  tf__saved_object__number_ranges,
+  4,  tf__saved_object__number_ranges,
   (ProtobufCMessageInit) tf__saved_object__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__structured_value__sequence__field_descriptors[1] =
+{
+  {
+    "values",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__StructuredValue__Sequence, n_values),
+    offsetof(Tf__StructuredValue__Sequence, values),
+    &tf__structured_value__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__structured_value__sequence__field_indices_by_name[] = {
+  0,   /* field[0] = values */
+};
+static const ProtobufCIntRange tf__structured_value__sequence__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__structured_value__sequence__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.StructuredValue.Sequence",
+  "Sequence",
+  "Tf__StructuredValue__Sequence",
+  "tf",
+  sizeof(Tf__StructuredValue__Sequence),
+  1,
+  tf__structured_value__sequence__field_descriptors,
+  tf__structured_value__sequence__field_indices_by_name,
+  1,  tf__structured_value__sequence__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__sequence__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__structured_value__dict_entry__field_descriptors[2] =
+{
+  {
+    "key",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue__DictEntry, key),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "value",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue__DictEntry, value),
+    &tf__structured_value__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__structured_value__dict_entry__field_indices_by_name[] = {
+  0,   /* field[0] = key */
+  1,   /* field[1] = value */
+};
+static const ProtobufCIntRange tf__structured_value__dict_entry__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__structured_value__dict_entry__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.StructuredValue.DictEntry",
+  "DictEntry",
+  "Tf__StructuredValue__DictEntry",
+  "tf",
+  sizeof(Tf__StructuredValue__DictEntry),
+  2,
+  tf__structured_value__dict_entry__field_descriptors,
+  tf__structured_value__dict_entry__field_indices_by_name,
+  1,  tf__structured_value__dict_entry__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__dict_entry__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__structured_value__dict__field_descriptors[1] =
+{
+  {
+    "fields",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__StructuredValue__Dict, n_fields),
+    offsetof(Tf__StructuredValue__Dict, fields),
+    &tf__structured_value__dict_entry__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__structured_value__dict__field_indices_by_name[] = {
+  0,   /* field[0] = fields */
+};
+static const ProtobufCIntRange tf__structured_value__dict__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__structured_value__dict__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.StructuredValue.Dict",
+  "Dict",
+  "Tf__StructuredValue__Dict",
+  "tf",
+  sizeof(Tf__StructuredValue__Dict),
+  1,
+  tf__structured_value__dict__field_descriptors,
+  tf__structured_value__dict__field_indices_by_name,
+  1,  tf__structured_value__dict__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__dict__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[3] =
+{
+  {
+    "bool_value",
+    14,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BOOL,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, bool_value),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "tuple_value",
+    52,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, tuple_value),
+    &tf__structured_value__sequence__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "dict_value",
+    53,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, dict_value),
+    &tf__structured_value__dict__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__structured_value__field_indices_by_name[] = {
+  0,   /* field[0] = bool_value */
+  2,   /* field[2] = dict_value */
+  1,   /* field[1] = tuple_value */
+};
+static const ProtobufCIntRange tf__structured_value__number_ranges[2 + 1] =
+{
+  { 14, 0 },
+  { 52, 1 },
+  { 0, 3 }
+};
+const ProtobufCMessageDescriptor tf__structured_value__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.StructuredValue",
+  "StructuredValue",
+  "Tf__StructuredValue",
+  "tf",
+  sizeof(Tf__StructuredValue),
+  3,
+  tf__structured_value__field_descriptors,
+  tf__structured_value__field_indices_by_name,
+  2,  tf__structured_value__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__init,
   NULL,NULL,NULL    /* reserved[123] */
 };

@@ -45,6 +45,12 @@ typedef struct Tf__SavedObject Tf__SavedObject;
 typedef struct Tf__SavedObject__Reference Tf__SavedObject__Reference;
 typedef struct Tf__SavedObject__UserObject Tf__SavedObject__UserObject;
 typedef struct Tf__SavedObject__SavedVariable Tf__SavedObject__SavedVariable;
+typedef struct Tf__SavedObject__SavedFunction Tf__SavedObject__SavedFunction;
+typedef struct Tf__SavedObject__SavedConstant Tf__SavedObject__SavedConstant;
+typedef struct Tf__StructuredValue Tf__StructuredValue;
+typedef struct Tf__StructuredValue__Sequence Tf__StructuredValue__Sequence;
+typedef struct Tf__StructuredValue__DictEntry Tf__StructuredValue__DictEntry;
+typedef struct Tf__StructuredValue__Dict Tf__StructuredValue__Dict;
 
 
 /* --- enums --- */
@@ -333,10 +339,12 @@ struct  Tf__SavedObjectGraph__ConcreteFunction
   ProtobufCMessage base;
   size_t n_bound_inputs;
   int32_t *bound_inputs;
+  Tf__StructuredValue *canonicalized_input_signature;
+  Tf__StructuredValue *output_signature;
 };
 #define TF__SAVED_OBJECT_GRAPH__CONCRETE_FUNCTION__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object_graph__concrete_function__descriptor) \
-    , 0,NULL }
+    , 0,NULL, NULL, NULL }
 
 
 struct  Tf__SavedObjectGraph__ConcreteFunctionEntry
@@ -398,17 +406,88 @@ struct  Tf__SavedObject__SavedVariable
     , 0, (char *)protobuf_c_empty_string }
 
 
+struct  Tf__SavedObject__SavedFunction
+{
+  ProtobufCMessage base;
+  size_t n_concrete_functions;
+  char **concrete_functions;
+};
+#define TF__SAVED_OBJECT__SAVED_FUNCTION__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__saved_function__descriptor) \
+    , 0,NULL }
+
+
+struct  Tf__SavedObject__SavedConstant
+{
+  ProtobufCMessage base;
+  char *operation;
+};
+#define TF__SAVED_OBJECT__SAVED_CONSTANT__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__saved_constant__descriptor) \
+    , (char *)protobuf_c_empty_string }
+
+
 struct  Tf__SavedObject
 {
   ProtobufCMessage base;
   size_t n_children;
   Tf__SavedObject__Reference **children;
   Tf__SavedObject__UserObject *user_object;
+  Tf__SavedObject__SavedFunction *function;
   Tf__SavedObject__SavedVariable *variable;
+  Tf__SavedObject__SavedConstant *constant;
 };
 #define TF__SAVED_OBJECT__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__descriptor) \
-    , 0,NULL, NULL, NULL }
+    , 0,NULL, NULL, NULL, NULL, NULL }
+
+
+struct  Tf__StructuredValue__Sequence
+{
+  ProtobufCMessage base;
+  size_t n_values;
+  Tf__StructuredValue **values;
+};
+#define TF__STRUCTURED_VALUE__SEQUENCE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__sequence__descriptor) \
+    , 0,NULL }
+
+
+struct  Tf__StructuredValue__DictEntry
+{
+  ProtobufCMessage base;
+  char *key;
+  Tf__StructuredValue *value;
+};
+#define TF__STRUCTURED_VALUE__DICT_ENTRY__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__dict_entry__descriptor) \
+    , (char *)protobuf_c_empty_string, NULL }
+
+
+struct  Tf__StructuredValue__Dict
+{
+  ProtobufCMessage base;
+  size_t n_fields;
+  Tf__StructuredValue__DictEntry **fields;
+};
+#define TF__STRUCTURED_VALUE__DICT__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__dict__descriptor) \
+    , 0,NULL }
+
+
+/*
+ * A nest of Python values.
+ */
+struct  Tf__StructuredValue
+{
+  ProtobufCMessage base;
+  protobuf_c_boolean bool_value;
+  Tf__StructuredValue__Sequence *tuple_value;
+  Tf__StructuredValue__Dict *dict_value;
+};
+#define TF__STRUCTURED_VALUE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__descriptor) \
+    , 0, NULL, NULL }
 
 
 /* Tf__SavedModel methods */
@@ -716,6 +795,12 @@ void   tf__saved_object__user_object__init
 /* Tf__SavedObject__SavedVariable methods */
 void   tf__saved_object__saved_variable__init
                      (Tf__SavedObject__SavedVariable         *message);
+/* Tf__SavedObject__SavedFunction methods */
+void   tf__saved_object__saved_function__init
+                     (Tf__SavedObject__SavedFunction         *message);
+/* Tf__SavedObject__SavedConstant methods */
+void   tf__saved_object__saved_constant__init
+                     (Tf__SavedObject__SavedConstant         *message);
 /* Tf__SavedObject methods */
 void   tf__saved_object__init
                      (Tf__SavedObject         *message);
@@ -734,6 +819,34 @@ Tf__SavedObject *
                       const uint8_t       *data);
 void   tf__saved_object__free_unpacked
                      (Tf__SavedObject *message,
+                      ProtobufCAllocator *allocator);
+/* Tf__StructuredValue__Sequence methods */
+void   tf__structured_value__sequence__init
+                     (Tf__StructuredValue__Sequence         *message);
+/* Tf__StructuredValue__DictEntry methods */
+void   tf__structured_value__dict_entry__init
+                     (Tf__StructuredValue__DictEntry         *message);
+/* Tf__StructuredValue__Dict methods */
+void   tf__structured_value__dict__init
+                     (Tf__StructuredValue__Dict         *message);
+/* Tf__StructuredValue methods */
+void   tf__structured_value__init
+                     (Tf__StructuredValue         *message);
+size_t tf__structured_value__get_packed_size
+                     (const Tf__StructuredValue   *message);
+size_t tf__structured_value__pack
+                     (const Tf__StructuredValue   *message,
+                      uint8_t             *out);
+size_t tf__structured_value__pack_to_buffer
+                     (const Tf__StructuredValue   *message,
+                      ProtobufCBuffer     *buffer);
+Tf__StructuredValue *
+       tf__structured_value__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   tf__structured_value__free_unpacked
+                     (Tf__StructuredValue *message,
                       ProtobufCAllocator *allocator);
 /* --- per-message closures --- */
 
@@ -818,8 +931,26 @@ typedef void (*Tf__SavedObject__UserObject_Closure)
 typedef void (*Tf__SavedObject__SavedVariable_Closure)
                  (const Tf__SavedObject__SavedVariable *message,
                   void *closure_data);
+typedef void (*Tf__SavedObject__SavedFunction_Closure)
+                 (const Tf__SavedObject__SavedFunction *message,
+                  void *closure_data);
+typedef void (*Tf__SavedObject__SavedConstant_Closure)
+                 (const Tf__SavedObject__SavedConstant *message,
+                  void *closure_data);
 typedef void (*Tf__SavedObject_Closure)
                  (const Tf__SavedObject *message,
+                  void *closure_data);
+typedef void (*Tf__StructuredValue__Sequence_Closure)
+                 (const Tf__StructuredValue__Sequence *message,
+                  void *closure_data);
+typedef void (*Tf__StructuredValue__DictEntry_Closure)
+                 (const Tf__StructuredValue__DictEntry *message,
+                  void *closure_data);
+typedef void (*Tf__StructuredValue__Dict_Closure)
+                 (const Tf__StructuredValue__Dict *message,
+                  void *closure_data);
+typedef void (*Tf__StructuredValue_Closure)
+                 (const Tf__StructuredValue *message,
                   void *closure_data);
 
 /* --- services --- */
@@ -856,6 +987,12 @@ extern const ProtobufCMessageDescriptor tf__saved_object__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__reference__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__user_object__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__saved_variable__descriptor;
+extern const ProtobufCMessageDescriptor tf__saved_object__saved_function__descriptor;
+extern const ProtobufCMessageDescriptor tf__saved_object__saved_constant__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__sequence__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__dict_entry__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__dict__descriptor;
 
 PROTOBUF_C__END_DECLS
 

@@ -147,6 +147,7 @@ static Status read_objects(Objects objects, const Graph *graph, Slots *slots) {
     const int64_t id = slot->keys.count ? map_get(&ids, bytes_of(slot->keys.items[0])) : NOT_FOUND;
     if (id == NOT_FOUND) continue;
     const Tf__SavedObject__SavedVariable *variable = objects.saved->nodes[id]->variable;
+    slot->object = id;
     slot->python_name = variable->name;
     slot->trainable = variable->trainable ? TRAINABLE_YES : TRAINABLE_NO;
   }

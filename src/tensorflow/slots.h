@@ -17,6 +17,7 @@ typedef struct {
   const char *slice;         // For a part, the full shape and its place: "13 4 5,4:0,4".
   const char *python_name;
   Trainable trainable;
+  int64_t object; // Its place in the SavedModel's object graph, or 0.
 } Slot;
 
 typedef struct {

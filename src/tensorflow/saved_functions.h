@@ -1,0 +1,23 @@
+// The functions that a TensorFlow 2 SavedModel's root object has as methods, such as `__call__`.
+#ifndef THAW_TENSORFLOW_SAVED_FUNCTIONS_H
+#define THAW_TENSORFLOW_SAVED_FUNCTIONS_H
+
+#include "tensorflow/slots.h"
+
+// One trace of a method. Its definition takes the caller's arguments, and then the captures.
+typedef struct {
+  const char *method;
+  const Tf__FunctionDef *definition;
+  const Tf__StructuredValue__Dict *named_results; // NULL unless it returns a dictionary.
+  Value *captures;                                // Of the main graph.
+  size_t capture_count;
+} SavedFunction;
+
+typedef VECTOR(SavedFunction) SavedFunctions;
+
+// Leaves out a trace that was made with an argument such as `training=True`, and one that captures
+// what the main graph does not have. The results live in the slots' arena.
+MUST_USE Status tensorflow_saved_functions(const Container *container, const Graph *graph,
+                                           const Slots *slots, SavedFunctions *functions);
+
+#endif
