@@ -1,7 +1,10 @@
 #include "ops/hashing.h"
 
 #include "base/host.h"
+#include "ops/layout.h"
 #include "ops/ragged_rows.h"
+#include "ops/scan.h"
+#include "ops/shapes.h"
 #include "ops/text/fingerprint.h"
 #include "ops/text/numbers.h"
 #include "ops/text/spans.h"
@@ -134,4 +137,11 @@ void op_cross(Builder *b, Value row_count, const Value *columns, int32_t column_
   }
   const NodeSpec spec = {&OP_CROSS, PARAMS(params), .inputs = inputs, .input_count = count};
   emit_many(b, &spec, results, 3);
+}
+
+void op_dense_column(Builder *b, Value matrix, Value row_count, Value column[2]) {
+  builder_check(b, require_rank(value_type(matrix), 2, "A dense column"));
+  const Value numbers = op_expand(b, op_iota(b, row_count), 1);
+  column[0] = op_merge_axes(b, op_broadcast_like(b, numbers, matrix), 0, 2);
+  column[1] = op_merge_axes(b, matrix, 0, 2);
 }

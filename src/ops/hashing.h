@@ -28,4 +28,7 @@ typedef struct {
 void op_cross(Builder *b, Value row_count, const Value *columns, int32_t column_count,
               CrossParams params, Value results[3]);
 
+// The two vectors of a column that is given as a matrix.
+void op_dense_column(Builder *b, Value matrix, Value row_count, Value column[2]);
+
 #endif

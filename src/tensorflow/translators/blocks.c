@@ -5,6 +5,7 @@
 #include "ops/gather.h"
 #include "ops/layout.h"
 #include "ops/pad.h"
+#include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/shapes.h"
 #include "tensorflow/translators.h"
@@ -119,9 +120,9 @@ static int64_t spatial_step(Translation *t, const char *name, int32_t axis) {
 }
 
 // A matrix of the places that each patch covers on an axis. Padding is out of range.
-static Value patch_places(Translation *t, int32_t axis) {
+static Value patch_places(Translation *t, int32_t axis, int64_t taps) {
   Builder *b = t->builder;
-  const int64_t taps = spatial_step(t, "ksizes", axis), stride = spatial_step(t, "strides", axis);
+  const int64_t stride = spatial_step(t, "strides", axis);
   const int64_t rate = t->variant == 2 ? spatial_step(t, "rates", axis) : 1;
   const bool pads = attr_require(t, "padding") && attr_choice(t, "padding", "VALID SAME", 0) == 1;
   const Value size = op_size_of(b, t->inputs[0], axis), zero = op_zero(b, DTYPE_INT64);
@@ -143,10 +144,33 @@ static void translate_patches(Translation *t) {
   Value x = t->inputs[0];
   builder_check(b, require_rank(value_type(x), rank + 2, "The input"));
   for (int32_t i = rank; i > 0; i--) {
-    x = op_gather(b, x, patch_places(t, i), (Indexing){.axis = i, .is_lenient = true});
+    const Value places = patch_places(t, i, spatial_step(t, "ksizes", i));
+    x = op_gather(b, x, places, (Indexing){.axis = i, .is_lenient = true});
   }
   for (int32_t i = 2; i <= rank; i++) x = op_move_axis(b, x, 2 * i - 1, i);
   add_output(t, op_merge_axes(b, x, rank + 1, 2 * rank + 2));
+}
+
+// The largest sum of a cell and its tap. Padding takes no part.
+static void translate_dilation(Translation *t) {
+  Builder *b = t->builder;
+  Value x = t->inputs[0];
+  const Value filter = t->inputs[1];
+  builder_check(b, require_rank(value_type(x), 4, "The input"));
+  builder_check(b, require_rank(value_type(filter), 3, "The filter"));
+  const Value sizes = JOIN_SIZES(b, op_shape_constant(b, &SHAPE(1)), op_sizes_of(b, x, 1, 3),
+                                 op_shape_constant(b, &SHAPE(1)));
+  Value is_inside = op_broadcast_to(b, op_integer(b, DTYPE_BOOL, true), sizes);
+  for (int32_t i = 2; i > 0 && builder_ok(b); i--) {
+    if (value_size(filter, i - 1) == UNKNOWN) builder_lack(b, "The filter's shape");
+    const Value places = patch_places(t, i, require_step(t, value_size(filter, i - 1)));
+    x = op_gather(b, x, places, (Indexing){.axis = i, .is_lenient = true});
+    is_inside = op_gather(b, is_inside, places, (Indexing){.axis = i, .is_lenient = true});
+  }
+  // The axes are now the batch, rows, their taps, columns, their taps, and channels.
+  const Value sums = op_select(b, is_inside, op_add(b, x, op_expand(b, filter, 1)),
+                               op_reduction_identity(b, REDUCE_MAXIMUM, value_dtype(x)));
+  add_output(t, op_reduce(b, REDUCE_MAXIMUM, sums, AXIS_BIT(2) | AXIS_BIT(4), false));
 }
 
 static const Translator TRANSLATORS[] = {
@@ -157,6 +181,7 @@ static const Translator TRANSLATORS[] = {
     {"SpaceToDepth", translate_depth, 1, .variant = TO_DEPTH},
     {"DepthToSpace", translate_depth, 1, .variant = TO_SPACE},
     {"ExtractImagePatches", translate_patches, 1, .variant = 2},
+    {"Dilation2D", translate_dilation, 2, .variant = 2},
     {"ExtractVolumePatches", translate_patches, 1, .variant = 3},
 };
 

@@ -4,10 +4,12 @@
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/hashing.h"
 #include "ops/identity.h"
 #include "ops/join.h"
 #include "ops/known_sizes.h"
 #include "ops/layout.h"
+#include "ops/parcels.h"
 #include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/sets.h"
@@ -153,15 +155,21 @@ static void translate_range(Translation *t) {
                        op_multiply(b, op_cast(b, cells.columns, value_dtype(starts)), strides)));
 }
 
+// The splits of the axes after the first of a dense value, were it ragged.
+static void add_uniform_splits(Translation *t, Value x, DType fallback) {
+  Builder *b = t->builder;
+  for (int32_t i = 1; i < value_rank(x); i++) {
+    const Value rows = op_reduce_all(b, REDUCE_PRODUCT, op_sizes_of(b, x, 0, i));
+    add_splits(t, splits_of_lengths(b, op_broadcast_to(b, op_size_of(b, x, i), rows)), fallback);
+  }
+}
+
 static void translate_gather(Translation *t) {
   Builder *b = t->builder;
   const int32_t depth = t->input_count - 2;
   const Value indices = t->inputs[depth + 1];
   const DType dtype = value_dtype(t->inputs[0]);
-  for (int32_t i = 1; i < value_rank(indices); i++) {
-    const Value rows = op_reduce_all(b, REDUCE_PRODUCT, op_sizes_of(b, indices, 0, i));
-    add_splits(t, splits_of_lengths(b, op_broadcast_to(b, op_size_of(b, indices, i), rows)), dtype);
-  }
+  add_uniform_splits(t, indices, dtype);
   Value picked = op_reshape_to(b, indices, &SHAPE(UNKNOWN));
   for (int32_t i = 0; i < depth; i++) {
     const Value own = checked_splits(b, t->inputs[i]);
@@ -172,6 +180,105 @@ static void translate_gather(Translation *t) {
         op_add(b, op_gather(b, op_gather(b, own, picked, ROWS), cells.rows, ROWS), cells.columns);
   }
   add_output(t, op_gather(b, t->inputs[depth], picked, ROWS));
+}
+
+// A ragged value's variant holds a parcel of row lengths for each level, and one of its values.
+static void translate_to_variant(Translation *t) {
+  Builder *b = t->builder;
+  const int32_t first = attr_bool(t, "batched_input", false), count = t->input_count - first;
+  if (count == 0) builder_fail(b, ERROR_UNSUPPORTED, "A batch must have row splits.");
+  Value *parts = BUILDER_NEW(b, Value, count);
+  if (!builder_ok(b)) return;
+  const Value values = t->inputs[t->input_count - 1], outer = t->inputs[0];
+  Value bounds = first == 1
+                     ? checked_splits(b, outer)
+                     : JOIN_SIZES(b, op_zero(b, DTYPE_INT64),
+                                  count > 1 ? count_rows(b, outer) : op_size_of(b, values, 0));
+  for (int32_t i = 0; i < count - 1; i++) {
+    const Value splits = checked_splits(b, t->inputs[first + i]);
+    parts[i] = op_wrap_rows(b, row_lengths(b, splits), bounds);
+    bounds = op_gather(b, splits, bounds, ROWS);
+  }
+  parts[count - 1] = op_wrap_rows(b, values, bounds);
+  const Value table = op_stack(b, parts, count, 1);
+  const Value starts = op_iota(b, op_size_of(b, bounds, 0));
+  const Value variants = op_wrap_rows(b, table, starts);
+  add_output(t, first == 1 ? variants : op_squeeze(b, variants, 0));
+}
+
+static void translate_from_variant(Translation *t) {
+  Builder *b = t->builder;
+  const Value variants = t->inputs[0];
+  const int64_t total = attr_int(t, "output_ragged_rank", 0),
+                stated = attr_int(t, "input_ragged_rank", UNKNOWN);
+  const int64_t depth = total < 0 || total > MAX_RANK ? UNKNOWN : total - value_rank(variants);
+  if (depth < 0 || (stated != UNKNOWN && stated != depth)) {
+    builder_fail(b, ERROR_UNSUPPORTED,
+                 "`output_ragged_rank` must be `input_ragged_rank` plus the variants' rank.");
+    return;
+  }
+  const Value flat = op_reshape_to(b, variants, &SHAPE(UNKNOWN));
+  const Value table =
+      op_reshape(b, op_unwrap_rows(b, flat, DTYPE_VARIANT, 2).rows,
+                 JOIN_SIZES(b, op_size_of(b, flat, 0), op_integer(b, DTYPE_INT64, depth + 1)));
+  add_uniform_splits(t, variants, DTYPE_INT64);
+  for (int64_t i = 0; i <= depth; i++) {
+    const DType dtype = i < depth ? DTYPE_INT64 : attr_dtype(t, "Tvalues", DTYPE_UNKNOWN);
+    const Unwrapped part =
+        op_unwrap_rows(b, op_pick(b, table, 1, i), dtype, i < depth ? 1 : UNKNOWN);
+    if (i == 0 && value_rank(variants) > 0)
+      add_splits(t, splits_of_lengths(b, part.lengths), DTYPE_INT64);
+    if (i < depth) {
+      add_splits(t, splits_of_lengths(b, part.rows), DTYPE_INT64);
+    } else {
+      add_output(t, part.rows);
+    }
+  }
+}
+
+static int32_t count_letter(Span text, char letter) {
+  int32_t count = 0;
+  for (size_t i = 0; i < text.size && i < MAX_NODE_OUTPUTS; i++) count += text.data[i] == letter;
+  return count;
+}
+
+// `input_order` has R, S or D for each column. The inputs are the ragged columns' values, their
+// splits, the sparse columns' indices, their values, their shapes, and the dense columns.
+static void translate_cross(Translation *t) {
+  Builder *b = t->builder;
+  const Span order = attr_string(t, "input_order", "");
+  const int32_t raggeds = count_letter(order, 'R'), sparses = count_letter(order, 'S');
+  const int32_t count = raggeds + sparses + count_letter(order, 'D');
+  if ((size_t)count != order.size || count + raggeds + 2 * sparses != t->input_count) {
+    builder_fail(b, ERROR_ARGUMENT, "`input_order` does not go with the inputs.");
+    return;
+  }
+  const Value *ragged = t->inputs, *sparse = ragged + (ptrdiff_t)2 * raggeds,
+              *dense = sparse + (ptrdiff_t)3 * sparses;
+  const Value rows = raggeds > 0   ? count_rows(b, ragged[raggeds])
+                     : sparses > 0 ? op_pick(b, sparse[(ptrdiff_t)2 * sparses], 0, 0)
+                                   : op_size_of(b, *dense, 0);
+  Value *columns = BUILDER_NEW(b, Value, 2 * (int64_t)count), crosses[3];
+  for (int64_t i = 0; i < count && builder_ok(b); i++) {
+    Value *column = columns + 2 * i;
+    if (order.data[i] == 'R') {
+      column[0] = cells_of(b, checked_splits(b, ragged[raggeds])).rows;
+      column[1] = *ragged++;
+    } else if (order.data[i] == 'S') {
+      column[0] = op_pick(b, *sparse, 1, 0);
+      column[1] = sparse++[sparses];
+    } else {
+      op_dense_column(b, *dense++, rows, column);
+    }
+  }
+  const CrossParams params = {attr_bool(t, "hashed_output", false), attr_int(t, "num_buckets", 0),
+                              (uint64_t)attr_int(t, "hash_key", 0), bytes_of("_X_")};
+  if (!builder_ok(b)) return;
+  op_cross(b, rows, columns, count, params, crosses);
+  const Value splits =
+      splits_of_lengths(b, op_count_indices(b, op_pick(b, crosses[0], 1, 0), rows));
+  add_output(t, crosses[1]);
+  add_output(t, op_cast(b, splits, attr_dtype(t, "out_row_splits_type", DTYPE_INT64)));
 }
 
 // Counts each value in its row of `row_count`. The size and the weights are the last two inputs.
@@ -249,6 +356,14 @@ static const Translator TRANSLATORS[] = {
     {"RaggedGather", translate_gather, 3, .is_variadic = true,
      .outputs = "output_nested_splits:@0*OUTPUT_RAGGED_RANK output_dense_values:Tvalues",
      .hints = "PARAMS_RAGGED_RANK OUTPUT_RAGGED_RANK"},
+    {"RaggedTensorToVariant", translate_to_variant, 1, .is_variadic = true,
+     .flags = TRANSLATES_ANY_RANK, .outputs = "encoded_ragged:variant", .hints = "RAGGED_RANK"},
+    {"RaggedTensorFromVariant", translate_from_variant, 1,
+     .outputs =
+         "output_nested_splits:Tsplits=int64*output_ragged_rank output_dense_values:Tvalues"},
+    {"RaggedCross", translate_cross, 1, .is_variadic = true,
+     .outputs = "output_values:out_values_type output_row_splits:out_row_splits_type",
+     .hints = "Nsparse"},
     {"Bincount", translate_bincount, 3, .outputs = "bins:@2"},
     {"DenseBincount", translate_dense_bincount, 3, .outputs = "output:@2"},
     {"SparseBincount", translate_sparse_bincount, 5, .outputs = "output:@4"},

@@ -261,7 +261,8 @@ static void translate_add(Translation *t) {
   add_sparse(t, pick_entries(b, sum, true_places(b, stays)));
 }
 
-static void translate_reduce_sum(Translation *t) {
+// The variant is a ScatterMode. Only stored entries take part, and a group with none gives 0.
+static void translate_reduce(Translation *t) {
   Builder *b = t->builder;
   const Sparse x = sparse_input(t, 0);
   const Integers axes = integers_input(t, 3);
@@ -273,12 +274,28 @@ static void translate_reduce_sum(Translation *t) {
   if (!builder_ok(b)) return;
   const Value mask = op_integers(b, DTYPE_INT64, kept, rank);
   const Value zeros = op_zeros(b, value_dtype(x.values), op_power(b, x.sizes, mask));
-  Value sum = op_scatter(b, zeros, op_multiply(b, x.indices, mask), x.values, TUPLES, SCATTER_ADD);
+  const Value places = op_multiply(b, x.indices, mask);
+  const Value start = t->variant == SCATTER_ADD
+                          ? zeros
+                          : op_scatter(b, zeros, places, x.values, TUPLES, SCATTER_UPDATE);
+  Value result = op_scatter(b, start, places, x.values, TUPLES, (ScatterMode)t->variant);
   const bool keeps_axes = attr_bool(t, "keep_dims", false);
   for (int32_t i = (int32_t)rank - 1; i >= 0 && !keeps_axes; i--) {
-    if (kept[i] == 0) sum = op_squeeze(b, sum, i);
+    if (kept[i] == 0) result = op_squeeze(b, result, i);
   }
-  add_output(t, sum);
+  add_output(t, result);
+}
+
+// Over the stored entries along the last axis. The results are in row-major order.
+static void translate_softmax(Translation *t) {
+  Builder *b = t->builder;
+  const Sparse x = reorder(b, sparse_input(t, 0));
+  const Distinct rows = op_distinct(b, op_slice_axis(b, x.indices, 1, 0, -1, 1));
+  const Value firsts = op_gather(b, x.values, rows.firsts, ROWS);
+  const Value peaks = op_scatter(b, firsts, rows.groups, x.values, ROWS, SCATTER_MAXIMUM);
+  const Value powers = op_exp(b, op_subtract(b, x.values, op_gather(b, peaks, rows.groups, ROWS)));
+  const Value sums = op_scatter(b, op_zeros_like(b, peaks), rows.groups, powers, ROWS, SCATTER_ADD);
+  add_output(t, op_divide(b, powers, op_gather(b, sums, rows.groups, ROWS)));
 }
 
 #define SPARSE_OUTPUTS(type)                                                                       \
@@ -306,7 +323,9 @@ static const Translator TRANSLATORS[] = {
     {"SparseDenseCwiseMul", DENSE_BINARY(BINARY_MULTIPLY)},
     {"SparseDenseCwiseDiv", DENSE_BINARY(BINARY_DIVIDE)},
     {"SparseAdd", translate_add, 7, .outputs = "sum_indices sum_values:@1 sum_shape"},
-    {"SparseReduceSum", translate_reduce_sum, 4, .outputs = "output:@1"},
+    {"SparseReduceSum", translate_reduce, 4, SCATTER_ADD, .outputs = "output:@1"},
+    {"SparseReduceMax", translate_reduce, 4, SCATTER_MAXIMUM, .outputs = "output:@1"},
+    {"SparseSoftmax", translate_softmax, 3, .outputs = "output:@1"},
 };
 
 DEFINE_FAMILY(sparse, TRANSLATORS);

@@ -6,7 +6,6 @@
 #include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/regex.h"
-#include "ops/scan.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
 #include "ops/strings.h"
@@ -228,10 +227,7 @@ static void add_cross(Translation *t, int32_t input_count, CrossParams params) {
       columns[2 * i] = op_pick(b, in[i], 1, 0);
       columns[2 * i + 1] = in[sparse + i];
     } else {
-      const Value dense = in[2 * sparse + i], numbers = op_expand(b, op_iota(b, rows), 1);
-      builder_check(b, require_rank(value_type(dense), 2, "A dense column"));
-      columns[2 * i] = op_merge_axes(b, op_broadcast_like(b, numbers, dense), 0, 2);
-      columns[2 * i + 1] = op_merge_axes(b, dense, 0, 2);
+      op_dense_column(b, in[2 * sparse + i], rows, columns + 2 * i);
     }
   }
   if (builder_ok(b)) op_cross(b, rows, columns, count, params, results);

@@ -1,0 +1,176 @@
+// TensorFlow 1's fused recurrent cells, and decoding what a network gives for each step.
+#include "lowering/attributes.h"
+#include "ops/basic.h"
+#include "ops/control.h"
+#include "ops/elementwise.h"
+#include "ops/gather.h"
+#include "ops/join.h"
+#include "ops/layout.h"
+#include "ops/list.h"
+#include "ops/matmul.h"
+#include "ops/pad.h"
+#include "ops/reduce.h"
+#include "ops/scan.h"
+#include "ops/search.h"
+#include "ops/shapes.h"
+#include "ops/slice.h"
+#include "tensorflow/translators.h"
+
+// The weighted sums of an input and a state, for `gates` gates, as (batch, gate, unit).
+static Value gate_sums(Builder *b, Value x, Value state, Value kernel, Value bias, int64_t gates) {
+  const Value both = op_concat(b, (const Value[]){x, state}, 2, 1);
+  const Value sums = op_add(b, op_matmul(b, both, kernel, false, false), bias);
+  return op_reshape(b, sums,
+                    JOIN_SIZES(b, op_size_of(b, x, 0), op_integer(b, DTYPE_INT64, gates),
+                               op_size_of(b, state, 1)));
+}
+
+static void translate_gru_cell(Translation *t) {
+  enum { X, STATE, GATE_KERNEL, KERNEL, GATE_BIAS, BIAS };
+  Builder *b = t->builder;
+  const Value *in = t->inputs;
+  const Value gates =
+      op_sigmoid(b, gate_sums(b, in[X], in[STATE], in[GATE_KERNEL], in[GATE_BIAS], 2));
+  const Value reset = op_pick(b, gates, 1, 0), update = op_pick(b, gates, 1, 1);
+  const Value sums = gate_sums(b, in[X], op_multiply(b, in[STATE], reset), in[KERNEL], in[BIAS], 1);
+  const Value candidate = op_tanh(b, op_squeeze(b, sums, 1));
+  add_output(t, reset);
+  add_output(t, update);
+  add_output(t, candidate);
+  add_output(t, op_add(b, op_multiply(b, update, op_subtract(b, in[STATE], candidate)), candidate));
+}
+
+enum { FORGET_GATE_THIRD, FORGET_GATE_SECOND };
+enum { INPUT_GATE, CELL, FORGET_GATE, OUTPUT_GATE, CANDIDATE, SQUASHED_CELL, HIDDEN, LSTM_RESULTS };
+
+typedef struct {
+  Value kernel, bias, input_peephole, forget_peephole, output_peephole;
+  bool has_peepholes;
+  int32_t forget_place;
+  double forget_bias, clip;
+  Value steps, step_count; // Of a whole sequence.
+} Lstm;
+
+static Lstm read_lstm(Translation *t, const Value weights[5]) {
+  const bool is_newer = t->variant == FORGET_GATE_SECOND;
+  return (Lstm){.kernel = weights[0],
+                .bias = weights[4],
+                .input_peephole = weights[1],
+                .forget_peephole = weights[2],
+                .output_peephole = weights[3],
+                .has_peepholes = attr_bool(t, "use_peephole", false),
+                .forget_place = is_newer ? 1 : 2,
+                .forget_bias = is_newer ? 0 : attr_float(t, "forget_bias", 1),
+                .clip = attr_float(t, "cell_clip", is_newer ? 0 : 3)};
+}
+
+static Value lstm_gate(Builder *b, const Lstm *lstm, Value sum, Value cell, Value peephole) {
+  return op_sigmoid(b, lstm->has_peepholes ? op_add(b, sum, op_multiply(b, cell, peephole)) : sum);
+}
+
+static void lstm_step(Builder *b, const Lstm *lstm, Value x, Value cell, Value hidden,
+                      Value out[LSTM_RESULTS]) {
+  const Value sums = gate_sums(b, x, hidden, lstm->kernel, lstm->bias, 4);
+  const Value forget =
+      op_binary_number(b, BINARY_ADD, op_pick(b, sums, 1, lstm->forget_place), lstm->forget_bias);
+  out[INPUT_GATE] = lstm_gate(b, lstm, op_pick(b, sums, 1, 0), cell, lstm->input_peephole);
+  out[FORGET_GATE] = lstm_gate(b, lstm, forget, cell, lstm->forget_peephole);
+  out[CANDIDATE] = op_tanh(b, op_pick(b, sums, 1, 3 - lstm->forget_place));
+  cell = op_add(b, op_multiply(b, out[CANDIDATE], out[INPUT_GATE]),
+                op_multiply(b, cell, out[FORGET_GATE]));
+  out[CELL] = lstm->clip > 0 ? op_clamp_numbers(b, cell, -lstm->clip, lstm->clip) : cell;
+  out[OUTPUT_GATE] = lstm_gate(b, lstm, op_pick(b, sums, 1, 3), out[CELL], lstm->output_peephole);
+  out[SQUASHED_CELL] = op_tanh(b, out[CELL]);
+  out[HIDDEN] = op_multiply(b, out[SQUASHED_CELL], out[OUTPUT_GATE]);
+}
+
+static void translate_lstm_cell(Translation *t) {
+  const Lstm lstm = read_lstm(t, t->inputs + 3);
+  Value *results = add_outputs(t, LSTM_RESULTS);
+  if (results != NULL)
+    lstm_step(t->builder, &lstm, t->inputs[0], t->inputs[1], t->inputs[2], results);
+}
+
+// What the loop over a sequence carries. There is a list for each of a step's results.
+enum { TIME, LAST_CELL, LAST_HIDDEN, LISTS, CARRIED = LISTS + LSTM_RESULTS };
+
+static void has_steps(Builder *b, const Value *carried, Value *results, const void *context) {
+  results[0] = op_less(b, carried[TIME], ((const Lstm *)context)->step_count);
+}
+
+static void take_step(Builder *b, const Value *carried, Value *results, const void *context) {
+  const Lstm *lstm = context;
+  Value out[LSTM_RESULTS];
+  lstm_step(b, lstm, op_list_get(b, lstm->steps, carried[TIME]), carried[LAST_CELL],
+            carried[LAST_HIDDEN], out);
+  results[TIME] = op_binary_number(b, BINARY_ADD, carried[TIME], 1);
+  results[LAST_CELL] = out[CELL];
+  results[LAST_HIDDEN] = out[HIDDEN];
+  for (int32_t i = 0; i < LSTM_RESULTS; i++) {
+    results[LISTS + i] = op_list_set(b, carried[LISTS + i], carried[TIME], out[i]);
+  }
+}
+
+// Steps past the count that input 0 gives are zeros.
+static void translate_lstm(Translation *t) {
+  Builder *b = t->builder;
+  const Value x = t->inputs[1], cell = t->inputs[2];
+  Lstm lstm = read_lstm(t, t->inputs + 4);
+  lstm.steps = op_list_unstack(b, x);
+  lstm.step_count = op_cast(b, t->inputs[0], DTYPE_INT64);
+  Value initial[CARRIED] = {op_zero(b, DTYPE_INT64), cell, t->inputs[3]}, results[CARRIED];
+  for (int32_t i = LISTS; i < CARRIED; i++) {
+    initial[i] = op_list_create(b, value_dtype(x), op_size_of(b, x, 0), op_shape_of(b, cell));
+  }
+  op_loop(b, (Body){has_steps, &lstm}, (Body){take_step, &lstm}, initial, results, CARRIED);
+  for (int32_t i = LISTS; i < CARRIED; i++) add_output(t, op_list_stack(b, results[i]));
+}
+
+// Whether each label of a (batch, time) matrix differs from the one before it.
+static Value starts_run(Builder *b, Value labels) {
+  const Value widths = op_pad_widths(b, (const int64_t[]){0, 1}, (const int64_t[]){0, 0}, 2);
+  const Value padded = op_pad(b, labels, widths, PAD_CONSTANT, op_integer(b, DTYPE_INT64, -1));
+  return op_not_equal(b, labels, op_slice_axis(b, padded, 1, 0, -1, 1));
+}
+
+static void translate_greedy_decoder(Translation *t) {
+  Builder *b = t->builder;
+  builder_check(b, require_rank(value_type(t->inputs[0]), 3, "The scores"));
+  const Value scores = op_swap_axes(b, t->inputs[0], 0, 1);
+  const Value lengths = op_expand(b, op_cast(b, t->inputs[1], DTYPE_INT64), 1);
+  const Value is_step = op_less(b, op_iota(b, op_size_of(b, scores, 1)), lengths);
+  const Value labels = op_reduce_axis(b, REDUCE_ARG_MAXIMUM, scores, 2, false);
+  const int64_t stated = attr_int(t, "blank_index", -1);
+  Value blank = op_integer(b, DTYPE_INT64, stated);
+  if (stated < 0) blank = op_add(b, blank, op_size_of(b, scores, 2));
+  Value is_kept = op_and(b, is_step, op_not_equal(b, labels, blank));
+  if (attr_bool(t, "merge_repeated", false)) is_kept = op_and(b, is_kept, starts_run(b, labels));
+
+  const Indexing tuples = {.has_tuples = true};
+  const Value kept = op_where(b, is_kept), ones = op_cast(b, is_kept, DTYPE_INT64);
+  const Value places = op_scan(b, ones, (ScanParams){SCAN_SUM, .axis = 1, .is_exclusive = true});
+  const Value longest =
+      op_reduce_all(b, REDUCE_MAXIMUM, op_reduce_axis(b, REDUCE_SUM, ones, 1, false));
+  const Value best = op_select(b, is_step, op_reduce_axis(b, REDUCE_MAXIMUM, scores, 2, false),
+                               op_zero(b, value_dtype(scores)));
+  add_output(
+      t, op_stack(b, (const Value[]){op_pick(b, kept, 1, 0), op_gather(b, places, kept, tuples)}, 2,
+                  1));
+  add_output(t, op_gather(b, labels, kept, tuples));
+  add_output(
+      t, JOIN_SIZES(b, op_size_of(b, scores, 0), op_binary_number(b, BINARY_MAXIMUM, longest, 0)));
+  add_output(t, op_negate(b, op_reduce_axis(b, REDUCE_SUM, best, 1, true)));
+}
+
+#define LSTM_OUTPUTS .outputs = "i:@1 cs:@1 f:@1 o:@1 ci:@1 co:@1 h:@1"
+
+static const Translator TRANSLATORS[] = {
+    {"GRUBlockCell", translate_gru_cell, 6, .outputs = "r u c h"},
+    {"LSTMBlockCell", translate_lstm_cell, 8, FORGET_GATE_THIRD, LSTM_OUTPUTS},
+    {"BlockLSTM", translate_lstm, 9, FORGET_GATE_THIRD, LSTM_OUTPUTS},
+    {"BlockLSTMV2", translate_lstm, 9, FORGET_GATE_SECOND, LSTM_OUTPUTS},
+    {"CTCGreedyDecoder", translate_greedy_decoder, 2,
+     .outputs = "decoded_indices:int64 decoded_values:int64 decoded_shape:int64 log_probability"},
+};
+
+DEFINE_FAMILY(sequences, TRANSLATORS);
