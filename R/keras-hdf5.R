@@ -7,6 +7,11 @@ max_compression <- 1100
 
 max_hdf5_depth <- 64
 
+# The library is taken to hang once it has spent this many seconds on one entry, and as long as the
+# whole file would take at this many bytes a second.
+hdf5_patience <- 6
+hdf5_slowest_rate <- 2e6
+
 # What Keras keeps beside a model's weights.
 hdf5_training_groups <- c("optimizer", "optimizer_weights", "metrics", "_compile_metrics")
 
@@ -16,12 +21,19 @@ hdf5_text_attributes <- "^(model_config|keras_version|backend|(layer|weight)_nam
 # The root's path is "/".
 read_hdf5 <- function(path) {
   check_suggested("hdf5r")
+  damaged <- "It is an HDF5 file that is truncated or damaged. Copy or download it again."
+  read <- function(note_progress) with_format_errors(damaged, walk_hdf5(path, note_progress))
+  patience <- hdf5_patience + file.size(path) / hdf5_slowest_rate
+  isolate(read, patience) %||% abort_thaw("format", "{damaged}")
+}
+
+walk_hdf5 <- function(path, note_progress) {
   found <- new.env(parent = emptyenv())
+  found$note_progress <- note_progress
   found$arrays <- found$dtypes <- found$attributes <- list()
   found$seen <- utils::hashtab()
   found$bytes_left <- max_compression * file.size(path)
-  damaged <- "It is an HDF5 file that is truncated or damaged. Copy or download it again."
-  with_format_errors(damaged, read_hdf5_group(hdf5r::H5File$new(path, "r"), "/", found, 0))
+  read_hdf5_group(hdf5r::H5File$new(path, "r"), "/", found, 0)
   mget(c("arrays", "dtypes", "attributes"), envir = found)
 }
 
@@ -31,6 +43,7 @@ read_hdf5_group <- function(group, path, found, depth) {
   if (depth > max_hdf5_depth) abort_thaw("limit", "Its groups are nested too deeply.")
   found$attributes[[path]] <- read_hdf5_attributes(group)
   for (name in setdiff(names(group), if (depth == 0) hdf5_training_groups)) {
+    found$note_progress()
     check_hdf5_link(group$link_info(name), name, found)
     member <- group[[name]]
     if (inherits(member, "H5Group")) {

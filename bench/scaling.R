@@ -47,7 +47,7 @@ graphs <- list(
   converted = function(count) {
     register_converter("negation", ~ Neg(.), function(node, context) node$inputs[[1]] * -1)
     names <- numbered("n", count)
-    c(node(names, c(rep("Tanh", 19), "Neg"), quoted(after("x", names))), ending_at(names))
+    c(node(names, c(rep("Tanh", 199), "Neg"), quoted(after("x", names))), ending_at(names))
   },
   branches = function(count) {
     part <- function(stem) numbered(stem, count / 4)

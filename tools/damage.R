@@ -13,7 +13,7 @@ library(thaw)
 arguments <- commandArgs(trailingOnly = TRUE)
 argument <- function(position, default) if (length(arguments) < position) default else arguments[[position]]
 corpus <- normalizePath(arguments[[1]], mustWork = TRUE)
-trials <- as.integer(argument(2, 8))
+trials <- as.integer(argument(2, 9))
 seed <- as.integer(argument(4, 1))
 seconds_per_trial <- 10
 
@@ -23,10 +23,10 @@ for (name in c("values.R", "udfs.R")) sys.source(file.path(corpus, name), helper
 # Half of the flips fall near an end, where formats keep their structure.
 damage <- function(bytes, trial) {
   size <- length(bytes)
-  if (trial %% 4 == 0) {
+  if (trial %% 3 == 2) {
     return(bytes[seq_len(sample.int(size, 1) - 1)])
   }
-  places <- sample.int(if (trial %% 2 == 0) min(size, 4096) else size, sample(c(1, 1, 2, 8), 1), TRUE)
+  places <- sample.int(if (trial %% 3 == 0) min(size, 4096) else size, sample(c(1, 1, 2, 8), 1), TRUE)
   if (stats::runif(1) < 0.5) places <- size + 1 - places
   bytes[places] <- xor(bytes[places], as.raw(sample(c(2^(0:7), 255), length(places), TRUE)))
   bytes
@@ -100,14 +100,16 @@ check_case <- function(id) {
 }
 
 # The forks would each load these.
-for (package in c("cli", "jsonlite", "rlang")) loadNamespace(package)
+for (package in c("cli", "hdf5r", "jsonlite", "rlang")) loadNamespace(package)
 try(read_model(raw(1)), silent = TRUE)
+invisible(compiler::enableJIT(0)) # Each fork would compile the same functions again.
 
 outcomes <- character()
 for (id in grep(argument(3, ""), dirname(dir(corpus, "^case[.]json$", recursive = TRUE)), value = TRUE)) {
   got <- check_case(id)
   fine <- got %in% c("result", "thaw_error")
-  cat(sprintf("%s: %s\n", id, gsub("\\s+", " ", got[!fine])), sep = "")
+  cat(sprintf("%s: %d of %d fine\n", id, sum(fine), length(got)))
+  cat(sprintf("  %s\n", gsub("\\s+", " ", got[!fine])), sep = "")
   outcomes <- c(outcomes, ifelse(fine, got, "failure"))
 }
 print(table(outcomes))

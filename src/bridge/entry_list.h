@@ -77,6 +77,7 @@ X(variable_has_value, 1)
 X(variables_list, 1)
 X(variables_restore, 4)
 X(shut_down, 0)
+X(forget_crash_handlers, 0)
 
 // messages.c
 X(message_open, 2)

@@ -5,6 +5,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "base/signals.h"
 #include "base/threads.h"
 #include "bridge/entry_points.h"
 
@@ -64,6 +65,14 @@ Status entry_shut_down(Scope *scope, const SEXP args[]) {
   (void)args;
   threads_stop();
   buffers_free_spares();
+  return OK;
+}
+
+// () -> NULL. Only a fork may call it.
+Status entry_forget_crash_handlers(Scope *scope, const SEXP args[]) {
+  (void)scope;
+  (void)args;
+  signals_forget_crash_handlers();
   return OK;
 }
 
