@@ -46,13 +46,10 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
   check_character(names, allow_null = TRUE)
   check_int64(int64)
   reader <- local_reader(path)
-  if (is.null(names)) {
-    names <- list_tensors(reader)$name
-  } else {
-    check_has_tensors(reader, names, "tensor")
-  }
+  if (!is.null(names)) check_has_tensors(reader, names, "tensor")
   local_file_progress("Reading", reader$path, checkpoint_size(reader))
-  stats::setNames(read_tensors(reader, names, int64), names)
+  values <- read_tensors(reader, names, int64)
+  if (is.null(names)) values else stats::setNames(values, names)
 }
 
 checkpoint_size <- function(reader) {

@@ -187,13 +187,36 @@ Status stored_tensor_to_r(Scope *scope, Checkpoint *checkpoint, const StoredTens
   return status;
 }
 
-// (pointer, names, int64) -> a list with an array, or NULL, for each name
+static void end_sweep(void *checkpoint) {
+  checkpoint_end_sweep(checkpoint);
+}
+
+static Status read_all(Scope *scope, Checkpoint *checkpoint, Int64Form form, Tensor *spare) {
+  const R_xlen_t count = (R_xlen_t)checkpoint_count(checkpoint);
+  SEXP values = scope_keep(scope, Rf_allocVector(VECSXP, count));
+  SEXP names = scope_keep(scope, Rf_allocVector(STRSXP, count));
+  TRY(scope_defer(scope, end_sweep, checkpoint));
+  TRY(checkpoint_begin_sweep(checkpoint));
+  for (R_xlen_t i = 0; i < count; i++) {
+    const StoredTensor *stored = checkpoint_at(checkpoint, i);
+    SEXP value;
+    TRY(stored_tensor_to_r(scope, checkpoint, stored, form, spare, &value));
+    SET_VECTOR_ELT(values, i, value);
+    set_text(names, i, stored->name);
+  }
+  Rf_setAttrib(values, R_NamesSymbol, names);
+  return scope_return(scope, values);
+}
+
+// (pointer, names, int64) -> a list with an array, or NULL, for each name. With NULL for the names,
+// a named list of all.
 Status entry_checkpoint_read(Scope *scope, const SEXP args[]) {
   const Int64Form form = int64_form_from_r(args[2]);
   Checkpoint *checkpoint;
   Tensor *spare;
   TRY(checkpoint_from_r(scope, args[0], &checkpoint));
   TRY(scope_tensors(scope, 1, &spare));
+  if (args[1] == R_NilValue) return read_all(scope, checkpoint, form, spare);
   SEXP values = scope_keep(scope, Rf_allocVector(VECSXP, XLENGTH(args[1])));
   for (R_xlen_t i = 0; i < XLENGTH(values); i++) {
     const StoredTensor *stored = checkpoint_find(checkpoint, text_at(args[1], i));

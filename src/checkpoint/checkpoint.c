@@ -192,6 +192,10 @@ static Status check_region(Checkpoint *checkpoint, const StoredTensor *stored,
 }
 
 Status checkpoint_check(Checkpoint *checkpoint, const StoredTensor *stored) {
+  if (checkpoint_can_stream(checkpoint, stored) && stored->pieces->sizes == NULL) {
+    const Tensor description = stored_description(stored);
+    return while_reading(v2_check(checkpoint, stored->pieces, &description), checkpoint, stored);
+  }
   const Region all = stored_region(stored, &(Piece){0});
   return while_reading(check_region(checkpoint, stored, &all), checkpoint, stored);
 }
@@ -247,10 +251,20 @@ Status checkpoint_read(Checkpoint *checkpoint, const StoredTensor *stored, const
 }
 
 bool checkpoint_can_stream(const Checkpoint *checkpoint, const StoredTensor *stored) {
-  const Tensor description = stored_description(stored);
   return checkpoint->tables == NULL && checkpoint->byte_order == BYTE_ORDER_LITTLE &&
          (dtype_is_number(stored->dtype) || stored->dtype == DTYPE_BOOL) &&
-         stored->piece_count == 1 && tensor_count(&description) > 0;
+         stored->piece_count == 1 && stored_byte_size(stored) > 0;
+}
+
+Status checkpoint_begin_sweep(Checkpoint *checkpoint) {
+  checkpoint_end_sweep(checkpoint);
+  TRY_ALLOC(checkpoint->ahead.bytes = memory_uninitialized(READ_AHEAD_BYTES));
+  return OK;
+}
+
+void checkpoint_end_sweep(Checkpoint *checkpoint) {
+  memory_free(checkpoint->ahead.bytes);
+  checkpoint->ahead = (ReadAhead){0};
 }
 
 Status checkpoint_stream(Checkpoint *checkpoint, const StoredTensor *stored, size_t block_size,

@@ -66,6 +66,10 @@ MUST_USE Status checkpoint_check(Checkpoint *checkpoint, const StoredTensor *sto
 // Whether it is one piece of plain elements, which checkpoint_stream() can pass on as they are.
 bool checkpoint_can_stream(const Checkpoint *checkpoint, const StoredTensor *stored);
 
+// Between these two, small tensors that are streamed in the order of their files share reads.
+MUST_USE Status checkpoint_begin_sweep(Checkpoint *checkpoint);
+void checkpoint_end_sweep(Checkpoint *checkpoint);
+
 typedef Status BlockConsumer(void *context, Span block);
 
 // Passes on the elements in blocks of `block_size` bytes, and perhaps a shorter last one. Damage

@@ -185,9 +185,34 @@ static Status pass_blocks(InputFile *file, const Piece *piece, const Buffer *buf
   return crc32c_mask(crc) == piece->checksum ? OK : fail_checksum(file);
 }
 
+// Reads past the piece only if it starts in or right after what was read last.
+static Status read_ahead(InputFile *file, const Piece *piece, ReadAhead *ahead, Span *bytes) {
+  const int64_t start = piece->offset - ahead->offset;
+  const bool follows = piece->file == ahead->file && start >= 0 && start <= ahead->size;
+  if (!follows || piece->size > ahead->size - start) {
+    int64_t file_size;
+    TRY(input_size(file, &file_size));
+    const int64_t left = file_size - piece->offset;
+    int64_t size = left < READ_AHEAD_BYTES ? left : READ_AHEAD_BYTES;
+    if (!follows || size < piece->size) size = piece->size;
+    *ahead = (ReadAhead){ahead->bytes, piece->file, piece->offset, 0};
+    TRY(input_read(file, piece->offset, (size_t)size, ahead->bytes));
+    ahead->size = size;
+  }
+  *bytes = (Span){ahead->bytes + (piece->offset - ahead->offset), (size_t)piece->size};
+  return crc32c_mask(crc32c_extend(0, *bytes)) == piece->checksum ? OK : fail_checksum(file);
+}
+
 Status v2_stream(Checkpoint *checkpoint, const Piece *piece, size_t block_size,
                  BlockConsumer *consume, void *context) {
   if ((int64_t)block_size > piece->size) block_size = (size_t)piece->size;
+  const bool is_small = (int64_t)block_size == piece->size && piece->size <= READ_AHEAD_BYTES / 4;
+  if (is_small && checkpoint->ahead.bytes != NULL) {
+    Span bytes;
+    TRY(read_ahead(checkpoint->files[piece->file], piece, &checkpoint->ahead, &bytes));
+    TRY(consume(context, bytes));
+    return host_check_interrupt(piece->size / 4);
+  }
   Buffer *buffer;
   TRY_ALLOC(buffer = buffer_create(block_size));
   Status status = pass_blocks(checkpoint->files[piece->file], piece, buffer, (int64_t)block_size,

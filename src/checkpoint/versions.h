@@ -6,7 +6,17 @@
 #include "checkpoint/table.h"
 #include "proto/tensor_proto.h"
 
+// Bytes of a data file that were read before they were asked for.
+typedef struct {
+  uint8_t *bytes; // NULL unless the checkpoint is being swept.
+  int32_t file;
+  int64_t offset, size;
+} ReadAhead;
+
+enum { READ_AHEAD_BYTES = 64 << 10 };
+
 struct Checkpoint {
+  ReadAhead ahead;
   int64_t references;
   Arena arena;
   const char *path;

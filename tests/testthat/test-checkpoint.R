@@ -128,3 +128,16 @@ test_that("a file that is no checkpoint is named, with the cause", {
   writeLines("version https://git-lfs.github.com/spec/v1", only_data_file(prefix))
   expect_error(read_checkpoint(prefix, "uint8"), "git lfs pull", class = "thaw_format_error")
 })
+
+test_that("many small tensors are read together, and damage to one still names it", {
+  tensors <- lapply(1:300, function(i) matrix(i + seq_len(7 * i), 7) / 2)
+  names(tensors) <- sprintf("t%03d", 1:300)
+  path <- tempfile()
+  write_checkpoint(tensors, path)
+  expect_identical(read_checkpoint(path), tensors)
+
+  shard <- paste0(path, ".data-00000-of-00001")
+  bytes <- readBin(shard, "raw", file.size(shard))
+  writeBin(replace(bytes, 30, as.raw(255)), shard)
+  expect_error(read_checkpoint(path), "t002", class = "thaw_format_error")
+})
