@@ -7,7 +7,7 @@ with_method_signatures <- function(model, functions) {
   graph <- open_message(container$meta$graph_def, "GraphDef")
   nodes <- new_node_list(field_of(open_messages(graph$node, "NodeDef"), "name"))
   keys <- make.unique(field_of(functions, "method"), sep = "_")
-  signatures <- Map(function(key, f) list(key = key, value = call_method(nodes, f)), keys, functions)
+  signatures <- Map(list, key = keys, value = lapply(functions, call_method, nodes))
   graph$node <- c(graph$node, nodes$all)
   meta <- container$meta
   meta$graph_def <- graph
@@ -17,9 +17,9 @@ with_method_signatures <- function(model, functions) {
 }
 
 # Adds placeholders and a call of the function, and gives their SignatureDef.
-call_method <- function(nodes, f) {
+call_method <- function(f, nodes) {
   inputs <- lapply(f$inputs, utils::head, length(f$inputs$name) - length(f$captures))
-  arguments <- Map(write_input, rep(list(nodes), length(inputs$name)), inputs$name, inputs$dtype, inputs$shape)
+  arguments <- Map(function(...) write_input(nodes, ...), inputs$name, inputs$dtype, inputs$shape)
   call <- append_node(nodes, new_node(
     "method_call", "StatefulPartitionedCall", c(field_of(arguments, "input"), f$captures),
     attrs = list(f = f$name, Tin = f$inputs$dtype, Tout = f$outputs$dtype),
@@ -37,10 +37,12 @@ call_method <- function(nodes, f) {
 # Gives the facts of the model as it is with those signatures, if it needs and can have them.
 offer_methods <- function(model, facts, objects) {
   is_usable <- function(f) {
-    (f$method == "__call__" || !startsWith(f$method, "_")) && !anyNA(c(f$inputs$dtype, f$outputs$dtype))
+    is_public <- f$method == "__call__" || !startsWith(f$method, "_")
+    is_public && !anyNA(c(f$inputs$dtype, f$outputs$dtype))
   }
   functions <- Filter(is_usable, facts$functions)
-  if (length(own_signatures(facts)) > 0 || length(functions) == 0 || model$container != "SavedModel") {
+  needs_them <- model$container == "SavedModel" && length(own_signatures(facts)) == 0
+  if (!needs_them || length(functions) == 0) {
     return(facts)
   }
   model$meta_place <- facts$meta_place
