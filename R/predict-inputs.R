@@ -148,6 +148,10 @@ as_batch <- function(x, shape, is_column) {
   if (!is.atomic(x) && !is.list(x) || is.null(x)) {
     abort_argument("newdata", "an array, a list or a data frame", x)
   }
+  with_batch_axis(x, shape, is_column)
+}
+
+with_batch_axis <- function(x, shape, is_column) {
   sizes <- dim(x) %||% length(x)
   is_one_per_row <- length(sizes) == 1 && length(shape) >= 1 && isTRUE(all(shape[-1] == 1))
   if (is_column && identical(sizes, 1L) && identical(shape, integer())) {

@@ -236,7 +236,7 @@ static void translate_from_variant(Translation *t) {
   }
 }
 
-static int32_t count_letter(Span text, char letter) {
+static int32_t count_letter(Span text, uint8_t letter) {
   int32_t count = 0;
   for (size_t i = 0; i < text.size && i < MAX_NODE_OUTPUTS; i++) count += text.data[i] == letter;
   return count;
