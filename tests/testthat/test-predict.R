@@ -136,9 +136,9 @@ test_that("a large input goes through in batches, with a progress bar", {
   })
   wide <- graph_op("MatMul", counted, matrix(1, 1, 4096))
   model <- build_model(list(y = graph_op("Max", wide, 1L)))
-  withr::local_options(cli.progress_show_after = 0, cli.dynamic = FALSE, cli.progress_clear = FALSE)
-  shown <- capture_messages(result <- predict(model, matrix(1:5000), verbose = TRUE))
+  # The usual handler draws only when cli's timer happens to tick.
+  withr::local_options(cli.progress_handlers_only = "logger")
+  expect_output(result <- predict(model, matrix(1:5000), verbose = TRUE), "created")
   expect_equal(c(result), 1:5000)
   expect_lte(max(sizes) * 4096 * 4, batch_bytes)
-  expect_match(shown, "Predicting", all = FALSE)
 })
