@@ -43,8 +43,8 @@ test_that("a written model has the present parameters", {
 })
 
 test_that("a model survives serialize()", {
-  model <- unserialize(serialize(read_model(cntk_fixture("layers-fold")), NULL))
-  run <- cntk_runs("layers-fold")[[1]]
+  model <- unserialize(serialize(read_model(cntk_fixture("layers-fold-forward")), NULL))
+  run <- cntk_runs("layers-fold-forward")[[1]]
   expect_equal(predict(model, run$inputs$x), run$outputs$y, tolerance = 1e-5)
 })
 
@@ -95,7 +95,7 @@ test_that("a model whose only output is a loss predicts what that scores", {
 })
 
 test_that("a damaged file is refused", {
-  bytes <- file_bytes(cntk_fixture("layers-fold"))
+  bytes <- file_bytes(cntk_fixture("layers-fold-forward"))
   expect_error(read_model(bytes[1:5000]), "cut short", class = "thaw_format_error")
   expect_error(
     read_model(utils::head(file_bytes(cntk_fixture("file-large-layout")), -1)),

@@ -9,7 +9,7 @@ test_that("another package can supply an op from C", {
       repos = NULL, type = "source", quiet = TRUE, INSTALL_opts = c("--no-test-load", "--no-docs")
     )
   })
-  loadNamespace("thawcube", lib.loc = library)
+  do.call(loadNamespace, list("thawcube", lib.loc = library))
   expect_true(all(c("Cube", "RowSums") %in% names(udf_callbacks())))
 
   x <- matrix(1:4, 2)

@@ -79,7 +79,7 @@ test_that("a package holds models at top level, in sysdata.rda and from .onLoad(
     repos = NULL, type = "source", quiet = TRUE, INSTALL_opts = c("--no-test-load", "--no-docs")
   )
   use_package <- function(x, predict_case) {
-    held <- thawholder::held()
+    held <- getExportedValue("thawholder", "held")()
     before <- lapply(held[c("first", "second", "on_load")], predict, x)
     thaw::assign_variable(held$bias, c(0, 0, 100))
     list(before = before, after = predict(held$second, x), sysdata = lapply(held$sysdata, predict_case))
