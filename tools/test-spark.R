@@ -1,4 +1,5 @@
 # Run by tools/test-spark. Spark's master and workers live in the driver's process, and go with it.
+# Their status pages cannot be turned off, and listen on SPARK_LOCAL_IP.
 library(thaw)
 
 start_spark <- function() {

@@ -1,5 +1,5 @@
-# Models of every kind, each with what makes it hard to save. tools/fixtures/stored_form.R saves them.
-# A case is a `model` and its `input`. The folder `files` may go once they are made.
+# Models of every kind, each with what makes it hard to save, for the tests and for
+# tools/fixtures/stored_form.R. A case is a `model` and its `input`. The folder `files` may then go.
 travelling_cases <- function(files) {
   place <- function(path) {
     file.copy(path, files, recursive = TRUE, copy.mode = FALSE)
@@ -26,6 +26,9 @@ travelling_cases <- function(files) {
     fitted = list(fit(frozen, flowers, diag(3), shuffle = FALSE), flowers),
     weightless = list(build_model(list(y = tanh(x))), flowers)
   )
+  if (rlang::is_installed(c("hdf5r", "jsonlite", "zip"))) {
+    cases$keras <- list(read_model(place(example_path("iris.keras"))), flowers)
+  }
   lapply(cases, stats::setNames, c("model", "input"))
 }
 

@@ -82,7 +82,8 @@ test_that("a package holds models at top level, in sysdata.rda and from .onLoad(
     held <- getExportedValue("thawholder", "held")()
     before <- lapply(held[c("first", "second", "on_load")], predict, x)
     thaw::assign_variable(held$bias, c(0, 0, 100))
-    list(before = before, after = predict(held$second, x), sysdata = lapply(held$sysdata, predict_case))
+    after <- predict(held$second, x)
+    list(before = before, after = after, sysdata = lapply(held$sysdata, predict_case))
   }
   x <- iris_matrix()[1:2, ]
   found <- callr::r(use_package, list(x, predict_case), libpath = c(library, .libPaths()))
