@@ -1,4 +1,3 @@
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): asks for memmem()
 #include <stdio.h>
 #include <unistd.h>
 
@@ -6,6 +5,7 @@
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/table.h"
 #include "checkpoint/table_layout.h"
+#include "ops/text/spans.h"
 #include "proto/wire.h"
 #include "support/exercise.h"
 
@@ -144,11 +144,12 @@ static Status read_v2(Trial *trial, Span data) {
 }
 
 Status exercise_bundle(Trial *trial, Span file) {
-  const uint8_t *magic = memmem(file.data, file.size, TABLE_MAGIC, MAGIC_BYTES);
-  const size_t index_size = magic != NULL ? (size_t)(magic - file.data) + MAGIC_BYTES : file.size;
+  Span data = file, before_magic;
+  span_take_until(&data, (Span){(const uint8_t *)TABLE_MAGIC, MAGIC_BYTES}, &before_magic);
+  const size_t index_size = file.size - data.size;
   const Path index = scratch_path(".index");
   TRY(write_sealed_table(trial, (Span){file.data, index_size}, index.text));
-  trial_note(trial, read_v2(trial, (Span){file.data + index_size, file.size - index_size}));
+  trial_note(trial, read_v2(trial, data));
   remove(index.text);
   return OK;
 }

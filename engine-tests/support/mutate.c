@@ -12,9 +12,9 @@ size_t random_below(Mutation *mutation, size_t count) {
 }
 
 int64_t awkward_integer(Mutation *mutation) {
-  static const int64_t LARGE[] = {16,       17,       32,        64,        255,       256,
-                                  65536,    1 << 30,  INT32_MAX, INT32_MIN, 1L << 31,  1L << 32,
-                                  1L << 35, 1L << 62, INT64_MAX, INT64_MIN, -INT64_MAX};
+  static const int64_t LARGE[] = {16,        17,        32,        64,        255,       256,
+                                  65536,     1 << 30,   INT32_MAX, INT32_MIN, 1LL << 31, 1LL << 32,
+                                  1LL << 35, 1LL << 62, INT64_MAX, INT64_MIN, -INT64_MAX};
   if (random_below(mutation, 3) == 0) return LARGE[random_below(mutation, COUNT_OF(LARGE))];
   return (int64_t)random_below(mutation, 12) - 3;
 }
