@@ -165,6 +165,7 @@ int main(void) {
   test_checkpoint(tensors);
   tensors_release(tensors, TENSORS);
   arena_free(&arena);
+  buffers_free_spares();
   CHECK(memory_live_blocks() == 0);
   return failed_checks > 0;
 }

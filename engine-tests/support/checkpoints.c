@@ -149,7 +149,7 @@ Status exercise_bundle(Trial *trial, Span file) {
   const size_t index_size = file.size - data.size;
   const Path index = scratch_path(".index");
   TRY(write_sealed_table(trial, (Span){file.data, index_size}, index.text));
-  trial_note(trial, read_v2(trial, data));
+  trial_note(trial, read_v2(trial, (Span){file.data + index_size, data.size}));
   remove(index.text);
   return OK;
 }

@@ -38,6 +38,7 @@ Status trial_run(Exercise *exercise, Span file, uint32_t *digest) {
   trial_note(&trial, exercise(&trial, file));
   memory_allow(INT64_MAX);
   arena_free(&trial.arena);
+  buffers_free_spares();
   const bool holds_error = trial.status != OK && trial.status != fail_memory();
   require(memory_live_blocks() == blocks + holds_error, "Memory has leaked.", "");
   if (digest != NULL) *digest = trial.digest;
