@@ -4,15 +4,17 @@ threaded_model <- function() {
   build_model(list(y = graph_op("MatMul", x, x)))
 }
 
+# In a process of its own, since callr and parallel each want to be the one that waits for children.
 test_that("forked workers run a model after the parent has used threads", {
   skip_on_os("windows")
   skip_on_cran()
-  withr::local_options(thaw.threads = 2)
-  model <- threaded_model()
-  run <- function(scale) run_model(model, list(x = diag(scale, 300)))$y
-  expect_identical(run(2), diag(4, 300))
-  expect_identical(parallel::mclapply(3:4, run, mc.cores = 2), list(diag(9, 300), diag(16, 300)))
-  expect_identical(run(5), diag(25, 300))
+  skip_if_not_installed("callr")
+  found <- callr::r(args = list(threaded_model()), function(model) {
+    options(thaw.threads = 2)
+    run <- function(scale) thaw::run_model(model, list(x = diag(scale, 300)))$y
+    c(list(run(2)), parallel::mclapply(3:4, run, mc.cores = 2), list(run(5)))
+  })
+  expect_identical(found, lapply((2:5)^2, diag, 300))
 })
 
 test_that("unloading stops the threads, and models outlive it", {
