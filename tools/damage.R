@@ -48,9 +48,11 @@ case_user <- function(case, folder) {
   }
 }
 
+# Time is the processor's, so that a busy machine makes no difference.
 outcome <- function(use) {
-  setTimeLimit(elapsed = seconds_per_trial, transient = TRUE)
-  start <- Sys.time()
+  seconds <- function() sum(proc.time()[-3])
+  setTimeLimit(cpu = seconds_per_trial, transient = TRUE)
+  start <- seconds()
   problem <- tryCatch(
     {
       suppressWarnings(suppressMessages(use()))
@@ -60,7 +62,7 @@ outcome <- function(use) {
     error = function(error) paste(conditionMessage(error), "in", deparse(conditionCall(error))[[1]])
   )
   setTimeLimit()
-  if (difftime(Sys.time(), start, units = "secs") > seconds_per_trial) "too slow" else problem
+  if (seconds() - start > seconds_per_trial) "too slow" else problem
 }
 
 keep_copy <- function(folder, id) {
@@ -93,7 +95,7 @@ check_case <- function(id) {
   for (inner in unique(dirname(files))) dir.create(file.path(folder, inner), FALSE, recursive = TRUE)
   file.copy(file.path(corpus, id, files), file.path(folder, files), copy.mode = FALSE)
   job <- parallel::mcparallel(damage_case(id, folder, files))
-  patience <- seconds_per_trial * 3 + 2 * trials * length(files)
+  patience <- seconds_per_trial * (3 + trials * length(files))
   got <- suppressWarnings(parallel::mccollect(job, wait = FALSE, timeout = patience))
   if (is.null(got)) tools::pskill(job$pid, tools::SIGKILL)
   if (is.null(got[[1]])) paste0("R died or hung (", keep_copy(folder, id), ")") else got[[1]]
