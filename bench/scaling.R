@@ -15,12 +15,11 @@ after <- function(first, names) c(first, utils::head(names, -1))
 
 float_type <- "attr { key: 'dtype' value { type: DT_FLOAT } }"
 shaped <- function(...) paste0("dim { size: ", c(...), " }", collapse = " ")
-constant <- function(name, ...) {
-  tensor <- paste("dtype: DT_FLOAT float_val: 0.5 tensor_shape {", shaped(...), "}")
-  node(name, "Const", attrs = paste(float_type, "attr { key: 'value' value { tensor {", tensor, "} } }"))
+literal <- function(name, ...) {
+  node(name, "Const", attrs = paste("attr { key: 'value' value { tensor {", ..., "} } }"))
 }
-flag <- function(name, value) {
-  node(name, "Const", attrs = paste("attr { key: 'value' value { tensor { dtype: DT_BOOL bool_val:", value, "} } }"))
+constant <- function(name, ...) {
+  literal(name, "dtype: DT_FLOAT float_val: 0.5 tensor_shape {", shaped(...), "}")
 }
 ending_at <- function(names) node("y", "Identity", quoted(names[[length(names)]]))
 
@@ -53,7 +52,7 @@ graphs <- list(
     part <- function(stem) numbered(stem, count / 4)
     c(
       node("choice", "RandomUniform", quoted("none"), float_type),
-      node("none", "Const", attrs = paste("attr { key: 'value' value { tensor { dtype: DT_INT32 tensor_shape {", shaped(0), "} } } }")),
+      literal("none", "dtype: DT_INT32 tensor_shape {", shaped(0), "}"),
       node("chosen", "Cast", quoted("choice"), "attr { key: 'DstT' value { type: DT_BOOL } }"),
       node(part("switch"), "Switch", quoted(after("x", part("merge")), "chosen")),
       node(part("no"), "Tanh", quoted(part("switch"))),
@@ -76,7 +75,8 @@ graphs <- list(
       )
     }
     c(
-      flag("true", "true"), carry("flag_", "true", "LogicalNot"), carry("x_", after("x", part("exit")), "Tanh"),
+      literal("true", "dtype: DT_BOOL bool_val: true"),
+      carry("flag_", "true", "LogicalNot"), carry("x_", after("x", part("exit")), "Tanh"),
       node(part("go"), "LoopCond", quoted(part("flag_merge"))),
       node(part("exit"), "Exit", quoted(part("x_switch"))), ending_at(part("exit"))
     )
@@ -84,11 +84,13 @@ graphs <- list(
 )
 
 measure <- function(graph, count) {
-  input <- node("x", "Placeholder", attrs = paste(float_type, "attr { key: 'shape' value { shape {", shaped(-1, 2), "} } }"))
+  shape <- paste("attr { key: 'shape' value { shape {", shaped(-1, 2), "} } }")
+  input <- node("x", "Placeholder", attrs = paste(float_type, shape))
   bytes <- charToRaw(paste(c(input, graph(count)), collapse = "\n"))
   seconds <- function(work) sum(system.time(work)[c("user.self", "sys.self")])
   model <- NULL
-  c(load = seconds(model <- read_model(bytes)), run = seconds(run_model(model, list(x = diag(2)), "y")))
+  load <- seconds(model <- read_model(bytes))
+  c(load = load, run = seconds(run_model(model, list(x = diag(2)), "y")))
 }
 
 arguments <- commandArgs(trailingOnly = TRUE)
@@ -96,5 +98,6 @@ count <- if (length(arguments) > 0) as.numeric(arguments[[1]]) else 20000
 for (name in grep(c(arguments[-1], "")[[1]], names(graphs), value = TRUE)) {
   small <- measure(graphs[[name]], count)
   large <- measure(graphs[[name]], 10 * count)
-  cat(sprintf("%-10s %-5s %7.3f %7.3f %5.1f\n", name, names(small), small, large, large / small), sep = "")
+  figures <- sprintf("%7.3f %7.3f %5.1f", small, large, large / small)
+  writeLines(sprintf("%-10s %-5s %s", name, names(small), figures))
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env Rscript
-# Truncates and flips bytes in each file of a corpus. Reading and running the damaged model must give
-# a result or a thaw_error within seconds. Each case runs in a fork, under a cap of 4 GB. It uses the
-# installed thaw, and needs Linux's `prlimit`.
+# Truncates and flips bytes in each file of a corpus. Reading and running the damaged model must
+# give a result or a thaw_error within seconds. Each case runs in a fork, under a cap of 4 GB. It
+# uses the installed thaw, and needs Linux's `prlimit`.
 #
 # Usage: tools/damage.R CORPUS [TRIALS-PER-FILE [PATTERN [SEED]]]
 #
@@ -11,7 +11,9 @@
 library(thaw)
 
 arguments <- commandArgs(trailingOnly = TRUE)
-argument <- function(position, default) if (length(arguments) < position) default else arguments[[position]]
+argument <- function(position, default) {
+  if (length(arguments) < position) default else arguments[[position]]
+}
 corpus <- normalizePath(arguments[[1]], mustWork = TRUE)
 trials <- as.integer(argument(2, 9))
 seed <- as.integer(argument(4, 1))
@@ -26,7 +28,8 @@ damage <- function(bytes, trial) {
   if (trial %% 3 == 2) {
     return(bytes[seq_len(sample.int(size, 1) - 1)])
   }
-  places <- sample.int(if (trial %% 3 == 0) min(size, 4096) else size, sample(c(1, 1, 2, 8), 1), TRUE)
+  reach <- if (trial %% 3 == 0) min(size, 4096) else size
+  places <- sample.int(reach, sample(c(1, 1, 2, 8), 1), replace = TRUE)
   if (stats::runif(1) < 0.5) places <- size + 1 - places
   bytes[places] <- xor(bytes[places], as.raw(sample(c(2^(0:7), 255), length(places), TRUE)))
   bytes
@@ -36,13 +39,16 @@ damage <- function(bytes, trial) {
 case_user <- function(case, folder) {
   inside <- function(path) if (!is.null(path)) file.path(folder, path)
   run <- if (length(case$runs) > 0) case$runs[[1]]
-  inputs <- lapply(run$inputs, function(value) helpers$exact_input(helpers$read_value(value, case$folder)))
+  inputs <- lapply(lapply(run$inputs, helpers$read_value, case$folder), helpers$exact_input)
   helpers$register_udfs(case)
   function() {
     if (startsWith(case$format, "tf-checkpoint")) {
       return(read_checkpoint(inside(case$path)))
     }
-    model <- read_model(inside(case$path), signature = run$signature, checkpoint = inside(case$checkpoint))
+    model <- read_model(
+      inside(case$path),
+      signature = run$signature, checkpoint = inside(case$checkpoint)
+    )
     utils::capture.output(print(model), type = "output")
     if (!is.null(run)) run_model(model, inputs, outputs = names(run$outputs))
   }
@@ -89,10 +95,11 @@ damage_case <- function(id, folder, files) {
 }
 
 check_case <- function(id) {
-  files <- grep("^(case[.]json|values/)", dir(file.path(corpus, id), recursive = TRUE), value = TRUE, invert = TRUE)
+  files <- dir(file.path(corpus, id), recursive = TRUE)
+  files <- files[!grepl("^(case[.]json|values/)", files)]
   folder <- tempfile()
   on.exit(unlink(folder, recursive = TRUE))
-  for (inner in unique(dirname(files))) dir.create(file.path(folder, inner), FALSE, recursive = TRUE)
+  lapply(file.path(folder, dirname(files)), dir.create, showWarnings = FALSE, recursive = TRUE)
   file.copy(file.path(corpus, id, files), file.path(folder, files), copy.mode = FALSE)
   job <- parallel::mcparallel(damage_case(id, folder, files))
   patience <- seconds_per_trial * (3 + trials * length(files))
@@ -107,7 +114,8 @@ try(read_model(raw(1)), silent = TRUE)
 invisible(compiler::enableJIT(0)) # Each fork would compile the same functions again.
 
 outcomes <- character()
-for (id in grep(argument(3, ""), dirname(dir(corpus, "^case[.]json$", recursive = TRUE)), value = TRUE)) {
+ids <- dirname(dir(corpus, "^case[.]json$", recursive = TRUE))
+for (id in grep(argument(3, ""), ids, value = TRUE)) {
   got <- check_case(id)
   fine <- got %in% c("result", "thaw_error")
   cat(sprintf("%s: %d of %d fine\n", id, sum(fine), length(got)))

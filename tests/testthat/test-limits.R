@@ -23,7 +23,7 @@ test_that("an option sets the limit on memory, which counts all that a call hold
   sums <- paste0("sum", 1:8)
   model <- text_model(
     text_input("x", NA), integers_node("axis", 0, dims = integer()),
-    unlist(Map(function(name, from) text_node(name, "Cumsum", c(from, "axis")), sums, c("x", sums[-8]))),
+    unlist(Map(text_node, sums, "Cumsum", lapply(c("x", sums[-8]), c, "axis"))),
     text_node("y", "ConcatV2", c(sums, "axis")), text_node("top", "Max", c("y", "axis"))
   )
   run <- function() run_model(model, list(x = numeric(1e6)), "top")$top
