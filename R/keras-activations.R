@@ -23,7 +23,9 @@ keras_activations <- function(is_keras3) {
   hard_silu <- function(x) x * graph_op("Relu6", x + 3) * (1 / 6)
   silu <- function(x) x * sigmoid(x)
   softmax <- function(x, axis = -1) softmax_along(x, python_axes(axis, rank_of(x)))
-  log_softmax <- function(x, axis = -1) softmax_along(x, python_axes(axis, rank_of(x)), "LogSoftmax")
+  log_softmax <- function(x, axis = -1) {
+    softmax_along(x, python_axes(axis, rank_of(x)), "LogSoftmax")
+  }
   list(
     celu = function(x, alpha = 1) alpha * graph_op("Elu", x / alpha),
     elu = keras_elu,
@@ -56,7 +58,6 @@ keras_activations <- function(is_keras3) {
     softsign = op("Softsign"),
     sparse_plus = function(x) choose_where(x < 1, graph_op("Relu", x + 1)^2 / 4, x),
     sparse_sigmoid = function(x) clip_to(0.5 * (x + 1), 0, 1),
-    sparsemax = keras_sparsemax,
     squareplus = function(x, b = 4) (x + sqrt(x^2 + b)) / 2,
     swish = silu,
     tanh = op("Tanh"),
@@ -115,14 +116,6 @@ keras_relu <- function(x, max_value = NULL, negative_slope = 0, threshold = 0) {
 
 keras_prelu <- function(x, layer) {
   graph_op("Relu", x) - layer_weight(layer, "alpha") * graph_op("Relu", -x)
-}
-
-# The threshold is the largest that any number of the top values would need.
-keras_sparsemax <- function(x) {
-  count <- last_size(x)
-  sorted <- graph_op("TopKV2", x, count)[[1]]
-  thresholds <- (graph_op("Cumsum", sorted, -1) - 1) / seq_len(count)
-  graph_op("Relu", x - reduce_axes("Max", thresholds, rank_of(x), keep = TRUE))
 }
 
 softmax_along <- function(x, axes, op = "Softmax") {

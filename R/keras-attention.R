@@ -38,7 +38,8 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
                                        sliding_window = NULL) {
   spread <- function(mask, axis) if (!is.null(mask)) graph_op("ExpandDims", mask_of(mask), axis)
   mask <- join_masks(list(
-    spread(query_mask, -1), spread(value_mask, -2), if (!identical(key_mask, value_mask)) spread(key_mask, -2),
+    spread(query_mask, -1), spread(value_mask, -2),
+    if (!identical(key_mask, value_mask)) spread(key_mask, -2),
     if (use_causal_mask) add_axis(step_distances(query, value) >= 0, 1),
     if (!is.null(sliding_window)) add_axis(abs(step_distances(query, value)) < sliding_window, 1),
     mask_of(if (!is.null(attention_mask)) as_value(nested_array(attention_mask)))
@@ -60,7 +61,10 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
   dropped <- keras_dropout(scores, layer, dropout, training = training)
   y <- einsum_of(list(dropped, heads[[3]]), labels[c("scores", "source")], labels$target)
   if (use_gate) y <- y * graph_op("Sigmoid", project_heads(query, "gate", layer))
-  c(with_mask(project_heads(y, "output", layer, 2), mask_of(query_mask)), if (return_attention_scores) scores)
+  c(
+    with_mask(project_heads(y, "output", layer, 2), mask_of(query_mask)),
+    if (return_attention_scores) scores
+  )
 }
 
 # An inner dense layer, which sums over the last `bound` axes of `x`.
@@ -100,7 +104,9 @@ keras_attention <- function(x, layer, mask = NULL, training = NA, return_attenti
 
 attention_scores <- function(query, key, layer, score_mode) {
   check_choice(score_mode, c("dot", "concat"))
-  scaled <- function(x, role = "scale") if (is.null(layer$weights[[role]])) x else x * layer_weight(layer, role)
+  scaled <- function(x, role = "scale") {
+    if (is.null(layer$weights[[role]])) x else x * layer_weight(layer, role)
+  }
   if (layer$class == "Attention" && score_mode == "dot") {
     return(scaled(graph_op("BatchMatMulV2", query, key, adj_y = TRUE)))
   }

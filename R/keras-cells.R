@@ -1,5 +1,5 @@
-# One step of each recurrent layer. A cell gets its input `x`, its last output `h` after any dropout,
-# and its `states`. It gives the next states, the first of which is its output.
+# One step of each recurrent layer. A cell gets its input `x`, its last output `h` after any
+# dropout, and its `states`. It gives the next states, the first of which is its output.
 
 cell_kinds <- function() {
   cell <- function(build) {
@@ -55,7 +55,8 @@ keras_lstm_cell <- function(x, h, states, layer, units, activation = "tanh",
 }
 
 # The gates are input, forget, candidate and output.
-lstm_states <- function(gates, memory, layer, activation = "tanh", recurrent_activation = "sigmoid") {
+lstm_states <- function(gates, memory, layer, activation = "tanh",
+                        recurrent_activation = "sigmoid") {
   open <- function(place) activate(gates[[place]], recurrent_activation, layer)
   memory <- open(2) * memory + open(1) * activate(gates[[3]], activation, layer)
   list(open(4) * activate(memory, activation, layer), memory)
@@ -65,7 +66,9 @@ keras_conv_lstm_cell <- function(x, h, states, layer, filters, kernel_size, stri
                                  padding = "valid", data_format = "channels_last",
                                  dilation_rate = 1, activation = "tanh",
                                  recurrent_activation = "sigmoid", use_bias = TRUE) {
-  kernel <- function(role, x) convolution_kernel(layer, role, c(kernel_size, last_size(x), 4 * filters))
+  kernel <- function(role, x) {
+    convolution_kernel(layer, role, c(kernel_size, last_size(x), 4 * filters))
+  }
   from_input <- with_channels_last(x, data_format, function(x) {
     y <- convolve_with(x, kernel("kernel", x), strides, padding, dilation_rate)
     plus_bias(y, layer_weight(layer, "bias", 4 * filters))
@@ -73,7 +76,9 @@ keras_conv_lstm_cell <- function(x, h, states, layer, filters, kernel_size, stri
   from_state <- with_channels_last(h, data_format, function(h) {
     convolve_with(h, kernel("recurrent_kernel", h), padding = "same")
   })
-  gates <- split_evenly(from_input + from_state, 4, if (is_channels_first(data_format)) 2 else rank_of(x))
+  gates <- split_evenly(
+    from_input + from_state, 4, if (is_channels_first(data_format)) 2 else rank_of(x)
+  )
   lstm_states(gates, states[[2]], layer, activation, recurrent_activation)
 }
 
@@ -98,9 +103,12 @@ gru_state <- function(x, h, state, weights, layer, activation = "tanh",
     kernels <- graph_op("SplitV", weights$recurrent, c(2, 1) * last_size(h), 1, num_split = 2)
     from_state <- split_evenly(times_matrix(h, kernels[[1]]), 2)
   }
-  open <- function(place) activate(from_input[[place]] + from_state[[place]], recurrent_activation, layer)
+  open <- function(place) {
+    activate(from_input[[place]] + from_state[[place]], recurrent_activation, layer)
+  }
   update <- open(1)
-  recalled <- if (reset_after) open(2) * from_state[[3]] else times_matrix(open(2) * h, kernels[[2]])
+  reset <- open(2)
+  recalled <- if (reset_after) reset * from_state[[3]] else times_matrix(reset * h, kernels[[2]])
   update * state + (1 - update) * activate(from_input[[3]] + recalled, activation, layer)
 }
 
@@ -112,7 +120,10 @@ cudnn_weights <- function(layer, x, units, gates) {
       move_axis(reshape_to(block, rev(block$shape)), 1, 2)
     }))
   }
-  c(lapply(weights[c("kernel", "recurrent")], by_gate), bias = reshape_to(weights$bias, c(2, gates * units)))
+  c(
+    lapply(weights[c("kernel", "recurrent")], by_gate),
+    bias = reshape_to(weights$bias, c(2, gates * units))
+  )
 }
 
 keras_cudnn_lstm_cell <- function(x, h, states, layer, units) {

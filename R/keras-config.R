@@ -130,20 +130,25 @@ flatten_layers <- function(layer) {
 listed_layers <- function(entries, parent, attribute) {
   layers <- lapply(entries, new_keras_layer, parent)
   classes <- vapply(layers, function(layer) if (layer$is_operation) "" else layer$class, "")
-  groups <- snake_case(replace(classes, classes == "Model", "Functional"))
+  python_names <- c(Model = "Functional", GroupQueryAttention = "GroupedQueryAttention")
+  groups <- snake_case(ifelse(classes %in% names(python_names), python_names[classes], classes))
   counts <- stats::ave(seq_along(groups), groups, FUN = seq_along) - 1
-  rlang::set_names(layers, paste0(attribute, "/", groups, ifelse(counts > 0, paste0("_", counts), "")))
+  rlang::set_names(
+    layers, paste0(attribute, "/", groups, ifelse(counts > 0, paste0("_", counts), ""))
+  )
 }
 
 snake_case <- function(name) {
   tolower(gsub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name, perl = TRUE))
 }
 
-# Calls ---------------------------------------------------------------------------------------------
+# Calls --------------------------------------------------------------------------------------------
 
 # Counts from 0, as the file does.
 keras_reference <- function(item) {
-  structure(list(layer = item[[1]], call = item[[2]], output = item[[3]]), class = "keras_reference")
+  structure(
+    list(layer = item[[1]], call = item[[2]], output = item[[3]]), class = "keras_reference"
+  )
 }
 
 is_keras_reference <- function(x) inherits(x, "keras_reference")

@@ -35,7 +35,7 @@ call_keras_callback <- function(callback, inputs, name, state) {
   # A user function is written with its state as attributes, which variables and tensors cannot be.
   run <- function(inputs, name, state) {
     current_udf$state <- Filter(function(x) is.atomic(x) && length(x) > 0 && !anyNA(x), state)
-    callback$run(inputs, name, state)
+    forceAndCall(3, callback$run, inputs, name, state)
   }
   call_callback(run, list(op = callback$op, name = name, state = state, inputs = unname(inputs)))
 }
@@ -64,7 +64,7 @@ abort_missing_layers <- function(ops, missing) {
   abort_thaw("unsupported", c(
     "This run needs code that thaw does not have: {toString(printable(ops))}.",
     x = "It is used by {cli::qty(layers)}layer{?s} {.code {layers}}.",
-    i = if ("Lambda" %in% ops) "A Lambda layer's Python code is never run. Tell them apart by {.arg name}.",
+    i = if ("Lambda" %in% ops) "A Lambda's code is never run. {.arg name} tells them apart.",
     i = "Write what it computes in R, like this, and then read the model again:",
     " " = "{example}",
     i = "{.code state} has the layer's config, and {.code state$weights} its weights."

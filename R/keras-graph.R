@@ -1,9 +1,10 @@
-# Walks a model's layers. A graph value that leaves a layer holds its Keras mask, if any, as `$mask`.
+# Walks a model's layers. A value that leaves a layer holds its Keras mask, if any, as `$mask`.
 
 model_kinds <- function() {
   model_kind <- function(build) {
     keras_kind(
-      build, masks = "own", children = function(layer) listed_layers(layer$config$layers, layer, "layers"),
+      build, masks = "own",
+      children = function(layer) listed_layers(layer$config$layers, layer, "layers"),
       ignores = c("layers", "input_layers", "output_layers", "build_input_shape")
     )
   }
@@ -25,7 +26,9 @@ call_layer <- function(layer, args, kwargs, training) {
     list(stand_in(op, inputs))
   } else {
     tryCatch(layer_outputs(layer, args, kwargs, training), thaw_keras_missing = function(missing) {
-      if (is.na(import$missing[layer$path])) import$missing[[layer$path]] <- custom_op_name(missing$op)
+      if (is.na(import$missing[layer$path])) {
+        import$missing[[layer$path]] <- custom_op_name(missing$op)
+      }
       list(stand_in(missing$op, inputs))
     })
   }
@@ -81,7 +84,7 @@ list_layer_outputs <- function(layer, outputs) {
   import$listed[[length(import$listed) + 1]] <- outputs
 }
 
-# Models --------------------------------------------------------------------------------------------
+# Models -------------------------------------------------------------------------------------------
 
 is_input_layer <- function(layer) layer$class == "InputLayer"
 
@@ -187,16 +190,18 @@ resolve_references <- function(x, find) {
 }
 
 abort_unconnected <- function(name) {
-  abort_thaw("format", "Layer {.code {printable(name)}} is missing, or is not connected to the inputs.")
+  abort_thaw(
+    "format", "Layer {.code {printable(name)}} is missing, or is not connected to the inputs."
+  )
 }
 
 abort_too_few_outputs <- function(layer, needed) {
   kind <- if (is.null(layer$callback)) "format" else "udf"
-  problem <- "The model uses output {needed} of layer {.code {printable(layer$path)}}, which gives fewer."
+  problem <- "Layer {.code {printable(layer$path)}} must give at least {needed} outputs."
   abort_thaw(kind, problem, layer = layer$path)
 }
 
-# The model's own inputs ----------------------------------------------------------------------------
+# The model's own inputs ---------------------------------------------------------------------------
 
 input_layer_shape <- function(layer) {
   simplify_json(layer$config[["batch_shape"]] %||% layer$config[["batch_input_shape"]])
@@ -234,7 +239,9 @@ keras_inputs <- function(model) {
 
 # Without an input layer, the first layer says, or the first inside it.
 first_input_shape <- function(layer) {
-  inner <- if (layer$class %in% keras_model_classes && length(layer$children) > 0) layer$children[[1]]
+  inner <- if (
+    layer$class %in% keras_model_classes && length(layer$children) > 0
+  ) layer$children[[1]]
   input_layer_shape(layer) %||% if (!is.null(inner)) first_input_shape(inner)
 }
 

@@ -69,11 +69,21 @@ abort_hdf5_link <- function(name) {
 }
 
 read_hdf5_attributes <- function(group) {
+  not_ascii <- function(error) {
+    if (grepl("encoding mask", conditionMessage(error), fixed = TRUE)) {
+      abort_thaw("format", c(
+        "It has a layer whose name is not ASCII, which {.pkg hdf5r} can't read.",
+        i = "Save the model as a {.file .keras} file, or rename the layer."
+      ))
+    }
+  }
   names <- grep(hdf5_text_attributes, hdf5r::h5attr_names(group), value = TRUE)
   lapply(rlang::set_names(names), function(name) {
     attribute <- group$attr_open(name)
     on.exit(attribute$close())
-    text <- if (attribute$get_info()$data_size > 0) as.character(attribute$read()) else character()
+    is_empty <- attribute$get_info()$data_size == 0
+    text <- if (is_empty) character() else withCallingHandlers(attribute$read(), error = not_ascii)
+    text <- as.character(text)
     Encoding(text) <- "UTF-8"
     text
   })

@@ -53,7 +53,7 @@ choose_keras_kind <- function(layer, entry) {
   }
   is_graphless <- layer$class %in% keras_model_classes && !is_model_entry(entry)
   if (is.null(layer$callback) && !is_foreign && !is_graphless) {
-    layer$kind <- if (layer$is_operation) operation_kind(operation) else keras_kinds()[[layer$class]]
+    layer$kind <- if (is.null(operation)) keras_kinds()[[layer$class]] else op_kind(operation)
   }
 }
 
@@ -68,13 +68,15 @@ check_keras_settings <- function(layer) {
 check_honoured <- function(layer, given, ignored, what) {
   is_used <- vapply(given, function(value) length(value) > 0 && !isFALSE(value), NA)
   unknown <- setdiff(names(given)[is_used], c(names(formals(layer$kind$build)), ignored))
-  if (length(unknown) > 0 && !identical(ignored, "*")) refuse_setting(layer, unknown[[1]], what = what)
+  if (length(unknown) > 0 && !identical(ignored, "*")) {
+    refuse_setting(layer, unknown[[1]], what = what)
+  }
 }
 
 refuse_setting <- function(layer, name, value = NULL, what = "setting") {
   shown <- paste(c(name, if (!is.null(value)) toString(value)), collapse = " = ")
   abort_thaw("unsupported", c(
-    "Layer {.code {printable(layer$path)}} has the {what} {.code {printable(shown)}}, which thaw does not support.",
+    "Layer {.code {printable(layer$path)}} has an unsupported {what}: {.code {printable(shown)}}.",
     i = "Supply {.val {printable(layer$ops[[1]])}} with {.fn register_udf_deserialize_callback}.",
     i = "Or, in Python, write a SavedModel with {.code model.export()}, and read that."
   ), layer = layer$path, setting = name)
@@ -83,9 +85,10 @@ refuse_setting <- function(layer, name, value = NULL, what = "setting") {
 # Half-width policies are computed in float32.
 layer_dtype <- function(layer) {
   policy <- layer$config[["dtype"]]
-  if (is.list(policy)) policy <- policy[["config"]][["name"]] %||% policy[["config"]][["mode"]] %||% "map"
-  if (is.list(layer$config[["dtype"]]) && !grepl("^(mixed_)?b?float(16|32|64)$|^u?int(32|64)$", policy)) {
-    refuse_setting(layer, "dtype", policy)
+  if (is.list(policy)) {
+    policy <- policy[["config"]][["name"]] %||% policy[["class_name"]]
+    is_plain <- grepl("^(mixed_)?b?float(16|32|64)$|^u?int(32|64)$", policy)
+    if (!is_plain) refuse_setting(layer, "dtype", policy)
   }
   if (identical(policy, "float64")) "float64" else "float32"
 }
@@ -118,14 +121,14 @@ cast_inputs <- function(x, dtype, takes_integers = FALSE) {
   with_mask(cast_value(x, dtype), x$mask)
 }
 
-# Says which layer could not be built. The settings and the weights are the file's, so it is at fault.
+# Says which layer could not be built. Its settings and weights are the file's, so that is at fault.
 with_layer_errors <- function(layer, code) {
   rlang::try_fetch(code, error = function(error) {
     if (inherits(error, paste0("thaw_", c("format", "limit", "unsupported", "udf"), "_error"))) {
       return(rlang::zap())
     }
     abort_thaw("format", c(
-      "Layer {.code {printable(layer$path)}} ({printable(layer$class)}) does not fit its inputs or weights.",
+      "Layer {.code {printable(layer$path)}} does not fit its inputs or weights.",
       x = "{printable(gsub('\n', ' ', conditionMessage(error)))}"
     ), layer = layer$path)
   })

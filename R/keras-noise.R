@@ -7,7 +7,9 @@ noise_kinds <- function() {
     "Hue", "Saturation", "Sharpness", "ColorJitter", "Grayscale", "Erasing", "GaussianBlur"
   )
   c(
-    kinds_named(paste0("SpatialDropout", 1:3, "D"), kind(keras_spatial_dropout, ignores = "noise_shape")),
+    kinds_named(
+      paste0("SpatialDropout", 1:3, "D"), kind(keras_spatial_dropout, ignores = "noise_shape")
+    ),
     kinds_named(paste0("Random", augmentations), kind(keras_augmentation, ignores = "*")),
     list(
       AlphaDropout = kind(keras_alpha_dropout),

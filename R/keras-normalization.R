@@ -29,7 +29,10 @@ normalization_kinds <- function() {
 
 moments_along <- function(x, axes) {
   mean <- reduce_axes("Mean", x, axes, keep = TRUE)
-  list(mean = mean, variance = reduce_axes("Mean", graph_op("SquaredDifference", x, mean), axes, keep = TRUE))
+  list(
+    mean = mean,
+    variance = reduce_axes("Mean", graph_op("SquaredDifference", x, mean), axes, keep = TRUE)
+  )
 }
 
 # `gamma` and `beta` may be NULL.
@@ -40,7 +43,9 @@ standardize <- function(x, moments, epsilon, gamma, beta) {
 }
 
 # Gives a function from a role to that weight, shaped for `axes` of `x`.
-weights_along <- function(layer, x, axes) function(role) along_axes(layer_weight(layer, role), x, axes)
+weights_along <- function(layer, x, axes) {
+  function(role) along_axes(layer_weight(layer, role), x, axes)
+}
 
 keras_batch_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,
                                       scale = TRUE, mask = NULL, training = NA) {
@@ -73,11 +78,15 @@ keras_rms_normalization <- function(x, layer, axis = -1, epsilon = 1e-6) {
 
 keras_group_normalization <- function(x, layer, groups = 32, axis = -1, epsilon = 1e-3,
                                       center = TRUE, scale = TRUE, mask = NULL) {
-  if (!is.null(mask) && !layer$import$is_keras3) refuse_setting(layer, "mask", what = "call argument")
+  if (!is.null(mask) && !layer$import$is_keras3) {
+    refuse_setting(layer, "mask", what = "call argument")
+  }
   axis <- python_axes(axis, rank_of(x))
   sizes <- sizes_of(x)
   if (groups == -1) groups <- sizes[[axis]]
-  grouped <- reshape_to(x, append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1))
+  grouped <- reshape_to(
+    x, append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1)
+  )
   weight <- weights_along(layer, grouped, axis + 0:1)
   moments <- moments_along(grouped, seq_len(rank_of(grouped))[-c(1, axis)])
   reshape_to(standardize(grouped, moments, epsilon, weight("gamma"), weight("beta")), sizes)

@@ -11,7 +11,8 @@ operation_name <- function(layer, entry) {
   }
   module <- entry[["module"]]
   is_operation <- if (is.null(module)) {
-    !is.null(entry[["inbound_nodes"]]) && !"trainable" %in% names(layer$config) && !is_input_layer(layer)
+    !is.null(entry[["inbound_nodes"]]) && !"trainable" %in% names(layer$config) &&
+      !is_input_layer(layer)
   } else {
     grepl("^keras[.](src[.])?ops", module)
   }
@@ -29,12 +30,12 @@ operand_names <- function(names) {
   aliases <- c(
     x1 = "x", x2 = "y", b = "y", newshape = "shape", axes = "perm", keep_dims = "keepdims",
     x_min = "clip_value_min", x_max = "clip_value_max", slice_spec = "key", pad_width = "paddings",
-    repeats = "repeats", num_classes = "depth"
+    num_classes = "depth"
   )
   unname(ifelse(names %in% names(aliases), aliases[names], names))
 }
 
-operation_kind <- function(name) {
+op_kind <- function(name) {
   name <- sub("^(compat[.]v1[.])?((ops|math|nn|linalg|__operators__)[.])?(reduce_)?", "", name)
   build <- keras_operations()[[name]]
   if (!is.null(build)) keras_kind(build)
@@ -44,8 +45,7 @@ keras_operations <- function() {
   unary <- c(
     abs = "Abs", absolute = "Abs", negative = "Neg", square = "Square", sign = "Sign",
     logical_not = "LogicalNot", stop_gradient = "StopGradient", identity = "Identity",
-    copy = "Identity", convert_to_tensor = "Identity", zeros_like = "ZerosLike",
-    ones_like = "OnesLike", shape = "Shape", isnan = "IsNan", is_nan = "IsNan"
+    copy = "Identity", convert_to_tensor = "Identity", isnan = "IsNan", is_nan = "IsNan"
   )
   on_floats <- c(
     math_ops, ceil = "Ceil", log = "Log", rsqrt = "Rsqrt", erf = "Erf", reciprocal = "Reciprocal",
@@ -79,7 +79,9 @@ keras_operations <- function() {
   )
 }
 
-reduced_axes <- function(x, axis) if (is.null(axis)) seq_len(rank_of(x)) else python_axes(axis, rank_of(x))
+reduced_axes <- function(x, axis) {
+  if (is.null(axis)) seq_len(rank_of(x)) else python_axes(axis, rank_of(x))
+}
 
 # Operands of one dtype: the widest float if there is one, or if a constant has a fraction's form.
 promote_operands <- function(...) {
@@ -115,18 +117,26 @@ numeric_operations <- function() {
       if (is.null(axis) && layer$import$is_keras3) x <- graph_op("Reshape", x, -1)
       graph_op("Cumsum", x, axis %||% 0)
     },
-    einsum = function(..., subscripts) graph_op("Einsum", promote_operands(...), equation = subscripts),
-    l2_normalize = function(x, axis = NULL, epsilon = 1e-12) l2_normalize(x, reduced_axes(x, axis), epsilon),
+    einsum = function(..., subscripts) {
+      graph_op("Einsum", promote_operands(...), equation = subscripts)
+    },
+    l2_normalize = function(x, axis = NULL, epsilon = 1e-12) {
+      l2_normalize(x, reduced_axes(x, axis), epsilon)
+    },
     matmul = function(x, y, transpose_a = FALSE, transpose_b = FALSE) {
       graph_op("BatchMatMulV2", promote_operands(x, y), adj_x = transpose_a, adj_y = transpose_b)
     },
     one_hot = function(x, depth, axis = -1, dtype = "float32") {
-      graph_op("OneHot", cast_value(x, "int32"), depth, as_value(1, dtype), as_value(0, dtype), axis = axis)
+      graph_op(
+        "OneHot", cast_value(x, "int32"), depth, as_value(1, dtype), as_value(0, dtype), axis = axis
+      )
     },
     std = function(x, axis = NULL, keepdims = FALSE) sqrt(variance(x, axis, keepdims)),
     var = variance,
     variance = variance,
-    where = function(condition, x, y) graph_op("SelectV2", mask_of(condition), promote_operands(x, y)),
+    where = function(condition, x, y) {
+      graph_op("SelectV2", mask_of(condition), promote_operands(x, y))
+    },
     TensorFlowOpLayer = keras_tensorflow_op
   )
 }
@@ -136,7 +146,9 @@ shape_operations <- function() {
   as_sizes <- function(sizes) if (is_value(sizes)) sizes else sizes_vector(as.list(sizes))
   operands <- function(x) do.call(promote_operands, if (is_value(x)) list(x) else x)
   concat <- function(x, axis = 0) concat_along(operands(x), axis + 1)
-  take <- function(x, indices, axis = 0) graph_op("GatherV2", nested_array(x), nested_array(indices), axis)
+  gather <- function(x, indices, batch_dims = 0, axis = batch_dims) {
+    graph_op("GatherV2", nested_array(x), nested_array(indices), axis, batch_dims = batch_dims)
+  }
   flip <- function(x, axis = NULL) graph_op("ReverseV2", x, axes_vector(reduced_axes(x, axis)))
   index <- function(x, key = NULL) python_index(x, key)
   list(
@@ -145,10 +157,11 @@ shape_operations <- function() {
     concatenate = concat,
     expand_dims = function(x, axis) graph_op("ExpandDims", x, unlist(axis)),
     flip = flip,
-    gather = take,
+    gather = gather,
     get_item = index,
     getitem = index,
-    pad = function(x, paddings, layer, mode = "constant") {
+    ones_like = function(x, dtype = x$dtype) filled_with(TRUE, sizes_of(x), dtype),
+    pad = function(x, paddings, mode = "constant") {
       if (toupper(mode) == "CONSTANT") {
         graph_op("Pad", x, nested_array(paddings))
       } else {
@@ -156,8 +169,11 @@ shape_operations <- function() {
       }
     },
     `repeat` = function(x, repeats, axis) repeat_along(x, python_axes(axis, rank_of(x)), repeats),
-    reshape = function(x, shape) if (is.list(shape)) reshape_to(x, shape) else graph_op("Reshape", x, shape),
+    reshape = function(x, shape) {
+      if (is.list(shape)) reshape_to(x, shape) else graph_op("Reshape", x, shape)
+    },
     reverse = flip,
+    shape = function(x, out_type = "int32") graph_op("Shape", x, out_type = out_type),
     split = keras_split,
     squeeze = function(x, axis = NULL) graph_op("Squeeze", x, squeeze_dims = unlist(axis)),
     stack = function(x, axis = 0) graph_op("Pack", operands(x), axis = axis),
@@ -171,7 +187,8 @@ shape_operations <- function() {
     },
     unstack = function(x, num = NULL, axis = 0) {
       graph_op("Unpack", x, num = num %||% x$shape[[python_axes(axis, rank_of(x))]], axis = axis)
-    }
+    },
+    zeros_like = function(x, dtype = x$dtype) filled_with(FALSE, sizes_of(x), dtype)
   )
 }
 
@@ -207,7 +224,10 @@ node_attribute <- function(value, name, layer) {
     f = ,
     i = as.double(items),
     s = rawToChar(jsonlite::base64_dec(items)),
-    type = c(DT_FLOAT = "float32", DT_DOUBLE = "float64", DT_INT32 = "int32", DT_INT64 = "int64", DT_BOOL = "bool")[[items]],
+    type = c(
+      DT_FLOAT = "float32", DT_DOUBLE = "float64", DT_INT32 = "int32", DT_INT64 = "int64",
+      DT_BOOL = "bool"
+    )[[items]],
     refuse_setting(layer, name)
   )
 }

@@ -8,10 +8,15 @@ rnn_entries <- c(
 
 recurrent_kinds <- function() {
   rnn <- function(children) {
-    keras_kind(keras_rnn, masks = "own", children = children, ignores = c("cell", "unroll", "use_cudnn", "enable_caching_device"))
+    keras_kind(
+      keras_rnn, masks = "own", children = children,
+      ignores = c("cell", "unroll", "use_cudnn", "enable_caching_device")
+    )
   }
   wrapper <- function(build, children) {
-    keras_kind(build, masks = "own", takes_integers = TRUE, ignores = "backward_layer", children = children)
+    keras_kind(
+      build, masks = "own", takes_integers = TRUE, ignores = "backward_layer", children = children
+    )
   }
   built_in <- c("SimpleRNN", "LSTM", "GRU", "CuDNNLSTM", "CuDNNGRU", paste0("ConvLSTM", 1:3, "D"))
   c(
@@ -45,7 +50,8 @@ both_directions <- function(layer) {
     backward <- forward
     backward$config$go_backwards <- !isTRUE(forward$config[["go_backwards"]])
   }
-  Map(list(forward_layer = forward, backward_layer = backward), c("forward", "backward"), f = function(entry, side) {
+  entries <- list(forward_layer = forward, backward_layer = backward)
+  Map(entries, c("forward", "backward"), f = function(entry, side) {
     entry$config$zero_output_for_mask <- isTRUE(entry$config[["return_sequences"]])
     new_keras_layer(entry, layer, paste0(layer$path, "/", side))
   })
@@ -80,7 +86,9 @@ reverse_steps <- function(x) graph_op("ReverseV2", x, axes_vector(2))
 # A cell's state has a size that only its code knows, so a custom one is supplied with its RNN.
 stacked_cells <- function(cell) {
   if (is.null(cell$kind)) signal_missing("RNN")
-  if (cell$class == "StackedRNNCells") unlist(lapply(unname(cell$children), stacked_cells)) else list(cell)
+  if (cell$class == "StackedRNNCells") unlist(
+    lapply(unname(cell$children), stacked_cells)
+  ) else list(cell)
 }
 
 # For each cell, a list of its states. The first is also its output.
@@ -92,7 +100,7 @@ zero_states <- function(cells, x) {
   })
 }
 
-# For each cell, the factors for its `input` and for its `recurrent` input, which last for all steps.
+# For each cell, the factors for its `input` and its `recurrent` input, which last for all steps.
 cell_dropouts <- function(cells, x, zeros) {
   outputs <- lapply(zeros, `[[`, 1)
   inputs <- c(filled_with(0, sizes_of(x)[-2], x$dtype), utils::head(outputs, -1))
@@ -139,7 +147,7 @@ run_cells <- function(loop, dropouts) {
   c(scan$output %||% last, scan$state[seq_along(places)])
 }
 
-# Wrappers ------------------------------------------------------------------------------------------
+# Wrappers -----------------------------------------------------------------------------------------
 
 keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, training = NA,
                                 merge_mode = NULL) {
@@ -162,7 +170,9 @@ keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, tra
     none = list(forward, backward),
     refuse_setting(layer, "merge_mode", merge_mode)
   )
-  c(lapply(as_values(outputs), with_mask, if (is_sequence) mask), results[[1]][-1], results[[2]][-1])
+  c(
+    lapply(as_values(outputs), with_mask, if (is_sequence) mask), results[[1]][-1], results[[2]][-1]
+  )
 }
 
 # The steps go through the inner layer as so many more examples.

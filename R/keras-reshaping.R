@@ -26,7 +26,9 @@ keras_reshape <- function(x, target_shape) {
   sizes <- as.list(target_shape)
   free <- which(is.na(target_shape) | target_shape < 0)
   if (length(free) == 1) {
-    sizes[[free]] <- Reduce(`*`, sizes_of(x, seq_len(rank_of(x))[-1]), 1) %/% prod(target_shape[-free])
+    sizes[[free]] <- Reduce(
+      `*`, sizes_of(x, seq_len(rank_of(x))[-1]), 1
+    ) %/% prod(target_shape[-free])
   }
   reshape_to(x, c(sizes_of(x, 1), sizes))
 }
@@ -59,7 +61,9 @@ keras_center_crop <- function(x, layer, height, width, data_format = "channels_l
     }
     starts <- Map(function(size, kept) (size - kept) %/% 2, sizes_of(x, 2:3), c(height, width))
     sizes <- c(-1, height, width, -1)
-    with_known_sizes(graph_op("Slice", x, sizes_vector(c(0, starts, 0)), sizes), c(sizes[1:3], sizes_of(x, 4)))
+    with_known_sizes(
+      graph_op("Slice", x, sizes_vector(c(0, starts, 0)), sizes), c(sizes[1:3], sizes_of(x, 4))
+    )
   })
 }
 
@@ -85,7 +89,9 @@ keras_resizing <- function(x, layer, height, width, interpolation = "bilinear", 
 
 # As `tf.image.resize()`.
 resize_images <- function(x, sizes, interpolation, layer, antialias = FALSE) {
-  ops <- c(nearest = "ResizeNearestNeighbor", bilinear = "ResizeBilinear", bicubic = "ResizeBicubic")
+  ops <- c(
+    nearest = "ResizeNearestNeighbor", bilinear = "ResizeBilinear", bicubic = "ResizeBicubic"
+  )
   kernels <- c(
     if (antialias) c(bilinear = "triangle", bicubic = "keyscubic"),
     rlang::set_names(c("lanczos3", "lanczos5", "gaussian", "mitchellcubic"))
@@ -94,7 +100,9 @@ resize_images <- function(x, sizes, interpolation, layer, antialias = FALSE) {
   y <- if (interpolation %in% names(kernels)) {
     scale <- as_float(as_value(size)) / as_float(as_value(sizes_vector(sizes_of(x, 2:3))))
     kernel <- kernels[[interpolation]]
-    graph_op("ScaleAndTranslate", x, size, scale, c(0, 0), kernel_type = kernel, antialias = antialias)
+    graph_op(
+      "ScaleAndTranslate", x, size, scale, c(0, 0), kernel_type = kernel, antialias = antialias
+    )
   } else if (interpolation %in% names(ops)) {
     graph_op(ops[[interpolation]], x, size, half_pixel_centers = TRUE)
   } else if (interpolation == "area") {
@@ -120,6 +128,7 @@ python_index <- function(x, key) {
     "StridedSlice", x,
     part("start", identity, 0), part("stop", function(i) i + 1, 0), part("step", function(i) 1, 1),
     begin_mask = bits(lacks("start")), end_mask = bits(lacks("stop")),
-    ellipsis_mask = bits(is.character), new_axis_mask = bits(is.null), shrink_axis_mask = bits(is_index)
+    ellipsis_mask = bits(is.character), new_axis_mask = bits(is.null),
+    shrink_axis_mask = bits(is_index)
   )
 }

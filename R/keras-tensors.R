@@ -26,14 +26,18 @@ last_size <- function(x) x$shape[[rank_of(x)]]
 # From Python's axes, which may count from the end.
 python_axes <- function(axes, rank) {
   axes <- as.integer(unlist(axes))
-  if (any(axes < -rank | axes >= rank)) abort_thaw("shape", "Rank {rank} has no axis {toString(axes)}.")
+  if (any(axes < -rank | axes >= rank)) {
+    abort_thaw("shape", "Rank {rank} has no axis {toString(axes)}.")
+  }
   axes %% rank + 1L
 }
 
 axes_vector <- function(axes) array(as.integer(axes) - 1L, length(axes))
 
 size_of <- function(x, axis) {
-  if (is.na(x$shape[[axis]])) graph_op("GatherV2", graph_op("Shape", x), axis - 1, 0) else x$shape[[axis]]
+  if (is.na(x$shape[[axis]])) graph_op(
+    "GatherV2", graph_op("Shape", x), axis - 1, 0
+  ) else x$shape[[axis]]
 }
 
 sizes_of <- function(x, axes = seq_len(rank_of(x))) lapply(axes, size_of, x = x)
@@ -53,7 +57,9 @@ with_known_sizes <- function(x, sizes) {
   if (is_news) graph_op("EnsureShape", x, shape = unname(known)) else x
 }
 
-reshape_to <- function(x, sizes) with_known_sizes(graph_op("Reshape", x, sizes_vector(sizes)), sizes)
+reshape_to <- function(x, sizes) {
+  with_known_sizes(graph_op("Reshape", x, sizes_vector(sizes)), sizes)
+}
 
 filled_with <- function(value, sizes, dtype) {
   with_known_sizes(graph_op("Fill", sizes_vector(sizes), graph_constant(value, dtype)), sizes)
@@ -65,13 +71,17 @@ add_last_axis <- function(x) graph_op("ExpandDims", x, -1)
 
 squeeze_axes <- function(x, axes) graph_op("Squeeze", x, squeeze_dims = axes - 1)
 
-reduce_axes <- function(op, x, axes, keep = FALSE) graph_op(op, x, axes_vector(axes), keep_dims = keep)
+reduce_axes <- function(op, x, axes, keep = FALSE) {
+  graph_op(op, x, axes_vector(axes), keep_dims = keep)
+}
 
 concat_along <- function(values, axis) {
   if (length(values) == 1) values[[1]] else graph_op("ConcatV2", unname(values), axis - 1)
 }
 
-split_evenly <- function(x, count, axis = rank_of(x)) graph_op("Split", axis - 1, x, num_split = count)
+split_evenly <- function(x, count, axis = rank_of(x)) {
+  graph_op("Split", axis - 1, x, num_split = count)
+}
 
 choose_where <- function(condition, yes, no) graph_op("SelectV2", condition, yes, no)
 

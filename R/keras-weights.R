@@ -22,10 +22,14 @@ locate_keras_weights <- function(tree, archive) {
   }))
   absent <- names(paths)[!paths %in% names(archive$arrays)]
   if (length(absent) > 0) {
-    abort_thaw("format", "The weight {.code {printable(absent[[1]])}} is missing, or is not numbers.")
+    abort_thaw(
+      "format", "The weight {.code {printable(absent[[1]])}} is missing, or is not numbers."
+    )
   }
   twice <- names(paths)[duplicated(names(paths))]
-  if (length(twice) > 0) abort_thaw("format", "Two weights are named {.code {printable(twice[[1]])}}.")
+  if (length(twice) > 0) {
+    abort_thaw("format", "Two weights are named {.code {printable(twice[[1]])}}.")
+  }
   paths
 }
 
@@ -40,13 +44,13 @@ check_weight_count <- function(layer, needed, found) {
   }
 }
 
-# The layout of `.keras` and `.weights.h5` -----------------------------------------------------------
+# The layout of `.keras` and `.weights.h5` ---------------------------------------------------------
 
 # The paths in each group's `vars`, in order, by the name that Keras 3 gives the group.
 numbered_datasets <- function(paths) {
   plain <- gsub("\\", "/", as.character(paths), fixed = TRUE)
   plain <- gsub("/_layer_checkpoint_dependencies/", "/layers/", plain, fixed = TRUE)
-  plain <- gsub("/_(query|key|value|output)_dense/", "/\\1_dense/", plain)
+  plain <- gsub("/_(query|key|gate|value|output)_dense/", "/\\1_dense/", plain)
   kept <- which(grepl("/vars/[0-9]+$", plain) & !grepl("seed_generator/", plain, fixed = TRUE))
   kept <- kept[order(as.double(basename(plain[kept])))]
   groups <- sub("vars/[0-9]+$", "", plain[kept])
@@ -68,10 +72,13 @@ locate_in_groups <- function(layer, group, numbered) {
   paths <- as.character(unlist(numbered[paste0(own, unique(inner), recycle0 = TRUE)]))
   check_weight_count(layer, length(roles), length(paths))
   layer$datasets <- stats::setNames(paths, roles)
-  Map(locate_in_groups, layer$children, paste0(own, names(layer$children), recycle0 = TRUE), list(numbered))
+  Map(
+    locate_in_groups, layer$children, paste0(own, names(layer$children), recycle0 = TRUE),
+    list(numbered)
+  )
 }
 
-# The layout of `.h5` --------------------------------------------------------------------------------
+# The layout of `.h5` ------------------------------------------------------------------------------
 
 # The paths for each top-level layer. Weights that were saved apart may have other names for their
 # layers, and then go by order, as in Keras.
@@ -84,9 +91,11 @@ match_listing <- function(layers, listing) {
   inside <- lapply(layers, flatten_layers)
   has <- function(test) vapply(inside, function(all) any(vapply(all, test, NA)), NA)
   weighted <- has(function(layer) length(weight_roles(layer)) > 0)
-  if (sum(weighted) < length(listing)) weighted <- weighted | has(function(layer) is.null(layer$kind))
+  if (sum(weighted) < length(listing)) {
+    weighted <- weighted | has(function(layer) is.null(layer$kind))
+  }
   if (sum(weighted) != length(listing)) {
-    problem <- "The model has {sum(weighted)} layer{?s} with weights, but the file has {length(listing)}."
+    problem <- "It has weights for {length(listing)} layer{?s}; the model has {sum(weighted)}."
     abort_thaw("format", c(problem, i = "The weights may be another model's."))
   }
   replace(vector("list", length(layers)), weighted, listing)
@@ -125,7 +134,7 @@ short_weight_names <- function(paths, layer) {
   make.unique(vapply(parts, function(parts) paste(after_layer(parts), collapse = "/"), ""), "_")
 }
 
-# Variables ------------------------------------------------------------------------------------------
+# Variables ----------------------------------------------------------------------------------------
 
 # Gives a located layer its `weights`, by role.
 load_layer_weights <- function(layer, archive) {

@@ -16,7 +16,7 @@ write_as_file.thaw_keras_model <- function(model, path) {
     if (extension %in% unlist(keras_extensions)) {
       cli::cli_warn(c(
         "Writing a SavedModel's folder at {.file {path}}, not a Keras file.",
-        i = "For a Keras file of the kind that this model came from, end the path in {.file .{own[[1]]}}."
+        i = "For this model's own kind of Keras file, end the path in {.file .{own[[1]]}}."
       ), class = "thaw_format_warning")
     }
     return(NextMethod())

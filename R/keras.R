@@ -10,8 +10,9 @@
 #'
 #' @section Names:
 #' Inputs and outputs have their layers' names, and any other layer's can be given as `outputs` or
-#' `inputs`. One in a nested model is `"inner/dense"`, or just `"dense"` if that is unique. A layer's
-#' second output is `"lstm:1"`, and its second call is `"dense@2"`. Variables are `"layer/weight"`.
+#' `inputs`. One in a nested model is `"inner/dense"`, or just `"dense"` if that is unique. A
+#' layer's second output is `"lstm:1"`, and its second call is `"dense@2"`. Variables are
+#' `"layer/weight"`.
 #'
 #' @section Custom layers:
 #' A custom layer or activation is supplied with [register_udf_deserialize_callback()], by its class
@@ -63,9 +64,13 @@ read_keras <- function(file, options) {
   if (is.null(weights$archive$arrays)) abort_no_weights()
   kept <- kept_keras_file(if (container == "JSON") weights else file, tree)
   if (!is.null(checkpoint)) naming_file(checkpoint, locate_keras_weights(tree, weights$archive))
-  lapply(layers, function(layer) with_layer_errors(layer, load_layer_weights(layer, weights$archive)))
+  lapply(
+    layers, function(layer) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
+  )
 
-  model <- new_model("thaw_built_model", paste("Keras", printable(tree$import$version)), file = kept)
+  model <- new_model(
+    "thaw_built_model", paste("Keras", printable(tree$import$version)), file = kept
+  )
   class(model) <- c("thaw_keras_model", class(model))
   with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
   list_keras_weights(model, layers)
@@ -161,7 +166,10 @@ list_keras_weights <- function(model, layers) {
   made <- used[!vapply(used, rlang::obj_address, "") %in% vapply(own, rlang::obj_address, "")]
   model$store <- variable_store()
   for (variable in own) {
-    store_add(model$store, variable, aliases = setdiff(sub(".*/(.*/.*)", "\\1", variable$name), variable$name))
+    store_add(
+      model$store, variable,
+      aliases = setdiff(sub(".*/(.*/.*)", "\\1", variable$name), variable$name)
+    )
   }
   for (name in names(made)) {
     store_add(model$store, made[[name]], name = unused_name(name, names(model$store)))

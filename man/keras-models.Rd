@@ -16,8 +16,9 @@ name. A subclassed model's graph is not in its file: export it as a SavedModel.
 \section{Names}{
 
 Inputs and outputs have their layers' names, and any other layer's can be given as \code{outputs} or
-\code{inputs}. One in a nested model is \code{"inner/dense"}, or just \code{"dense"} if that is unique. A layer's
-second output is \code{"lstm:1"}, and its second call is \code{"dense@2"}. Variables are \code{"layer/weight"}.
+\code{inputs}. One in a nested model is \code{"inner/dense"}, or just \code{"dense"} if that is unique. A
+layer's second output is \code{"lstm:1"}, and its second call is \code{"dense@2"}. Variables are
+\code{"layer/weight"}.
 }
 
 \section{Custom layers}{

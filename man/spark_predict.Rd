@@ -23,7 +23,7 @@ spark_predict(
 
 \item{type}{\code{"response"} for the outputs as they are. \code{"class"} for the most likely class of
 each row, as a factor with the levels of \code{read_model(classes = )}; an output with one unit is
-cut at 0.5.}
+cut at 0.5. Of an Estimator's outputs, it takes \code{probabilities} or \code{scores}.}
 
 \item{outputs}{A character vector of outputs or nodes, or \code{NULL} for the model's own.}
 
