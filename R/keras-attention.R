@@ -44,6 +44,10 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
     if (!is.null(sliding_window)) add_axis(abs(step_distances(query, value)) < sliding_window, 1),
     mask_of(if (!is.null(attention_mask)) as_value(nested_array(attention_mask)))
   ))
+  # Keras 3 takes the masks off the inputs, for the layers that use them later too.
+  if (layer$import$is_keras3 && layer$class == "MultiHeadAttention") {
+    for (input in list(query, value, key)) input$mask <- NULL
+  }
   heads <- Map(project_heads, list(query, key, value), c("query", "key", "value"), list(layer))
   rank <- rank_of(heads[[1]])
   # In grouped attention, several heads of the query share one of the key and the value.

@@ -42,6 +42,9 @@ layer_outputs <- function(layer, args, kwargs, training) {
   if (is_value(mask) || length(flatten_nest(mask, is_value)) == 0) {
     mask <- mask_of(if (is_value(mask)) mask else if (length(first) > 0) first[[1]]$mask)
   }
+  # Keras 3 does not hand a mask to a layer that is also given its initial state.
+  has_state <- layer$import$is_keras3 && length(kwargs[["initial_state"]]) > 0
+  if (has_state && is.null(kwargs[["mask"]])) mask <- NULL
   kwargs$mask <- mask
   kwargs$training <- call_training(layer, kwargs[["training"]], training)
   outputs <- with_layer_errors(layer, build_layer(layer, args, kwargs))

@@ -77,7 +77,7 @@ keras_rnn <- function(x, layer, initial_state = NULL, mask = NULL, training = NA
     function() run_cells(loop, list(list()))
   )
   y <- results[[1]]
-  if (return_sequences) y <- with_mask(if (go_backwards) reverse_steps(y) else y, mask)
+  if (return_sequences) y <- with_mask(if (go_backwards) reverse_steps(y) else y, mask %||% x$mask)
   c(y, if (return_state) results[-1])
 }
 
