@@ -30,7 +30,7 @@ augment.thaw_model <- function(x, newdata, ...) {
     scores <- prediction_columns(results, ".pred", nrow(newdata), x$classes)
     classes <- if (!is.null(x$classes)) {
       output <- list(...)$outputs %||% x$outputs$name[[1]]
-      list(.pred_class = unname(as_classes(x, rlang::set_names(list(results), output))))
+      list(.pred_class = unname(as_classes(x, stats::setNames(list(results), output))))
     }
     c(classes, scores)
   }
@@ -43,10 +43,10 @@ prediction_columns <- function(values, prefix, rows, classes = NULL) {
     abort_thaw("shape", "Can't add {.code {printable(prefix)}}, which has no value for each row.")
   }
   if (length(dim(values)) > 2) {
-    return(rlang::set_names(list(asplit(unname(values), 1)), prefix))
+    return(stats::setNames(list(asplit(unname(values), 1)), prefix))
   }
   values <- flat_rows(values)
   labels <- if (ncol(values) == length(classes)) classes else seq_len(ncol(values))
   names <- if (ncol(values) == 1) prefix else paste0(prefix, "_", labels)
-  rlang::set_names(lapply(seq_along(names), function(i) values[, i]), names)
+  stats::setNames(lapply(seq_along(names), function(i) values[, i]), names)
 }

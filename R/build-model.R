@@ -46,7 +46,7 @@ built_model <- function(outputs, model, inputs = NULL) {
     abort_thaw("argument", "Two different inputs are named {.code {printable(name)}}.", name = name)
   }
   model$fragment <- flat$fragment
-  model$slots <- rlang::set_names(variables, variable_slot(seq_along(variables)))
+  model$slots <- stats::setNames(variables, variable_slot(seq_along(variables)))
   model$inputs <- value_ports(flat$parameters, input_names, flat$fragment, flat$fragment$parameters)
   model$outputs <- value_ports(outputs, names(outputs), flat$fragment, flat$fragment$results)
   model$input_order <- input_names
@@ -117,5 +117,5 @@ apply_model <- function(model, inputs, outputs = NULL) {
   copy <- structure(list2env(as.list.environment(model), parent = emptyenv()), class = class(model))
   inner <- list(model = copy, feeds = ports$tensor, fetches = fetches, slots = slots)
   operands <- unname(c(values, lapply(model$slots, variable_handle)))
-  rlang::set_names(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
+  stats::setNames(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
 }

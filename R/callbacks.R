@@ -49,7 +49,7 @@ register_udf_deserialize_callback <- function(op_name, callback) {
 udf_callbacks <- function() {
   callbacks <- .Call(c_registry_list, "callbacks")
   native <- setdiff(names(.Call(c_registry_list, "native")), names(callbacks))
-  c(callbacks, lapply(rlang::set_names(as.character(native)), native_callback))
+  c(callbacks, lapply(stats::setNames(nm = as.character(native)), native_callback))
 }
 
 #' @rdname register_udf_deserialize_callback

@@ -75,7 +75,7 @@ local_reader <- function(path, frame = parent.frame()) {
     return(path)
   }
   reader <- checkpoint_reader(path)
-  do.call(on.exit, list(rlang::call2(close, reader), add = TRUE), envir = frame)
+  do.call(on.exit, list(as.call(list(close, reader)), add = TRUE), envir = frame)
   reader
 }
 

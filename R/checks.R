@@ -23,8 +23,10 @@ check_that <- function(holds, wanted, x, arg, allow_null = FALSE) {
   }
 }
 
+is_string <- function(x) is.character(x) && length(x) == 1 && !is.na(x)
+
 check_string <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
-  check_that(rlang::is_string(x), "a single string", x, arg, allow_null)
+  check_that(is_string(x), "a single string", x, arg, allow_null)
 }
 
 check_character <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
@@ -32,7 +34,7 @@ check_character <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
 }
 
 check_flag <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
-  check_that(rlang::is_bool(x), "TRUE or FALSE", x, arg, allow_null)
+  check_that(isTRUE(x) || isFALSE(x), "TRUE or FALSE", x, arg, allow_null)
 }
 
 check_function <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
@@ -53,7 +55,7 @@ check_count <- function(x, min = 1, allow_null = FALSE, arg = rlang::caller_arg(
 }
 
 check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
-  holds <- rlang::is_string(x) && x %in% choices
+  holds <- is_string(x) && x %in% choices
   check_that(holds, paste("one of", paste0('"', choices, '"', collapse = ", ")), x, arg)
 }
 
@@ -64,7 +66,7 @@ check_class <- function(x, class, wanted, allow_null = FALSE, arg = rlang::calle
 }
 
 check_named_list <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
-  holds <- is.list(x) && (length(x) == 0 || (rlang::is_named(x) && !anyDuplicated(names(x))))
+  holds <- is.list(x) && length(setdiff(names(x), c("", NA))) == length(x)
   check_that(holds, "a list with a different name for each element", x, arg, allow_null)
 }
 

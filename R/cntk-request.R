@@ -23,7 +23,7 @@ prepare_request.thaw_cntk_model <- function(model, inputs, outputs) {
     unpadded = request$fetches,
     steps = unname(lapply(steps, `[[`, "steps")[fetched$steps]),
     decode = function(arrays) {
-      results <- rlang::set_names(arrays[seq_along(outputs)], outputs)
+      results <- stats::setNames(arrays[seq_along(outputs)], outputs)
       for (i in which(is_sequence)) {
         marks <- arrays[[length(outputs) + match(fetched$steps[[i]], wanted_steps)]]
         data <- results[[i]]
@@ -201,5 +201,5 @@ shared_steps <- function(encoded, nodes, names) {
     encoded[[first[[i]]]]$is_plain <- encoded[[first[[i]]]]$is_plain && encoded[[i]]$is_plain
   }
   kept <- !is.na(nodes) & !duplicated(nodes)
-  rlang::set_names(encoded[kept], nodes[kept])
+  stats::setNames(encoded[kept], nodes[kept])
 }

@@ -122,7 +122,7 @@ add_parameters <- function(model, parameters) {
     variable$trainable <- parameter$trainable
     store_add(model$store, variable, aliases = setdiff(parameter$name, ""))
   })
-  bind_slots(model, rlang::set_names(variables, vapply(variables, `[[`, "", "name")))
+  bind_slots(model, stats::setNames(variables, vapply(variables, `[[`, "", "name")))
 }
 
 # A recurrence runs as a whole, so a cut inside one has to take it apart.

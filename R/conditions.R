@@ -32,7 +32,7 @@ abort_from_engine <- function(kind, message, facts) {
   rlang::abort(
     lines[[1]],
     class = error_classes(kind), !!!lapply(facts, valid_text),
-    body = rlang::set_names(lines[-1], rep("x", length(lines) - 1)), call = user_call()
+    body = stats::setNames(lines[-1], rep("x", length(lines) - 1)), call = user_call()
   )
 }
 

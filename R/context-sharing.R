@@ -59,7 +59,7 @@ shared_variable <- function(context, key, own) {
 
 # The types of the file's constants that have these keys, by key.
 file_constants <- function(model, keys) {
-  types <- rlang::set_names(.Call(c_model_constants, model_native(model), keys), keys)
+  types <- stats::setNames(.Call(c_model_constants, model_native(model), keys), keys)
   Filter(Negate(is.null), types)
 }
 

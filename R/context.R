@@ -62,7 +62,7 @@ model_context <- function(model) {
 #' @export
 put_tensor <- function(context, key, weight, gradient = NULL, transpose = NULL) {
   check_context(context)
-  check_that(rlang::is_string(key) && nzchar(key), "a string that is not empty", key, "key")
+  check_that(is_string(key) && nzchar(key), "a string that is not empty", key, "key")
   holds <- is_variable(weight) || (is.atomic(weight) && !is.null(weight))
   check_that(holds, "an array or a variable", weight, "weight")
   shape <- array_shape(weight)
@@ -120,7 +120,7 @@ names.thaw_context <- function(x) names(x$weights)
 length.thaw_context <- function(x) length(names(x))
 
 #' @export
-as.list.thaw_context <- function(x, ...) lapply(rlang::set_names(names(x)), function(key) x[[key]])
+as.list.thaw_context <- function(x, ...) lapply(stats::setNames(nm = names(x)), function(key) x[[key]])
 
 #' @export
 has_tensor.thaw_context <- function(x, name) { # nolint: object_name_linter.

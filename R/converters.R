@@ -46,7 +46,7 @@
 #' register_converter("dense", NULL)
 #' @export
 register_converter <- function(name, topology, layer) {
-  check_that(rlang::is_string(name) && nzchar(name), "a string that is not empty", name, "name")
+  check_that(is_string(name) && nzchar(name), "a string that is not empty", name, "name")
   converter <- if (!is.null(topology)) {
     holds <- rlang::is_formula(topology, lhs = FALSE)
     check_that(holds, "a one-sided formula", topology, "topology")
@@ -120,7 +120,7 @@ pattern_text <- function(term) {
   if (identical(term, quote(.)) || identical(term, quote(...))) {
     return(as.character(term))
   }
-  if (!is.call(term) || rlang::is_call(term, c("(", "|"))) {
+  if (!is.call(term) || is_choice(term)) {
     return(op_choices(term))
   }
   inputs <- as.list(term)[-1]
@@ -129,8 +129,10 @@ pattern_text <- function(term) {
   paste0(op, "(", paste(vapply(inputs, pattern_text, ""), collapse = ", "), ")")
 }
 
+is_choice <- function(term) is.call(term) && deparse(term[[1]])[[1]] %in% c("(", "|")
+
 op_choices <- function(term, whole = term) {
-  if (rlang::is_call(term, c("(", "|"))) {
+  if (is_choice(term)) {
     paste(vapply(as.list(term)[-1], op_choices, ""), collapse = "|")
   } else if (is.symbol(term) && grepl("^[A-Za-z_][A-Za-z0-9_>]*$", as.character(term))) {
     as.character(term)

@@ -66,8 +66,8 @@ close_editor <- function(editor) {
 add_weight <- function(editor, slot, variable, name, file_axes = NULL) {
   model <- editor$model
   native <- model_native(model)
-  .Call(c_model_bind, native, rlang::set_names(list(variable), slot))
-  if (!is.null(file_axes)) .Call(c_model_swap_back, native, rlang::set_names(list(file_axes), slot))
+  .Call(c_model_bind, native, stats::setNames(list(variable), slot))
+  if (!is.null(file_axes)) .Call(c_model_swap_back, native, stats::setNames(list(file_axes), slot))
   editor$bindings$add(list(slot = slot, variable = variable, file_axes = file_axes))
   utils::sethash(editor$slots, variable, slot)
   while (!is.null(store_get(model$store, name))) name <- paste0(name, "_", editor$bindings$count())
@@ -96,7 +96,7 @@ site_input <- function(input, editor, site) {
 
 stated_dtype <- function(editor, site) {
   dtype <- site_attrs(editor$model, site)[["T"]]
-  if (rlang::is_string(dtype)) dtype else "float32"
+  if (is_string(dtype)) dtype else "float32"
 }
 
 site_attrs <- function(model, site) .Call(c_site_attrs, model_native(model), site)

@@ -37,7 +37,7 @@ name_targets <- function(model, y) {
       i = "Give {.arg y} as a list that is named by the outputs or nodes to train."
     ), arg = "y")
   }
-  rlang::set_names(list(if (is.data.frame(y) && ncol(y) == 1) y[[1]] else y), outputs)
+  stats::setNames(list(if (is.data.frame(y) && ncol(y) == 1) y[[1]] else y), outputs)
 }
 
 # For a loss that the graph computes, `y` is more inputs: by name, or else the one that is left.
@@ -50,7 +50,7 @@ loss_node_inputs <- function(model, x, y, loss) {
   if (!is.list(y) || !rlang::is_named(y) || is.data.frame(y)) {
     port <- label_port(model, loss, names(inputs))
     if (is_labels(y)) y <- encode_graph_labels(y, port, model)
-    y <- rlang::set_names(list(y), port$name)
+    y <- stats::setNames(list(y), port$name)
   }
   ports <- feed_ports(model, names(y))
   c(inputs, Map(as_batch, y, ports$shape, is_column = TRUE))

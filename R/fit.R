@@ -124,7 +124,7 @@ check_pattern <- function(x, arg = rlang::caller_arg(x)) {
   is_valid <- function() {
     tryCatch(is.logical(grepl(x, "")), warning = function(w) FALSE, error = function(e) FALSE)
   }
-  check_that(rlang::is_string(x) && is_valid(), "a regular expression", x, arg, allow_null = TRUE)
+  check_that(is_string(x) && is_valid(), "a regular expression", x, arg, allow_null = TRUE)
 }
 
 run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {

@@ -84,7 +84,7 @@ request_variable <- function(store, request, omitted) {
 
 check_request <- function(request) {
   name <- request$name
-  check_that(rlang::is_string(name) && nzchar(name), "a string that is not empty", name, "name")
+  check_that(is_string(name) && nzchar(name), "a string that is not empty", name, "name")
   if (!is.null(request$shape)) check_variable_shape(request$shape)
   check_flag(request$trainable, arg = "trainable")
   check_character(request$collections, allow_null = TRUE, arg = "collections")
@@ -104,7 +104,7 @@ check_variable_defaults <- function(given) {
   if (!is.null(given$regularizer)) check_function(given$regularizer, arg = "regularizer")
   if (!is.null(given$partitioner)) check_function(given$partitioner, arg = "partitioner")
   device <- given$caching_device
-  if (!is.null(device) && !is.function(device) && !rlang::is_string(device)) {
+  if (!is.null(device) && !is.function(device) && !is_string(device)) {
     abort_argument("caching_device", "a string, a function or NULL", device)
   }
 }

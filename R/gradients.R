@@ -43,7 +43,7 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL) {
   names(gradients) <- c(places, unique(keys[is.na(feeds)]))
   gradients[seq_along(places)] <- Map(gradient_like, gradients[seq_along(places)], inputs[places])
   note_gradients(model$context, gradients)
-  rlang::set_names(gradients[keys], wrt)
+  stats::setNames(gradients[keys], wrt)
 }
 
 check_ops_known <- function(model, request) {

@@ -9,14 +9,14 @@ loss_abbreviations <- c(mse = "mean_squared_error", mae = "mean_absolute_error")
 
 # NA for anything but the name of one of Keras's losses.
 full_loss_name <- function(loss) {
-  if (!rlang::is_string(loss)) {
+  if (!is_string(loss)) {
     return(NA_character_)
   }
   c(loss_names, loss_abbreviations)[match(loss, c(loss_names, names(loss_abbreviations)))][[1]]
 }
 
 is_loss_node <- function(loss) {
-  rlang::is_string(loss) && is.null(names(loss)) && is.na(full_loss_name(loss))
+  is_string(loss) && is.null(names(loss)) && is.na(full_loss_name(loss))
 }
 
 check_loss_node <- function(model, loss) {

@@ -54,14 +54,14 @@ name_inputs <- function(model, inputs) {
       i = "Give {.arg newdata} as a list or a data frame with those names."
     ), arg = "newdata")
   }
-  rlang::set_names(inputs, order)
+  stats::setNames(inputs, order)
 }
 
 frame_inputs <- function(model, frame, outputs) {
   inputs <- model$inputs
   if (!is.null(model$features)) {
     check_has_columns(frame, model$features)
-    return(rlang::set_names(list(frame_matrix(frame[model$features])), inputs$name))
+    return(stats::setNames(list(frame_matrix(frame[model$features])), inputs$name))
   }
   if (length(inputs$name) != 1 || has_input_column(frame, inputs$name, inputs$shape[[1]])) {
     check_has_columns(frame, inputs$name)
@@ -69,7 +69,7 @@ frame_inputs <- function(model, frame, outputs) {
   }
   features <- example_features(model, outputs)
   if (!is.null(features)) {
-    return(rlang::set_names(list(encode_examples(frame, features)), inputs$name))
+    return(stats::setNames(list(encode_examples(frame, features)), inputs$name))
   }
   if (identical(inputs$dtype, "string")) {
     frame[] <- lapply(frame, function(x) if (is.factor(x)) as.character(x) else x)
@@ -78,7 +78,7 @@ frame_inputs <- function(model, frame, outputs) {
     values <- frame_matrix(frame)
     if (ncol(values) == 1 && length(inputs$shape[[1]]) == 1) dim(values) <- NULL
   }
-  rlang::set_names(list(values), inputs$name)
+  stats::setNames(list(values), inputs$name)
 }
 
 # One of a matrix's columns may have the input's name by chance, as `x` has beside `y` and `z`.
@@ -136,7 +136,7 @@ order_features <- function(x, features) {
   if (is.null(labels)) {
     return(x)
   }
-  check_has_columns(rlang::set_names(labels), features)
+  check_has_columns(stats::setNames(nm = labels), features)
   if (is.matrix(x)) x[, features, drop = FALSE] else x[features]
 }
 

@@ -119,7 +119,7 @@ as_classes <- function(model, results) {
   }
   scores <- matrix(x, nrow(x), prod(dim(x)[-1]))
   if (is.character(x)) {
-    return(rlang::set_names(factor(x, classes %||% sort(unique(x))), rownames(x)))
+    return(stats::setNames(factor(x, classes %||% sort(unique(x))), rownames(x)))
   }
   count <- max(ncol(scores), 2)
   if (ncol(scores) != 1) {

@@ -36,7 +36,7 @@
 read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, checkpoint = NULL,
                        context = NULL, byte_order = "little", callbacks = list(), features = NULL,
                        classes = NULL) {
-  check_that(is.raw(path) || rlang::is_string(path), "a string or a raw vector", path, "path")
+  check_that(is.raw(path) || is_string(path), "a string or a raw vector", path, "path")
   check_labels(inputs)
   check_labels(outputs)
   check_string(signature, allow_null = TRUE)

@@ -77,5 +77,5 @@ spark_columns <- function(columns) {
   }
   names <- gsub("[^A-Za-z0-9]+", "_", sub("^[.]", "", names(columns)), useBytes = TRUE)
   columns <- lapply(columns, as.vector)
-  rlang::set_names(columns, make.unique(names, sep = "_"))
+  stats::setNames(columns, make.unique(names, sep = "_"))
 }

@@ -17,10 +17,10 @@ load_variables <- function(model, slots, reader) {
   owner[is.na(owner)] <- which(is.na(owner))
   is_owner <- owner == seq_along(owner)
   variables <- vector("list", length(owner))
-  for (i in cli::cli_progress_along(owner, "Reading variables")) {
+  for (i in progress_along(owner, "Reading variables")) {
     if (is_owner[[i]]) variables[[i]] <- new_slot_variable(i, slots, reader)
   }
-  bind_slots(model, rlang::set_names(variables[owner], slots$slot))
+  bind_slots(model, stats::setNames(variables[owner], slots$slot))
 
   # What a SavedModel does not restore is plumbing, such as the path of an asset.
   is_listed <- is_owner & !slots$is_table & (model$container != "SavedModel" | !is.na(stated_keys))
@@ -28,7 +28,7 @@ load_variables <- function(model, slots, reader) {
   for (places in split(which(is_listed), factor(listed_keys, unique(listed_keys)))) {
     list_variable(model$store, variables[places], slots, places)
   }
-  keys <- rlang::set_names(Map(union, slots$key, slots$keys), slots$slot)
+  keys <- stats::setNames(Map(union, slots$key, slots$keys), slots$slot)
   model$slot_keys <- keys[!is.na(stated_keys) | (!slots$is_table & model$container != "SavedModel")]
 }
 

@@ -128,7 +128,7 @@ saved_model_extras <- "keras_metadata.pb"
 load_folder <- function(model, assets, path, reader) {
   others <- setdiff(names(reader), unlist(model$slot_keys))
   dtypes <- if (length(others) > 0) variable_dtypes(reader)
-  model$other_tensors <- lapply(rlang::set_names(as.character(others)), function(key) {
+  model$other_tensors <- lapply(stats::setNames(nm = as.character(others)), function(key) {
     restore_variable(new_variable(key, dtypes[[key]], NULL), reader, key)
   })
   if (is.null(path)) {
@@ -143,7 +143,7 @@ load_folder <- function(model, assets, path, reader) {
     if (is_file(file)) {
       check_is_own_file(file, dirname(path))
       variable <- new_variable(name, "string", integer(), read_bytes(file), trainable = FALSE)
-      bind_slots(model, rlang::set_names(list(variable), paste0("asset:", name)))
+      bind_slots(model, stats::setNames(list(variable), paste0("asset:", name)))
     }
   }
 }

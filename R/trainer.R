@@ -147,7 +147,7 @@ weights_to_train <- function(model, pattern) {
   weights <- do.call(c, lapply(names(variables), function(name) {
     parts <- variables[[name]]$parts
     part_names <- paste0(name, "/part_", seq_along(parts) - 1)
-    if (is.null(parts)) variables[name] else rlang::set_names(parts, part_names)
+    if (is.null(parts)) variables[name] else stats::setNames(parts, part_names)
   }))
   weights[!duplicated(vapply(weights, rlang::obj_address, ""))]
 }

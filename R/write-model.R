@@ -29,7 +29,7 @@
 #' @export
 write_model <- function(model, path) {
   check_model(model)
-  check_that(rlang::is_string(path) && nzchar(path), "a string that is not empty", path, "path")
+  check_that(is_string(path) && nzchar(path), "a string that is not empty", path, "path")
   write_as_file(model, as_path(path))
   invisible(path)
 }

@@ -29,6 +29,15 @@ test_that("inputs and outputs cut the graph", {
   expect_error(mtcars_model(signature = "none"), "serving_default", class = "thaw_argument_error")
 })
 
+test_that("a first prediction loads neither rlang nor cli", {
+  skip_if_not_installed("callr")
+  loaded <- callr::r(function(path) {
+    stats::predict(thaw::read_model(path), list(wt = 3, hp = 100))
+    loadedNamespaces()
+  }, list(example_path("mtcars")))
+  expect_length(intersect(loaded, c("rlang", "cli")), 0)
+})
+
 test_that("a foreign file is named for what it is", {
   read_content <- function(...) {
     path <- withr::local_tempfile(fileext = ".pb")
