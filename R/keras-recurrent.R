@@ -162,6 +162,7 @@ keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, tra
   backward <- results[[2]][[1]]
   is_sequence <- isTRUE(layer$children[[1]]$config[["return_sequences"]])
   if (is_sequence) backward <- reverse_steps(backward)
+  output_mask <- if (is_sequence) mask %||% inputs[[1]]$mask
   outputs <- switch(merge_mode %||% "none",
     concat = concat_along(list(forward, backward), rank_of(forward)),
     sum = forward + backward,
@@ -171,7 +172,7 @@ keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, tra
     refuse_setting(layer, "merge_mode", merge_mode)
   )
   c(
-    lapply(as_values(outputs), with_mask, if (is_sequence) mask), results[[1]][-1], results[[2]][-1]
+    lapply(as_values(outputs), with_mask, output_mask), results[[1]][-1], results[[2]][-1]
   )
 }
 
