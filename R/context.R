@@ -120,7 +120,9 @@ names.thaw_context <- function(x) names(x$weights)
 length.thaw_context <- function(x) length(names(x))
 
 #' @export
-as.list.thaw_context <- function(x, ...) lapply(stats::setNames(nm = names(x)), function(key) x[[key]])
+as.list.thaw_context <- function(x, ...) {
+  lapply(stats::setNames(nm = names(x)), function(key) x[[key]])
+}
 
 #' @export
 has_tensor.thaw_context <- function(x, name) { # nolint: object_name_linter.
@@ -165,8 +167,8 @@ check_context <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
 
 context_weight <- function(context, key) store_get(context$weights, key)
 
-# The notes are not in a hashtab(), whose first lookup after unserialize() misses in R 4.2. A name in
-# an environment must suit every locale, and be neither empty nor over 10,000 bytes.
+# The notes are not in a hashtab(), whose first lookup after unserialize() misses in R 4.2.
+# A name in an environment must suit every locale, and be neither empty nor over 10,000 bytes.
 note_name <- function(key) {
   substr(sprintf(":%s", iconv(enc2utf8(key), "UTF-8", "ASCII", sub = "byte")), 1, 10000)
 }

@@ -170,3 +170,9 @@ Summary.thaw_variable <- Summary.thaw_value
 mean.thaw_variable <- mean.thaw_value
 
 utils::globalVariables(".Generic")
+
+#' @export
+`[.thaw_value` <- function(x, ...) {
+  advice <- "Use {.fn graph_op} with {.val StridedSlice} or {.val GatherV2}."
+  abort_thaw("unsupported", c("A graph value can't be subset with {.code [}.", i = advice))
+}

@@ -57,9 +57,7 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
   labels <- attention_labels(rank, python_axes(attention_axes %||% seq_len(rank - 3), rank - 1))
   scaled <- heads[[1]] * (1 / sqrt(last_size(heads[[1]])))
   scores <- einsum_of(list(heads[[2]], scaled), labels[c("source", "target")], labels$scores)
-  while (!is.null(mask) && rank_of(mask) < rank_of(scores)) {
-    mask <- graph_op("ExpandDims", mask, -min(2 * labels$count, rank_of(mask)) - 1)
-  }
+  mask <- with_head_axes(mask, rank_of(scores), labels$count)
   zeroes <- layer$import$is_keras3 && (dropout > 0 || return_attention_scores || rank != 4)
   scores <- masked_softmax(scores, mask, rank_of(scores) - seq_len(labels$count) + 1, zeroes)
   dropped <- keras_dropout(scores, layer, dropout, training = training)
@@ -69,6 +67,14 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
     with_mask(project_heads(y, "output", layer, 2), mask_of(query_mask)),
     if (return_attention_scores) scores
   )
+}
+
+# Gives a mask the rank of scores that attend over `count` axes.
+with_head_axes <- function(mask, rank, count) {
+  while (!is.null(mask) && rank_of(mask) < rank) {
+    mask <- graph_op("ExpandDims", mask, -min(2 * count, rank_of(mask)) - 1)
+  }
+  mask
 }
 
 # An inner dense layer, which sums over the last `bound` axes of `x`.

@@ -49,7 +49,8 @@ list_tensors.thaw_keras_reader <- function(x) list_tensors(reader_store(x))
 
 #' @export
 read_tensors.thaw_keras_reader <- function(reader, names, int64) {
-  lapply(names %||% rlang::set_names(names(reader)), get_tensor, x = reader_store(reader), int64 = int64)
+  names <- names %||% stats::setNames(nm = names(reader))
+  lapply(names, get_tensor, x = reader_store(reader), int64 = int64)
 }
 
 #' @export

@@ -171,9 +171,9 @@ list_keras_weights <- function(model, layers) {
       aliases = setdiff(sub(".*/(.*/.*)", "\\1", variable$name), variable$name)
     )
   }
-  for (name in names(made)) {
-    store_add(model$store, made[[name]], name = unused_name(name, names(model$store)))
-  }
+  taken <- names(model$store)
+  names <- utils::tail(make.unique(c(taken, names(made)), sep = "_"), length(made))
+  for (i in seq_along(made)) store_add(model$store, made[[i]], name = names[[i]])
 }
 
 #' @export
@@ -201,6 +201,7 @@ prepare_request.thaw_keras_model <- function(model, inputs, outputs) {
   request
 }
 
+#' @method fit thaw_keras_model
 #' @export
 fit.thaw_keras_model <- function(object, ...) {
   if (length(object$unapplied) > 0) {

@@ -46,7 +46,8 @@ model_in_folder <- function(folder) {
     return(model_of_checkpoint(folder))
   }
   entries <- list.files(folder, full.names = TRUE)
-  is_model <- grepl("[.](pb|pbtxt|meta|h5|hdf5|keras|model|cntk|dnn|cmf)$", entries, useBytes = TRUE) |
+  extensions <- "[.](pb|pbtxt|meta|h5|hdf5|keras|model|cntk|dnn|cmf)$"
+  is_model <- grepl(extensions, entries, useBytes = TRUE) |
     is_file(join_path(entries, saved_model_names[[1]]))
   models <- entries[is_model]
   if (length(models) == 1) {

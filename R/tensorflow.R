@@ -117,7 +117,8 @@ choose_signature <- function(known, wanted) {
       i = if (length(names) > 0) "It has {.val {names}}." else "It has none at all."
     ), arg = "signature")
   }
-  choices <- c(wanted, intersect(c("serving_default", "predict", "serve", "__call__"), known), known)
+  usual <- c("serving_default", "predict", "serve", "__call__")
+  choices <- c(wanted, intersect(usual, known), known)
   if (length(choices) > 0) choices[[1]]
 }
 

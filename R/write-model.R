@@ -9,7 +9,7 @@
 #' | Frozen graph | The graph with its new constants |
 #' | Graph or MetaGraph | The same, and a checkpoint whose prefix is `path` without any `.meta` |
 #' | CNTK | A CNTK model file |
-#' | Keras | The same kind of file, if `path` has its extension (`.h5` or `.keras`); otherwise a SavedModel's folder |
+#' | Keras | The same kind of file if `path` has its extension, and otherwise a SavedModel |
 #' | Built in R | A SavedModel's folder |
 #'
 #' A graph is text if `path` ends in `.pbtxt`, binary if it ends in `.pb`, and otherwise as it was.

@@ -25,7 +25,7 @@ can load the result. If the write fails, what was at \code{path} stays as it was
    Frozen graph \tab The graph with its new constants \cr
    Graph or MetaGraph \tab The same, and a checkpoint whose prefix is \code{path} without any \code{.meta} \cr
    CNTK \tab A CNTK model file \cr
-   Keras \tab The same kind of file, if \code{path} has its extension (\code{.h5} or \code{.keras}); otherwise a SavedModel's folder \cr
+   Keras \tab The same kind of file if \code{path} has its extension, and otherwise a SavedModel \cr
    Built in R \tab A SavedModel's folder \cr
 }
 

@@ -61,7 +61,7 @@ op_description_problem <- function(case, described) {
 array_problem <- function(got, want, tolerance) {
   shape <- function(x) toString(dim(x) %||% length(x))
   if (shape(got) != shape(want) || typeof(got) != typeof(want)) {
-    return(sprintf("It is %s (%s), not %s (%s)", typeof(got), shape(got), typeof(want), shape(want)))
+    return(sprintf("%s (%s), not %s (%s)", typeof(got), shape(got), typeof(want), shape(want)))
   }
   agrees <- got == want | (is.na(got) & is.na(want))
   if (is.double(want) || is.complex(want)) {

@@ -42,3 +42,7 @@ test_that("variables serve as graph values", {
   expect_equal(evaluate(w * x + abs(w) - sum(w), x = matrix(3, 1, 2)), matrix(c(5, -3), 1))
   expect_close(evaluate(regularize_l1_l2(1, 2)(w)), 13)
 })
+
+test_that("subsetting names the operators to use", {
+  expect_error(graph_input("x", 3)[1], "StridedSlice", class = "thaw_unsupported_error")
+})

@@ -98,6 +98,15 @@ test_that("callbacks supply custom layers, activations and Lambdas", {
   expect_keras_answers(read_model(folder, callbacks = keras_callbacks), "custom3")
 })
 
+test_that("a variable that a callback makes is listed with the file's", {
+  one <- get_variable(variable_store(), "one", initializer = array(1))
+  callbacks <- keras_callbacks
+  callbacks$Lambda <- function(inputs, name, state) inputs[[1]] + one
+  model <- read_model(keras_fixture("custom3.keras"), callbacks = callbacks)
+  expect_identical(utils::tail(names(model_variables(model)), 1), "one")
+  expect_keras_answers(model, "custom3")
+})
+
 test_that("without a callback the model loads, and a run that needs one says how to give it", {
   model <- read_model(keras_fixture("custom3.keras"), callbacks = keras_callbacks["Affine"])
   expect_equal(unsupported_ops(model), "Lambda")
