@@ -44,9 +44,9 @@ need_r_packages() {
       true
   fi
   missing=$(missing_r_packages "$@")
-  [ -z "$missing" ] || Rscript -e 'repos <- getOption("repos")
-    repos[repos == "@CRAN@"] <- "https://cloud.r-project.org"
-    install.packages(commandArgs(TRUE), repos = repos)' $missing
+  [ -z "$missing" ] || Rscript -e '
+    if ("@CRAN@" %in% getOption("repos")) chooseCRANmirror(ind = 1, local.only = TRUE)
+    install.packages(commandArgs(TRUE))' $missing
 }
 
 need_engine_packages() {
