@@ -100,8 +100,7 @@ Status entry_model_outline(Scope *scope, const SEXP args[]) {
                      .arena = scope_arena(scope)};
   TRY(model_from_r(args[0], &model));
   TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(scope_tensors(scope, request.feed_count, &inputs));
-  for (int32_t i = 0; i < request.feed_count; i++) TRY(port_description(args[1], i, &inputs[i]));
+  TRY(port_descriptions(scope, args[1], &inputs));
   TRY(index_variables(scope, args[3], &outline));
   TRY(scope_module(scope, &module));
   TRY(survey_build(&model->source, &request, inputs, &outline.observer, module, &graph));

@@ -85,11 +85,6 @@ void wire_put_fixed64(WireWriter *writer, uint64_t value) {
   wire_put_fixed32(writer, (uint32_t)(value >> 32));
 }
 
-void wire_put_message(WireWriter *writer, const ProtobufCMessage *message) {
-  uint8_t *place = wire_extend(writer, protobuf_c_message_get_packed_size(message));
-  if (place != NULL) protobuf_c_message_pack(message, place);
-}
-
 Status wire_written(const WireWriter *writer, Span *bytes) {
   *bytes = (Span){writer->data, writer->size};
   return writer->failed ? fail_memory() : OK;

@@ -35,7 +35,6 @@ void wire_put_bytes(WireWriter *writer, Span bytes);
 void wire_put_varint(WireWriter *writer, uint64_t value);
 void wire_put_fixed32(WireWriter *writer, uint32_t value);
 void wire_put_fixed64(WireWriter *writer, uint64_t value);
-void wire_put_message(WireWriter *writer, const ProtobufCMessage *message);
 
 // What has been written, unless memory ran out.
 MUST_USE Status wire_written(const WireWriter *writer, Span *bytes);
