@@ -1,10 +1,16 @@
 # Joins the weights of a model that is being read to those of its context.
 
-# Notes that a model uses `variable`, which becomes the entry for `key` if there is none.
-meet_weight <- function(context, key, variable) {
-  known <- context_weight(context, key)
-  if (is.null(known)) set_entry(context, key, variable)
-  if (is.null(known) || identical(known, variable)) note_entry(context, key, met = TRUE)
+# Notes that a model uses `variables`. Each becomes the entry for its key if there is none.
+meet_weights <- function(context, keys, variables) {
+  weights <- context$weights
+  known <- .Call(c_store_find, weights$pointer, keys)
+  is_new <- vapply(known, is.null, NA)
+  for (i in which(is_new)) store_add(weights, variables[[i]], name = keys[[i]])
+  notes <- rep(list(list(met = TRUE)), sum(is_new))
+  list2env(stats::setNames(notes, note_name(keys[is_new])), context$notes)
+  for (i in which(!is_new)) {
+    if (identical(known[[i]], variables[[i]])) note_entry(context, keys[[i]], met = TRUE)
+  }
 }
 
 # The permutation for aperm() that gives an entry the axes that it has in the file.
@@ -35,7 +41,7 @@ share_variables <- function(model, context) {
   if (utils::numhash(taken) > 0) {
     bind_slots(model, lapply(model$slots, function(old) utils::gethash(taken, old, old)))
   }
-  Map(meet_weight, list(context), names(own), store_variables(model$store))
+  meet_weights(context, as.character(names(own)), store_variables(model$store))
 }
 
 shared_variable <- function(context, key, own) {
@@ -82,7 +88,8 @@ bind_constant <- function(editor, key, stored) {
     return()
   }
   axes <- file_axes(context, key)
-  add_weight(editor, key, context_weight(context, key), key, if (is.unsorted(axes)) axes - 1L)
+  file_axes <- if (is.unsorted(axes)) stats::setNames(list(axes - 1L), key)
+  add_weights(editor, key, list(context_weight(context, key)), key, file_axes)
 }
 
 # A new variable with the value of the constant at a site.
@@ -90,12 +97,16 @@ read_constant <- function(model, site, swaps_bytes = FALSE) {
   .Call(c_site_constant, model_native(model), site, swaps_bytes)
 }
 
-claim_constant <- function(site, editor, trainable) {
-  if (is.null(context_weight(editor$context, site$key))) {
-    weight <- read_constant(editor$model, site)
-    weight$trainable <- trainable
-    add_weight(editor, site$key, weight, site$key)
-  }
+claim_constants <- function(editor, sites, trainable) {
+  keys <- vapply(sites, `[[`, "", "key")
+  is_new <- !duplicated(keys) & !keys %in% names(editor$context)
+  native <- model_native(editor$model)
+  weights <- lapply(sites[is_new], function(site) {
+    weight <- .Call(c_site_constant, native, site, FALSE)
+    assign("trainable", trainable, envir = weight)
+    weight
+  })
+  add_weights(editor, keys[is_new], weights, keys[is_new])
 }
 
 # The variable and the gradient of each Apply* node, or NULL.

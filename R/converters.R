@@ -171,8 +171,8 @@ run_converters <- function(editor) {
   }
   native <- model_native(model)
   claimed <- .Call(c_model_convert, native, model$inputs, model$outputs$tensor, ordered, convert)
-  lapply(claimed$weights, claim_constant, editor, trainable = TRUE)
-  lapply(claimed$statistics, claim_constant, editor, trainable = FALSE)
+  claim_constants(editor, claimed$weights, trainable = TRUE)
+  claim_constants(editor, claimed$statistics, trainable = FALSE)
   pairs <- find_assign_grads(model)
   if (!is.null(pairs)) assign_grads(editor$context) <- pairs
 }

@@ -62,17 +62,25 @@ close_editor <- function(editor) {
   editor$is_closed <- TRUE
 }
 
-# Binds a new slot, and lists the variable under `name` or, if another has that, a name like it.
-add_weight <- function(editor, slot, variable, name, file_axes = NULL) {
+# Binds new slots, and lists each variable under its name or, if another has that, a name like it.
+# `file_axes` is named by slot.
+add_weights <- function(editor, slots, variables, names, file_axes = NULL) {
   model <- editor$model
   native <- model_native(model)
-  .Call(c_model_bind, native, stats::setNames(list(variable), slot))
-  if (!is.null(file_axes)) .Call(c_model_swap_back, native, stats::setNames(list(file_axes), slot))
-  editor$bindings$add(list(slot = slot, variable = variable, file_axes = file_axes))
-  utils::sethash(editor$slots, variable, slot)
-  while (!is.null(store_get(model$store, name))) name <- paste0(name, "_", editor$bindings$count())
-  store_add(model$store, variable, name = name)
-  meet_weight(editor$context, name, variable)
+  .Call(c_model_bind, native, stats::setNames(variables, slots))
+  if (!is.null(file_axes)) .Call(c_model_swap_back, native, file_axes)
+  store <- model$store
+  bindings <- editor$bindings
+  for (i in seq_along(slots)) {
+    slot <- slots[[i]]
+    bindings$add(list(slot = slot, variable = variables[[i]], file_axes = file_axes[[slot]]))
+    utils::sethash(editor$slots, variables[[i]], slot)
+    while (!is.null(store_get(store, names[[i]]))) {
+      names[[i]] <- paste0(names[[i]], "_", bindings$count())
+    }
+    store_add(store, variables[[i]], name = names[[i]])
+  }
+  meet_weights(editor$context, names, variables)
 }
 
 # The slot of a variable that a fragment uses.
@@ -80,7 +88,7 @@ slot_of <- function(editor, variable) {
   slot <- utils::gethash(editor$slots, variable)
   if (is.null(slot)) {
     slot <- variable_slot(length(editor$model$slots) + editor$bindings$count() + 1)
-    add_weight(editor, slot, variable, variable$name)
+    add_weights(editor, slot, list(variable), variable$name)
   }
   slot
 }
