@@ -17,8 +17,14 @@ load_variables <- function(model, slots, reader) {
   owner[is.na(owner)] <- which(is.na(owner))
   is_owner <- owner == seq_along(owner)
   variables <- vector("list", length(owner))
-  for (i in progress_along(owner, "Reading variables")) {
-    if (is_owner[[i]]) variables[[i]] <- new_slot_variable(i, slots, reader)
+  variables[is_owner] <- lapply(which(is_owner), new_slot_variable, slots)
+  # The parts of one tensor are restored together, so that it is read once.
+  stored <- which(is_owner & slots$is_stored)
+  groups <- split(stored, match(slots$key[stored], slots$key[stored]))
+  for (i in progress_along(groups, "Reading variables")) {
+    places <- groups[[i]]
+    offsets <- lapply(slots$slice[places], function(slice) parse_slice(slice)$offset)
+    restore_slices(variables[places], reader, slots$key[[places[[1]]]], offsets)
   }
   bind_slots(model, stats::setNames(variables[owner], slots$slot))
 
@@ -45,15 +51,12 @@ check_checkpoint_fits <- function(slots, stated_keys, reader, model) {
   }
 }
 
-new_slot_variable <- function(i, slots, reader) {
+new_slot_variable <- function(i, slots) {
   key <- slots$key[[i]]
-  slice <- parse_slice(slots$slice[[i]])
-  name <- if (is.na(key) || !is.null(slice)) slots$slot[[i]] else key
+  name <- if (is.na(key) || !is.na(slots$slice[[i]])) slots$slot[[i]] else key
   trainable <- slots$trainable[[i]]
   if (is.na(trainable)) trainable <- !slots$is_table[[i]] && seems_trainable(name, slots$dtype[[i]])
-  variable <- new_variable(name, slots$dtype[[i]], slots$shape[[i]], trainable = trainable)
-  if (slots$is_stored[[i]]) restore_variable(variable, reader, key, slice$offset)
-  variable
+  new_variable(name, slots$dtype[[i]], slots$shape[[i]], trainable = trainable)
 }
 
 # For a bare graph, which does not say.

@@ -96,10 +96,15 @@ new_partitioned_variable <- function(name, full_shape, parts, offsets) {
   variable
 }
 
-# Reads the tensor `key` now, or with an offset, the slice there that has the variable's shape.
-restore_variable <- function(variable, reader, key, offset = NULL) {
-  .Call(c_variables_restore, list(variable), reader$pointer, key, offset)
+# Reads the tensor `key` now.
+restore_variable <- function(variable, reader, key) {
+  .Call(c_variables_restore, list(variable), reader$pointer, key, NULL)
   invisible(variable)
+}
+
+# Gives each variable the slice of `key` that has its shape, at its offset. With NULL, all of it.
+restore_slices <- function(variables, reader, key, offsets) {
+  .Call(c_variables_restore, variables, reader$pointer, rep(key, length(variables)), offsets)
 }
 
 # Another variable with the same fields and value, which is copied only when one of them changes.

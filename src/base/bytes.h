@@ -15,6 +15,9 @@ typedef struct {
 #define BYTES_SHOWN(bytes)                                                                         \
   (int)((bytes).size < 200 ? (bytes).size : 200), (bytes).size > 0 ? (const char *)(bytes).data : ""
 
+// The bytes of an object, such as a pointer that is a key in a Map.
+#define BYTES_OF(object) ((Span){(const uint8_t *)&(object), sizeof(object)})
+
 static inline Span bytes_of(const char *text) {
   return (Span){(const uint8_t *)text, strlen(text)};
 }

@@ -89,8 +89,26 @@ static Status region_at(SEXP offset, const Variable *variable, const Tensor *who
               shape_text(&whole->shape).text);
 }
 
+// The tensor that was last read whole to be cut into parts.
+typedef struct {
+  const StoredTensor *stored;
+  Tensor *value;
+} Whole;
+
+// Parts that the checkpoint does not hold as such would each have to read what they lie in.
+static Status read_part(Checkpoint *checkpoint, const StoredTensor *stored, const Region *region,
+                        Whole *whole, Tensor *value) {
+  if (whole->stored != stored) {
+    if (stored_has_piece(stored, region)) return checkpoint_read(checkpoint, stored, region, value);
+    tensor_release(whole->value);
+    TRY(checkpoint_read(checkpoint, stored, NULL, whole->value));
+    whole->stored = stored;
+  }
+  return region_extract(whole->value, region, value);
+}
+
 static Status read_for(const Variable *variable, Checkpoint *checkpoint, const char *key,
-                       SEXP offset, Tensor *value) {
+                       SEXP offset, Whole *whole, Tensor *value) {
   const StoredTensor *stored = checkpoint_find(checkpoint, key);
   if (stored == NULL) return fail(ERROR_FORMAT, "The checkpoint has no tensor of that name.");
   Tensor found = stored_description(stored);
@@ -98,11 +116,12 @@ static Status read_for(const Variable *variable, Checkpoint *checkpoint, const c
   if (offset != R_NilValue) TRY(region_at(offset, variable, &found, &region));
   found.shape = region.shape;
   TRY(variable_check_fit(variable, &found));
-  return checkpoint_read(checkpoint, stored, &region, value);
+  return offset != R_NilValue ? read_part(checkpoint, stored, &region, whole, value)
+                              : checkpoint_read(checkpoint, stored, NULL, value);
 }
 
-// (list of variables, reader, keys, the offset of a slice or NULL) -> NULL. All are read before any
-// is assigned, so that a failure changes none.
+// (list of variables, reader, keys, NULL or a list with the offset of each one's slice or NULL) ->
+// NULL. All are read before any is assigned, so that a failure changes none.
 Status entry_variables_restore(Scope *scope, const SEXP args[]) {
   const R_xlen_t count = XLENGTH(args[0]);
   Variable **variables;
@@ -111,9 +130,12 @@ Status entry_variables_restore(Scope *scope, const SEXP args[]) {
   TRY(variables_from_r(scope, args[0], &variables));
   TRY(checkpoint_from_r(scope, args[1], &checkpoint));
   TRY(scope_tensors(scope, count, &values));
+  Whole whole = {0};
+  TRY(scope_tensors(scope, 1, &whole.value));
   for (R_xlen_t i = 0; i < count; i++) {
     const char *key = text_at(args[2], i);
-    Status status = read_for(variables[i], checkpoint, key, args[3], &values[i]);
+    SEXP offset = args[3] != R_NilValue ? VECTOR_ELT(args[3], i) : R_NilValue;
+    Status status = read_for(variables[i], checkpoint, key, offset, &whole, &values[i]);
     TRY(status_fact(status_context(status, "Can't restore `%s`.", key), "variable", key));
   }
   for (R_xlen_t i = 0; i < count; i++) TRY(variable_assign(variables[i], &values[i]));

@@ -104,13 +104,25 @@ Tensor stored_description(const StoredTensor *stored) {
   return description;
 }
 
-Region stored_region(const StoredTensor *stored, const Piece *piece) {
+static Region stored_region(const StoredTensor *stored, const Piece *piece) {
   Region region = {.shape.rank = stored->rank};
   for (int32_t i = 0; i < stored->rank; i++) {
     region.start[i] = piece->start == NULL ? 0 : piece->start[i];
     region.shape.dims[i] = piece->sizes == NULL ? stored->dims[i] : piece->sizes[i];
   }
   return region;
+}
+
+static const Piece *find_piece(const StoredTensor *stored, const Region *wanted) {
+  for (int64_t i = 0; i < stored->piece_count; i++) {
+    const Region region = stored_region(stored, &stored->pieces[i]);
+    if (region_equal(&region, wanted)) return &stored->pieces[i];
+  }
+  return NULL;
+}
+
+bool stored_has_piece(const StoredTensor *stored, const Region *region) {
+  return find_piece(stored, region) != NULL;
 }
 
 int64_t stored_byte_size(const StoredTensor *stored) {
@@ -177,6 +189,7 @@ static Status check_region(Checkpoint *checkpoint, const StoredTensor *stored,
   if (dtype_size(stored->dtype) == 0) {
     return fail(ERROR_UNSUPPORTED, "Its dtype is not one that thaw can read.");
   }
+  TRY(host_check_interrupt(stored->piece_count * MAX_RANK));
   Cover cover = {0};
   for (int64_t i = 0; i < stored->piece_count; i++) {
     const Piece *piece = &stored->pieces[i];
@@ -226,12 +239,9 @@ static Status assemble(Checkpoint *checkpoint, const StoredTensor *stored, const
 static Status read_region(Checkpoint *checkpoint, const StoredTensor *stored, const Region *wanted,
                           Tensor *tensor) {
   TRY(check_region(checkpoint, stored, wanted));
-  for (int64_t i = 0; i < stored->piece_count && shape_count(&wanted->shape) > 0; i++) {
-    const Region region = stored_region(stored, &stored->pieces[i]);
-    if (region_equal(&region, wanted)) {
-      return read_piece(checkpoint, stored, &stored->pieces[i], tensor);
-    }
-  }
+  const Piece *same = shape_count(&wanted->shape) > 0 ? find_piece(stored, wanted) : NULL;
+  if (same != NULL) return read_piece(checkpoint, stored, same, tensor);
+
   TRY(tensor_zeros(stored->dtype, &wanted->shape, tensor));
   Tensor *parts;
   TRY_ALLOC(parts = NEW(Tensor, stored->piece_count));

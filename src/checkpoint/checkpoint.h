@@ -46,7 +46,8 @@ const StoredTensor *checkpoint_at(const Checkpoint *checkpoint, int64_t position
 const StoredTensor *checkpoint_find(const Checkpoint *checkpoint, const char *name);
 
 Tensor stored_description(const StoredTensor *stored);
-Region stored_region(const StoredTensor *stored, const Piece *piece);
+// Whether one of its pieces is just that region.
+bool stored_has_piece(const StoredTensor *stored, const Region *region);
 // The bytes that its elements take, or UNKNOWN if only reading them would tell.
 int64_t stored_byte_size(const StoredTensor *stored);
 

@@ -30,10 +30,23 @@ test_that("a variable restores from a checkpoint that was split differently, or 
 test_that("one slice is read from the pieces that hold it", {
   reader <- checkpoint_reader(checkpoint_fixture("v2-slices"))
   part <- new_variable("part", "int32", c(2, 3))
-  restore_variable(part, reader, "grid", c(0, 2))
+  restore_slices(list(part), reader, "grid", list(c(0, 2)))
   expect_identical(as.array(part), row_major_count(4, 5)[1:2, 3:5])
-  expect_error(restore_variable(part, reader, "grid", c(3, 0)), class = "thaw_shape_error")
+  outside <- list(c(3, 0))
+  expect_error(restore_slices(list(part), reader, "grid", outside), class = "thaw_shape_error")
   expect_error(restore_variable(part, reader, "rows"), class = "thaw_dtype_error")
+})
+
+test_that("many parts are restored from a tensor that was saved whole", {
+  prefix <- local_prefix()
+  whole <- row_major_count(200, 3) + 0
+  write_checkpoint(list(a = whole, b = -whole), prefix)
+  store <- variable_store()
+  for (name in c("a", "b")) {
+    get_partitioned_variable(store, name, shape = c(200, 3), partitioner = partition_fixed(50))
+  }
+  expect_no_leak(restore_variables(store, prefix))
+  expect_identical(list(get_tensor(store, "a"), get_tensor(store, "b")), list(whole, -whole))
 })
 
 test_that("a damaged checkpoint changes no variable", {
