@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "ops/movement.h"
 #include "ops/state.h"
 
 #define TABLE_OP .value_inputs = INPUT_BIT(0), .any_rank = true, .takes_objects = true
@@ -11,18 +12,19 @@ enum { KEYS, VALUES };
 // In the units of host_check_interrupt().
 enum { WORK_PER_KEY = 20 };
 
-static Span key_at(const Tensor *keys, int64_t index) {
-  const size_t size = dtype_size(keys->dtype);
-  return dtype_holds_bytes(keys->dtype) ? keys->strings[index]
-                                        : (Span){keys->bytes + (size_t)index * size, size};
+static Span element_at(const Tensor *x, int64_t index) {
+  const size_t size = dtype_size(x->dtype);
+  return dtype_holds_bytes(x->dtype) ? x->strings[index]
+                                     : (Span){x->bytes + (size_t)index * size, size};
 }
 
-// The place of each key, kept with the keys until they change.
+// The place of each key, kept with the keys until something else changes them.
 typedef struct {
   Attachment attachment;
   Span extent; // Of the keys, which may be a view.
   Arena arena;
   Map places;
+  int64_t room; // Keys that may yet be put in place. Counting known ones too bounds stale strings.
 } KeyIndex;
 
 static void destroy_index(Attachment *attachment) {
@@ -34,29 +36,28 @@ static void destroy_index(Attachment *attachment) {
 static Status fill_index(const Tensor *keys, KeyIndex *index) {
   const int64_t count = tensor_count(keys);
   for (int64_t i = 0; i < count; i++) {
-    TRY(map_put(&index->arena, &index->places, key_at(keys, i), i));
+    TRY(map_put(&index->arena, &index->places, element_at(keys, i), i));
     TRY(host_check_interrupt(WORK_PER_KEY));
   }
   return OK;
 }
 
-static Status find_index(const Tensor *keys, const Map **places) {
+static Status find_index(const Tensor *keys, KeyIndex **found) {
   const Span extent = {keys->bytes, tensor_byte_size(keys)};
-  const Span name = {(const uint8_t *)&extent, sizeof extent};
-  KeyIndex *index = (KeyIndex *)buffer_find(keys->buffer, destroy_index, name);
-  if (index == NULL) {
-    TRY_ALLOC(index = NEW(KeyIndex, 1));
-    index->extent = extent;
-    index->attachment =
-        (Attachment){destroy_index, .key = {(const uint8_t *)&index->extent, sizeof extent}};
-    Status status = fill_index(keys, index);
-    if (status != OK) {
-      destroy_index(&index->attachment);
-      return status;
-    }
-    buffer_attach(keys->buffer, &index->attachment);
+  *found = (KeyIndex *)buffer_find(keys->buffer, destroy_index, BYTES_OF(extent));
+  if (*found != NULL) return OK;
+
+  KeyIndex *index;
+  TRY_ALLOC(index = NEW(KeyIndex, 1));
+  index->extent = extent;
+  index->attachment = (Attachment){destroy_index, .key = BYTES_OF(index->extent)};
+  Status status = fill_index(keys, index);
+  if (status != OK) {
+    destroy_index(&index->attachment);
+    return status;
   }
-  *places = &index->places;
+  buffer_attach(keys->buffer, &index->attachment);
+  *found = index;
   return OK;
 }
 
@@ -134,10 +135,11 @@ static Status find_in(const Call *call, const Tensor contents[2]) {
   if (!has_one_fallback && tensor_count(fallback) != tensor_count(found)) {
     return fail(ERROR_SHAPE, "The default must be one value, or one for each key.");
   }
-  const Map *places = NULL;
-  TRY(find_index(&contents[KEYS], &places));
+  KeyIndex *index;
+  TRY(find_index(&contents[KEYS], &index));
   for (int64_t i = tensor_count(keys) - 1; i >= 0; i--) {
-    const int64_t place = map_get(places, key_at(keys, i));
+    const int64_t place = map_get(&index->places, element_at(keys, i));
+    TRY(host_check_interrupt(WORK_PER_KEY));
     const uint8_t *value = place != NOT_FOUND ? contents[VALUES].bytes + (size_t)place * size
                            : has_one_fallback ? fallback->bytes
                                               : fallback->bytes + (size_t)i * size;
@@ -157,72 +159,131 @@ Value op_table_find(Builder *b, Value table, Value keys, Value fallback) {
   return emit(b, &(NodeSpec){.op = &OP_TABLE_FIND, INPUTS(table, keys, fallback)});
 }
 
-// A table's next contents, as pointers into its old ones and into the operands.
-typedef struct {
-  const uint8_t *key, *value; // No value for a key that was removed.
-} Entry;
-
+// Contents that nothing else reads, at the start of buffers that have room for more. So a table
+// that grows a key at a time takes linear time in all.
 typedef struct {
   const Handle *table;
-  Arena *arena;
-  Map places;
-  VECTOR(Entry) entries;
+  Tensor contents[2];
+  KeyIndex *index;
 } Draft;
 
-static bool is_same_value(const Tensor *values, const uint8_t *a, const uint8_t *b) {
-  if (dtype_holds_bytes(values->dtype)) return bytes_equal(*(const Span *)a, *(const Span *)b);
-  return memcmp(a, b, dtype_size(values->dtype)) == 0;
+static Status start_draft(Draft *draft, int64_t room) {
+  TRY(describe_contents(draft->table, room, draft->contents));
+  for (int32_t i = KEYS; i <= VALUES; i++) {
+    TRY(tensor_allocate(&draft->contents[i]));
+    draft->contents[i].shape.dims[0] = 0;
+    TRY(tensor_own_strings(&draft->contents[i]));
+  }
+  TRY(find_index(&draft->contents[KEYS], &draft->index));
+  draft->index->room = room;
+  return OK;
 }
 
-static Status draft_put(Draft *draft, const Tensor *keys, const Tensor *values) {
-  if (values != NULL) TRY(check_counts(draft->table, keys, values));
-  const size_t size = values != NULL ? value_bytes(draft->table, values) : 0;
-  for (int64_t i = 0, count = tensor_count(keys); i < count; i++) {
-    const Entry entry = {keys->bytes + (size_t)i * dtype_size(keys->dtype),
-                         values != NULL ? values->bytes + (size_t)i * size : NULL};
-    const int64_t place = map_get(&draft->places, key_at(keys, i));
-    TRY(host_check_interrupt(WORK_PER_KEY));
+// Points the operand to copies of its strings, which `holder` owns.
+static Status adopt(Tensor *holder, Arena *scratch, Tensor *operand) {
+  if (!dtype_holds_bytes(operand->dtype)) return OK;
+  TRY_ALLOC(operand->strings = ARENA_COPY(scratch, operand->strings, tensor_count(operand)));
+  return tensor_adopt_strings(holder, operand->strings, tensor_count(operand));
+}
+
+static Status add_key(Draft *draft, const Tensor *keys, int64_t from, int64_t *place) {
+  Tensor *own = &draft->contents[KEYS];
+  *place = own->shape.dims[0]++;
+  draft->contents[VALUES].shape.dims[0]++;
+  copy_elements(keys, from, own, *place, 1);
+  draft->index->extent.size += dtype_size(own->dtype);
+  return map_put(&draft->index->arena, &draft->index->places, element_at(own, *place), *place);
+}
+
+// Leaves out the keys in `removed`. Only a fixed table can fail once it has begun to change.
+static Status put(Draft *draft, Tensor keys, Tensor values, const Map *removed, Arena *scratch) {
+  const int64_t count = tensor_count(&keys), width = shape_count(&draft->table->value_shape);
+  Tensor *own = &draft->contents[VALUES];
+  TRY(host_check_interrupt(count * WORK_PER_KEY));
+  TRY(map_reserve(&draft->index->arena, &draft->index->places, (size_t)count));
+  draft->index->room -= count;
+  TRY(adopt(&draft->contents[KEYS], scratch, &keys));
+  TRY(adopt(own, scratch, &values));
+
+  for (int64_t i = 0; i < count; i++) {
+    if (map_get(removed, element_at(&keys, i)) != NOT_FOUND) continue;
+    int64_t place = map_get(&draft->index->places, element_at(&keys, i));
     if (place == NOT_FOUND) {
-      TRY(map_put(draft->arena, &draft->places, key_at(keys, i), draft->entries.count));
-      TRY(VECTOR_PUSH(draft->arena, &draft->entries, entry));
-    } else if (draft->table->table_kind != TABLE_FIXED || values == NULL) {
-      draft->entries.items[place] = entry;
-    } else if (!is_same_value(values, entry.value, draft->entries.items[place].value)) {
+      TRY(add_key(draft, &keys, i, &place));
+    } else if (draft->table->table_kind == TABLE_FIXED &&
+               !bytes_equal(element_at(own, place), element_at(&values, i))) {
       return fail(ERROR_ARGUMENT, "Key number %lld repeats an earlier one, with another value.",
                   (long long)i + 1);
     }
+    copy_elements(&values, i * width, own, place * width, width);
   }
   return OK;
 }
 
-static Status draft_write(const Draft *draft, Tensor contents[2]) {
-  int64_t count = 0;
-  for (int64_t i = 0; i < draft->entries.count; i++) count += draft->entries.items[i].value != NULL;
-  TRY(describe_contents(draft->table, count, contents));
-  for (int32_t i = KEYS; i <= VALUES; i++) TRY(tensor_allocate(&contents[i]));
-  const size_t key_size = dtype_size(contents[KEYS].dtype);
-  const size_t value_size = value_bytes(draft->table, &contents[VALUES]);
-  for (size_t i = 0, next = 0; i < (size_t)draft->entries.count; i++) {
-    const Entry entry = draft->entries.items[i];
-    if (entry.value == NULL) continue;
-    memcpy(contents[KEYS].bytes + next * key_size, entry.key, key_size);
-    memcpy(contents[VALUES].bytes + next++ * value_size, entry.value, value_size);
+static bool is_insertion(const Call *call) {
+  return call->input_count > 2;
+}
+
+// Puts the operands in, if they are an insertion, and makes the draft the table's contents.
+static Status finish_draft(const Call *call, Draft *draft) {
+  if (is_insertion(call)) {
+    TRY(put(draft, call->inputs[1], call->inputs[2], &(Map){0}, call->scratch));
   }
-  for (int32_t i = KEYS; i <= VALUES; i++) TRY(tensor_own_strings(&contents[i]));
   for (int32_t i = KEYS; i <= VALUES; i++) {
-    TRY(variable_assign(draft->table->variables[i], &contents[i]));
+    TRY(variable_assign(draft->table->variables[i], &draft->contents[i]));
   }
   return OK;
 }
 
-// `old` is NULL to start from nothing. With no values among the inputs, the keys are removed.
+// `old` is NULL to start from nothing.
+static Status rewrite(const Call *call, const Tensor old[2], Draft *draft) {
+  const Tensor *keys = &call->inputs[1];
+  const int64_t count = tensor_count(keys);
+  if (old == NULL) {
+    TRY(start_draft(draft, count));
+    return finish_draft(call, draft);
+  }
+  Map removed = {0};
+  for (int64_t i = 0; i < count && !is_insertion(call); i++) {
+    TRY(map_put(call->scratch, &removed, element_at(keys, i), i));
+  }
+  TRY(start_draft(draft, 2 * tensor_count(&old[KEYS]) + count));
+  TRY(put(draft, old[KEYS], old[VALUES], &removed, call->scratch));
+  return finish_draft(call, draft);
+}
+
+// Whether only its variable and the caller hold it, and its buffer has room for `more` too.
+static bool can_grow(const Tensor *held, const Tensor *described, const Tensor *more) {
+  return held->buffer->references == 2 && held->bytes == held->buffer->data &&
+         shape_equal(&held->shape, &described->shape) &&
+         tensor_byte_size(held) + tensor_byte_size(more) <= held->buffer->capacity;
+}
+
+// Gives the index of contents that an insertion can change in place, or NULL.
+static Status find_room(const Call *call, const Tensor old[2], KeyIndex **index) {
+  const Handle *table = tensor_handle(&call->inputs[0]);
+  Tensor described[2];
+  *index = NULL;
+  if (old == NULL || !is_insertion(call) || table->table_kind == TABLE_FIXED) return OK;
+  TRY(describe_contents(table, tensor_count(&old[KEYS]), described));
+  for (int32_t i = KEYS; i <= VALUES; i++) {
+    if (!can_grow(&old[i], &described[i], &call->inputs[1 + i])) return OK;
+  }
+  TRY(find_index(&old[KEYS], index));
+  if ((*index)->room < tensor_count(&call->inputs[1])) *index = NULL;
+  return OK;
+}
+
 static Status change(const Call *call, const Tensor old[2]) {
-  Draft draft = {.table = tensor_handle(&call->inputs[0]), .arena = call->scratch};
-  if (old != NULL) TRY(draft_put(&draft, &old[KEYS], &old[VALUES]));
-  TRY(draft_put(&draft, &call->inputs[1], call->input_count > 2 ? &call->inputs[2] : NULL));
-  Tensor contents[2] = {{0}};
-  Status status = draft_write(&draft, contents);
-  tensors_release(contents, 2);
+  Draft draft = {.table = tensor_handle(&call->inputs[0])};
+  if (is_insertion(call)) TRY(check_counts(draft.table, &call->inputs[1], &call->inputs[2]));
+  TRY(find_room(call, old, &draft.index));
+  if (draft.index != NULL) {
+    buffer_forget_derived(old[VALUES].buffer);
+    return finish_draft(call, &(Draft){draft.table, {old[KEYS], old[VALUES]}, draft.index});
+  }
+  Status status = rewrite(call, old, &draft);
+  tensors_release(draft.contents, 2);
   return status;
 }
 

@@ -49,7 +49,7 @@ Buffer *buffer_create(size_t size) {
   return buffer;
 }
 
-static void destroy_all(Attachment **list) {
+void attachments_destroy(Attachment **list) {
   while (*list != NULL) {
     Attachment *attachment = *list;
     *list = attachment->next;
@@ -59,8 +59,8 @@ static void destroy_all(Attachment **list) {
 
 void buffer_release(Buffer *buffer) {
   if (buffer == NULL || --buffer->references > 0) return;
-  destroy_all(&buffer->derived);
-  destroy_all(&buffer->owned);
+  attachments_destroy(&buffer->derived);
+  attachments_destroy(&buffer->owned);
   live_bytes -= (int64_t)buffer->capacity;
   if (spare_bytes + buffer->capacity >= MOST_SPARE_BYTES) {
     memory_free(buffer);
@@ -85,7 +85,7 @@ Attachment *buffer_find(const Buffer *buffer, void (*destroy)(Attachment *), Spa
 }
 
 void buffer_forget_derived(Buffer *buffer) {
-  destroy_all(&buffer->derived);
+  attachments_destroy(&buffer->derived);
 }
 
 void buffers_free_spares(void) {

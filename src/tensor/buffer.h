@@ -16,6 +16,9 @@ struct Attachment {
   Attachment *next;
 };
 
+// Empties a list of them.
+void attachments_destroy(Attachment **list);
+
 typedef struct Buffer Buffer;
 struct Buffer {
   uint8_t *data;

@@ -79,25 +79,51 @@ static void destroy_string_bytes(Attachment *attachment) {
   memory_free(attachment);
 }
 
-Status tensor_own_strings(Tensor *tensor) {
-  if (!dtype_holds_bytes(tensor->dtype)) return OK;
-  const int64_t count = tensor_count(tensor);
+Status tensor_adopt_strings(Tensor *tensor, Span *strings, int64_t count) {
   int64_t total = 0;
-  for (int64_t i = 0; i < count; i++) total = size_add(total, (int64_t)tensor->strings[i].size);
+  for (int64_t i = 0; i < count; i++) total = size_add(total, (int64_t)strings[i].size);
   TRY(tensor_check_size(DTYPE_UINT8, &SHAPE(total)));
 
   StringBytes *owned;
   TRY_ALLOC(owned = memory_uninitialized(sizeof *owned + (size_t)total));
-  owned->attachment = (Attachment){.destroy = destroy_string_bytes};
+  owned->attachment = (Attachment){.destroy = destroy_string_bytes, .next = tensor->buffer->owned};
   uint8_t *next = owned->bytes;
-  for (Span *string = tensor->strings; string < tensor->strings + count; string++) {
+  for (Span *string = strings; string < strings + count; string++) {
     if (string->size > 0) memcpy(next, string->data, string->size);
     string->data = next;
     next += string->size;
   }
-  memory_free(tensor->buffer->owned);
   tensor->buffer->owned = &owned->attachment;
   return OK;
+}
+
+Status tensor_own_strings(Tensor *tensor) {
+  if (!dtype_holds_bytes(tensor->dtype)) return OK;
+  TRY(tensor_adopt_strings(tensor, tensor->strings, tensor_count(tensor)));
+  attachments_destroy(&tensor->buffer->owned->next);
+  return OK;
+}
+
+Status tensor_expand(const Tensor *first, const Shape *shape, Tensor *tensor) {
+  if (tensor_count(first) == shape_count(shape)) {
+    *tensor = tensor_share(first);
+    tensor->shape = *shape;
+    return OK;
+  }
+  if (tensor_count(first) == 0) return tensor_zeros(first->dtype, shape, tensor);
+
+  TRY(tensor_create(first->dtype, shape, tensor));
+  const size_t given = tensor_byte_size(first), size = tensor_byte_size(tensor);
+  const size_t last = given - dtype_size(first->dtype);
+  memcpy(tensor->bytes, first->bytes, given);
+  for (size_t filled = given; filled < size;) {
+    const size_t step = filled - last < size - filled ? filled - last : size - filled;
+    memcpy(tensor->bytes + filled, tensor->bytes + last, step);
+    filled += step;
+  }
+  Status status = tensor_own_strings(tensor);
+  if (status != OK) tensor_release(tensor);
+  return status;
 }
 
 bool tensor_identical(const Tensor *a, const Tensor *b) {

@@ -95,6 +95,13 @@ MUST_USE Status tensor_make_writable(Tensor *tensor);
 // bytes into the tensor's buffer. Other dtypes are left alone.
 MUST_USE Status tensor_own_strings(Tensor *tensor);
 
+// The same for some strings that are to become its elements. It keeps the bytes that it has.
+MUST_USE Status tensor_adopt_strings(Tensor *tensor, Span *strings, int64_t count);
+
+// A tensor of that shape that starts with the elements of `first`, and repeats the last of them.
+// With none, it is zeros.
+MUST_USE Status tensor_expand(const Tensor *first, const Shape *shape, Tensor *tensor);
+
 // The same dtype, shape and bits.
 bool tensor_identical(const Tensor *a, const Tensor *b);
 

@@ -72,3 +72,40 @@ test_that("a vocabulary from a Windows editor is read as TensorFlow reads it", {
   expect_identical(lines_of("a,1\r\r\nb\r,2\r\r"), c("a,1\r", "b\r,2\r"))
   expect_error(lines_of("a,1\r\nb,2\r\n\r\n"), "Line 3", class = "thaw_format_error")
 })
+
+# Each run inserts, removes or exports, by the output that it asks for.
+mutable_table_model <- function(dtype) {
+  types <- text_attrs(key_dtype = paste("type:", dtype), value_dtype = paste("type:", dtype))
+  after <- function(name, change) {
+    text_node(name, "LookupTableSizeV2", c("table", paste0("^", change)))
+  }
+  text_model(
+    text_input("keys", NA, dtype), text_input("values", NA, dtype),
+    text_node("table", "MutableHashTableV2", attrs = types),
+    text_node("insert", "LookupTableInsertV2", c("table", "keys", "values")),
+    text_node("remove", "LookupTableRemoveV2", c("table", "keys")),
+    after("inserted", "insert"), after("removed", "remove"),
+    text_node("found", "LookupTableFindV2", c("table", "keys", "values")),
+    text_node("before", "LookupTableExportV2", "table"),
+    text_node("late", "LookupTableInsertV2", c("table", "keys", "values", "^before")),
+    text_node("kept", "Identity", c("before:1", "^late"))
+  )
+}
+
+test_that("a table grows a key at a time, and leaves what was read from it alone", {
+  for (dtype in c("DT_INT32", "DT_STRING")) {
+    model <- mutable_table_model(dtype)
+    typed <- if (dtype == "DT_STRING") as.character else as.integer
+    run <- function(model, output, keys, values = keys) {
+      c(run_model(model, list(keys = typed(keys), values = typed(values)), output)[[1]])
+    }
+    for (key in 1:40) run(model, "inserted", key)
+    copy <- round_trip(model)
+    expect_equal(run(model, "inserted", c(2, 41, 41), c(-2, 0, -41)), 41)
+    expect_identical(run(model, "kept", 1, -1), typed(c(1, -2, 3:40, -41)))
+    expect_equal(run(model, "removed", c(3, 99)), 40)
+    expect_identical(run(model, "found", c(1:4, 41), 0), typed(c(-1, -2, 0, 4, -41)))
+    expect_identical(run(copy, "found", c(1:4, 41), 0), typed(c(1:4, 0)))
+  }
+  expect_no_leak(for (key in 1:9) run(mutable_table_model("DT_STRING"), "inserted", key))
+})
