@@ -1,17 +1,12 @@
 #include "cntk/emitter.h"
 
-#include "base/host.h"
 #include "lowering/lower.h"
-
-// In the units of host_check_interrupt().
-enum { WORK_PER_NODE = 200 };
 
 Status emit_node(const Emitter *emitter, const SourceSpec *spec, Node **node) {
   const char *name = spec->uid;
   if (spec->suffix != NULL) {
     TRY_ALLOC(name = arena_format(emitter->network->arena, "%s%s", spec->uid, spec->suffix));
   }
-  TRY(host_check_interrupt(WORK_PER_NODE));
   TRY(graph_add_named_node(emitter->graph, name, spec->translator->op, spec->input_count, node));
   (*node)->translator = spec->translator;
   Arena *arena = &emitter->graph->module->arena;

@@ -1,5 +1,10 @@
 #include "graph/graph.h"
 
+#include "base/host.h"
+
+// In the units of host_check_interrupt().
+enum { WORK_PER_NODE = 200 };
+
 void module_free(Module *module) {
   for (int64_t i = 0; i < module->buffers.count; i++) buffer_release(module->buffers.items[i]);
   arena_free(&module->arena);
@@ -33,6 +38,7 @@ Status graph_add_node(Graph *graph, int32_t input_count, Node **node) {
   if (++graph->module->node_count > MAX_NODES) {
     return fail(ERROR_LIMIT, "The model has more than the limit of %d nodes.", MAX_NODES);
   }
+  TRY(host_check_interrupt(WORK_PER_NODE));
   TRY_ALLOC(*node = ARENA_NEW(arena, Node, 1));
   **node = (Node){.graph = graph,
                   .id = (int32_t)graph->nodes.count,

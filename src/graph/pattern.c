@@ -89,6 +89,10 @@ static bool has_name(const Term *term, const Node *node) {
   return false;
 }
 
+bool pattern_can_start_at(const Pattern *pattern, const Node *root) {
+  return has_name(&pattern->terms[0], root);
+}
+
 static Value look_through(const Term *term, Value input, const Value *origins) {
   if (origins == NULL) return input;
   const Value origin = origins[input.node->id];

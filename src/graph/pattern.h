@@ -45,6 +45,8 @@ bool node_is_identity(const Node *node);
 MUST_USE Status pattern_trace(const Graph *graph, bool (*passes_on)(const Node *node),
                               const Value *cuts, int32_t cut_count, Arena *arena, Value **origins);
 
+bool pattern_can_start_at(const Pattern *pattern, const Node *root);
+
 // With `origins`, which may be NULL, the nodes that pass a value on are looked through.
 bool pattern_match(const Pattern *pattern, Node *root, const Value *origins, Match *match);
 

@@ -91,7 +91,8 @@ static const Guard *value_guard(const Frame *frame, Value value) {
 }
 
 const Guard *input_guard(const Translation *t, int32_t input) {
-  return value_guard(t->lowering->frame, t->node->inputs[input]);
+  const Frame *frame = t->lowering->frame;
+  return frame != NULL ? value_guard(frame, t->node->inputs[input]) : NULL;
 }
 
 static const Guard *node_guard(Frame *frame, const Node *node) {

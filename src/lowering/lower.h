@@ -27,7 +27,7 @@ struct Lowering {
   int32_t depth;
   bool is_prediction; // As the request says.
   bool is_training;   // Dropout is on.
-  Frame *frame;       // The innermost graph that is being lowered.
+  Frame *frame;       // The innermost graph that is being lowered. NULL for a node on its own.
 };
 
 // What a run gives and wants, as values and nodes of the source's main graph.

@@ -27,9 +27,10 @@ static void check_inputs(Translation *t) {
   }
   if (translator->flags & (TRANSLATES_ANY_RANK | PASSES_INPUTS_ON)) return;
   for (int32_t i = 0; i < t->input_count; i++) {
-    if (value_rank(t->inputs[i]) == UNKNOWN && value_dtype(t->inputs[i]) != DTYPE_LIST) {
-      builder_lack(t->builder, "The rank of an operand");
-    }
+    if (value_rank(t->inputs[i]) != UNKNOWN) continue;
+    // No run need tell the rank of a list's items.
+    if (value_dtype(t->inputs[i]) == DTYPE_LIST) builder_check(t->builder, fail_dtype(DTYPE_LIST));
+    builder_lack(t->builder, "The rank of an operand");
   }
 }
 
@@ -81,7 +82,8 @@ static void postpone(Translation *t) {
   Value *outputs = add_outputs(t, count);
   Postponed *postponed = BUILDER_NEW(b, Postponed, 1);
   if (!builder_ok(b)) return;
-  const Lowering later = {t->lowering->source, .is_prediction = t->lowering->is_prediction,
+  const Lowering later = {t->lowering->source, .depth = t->lowering->depth,
+                          .is_prediction = t->lowering->is_prediction,
                           .is_training = t->lowering->is_training};
   *postponed = (Postponed){later, t->node, count};
   op_deferred(b, (Body){translate_postponed, postponed}, t->inputs, t->input_count, descriptions,
@@ -96,7 +98,8 @@ static Status fail_unknown(const Node *node) {
 // What the file says of its outputs still lets the nodes after it be described.
 static Lowered lower_unknown(Builder *b, const Node *node) {
   Value *outputs = BUILDER_NEW(b, Value, node->output_count);
-  for (int32_t i = 0; outputs != NULL && i < node->output_count; i++) {
+  if (outputs == NULL) return (Lowered){.failure = harmless_value()};
+  for (int32_t i = 0; i < node->output_count; i++) {
     outputs[i] = op_failure(b, fail_unknown(node), &node->outputs[i]);
   }
   return (Lowered){outputs, node->output_count, op_failure(b, fail_unknown(node), NULL)};

@@ -33,42 +33,72 @@ Status survey_describe(const Source *source, const Request *request, const Tenso
 }
 
 typedef struct {
-  const Request *request;
+  const Graph *graph;
+  bool is_called;
+  bool *is_reached; // By node.
+} GraphMarks;
+
+typedef struct {
   Arena *arena;
   NodeList *found; // Also the queue of nodes whose dependencies are yet to be added.
-  Map seen;
+  Map feeds;       // By their ValueKey.
+  Map places;      // Among `marks`, by the graph's address.
+  VECTOR(GraphMarks *) marks;
 } Search;
 
-// Notes a node or a graph by its address, and tells whether it is new.
-static Status note(Search *search, const void *object, bool *is_new) {
-  const Span key = {(const uint8_t *)&object, sizeof object};
-  *is_new = map_get(&search->seen, key) == NOT_FOUND;
-  if (!*is_new) return OK;
-  const uint8_t *lasting;
-  TRY_ALLOC(lasting = ARENA_COPY(search->arena, key.data, key.size));
-  return map_put(search->arena, &search->seen, (Span){lasting, key.size}, 0);
+// A Value without padding.
+typedef struct {
+  const Node *node;
+  intptr_t index;
+} ValueKey;
+
+static Status note_feeds(Search *search, const Request *request) {
+  ValueKey *keys;
+  TRY_ALLOC(keys = ARENA_NEW(search->arena, ValueKey, request->feed_count));
+  for (int32_t i = 0; i < request->feed_count; i++) {
+    keys[i] = (ValueKey){request->feeds[i].node, request->feeds[i].index};
+    TRY(map_put(search->arena, &search->feeds, BYTES_OF(keys[i]), i));
+  }
+  return OK;
+}
+
+static Status find_marks(Search *search, const Graph *graph, GraphMarks **marks) {
+  const int64_t place = map_get(&search->places, BYTES_OF(graph));
+  if (place != NOT_FOUND) {
+    *marks = search->marks.items[place];
+    return OK;
+  }
+  TRY_ALLOC(*marks = ARENA_NEW(search->arena, GraphMarks, 1));
+  (*marks)->graph = graph;
+  TRY_ALLOC((*marks)->is_reached = ARENA_NEW(search->arena, bool, graph->nodes.count));
+  TRY(VECTOR_PUSH(search->arena, &search->marks, *marks));
+  return map_put(search->arena, &search->places, BYTES_OF((*marks)->graph),
+                 search->marks.count - 1);
 }
 
 static Status reach_node(Search *search, Node *node) {
-  bool is_new;
-  TRY(note(search, node, &is_new));
-  return is_new ? VECTOR_PUSH(search->arena, search->found, node) : OK;
+  GraphMarks *marks;
+  TRY(find_marks(search, node->graph, &marks));
+  if (marks->is_reached[node->id]) return OK;
+  marks->is_reached[node->id] = true;
+  return VECTOR_PUSH(search->arena, search->found, node);
 }
 
 static Status reach_value(Search *search, Value value) {
-  for (int32_t i = 0; i < search->request->feed_count; i++) {
-    if (value_equal(search->request->feeds[i], value)) return OK;
-  }
-  return reach_node(search, value.node);
+  const ValueKey key = {value.node, value.index};
+  return map_get(&search->feeds, BYTES_OF(key)) == NOT_FOUND ? reach_node(search, value.node) : OK;
 }
 
 static Status reach_function(Search *search, const Graph *function) {
-  bool is_new = false;
-  if (function != NULL) TRY(note(search, function, &is_new));
-  for (int64_t i = 0; is_new && i < function->results.count; i++) {
+  if (function == NULL) return OK;
+  GraphMarks *marks;
+  TRY(find_marks(search, function, &marks));
+  if (marks->is_called) return OK;
+  marks->is_called = true;
+  for (int64_t i = 0; i < function->results.count; i++) {
     TRY(reach_value(search, function->results.items[i]));
   }
-  for (int64_t i = 0; is_new && i < function->targets.count; i++) {
+  for (int64_t i = 0; i < function->targets.count; i++) {
     TRY(reach_node(search, function->targets.items[i]));
   }
   return OK;
@@ -92,7 +122,8 @@ static Status reach_dependencies(Search *search, const Node *node) {
 }
 
 Status survey_reachable(const Request *request, Arena *arena, NodeList *nodes) {
-  Search search = {.request = request, .arena = arena, .found = nodes};
+  Search search = {.arena = arena, .found = nodes};
+  TRY(note_feeds(&search, request));
   for (int32_t i = 0; i < request->fetch_count; i++) TRY(reach_value(&search, request->fetches[i]));
   for (int32_t i = 0; i < request->target_count; i++) TRY(reach_node(&search, request->targets[i]));
   for (int64_t i = 0; i < nodes->count; i++) TRY(reach_dependencies(&search, nodes->items[i]));

@@ -7,8 +7,8 @@
 #include "ops/strings.h"
 #include "ops/text/spans.h"
 
-// In the units of host_check_interrupt().
-enum { WORK_PER_MATCH = 100 };
+// In the units of host_check_interrupt(). A match may take up to MAX_REGEX_STEPS, unseen.
+enum { WORK_PER_MATCH = 1 << 14 };
 
 // All that PCRE2 allocates is in the call's scratch, so none of it needs to be freed.
 typedef struct {

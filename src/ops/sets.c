@@ -56,6 +56,7 @@ static Status run_search_sorted(const Call *call) {
   for (int64_t i = 0; i < count; i++) {
     y->i64[i] = count_below(sorted + i / y->shape.dims[last] * width, width, values[i],
                             *(const bool *)call->params);
+    TRY(host_check_interrupt(WORK_PER_LOOKUP));
   }
   return OK;
 }

@@ -1,10 +1,14 @@
 #include "ops/strings.h"
 
+#include "base/host.h"
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/layout.h"
 #include "ops/shapes.h"
 #include "ops/text/spans.h"
+
+// In the units of host_check_interrupt().
+enum { WORK_PER_STRING = 100 };
 
 Value op_string(Builder *b, Span text) {
   Tensor tensor = {0};
@@ -36,7 +40,10 @@ static Status infer_each(const Call *call) {
 
 static Status run_each(const Call *call) {
   const int64_t count = tensor_count(&call->outputs[0]);
-  for (int64_t i = 0; i < count; i++) TRY(params_of(call)->compute(call, i));
+  for (int64_t i = 0; i < count; i++) {
+    TRY(params_of(call)->compute(call, i));
+    TRY(host_check_interrupt(WORK_PER_STRING));
+  }
   return OK;
 }
 

@@ -1,5 +1,6 @@
 #include "ops/tokens.h"
 
+#include "base/host.h"
 #include "ops/ragged_rows.h"
 #include "ops/text/spans.h"
 #include "tensor/cast.h"
@@ -9,15 +10,14 @@ typedef struct {
   Span separator;
   Arena *arena;
   SpanList tokens;
+  bool is_in_separator[UINT8_MAX + 1];
 } Splitter;
 
 static Status split_at_bytes(Splitter *splitter, Span text) {
   const Span separator = splitter->separator;
   for (size_t begin = 0, at = 0; at <= text.size && text.size > 0; at++) {
     const bool splits =
-        separator.size == 0
-            ? at > 0
-            : at == text.size || memchr(separator.data, text.data[at], separator.size);
+        separator.size == 0 ? at > 0 : at == text.size || splitter->is_in_separator[text.data[at]];
     if (!splits) continue;
     if (at > begin || !splitter->params->skips_empty) {
       TRY(VECTOR_PUSH(splitter->arena, &splitter->tokens, span_part(text, begin, at)));
@@ -72,12 +72,16 @@ static Status infer_split(const Call *call) {
 static Status run_split(const Call *call) {
   const int64_t rows = tensor_count(&call->inputs[0]);
   Splitter splitter = {call->params, call->inputs[1].strings[0], .arena = call->scratch};
+  for (size_t i = 0; i < splitter.separator.size; i++) {
+    splitter.is_in_separator[splitter.separator.data[i]] = true;
+  }
   int64_t *lengths;
   TRY(rows_allocate_lengths(call->scratch, rows, &lengths));
   for (int64_t row = 0; row < rows; row++) {
     const int64_t before = splitter.tokens.count;
     TRY(split_one(&splitter, call->inputs[0].strings[row]));
     lengths[row] = splitter.tokens.count - before;
+    TRY(host_check_interrupt((int64_t)call->inputs[0].strings[row].size));
   }
   TRY(rows_make_sparse(lengths, rows, call->outputs));
   for (int64_t i = 0; i < splitter.tokens.count; i++) {

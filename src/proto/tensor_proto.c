@@ -154,32 +154,13 @@ Status tensor_proto_stored(const Tf__TensorProto *message, ByteOrder order, Tens
   return status;
 }
 
-static Status expand(const Tensor *stored, Tensor *whole) {
-  if (tensor_count(stored) == 0) return tensor_zeros(whole->dtype, &whole->shape, whole);
-  TRY(tensor_allocate(whole));
-  const size_t size = tensor_byte_size(whole), width = dtype_size(whole->dtype);
-  const size_t last = tensor_byte_size(stored) - width;
-  memcpy(whole->bytes, stored->bytes, last + width);
-  for (size_t filled = last + width; filled < size;) {
-    const size_t step = filled - last < size - filled ? filled - last : size - filled;
-    memcpy(whole->bytes + filled, whole->bytes + last, step);
-    filled += step;
-  }
-  return tensor_own_strings(whole);
-}
-
 Status tensor_from_proto(const Tf__TensorProto *message, ByteOrder order, Tensor *tensor) {
-  Tensor stored;
-  TRY(tensor_proto_description(message, tensor));
+  Tensor whole, stored;
+  *tensor = (Tensor){0};
+  TRY(tensor_proto_description(message, &whole));
   TRY(tensor_proto_stored(message, order, &stored));
-  if (tensor_count(&stored) == tensor_count(tensor)) {
-    stored.shape = tensor->shape;
-    *tensor = stored;
-    return OK;
-  }
-  Status status = expand(&stored, tensor);
+  Status status = tensor_expand(&stored, &whole.shape, tensor);
   tensor_release(&stored);
-  if (status != OK) tensor_release(tensor);
   return status;
 }
 

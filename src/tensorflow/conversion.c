@@ -22,6 +22,7 @@ struct GraphRecord {
   const Graph *graph;
   Value *origins, *weight_origins; // For users' converters, and for built-in ones.
   NodeRecord *nodes;
+  NodeList roots; // The nodes that are needed, and whose op some pattern starts with.
 };
 
 static GraphRecord *find_graph(const Conversion *c, const Graph *graph) {
@@ -109,6 +110,31 @@ static Status find_needed(Conversion *c) {
     const bool is_looked_through = record->origins[node->id].node != node;
     for (int32_t k = 0; k < node->input_count && !is_looked_through; k++) {
       count_use(record, node->inputs[k]);
+    }
+  }
+  return OK;
+}
+
+// `known` keeps the answer for each op.
+static Status starts_pattern(Conversion *c, Map *known, const Node *node, bool *starts) {
+  const int64_t answer = map_get(known, bytes_of(node->op_name));
+  *starts = answer == true;
+  if (answer != NOT_FOUND) return OK;
+  for (int32_t i = 0; i < c->converter_count; i++) {
+    *starts = *starts || pattern_can_start_at(&c->converters[i].pattern, node);
+  }
+  return map_put(&c->memory.arena, known, bytes_of(node->op_name), *starts);
+}
+
+static Status find_roots(Conversion *c) {
+  Map known = {0};
+  for (int64_t g = 0; g < c->records.count; g++) {
+    GraphRecord *record = c->records.items[g];
+    for (int64_t id = 0; id < record->graph->nodes.count; id++) {
+      Node *node = record->graph->nodes.items[id];
+      bool starts = false;
+      if (record->nodes[id].is_needed) TRY(starts_pattern(c, &known, node, &starts));
+      if (starts) TRY(VECTOR_PUSH(&c->memory.arena, &record->roots, node));
     }
   }
   return OK;
@@ -216,9 +242,9 @@ static Status attempt_everywhere(Conversion *c, Attempt *attempt) {
     for (int64_t g = 0; g < module->graphs.count; g++) {
       const GraphRecord *record = find_graph(c, module->graphs.items[g]);
       if (record == NULL) continue;
-      TRY(host_check_interrupt(record->graph->nodes.count));
-      for (int64_t id = 0; id < record->graph->nodes.count; id++) {
-        TRY(attempt(c, record, converter, record->graph->nodes.items[id]));
+      TRY(host_check_interrupt(record->roots.count));
+      for (int64_t i = 0; i < record->roots.count; i++) {
+        TRY(attempt(c, record, converter, record->roots.items[i]));
       }
     }
   }
@@ -280,6 +306,7 @@ Status conversion_run(Conversion *c) {
     needs_types = needs_types || c->converters[i].roles == NULL;
   }
   TRY(find_needed(c));
+  TRY(find_roots(c));
   if (needs_types) TRY(survey_types(c));
   return attempt_everywhere(c, try_converter);
 }

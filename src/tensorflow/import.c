@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/host.h"
 #include "lowering/lower.h"
 #include "lowering/signature.h"
 #include "tensorflow/frames.h"
@@ -114,8 +115,7 @@ static int64_t group_size(const Node *node, const Tf__OpDef__ArgDef *group) {
 }
 
 // The index of the first output in a named group.
-static int64_t find_group(const Importer *importer, const Node *node, Span name) {
-  const Tf__OpDef *definition = find_definition(importer, node->op_name);
+static int64_t find_group(const Tf__OpDef *definition, const Node *node, Span name) {
   int64_t first = 0;
   for (size_t i = 0; definition != NULL && i < definition->n_output_arg; i++) {
     if (bytes_equal(bytes_of(definition->output_arg[i]->name), name)) return first;
@@ -138,7 +138,9 @@ static Status find_value(const Importer *importer, const Graph *graph, const cha
     const int64_t within = *number == ':' ? strtoll(number + 1, NULL, 10) : 0;
     int64_t index = MAX_NODE_OUTPUTS;
     if (value->node != NULL && within >= 0 && within < MAX_NODE_OUTPUTS) {
-      index = find_group(importer, value->node, group) + within;
+      const Tf__OpDef *definition = find_definition(importer, value->node->op_name);
+      if (definition != NULL) TRY(host_check_interrupt((int64_t)definition->n_output_arg));
+      index = find_group(definition, value->node, group) + within;
     }
     value->index = (int32_t)(index < MAX_NODE_OUTPUTS ? index : MAX_NODE_OUTPUTS);
   }

@@ -40,6 +40,15 @@ test_that("an op with several outputs gives a list", {
   expect_equal(evaluate(halves[[2]], x = matrix(1:4, 1)), matrix(3:4, 1))
 })
 
+test_that("a merge can be made outside any branch", {
+  x <- graph_input("x", c(NA, 4))
+  expect_equal(graph_op("Merge", list(x, x))[[1]]$shape, c(NA, 4))
+})
+
+test_that("a list is refused where a tensor is needed", {
+  expect_error(graph_op("Softmax", graph_op("OptionalNone")), class = "thaw_dtype_error")
+})
+
 test_that("sizes that are computed from a partly known shape are kept", {
   x <- graph_input("x", c(NA, 6))
   expect_equal(graph_op("Reshape", graph_input("flat", NA), graph_op("Shape", x))$shape, c(NA, 6))

@@ -41,3 +41,32 @@ test_that("a result must fit the limit as an R array too", {
   withr::local_options(thaw.max_memory = 1e7)
   expect_error(run_model(model, outputs = "flags"), "R array", class = "thaw_limit_error")
 })
+
+test_that("a constant that is only claimed to be large is not filled when it is read", {
+  expect_error(
+    run_model(text_model(claimed_constant("huge")), outputs = "huge"), class = "thaw_limit_error"
+  )
+  beyond <- claimed_constant("huge", "dim { size: 2000000000 } dim { size: 2000000000 }")
+  expect_error(text_model(beyond), class = "thaw_limit_error")
+
+  content <- "dtype: DT_FLOAT float_val: [1, 2, 3]"
+  model <- text_model(claimed_constant("long", "dim { size: 300000 } dim { size: 2 }", content))
+  expected <- rbind(c(1, 2), matrix(3, 299999, 2))
+  expect_identical(run_model(model, outputs = "long")$long, expected)
+})
+
+test_that("a variable that is only claimed to be large is refused", {
+  prefix <- local_prefix()
+  write_checkpoint(list(v = diag(2)), prefix)
+  read <- function(shape, ...) {
+    attrs <- text_attrs(dtype = "type: DT_FLOAT", shape = paste("shape {", shape, "}"))
+    text_model(
+      text_node("v", "VarHandleOp", attrs = attrs),
+      text_node("y", "ReadVariableOp", "v", text_attrs(dtype = "type: DT_FLOAT")),
+      options = list(outputs = "y", ...)
+    )
+  }
+  expect_error(run_model(read(huge_shape)), class = "thaw_unavailable_error")
+  expect_error(read(huge_shape, checkpoint = prefix), class = "thaw_shape_error")
+  expect_error(read(strrep("dim { size: 2000000000 }", 3)), class = "thaw_limit_error")
+})

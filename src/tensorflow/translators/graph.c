@@ -2,7 +2,10 @@
 #include "lowering/attributes.h"
 #include "lowering/lower.h"
 #include "ops/basic.h"
+#include "ops/join.h"
 #include "ops/layout.h"
+#include "ops/shapes.h"
+#include "ops/slice.h"
 #include "ops/state.h"
 #include "tensorflow/training_form.h"
 #include "tensorflow/translators.h"
@@ -23,6 +26,30 @@ static Value read_weight(Builder *b, const Binding *weight) {
   return op_transpose(b, value, &back);
 }
 
+// A constant that a few bytes make this large is left for the runs that need it to fill.
+enum { MOST_FILLED_BYTES = 1 << 20 };
+
+static Value expanded_constant(Builder *b, const Tensor *first, const Shape *shape) {
+  Tensor tensor = {0};
+  builder_check(b, tensor_expand(first, shape, &tensor));
+  const Value value = op_constant(b, &tensor);
+  tensor_release(&tensor);
+  return value;
+}
+
+static Value literal_value(Builder *b, const Literal *literal) {
+  const Tensor *stored = &literal->stored;
+  const int64_t given = tensor_count(stored), missing = shape_count(&literal->shape) - given;
+  if (missing * (int64_t)dtype_size(stored->dtype) <= MOST_FILLED_BYTES) {
+    return expanded_constant(b, stored, &literal->shape);
+  }
+  const Value first = expanded_constant(b, stored, &SHAPE(given > 0 ? given : 1));
+  const Value last = op_pick(b, first, 0, -1);
+  if (given <= 1) return op_broadcast_to(b, last, op_shape_constant(b, &literal->shape));
+  const Value parts[] = {first, op_broadcast_to(b, last, op_shape_constant(b, &SHAPE(missing)))};
+  return op_reshape_to(b, op_concat(b, parts, 2, 0), &literal->shape);
+}
+
 static void translate_const(Translation *t) {
   Builder *b = t->builder;
   const Attr *value = attr_require(t, "value") ? attr_items(t, "value", ATTR_TENSOR) : NULL;
@@ -30,10 +57,7 @@ static void translate_const(Translation *t) {
   if (weight != NULL) {
     add_output(t, read_weight(b, weight));
   } else if (value != NULL && value->count == 1) {
-    Tensor tensor = {0};
-    builder_check(b, literal_expand(&value->tensors[0], &tensor));
-    add_output(t, op_constant(b, &tensor));
-    tensor_release(&tensor);
+    add_output(t, literal_value(b, value->tensors));
   }
 }
 

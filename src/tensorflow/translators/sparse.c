@@ -268,10 +268,11 @@ static void translate_reduce(Translation *t) {
   const Integers axes = integers_input(t, 3);
   const int64_t rank = value_size(x.sizes, 0);
   if (rank == UNKNOWN || rank > MAX_RANK) builder_lack(b, "The rank of a sparse operand");
-  int64_t kept[MAX_RANK] = {0};
-  for (int64_t i = 0; builder_ok(b) && i < rank; i++) kept[i] = 1;
-  for (int64_t i = 0; i < axes.count; i++) kept[resolve_axis(t, axes.items[i], (int32_t)rank)] = 0;
   if (!builder_ok(b)) return;
+  int64_t kept[MAX_RANK] = {0};
+  for (int64_t i = 0; i < rank; i++) kept[i] = 1;
+  for (int64_t i = 0; i < axes.count; i++) kept[resolve_axis(t, axes.items[i], (int32_t)rank)] = 0;
+
   const Value mask = op_integers(b, DTYPE_INT64, kept, rank);
   const Value zeros = op_zeros(b, value_dtype(x.values), op_power(b, x.sizes, mask));
   const Value places = op_multiply(b, x.indices, mask);

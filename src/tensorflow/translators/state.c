@@ -80,6 +80,7 @@ static void translate_temporary(Translation *t) {
   const Shape shape = attr_shape(t, "shape");
   const DType dtype = attr_dtype(t, "dtype", DTYPE_UNKNOWN);
   Variable *variable = NULL;
+  if (dtype_size(dtype) == 0) builder_check(t->builder, fail_dtype(dtype));
   builder_check(t->builder, variable_create(t->node->name, dtype, &shape, &variable));
   add_output(t, op_handle(t->builder, &(Handle){{variable}, .is_reference = true}));
   variable_release(variable);
