@@ -213,7 +213,7 @@ Status attrs_to_r(Scope *scope, const Node *node, SEXP *values) {
     SEXP value;
     TRY(attr_to_r(scope, &node->attrs[i], &value));
     SET_VECTOR_ELT(*values, i, value);
-    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of(node->attrs[i].name)));
+    set_text(names, i, node->attrs[i].name);
   }
   Rf_setAttrib(*values, R_NamesSymbol, names);
   return OK;

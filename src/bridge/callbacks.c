@@ -1,6 +1,7 @@
 // Offers R the nodes that a user may supply: each once, with what is known of its inputs.
 #include "bridge/entry_points.h"
 #include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/sites.h"
 #include "bridge/values.h"
 #include "lowering/node.h"
@@ -48,22 +49,19 @@ static Status offer_once(Observer *observer, Node *node, const Value *inputs) {
 
 // (pointer, the ports that are fed, fetches, op names, function(site)) -> NULL
 Status entry_model_call_back(Scope *scope, const SEXP args[]) {
-  Model *model;
-  Request request;
-  Tensor *inputs, *outputs;
-  TRY(model_from_r(args[0], &model));
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(port_descriptions(scope, args[1], &inputs));
-  TRY(scope_tensors(scope, request.fetch_count, &outputs));
+  Survey survey;
+  Tensor *outputs;
+  TRY(survey_from_r(scope, args, &survey));
+  TRY(scope_tensors(scope, survey.request.fetch_count, &outputs));
   Offering offering = {.observer = {.before = offer_once, .sees_all = true},
                        .arena = scope_arena(scope),
                        .hook = args[4]};
   for (R_xlen_t i = 0; i < Rf_xlength(args[3]); i++) {
     TRY(map_put(offering.arena, &offering.ops, bytes_of(text_at(args[3], i)), 0));
   }
-  TRY(survey_describe(&model->source, &request, inputs, &offering.observer, outputs));
+  TRY(survey_describe(survey.source, &survey.request, survey.inputs, &offering.observer, outputs));
 
-  const Module *module = &model->source.module;
+  const Module *module = &survey.source->module;
   for (int64_t g = 0; g < module->graphs.count; g++) {
     const Graph *graph = module->graphs.items[g];
     for (int64_t id = 0; id < graph->nodes.count; id++) {
@@ -93,7 +91,7 @@ Status entry_model_op_names(Scope *scope, const SEXP args[]) {
   SEXP names = scope_keep(scope, Rf_allocVector(STRSXP, firsts.count));
   for (int64_t i = 0; i < firsts.count; i++) {
     LOGICAL(known)[i] = firsts.items[i]->translator != NULL;
-    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of(firsts.items[i]->op_name)));
+    set_text(names, i, firsts.items[i]->op_name);
   }
   Rf_setAttrib(known, R_NamesSymbol, names);
   return scope_return(scope, known);

@@ -104,8 +104,8 @@ Status entry_checkpoint_objects(Scope *scope, const SEXP args[]) {
     for (size_t i = 0; i < graph->nodes[node]->n_attributes; i++, row++) {
       const Tf__CheckpointObjects__Object__Attribute *saved = graph->nodes[node]->attributes[i];
       INTEGER(nodes)[row] = (int)node;
-      SET_STRING_ELT(keys, row, bytes_to_r_char(bytes_of(saved->checkpoint_key)));
-      SET_STRING_ELT(names, row, bytes_to_r_char(bytes_of(saved->full_name)));
+      set_text(keys, row, saved->checkpoint_key);
+      set_text(names, row, saved->full_name);
     }
   }
   return scope_return(scope, columns);

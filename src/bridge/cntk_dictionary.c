@@ -73,7 +73,7 @@ Status dictionary_to_r(Scope *scope, const Dictionary *dictionary, SEXP *list) {
   for (R_xlen_t i = 0; i < count; i++) {
     const char *key;
     TRY_ALLOC(key = arena_text(scope_arena(scope), proto_bytes(dictionary->entries[i]->key)));
-    SET_STRING_ELT(keys, i, bytes_to_r_char(bytes_of(key)));
+    set_text(keys, i, key);
     TRY(set_item(scope, *list, i, entry_item(dictionary->entries[i])));
   }
   Rf_setAttrib(*list, R_NamesSymbol, keys);

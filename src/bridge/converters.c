@@ -3,6 +3,7 @@
 #include "bridge/fragment.h"
 #include "bridge/graph_value.h"
 #include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/sites.h"
 #include "bridge/values.h"
 #include "tensorflow/conversion.h"
@@ -28,7 +29,7 @@ static SEXP path_to_r(const Capture *capture) {
   const Node *at = capture->inputs->node;
   for (R_xlen_t i = 0; i < length; i++) {
     if (i > 0) at = at->inputs[0].node;
-    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of(at->name)));
+    set_text(names, i, at->name);
   }
   UNPROTECT(1);
   return names;
@@ -110,17 +111,15 @@ static void free_conversion(void *conversion) {
 // (pointer, the ports that are fed, fetches, converters, function(match, converter)) -> the sites
 // of the `weights` and `statistics` that the built-in ones claimed
 Status entry_model_convert(Scope *scope, const SEXP args[]) {
-  Model *model;
-  Request request;
-  Tensor *inputs;
+  Survey survey;
   HostedConversion *hosted;
-  TRY(model_from_r(args[0], &model));
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(port_descriptions(scope, args[1], &inputs));
+  TRY(survey_from_r(scope, args, &survey));
   TRY_ALLOC(hosted = ARENA_NEW(scope_arena(scope), HostedConversion, 1));
   Conversion *conversion = &hosted->conversion;
-  *conversion = (Conversion){
-      .source = &model->source, .request = &request, .inputs = inputs, .offer = offer_match};
+  *conversion = (Conversion){.source = survey.source,
+                             .request = &survey.request,
+                             .inputs = survey.inputs,
+                             .offer = offer_match};
   hosted->hook = args[4];
   TRY(scope_defer(scope, free_conversion, conversion));
   TRY(converters_from_r(scope, args[3], conversion));

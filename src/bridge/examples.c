@@ -2,9 +2,10 @@
 #include "ops/examples.h"
 #include "bridge/arrays.h"
 #include "bridge/entry_points.h"
-#include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/values.h"
 #include "lowering/survey.h"
+#include "ops/examples_writer.h"
 
 typedef struct {
   Feature feature;
@@ -78,18 +79,15 @@ static bool is_used(const Wanted *wanted, const Graph *graph, const OutputUse *u
 // (pointer, ports that are fed, fetches) -> for each feature that is parsed on the way, its `name`,
 // `dtype`, `size` (NA if it may have any), whether it `has_default`, and whether it `is_used`
 Status entry_example_features(Scope *scope, const SEXP args[]) {
-  Model *model;
-  Request request;
-  Tensor *inputs;
+  Survey survey;
   Module *module;
   Graph *graph;
   OutputUse *uses;
-  TRY(model_from_r(args[0], &model));
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(port_descriptions(scope, args[1], &inputs));
+  TRY(survey_from_r(scope, args, &survey));
   TRY(scope_module(scope, &module));
   FeatureObserver finder = {.observer.after = note_features, .arena = scope_arena(scope)};
-  TRY(survey_build(&model->source, &request, inputs, &finder.observer, module, &graph));
+  TRY(survey_build(survey.source, &survey.request, survey.inputs, &finder.observer, module,
+                   &graph));
   TRY(find_uses(graph, scope_arena(scope), &uses));
 
   const int64_t count = finder.wanted.count;
@@ -102,7 +100,7 @@ Status entry_example_features(Scope *scope, const SEXP args[]) {
   for (int64_t i = 0; i < count; i++) {
     const Feature *feature = &finder.wanted.items[i].feature;
     const int64_t size = feature->kind == FEATURE_DENSE ? shape_count(&feature->shape) : UNKNOWN;
-    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of((const char *)feature->key.data)));
+    set_text(names, i, (const char *)feature->key.data);
     SET_STRING_ELT(dtypes, i, dtype_to_r_char(feature->dtype));
     REAL(sizes)[i] = size == UNKNOWN ? NA_REAL : (double)size;
     LOGICAL(defaults)[i] = finder.wanted.items[i].has_default;

@@ -18,11 +18,6 @@ Status fail_fragment(void) {
   return fail(ERROR_ARGUMENT, "This is not a graph that thaw built, or it has been changed.");
 }
 
-const char *text_element(SEXP list, const char *name) {
-  SEXP element = list_element(list, name);
-  return TYPEOF(element) == STRSXP && XLENGTH(element) == 1 ? text_at(element, 0) : NULL;
-}
-
 static void translate_slot(Translation *t) {
   const char *slot = t->node->params;
   const Binding *binding = source_find_binding(t->lowering->source, slot);
@@ -80,7 +75,8 @@ static Status add_nodes(Scope *scope, SEXP specs, Graph *graph) {
   return OK;
 }
 
-Status fragment_to_graph(Scope *scope, SEXP fragment, Graph *graph) {
+// Fills an empty graph.
+static Status fragment_to_graph(Scope *scope, SEXP fragment, Graph *graph) {
   R_CheckStack(); // Bodies nest.
   SEXP version = list_element(fragment, "version");
   if (TYPEOF(version) != INTSXP || XLENGTH(version) != 1) return fail_fragment();

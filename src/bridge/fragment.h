@@ -9,15 +9,10 @@
 // For R data that thaw cannot have made.
 MUST_USE Status fail_fragment(void);
 
-// The text of a list's element, or NULL unless that is one string.
-const char *text_element(SEXP list, const char *name);
-
 // Adds one node, whose inputs are left to the caller.
 MUST_USE Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *graph,
                                   Node **node);
 
-// Fills an empty graph.
-MUST_USE Status fragment_to_graph(Scope *scope, SEXP fragment, Graph *graph);
 // Adds a function, under a name that no file can hold.
 MUST_USE Status fragment_to_function(Scope *scope, SEXP fragment, Module *module, Graph **function);
 

@@ -17,7 +17,8 @@ enum { MOST_KNOWN_ELEMENTS = 4 * MAX_RANK };
 
 enum { FIELD_DTYPE, FIELD_SHAPE, FIELD_ITEM_DTYPE, FIELD_CONSTANT, FIELD_SIZES };
 
-bool is_small_constant(const Tensor *tensor) {
+// Whether a type would hold the tensor's elements.
+static bool is_small_constant(const Tensor *tensor) {
   return tensor_has_data(tensor) && tensor_count(tensor) <= MOST_KNOWN_ELEMENTS &&
          (dtype_is_number(tensor->dtype) || tensor->dtype == DTYPE_BOOL);
 }

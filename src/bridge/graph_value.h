@@ -5,9 +5,6 @@
 
 #include "bridge/scope.h"
 
-// Whether a type would hold the tensor's elements.
-bool is_small_constant(const Tensor *tensor);
-
 // The scope keeps the result.
 MUST_USE Status type_to_r(Scope *scope, const Tensor *tensor, SEXP *type);
 // Only the description.

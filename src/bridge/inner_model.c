@@ -3,6 +3,7 @@
 #include "bridge/conditions.h"
 #include "bridge/fragment.h"
 #include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/values.h"
 #include "ops/state.h"
 
@@ -67,11 +68,7 @@ Status inner_model_from_r(Scope *scope, SEXP spec, Node *node) {
   inner->source = &model->source;
 
   Request *request = &inner->request;
-  TRY(request_from_r(scope, model, list_element(spec, "feeds"), list_element(spec, "fetches"),
-                     R_NilValue, request));
-  request->targets = NULL;
-  TRY_ALLOC(request->feeds = ARENA_COPY(arena, request->feeds, request->feed_count));
-  TRY_ALLOC(request->fetches = ARENA_COPY(arena, request->fetches, request->fetch_count));
+  TRY(lasting_request_from_r(scope, model, spec, arena, request));
   TRY(find_bindings(list_element(spec, "slots"), arena, inner));
   if (node->input_count != request->feed_count + inner->binding_count) return fail_fragment();
   node->params = inner;

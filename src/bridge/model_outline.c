@@ -1,6 +1,6 @@
 // The steps between a model's inputs and outputs, for summaries and plots.
 #include "bridge/entry_points.h"
-#include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "lowering/survey.h"
@@ -52,7 +52,7 @@ static Status index_variables(Scope *scope, SEXP handles, Outline *outline) {
   Variable **variables;
   TRY(variables_from_r(scope, handles, &variables));
   for (R_xlen_t i = 0; i < XLENGTH(handles); i++) {
-    const Span address = {(const uint8_t *)&variables[i], sizeof variables[i]};
+    const Span address = BYTES_OF(variables[i]);
     TRY(map_put(outline->arena, &outline->variables, address, i));
   }
   return OK;
@@ -61,8 +61,7 @@ static Status index_variables(Scope *scope, SEXP handles, Outline *outline) {
 // The variables that a node reads, in its bodies too.
 static Status find_reads(const Outline *outline, Node *node, Places *reads) {
   const Variable *variable = value_variable((Value){node, 0});
-  const int64_t place =
-      map_get(&outline->variables, (Span){(const uint8_t *)&variable, sizeof variable});
+  const int64_t place = map_get(&outline->variables, BYTES_OF(variable));
   if (place != NOT_FOUND) TRY(VECTOR_PUSH(outline->arena, reads, (int32_t)place + 1));
   for (int32_t b = 0; b < node->body_count; b++) {
     for (int64_t i = 0; i < node->bodies[b]->nodes.count; i++) {
@@ -73,8 +72,8 @@ static Status find_reads(const Outline *outline, Node *node, Places *reads) {
 }
 
 static Status node_to_r(const Outline *outline, Node *node, SEXP columns) {
-  SET_STRING_ELT(VECTOR_ELT(columns, 0), node->id, bytes_to_r_char(bytes_of(node->name)));
-  SET_STRING_ELT(VECTOR_ELT(columns, 1), node->id, bytes_to_r_char(bytes_of(node->op_name)));
+  set_text(VECTOR_ELT(columns, 0), node->id, node->name);
+  set_text(VECTOR_ELT(columns, 1), node->id, node->op_name);
   if (node->output_count > 0 && node->outputs[0].dtype != DTYPE_LIST) {
     SET_VECTOR_ELT(VECTOR_ELT(columns, 2), node->id, shape_to_r(&node->outputs[0].shape));
   }
@@ -91,19 +90,16 @@ static Status node_to_r(const Outline *outline, Node *node, SEXP columns) {
 // first: its `name`, `op` and `shape`, the places of its `inputs` and of the variables that it
 // `reads`; and the places of the `results`
 Status entry_model_outline(Scope *scope, const SEXP args[]) {
-  Model *model;
-  Request request;
-  Tensor *inputs;
+  Survey survey;
   Module *module;
   Graph *graph;
   Outline outline = {.observer = {.before = begin_call, .after = end_call},
                      .arena = scope_arena(scope)};
-  TRY(model_from_r(args[0], &model));
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(port_descriptions(scope, args[1], &inputs));
+  TRY(survey_from_r(scope, args, &survey));
   TRY(index_variables(scope, args[3], &outline));
   TRY(scope_module(scope, &module));
-  TRY(survey_build(&model->source, &request, inputs, &outline.observer, module, &graph));
+  TRY(survey_build(survey.source, &survey.request, survey.inputs, &outline.observer, module,
+                   &graph));
 
   SEXP columns = scope_keep(scope, NAMED_LIST("name", "op", "shape", "inputs", "reads", "results"));
   for (int32_t i = 0; i < 5; i++) {
@@ -112,8 +108,8 @@ Status entry_model_outline(Scope *scope, const SEXP args[]) {
   for (int64_t i = 0; i < graph->nodes.count; i++) {
     TRY(node_to_r(&outline, graph->nodes.items[i], columns));
   }
-  SEXP results = list_add_vector(columns, 5, INTSXP, request.fetch_count);
-  for (int32_t i = 0; i < request.fetch_count; i++) {
+  SEXP results = list_add_vector(columns, 5, INTSXP, survey.request.fetch_count);
+  for (int32_t i = 0; i < survey.request.fetch_count; i++) {
     INTEGER(results)[i] = graph->results.items[i].node->id + 1;
   }
   return scope_return(scope, columns);

@@ -1,6 +1,7 @@
 // What R asks about a model without running it.
 #include "bridge/entry_points.h"
 #include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/values.h"
 #include "lowering/survey.h"
 
@@ -23,7 +24,7 @@ Status entry_model_node_names(Scope *scope, const SEXP args[]) {
   const Graph *graph = model->source.main;
   SEXP names = scope_keep(scope, Rf_allocVector(STRSXP, graph->nodes.count));
   for (int64_t i = 0; i < graph->nodes.count; i++) {
-    SET_STRING_ELT(names, i, bytes_to_r_char(bytes_of(graph->nodes.items[i]->name)));
+    set_text(names, i, graph->nodes.items[i]->name);
   }
   return scope_return(scope, names);
 }
@@ -51,21 +52,18 @@ static Status note_sizes(Observer *observer, Node *node, const Value *outputs, i
 // (pointer, ports that are fed, fetches) -> the `dtype` and `shape` of each fetch, and `row_bytes`:
 // the most that one example takes in any value on the way
 Status entry_model_describe(Scope *scope, const SEXP args[]) {
-  Model *model;
-  Request request;
-  Tensor *inputs, *outputs;
-  TRY(model_from_r(args[0], &model));
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[2], R_NilValue, &request));
-  TRY(port_descriptions(scope, args[1], &inputs));
-  TRY(scope_tensors(scope, request.fetch_count, &outputs));
+  Survey survey;
+  Tensor *outputs;
+  TRY(survey_from_r(scope, args, &survey));
+  TRY(scope_tensors(scope, survey.request.fetch_count, &outputs));
   SizeObserver sizes = {.observer.after = note_sizes};
-  TRY(survey_describe(&model->source, &request, inputs, &sizes.observer, outputs));
+  TRY(survey_describe(survey.source, &survey.request, survey.inputs, &sizes.observer, outputs));
 
   SEXP result = scope_keep(scope, NAMED_LIST("dtype", "shape", "row_bytes"));
-  SEXP dtypes = list_add_vector(result, 0, STRSXP, request.fetch_count);
-  SEXP shapes = list_add_vector(result, 1, VECSXP, request.fetch_count);
+  SEXP dtypes = list_add_vector(result, 0, STRSXP, survey.request.fetch_count);
+  SEXP shapes = list_add_vector(result, 1, VECSXP, survey.request.fetch_count);
   REAL(list_add_vector(result, 2, REALSXP, 1))[0] = (double)sizes.largest;
-  for (int32_t i = 0; i < request.fetch_count; i++) {
+  for (int32_t i = 0; i < survey.request.fetch_count; i++) {
     SET_STRING_ELT(dtypes, i, dtype_to_r_char(outputs[i].dtype));
     SET_VECTOR_ELT(shapes, i, shape_to_r(&outputs[i].shape));
   }
@@ -91,7 +89,7 @@ Status entry_model_reachable(Scope *scope, const SEXP args[]) {
     const Node *node = nodes.items[i];
     const char *const texts[] = {node->name, node->op_name, node->graph->name};
     for (int32_t column = 0; column < 3; column++) {
-      SET_STRING_ELT(VECTOR_ELT(result, column), i, bytes_to_r_char(bytes_of(texts[column])));
+      set_text(VECTOR_ELT(result, column), i, texts[column]);
     }
     INTEGER(ids)[i] = node->id;
     LOGICAL(known)[i] = node->translator != NULL || node->replacement != NULL;

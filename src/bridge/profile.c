@@ -29,7 +29,7 @@ Status entry_profile_read(Scope *scope, const SEXP args[]) {
     const ProfileEntry *entry = &profile->entries.items[i];
     const char *texts[] = {entry->node, entry->op, entry->kernel};
     for (int32_t column = 0; column < 3; column++) {
-      SET_STRING_ELT(VECTOR_ELT(result, column), i, bytes_to_r_char(bytes_of(texts[column])));
+      set_text(VECTOR_ELT(result, column), i, texts[column]);
     }
     SET_VECTOR_ELT(shapes, i, shape_to_r(&entry->shape));
     calls[i] = (double)entry->calls;

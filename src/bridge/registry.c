@@ -37,7 +37,7 @@ void registry_set(Registry registry, const char *name, SEXP value) {
     SET_VECTOR_ELT(table, end++, VECTOR_ELT(old, i));
   }
   if (value != R_NilValue) {
-    SET_STRING_ELT(names, end, bytes_to_r_char(bytes_of(name)));
+    set_text(names, end, name);
     SET_VECTOR_ELT(table, end, value);
   }
   Rf_setAttrib(table, R_NamesSymbol, names);

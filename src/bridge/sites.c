@@ -10,8 +10,8 @@
 #include "proto/tensor_proto.h"
 #include "tensorflow/weight_origins.h"
 
-const char *tensor_name(Scope *scope, Value value) {
-  return arena_format(scope_arena(scope), "%s:%d", value.node->name, value.index);
+const char *tensor_name(Arena *arena, Value value) {
+  return arena_format(arena, "%s:%d", value.node->name, value.index);
 }
 
 SEXP call_hook(Scope *scope, SEXP hook, SEXP first, SEXP second) {
@@ -38,7 +38,7 @@ Status site_to_r(Scope *scope, const Node *node, const Tensor *input_types, SEXP
     const Tensor unknown = {.shape = UNKNOWN_SHAPE};
     const char *tensor;
     SEXP type, input = SET_VECTOR_ELT(inputs, i, NAMED_LIST("tensor", "type"));
-    TRY_ALLOC(tensor = tensor_name(scope, node->inputs[i]));
+    TRY_ALLOC(tensor = tensor_name(scope_arena(scope), node->inputs[i]));
     SET_VECTOR_ELT(input, 0, text_to_r(tensor));
     TRY(type_to_r(scope, input_types != NULL ? &input_types[i] : &unknown, &type));
     SET_VECTOR_ELT(input, 1, type);

@@ -12,8 +12,8 @@ MUST_USE Status site_to_r(Scope *scope, const Node *node, const Tensor *input_ty
 
 MUST_USE Status site_from_r(const Source *source, SEXP site, Node **node);
 
-// "name:1", in the scope's memory. NULL when memory runs out.
-const char *tensor_name(Scope *scope, Value value);
+// "name:1", or NULL when memory runs out.
+const char *tensor_name(Arena *arena, Value value);
 
 // Calls an R function of one or two arguments. The scope keeps the result.
 SEXP call_hook(Scope *scope, SEXP hook, SEXP first, SEXP second);

@@ -1,6 +1,7 @@
 // Opens TensorFlow's model files, and tells R what it needs to finish loading them.
 #include "bridge/entry_points.h"
 #include "bridge/model.h"
+#include "bridge/sites.h"
 #include "bridge/values.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/import.h"
@@ -176,9 +177,8 @@ static Status saved_function_to_r(Arena *arena, const SavedFunction *function, S
   TRY(arguments_to_r(signature->output_arg, signature->n_output_arg, NULL, result, 3));
   SEXP captures = list_add_vector(result, 4, STRSXP, (R_xlen_t)function->capture_count);
   for (R_xlen_t i = 0; i < XLENGTH(captures); i++) {
-    const Value value = function->captures[i];
     const char *name;
-    TRY_ALLOC(name = arena_format(arena, "%s:%d", value.node->name, value.index));
+    TRY_ALLOC(name = tensor_name(arena, function->captures[i]));
     set_text(captures, i, name);
   }
   const Tf__StructuredValue__Dict *named = function->named_results;

@@ -6,6 +6,7 @@
 #include "bridge/entry_points.h"
 #include "bridge/host.h"
 #include "bridge/model.h"
+#include "bridge/requests.h"
 #include "bridge/values.h"
 #include "bridge/variable.h"
 
@@ -38,15 +39,9 @@ static Status variable_in(SEXP list, const char *name, Variable **variable) {
 static Status read_subgraph(Scope *scope, SEXP spec, Arena *arena, Subgraph *subgraph) {
   if (spec == R_NilValue) return OK;
   Model *model;
-  Request *request = &subgraph->request;
   TRY(model_from_r(list_element(spec, "native"), &model));
   subgraph->source = &model->source;
-  TRY(request_from_r(scope, model, list_element(spec, "feeds"), list_element(spec, "fetches"),
-                     R_NilValue, request));
-  request->targets = NULL;
-  TRY_ALLOC(request->feeds = ARENA_COPY(arena, request->feeds, request->feed_count));
-  TRY_ALLOC(request->fetches = ARENA_COPY(arena, request->fetches, request->fetch_count));
-  return OK;
+  return lasting_request_from_r(scope, model, spec, arena, &subgraph->request);
 }
 
 static Scores read_scores(SEXP spec) {

@@ -30,6 +30,9 @@ SEXP dtype_to_r_char(DType dtype);
 
 // The element of that name, or NULL.
 SEXP list_element(SEXP list, const char *name);
+// The text of a list's element, or NULL unless that is one string.
+const char *text_element(SEXP list, const char *name);
+
 // A list of NULLs, as in `NAMED_LIST("dtype", "shape")`.
 #define NAMED_LIST(...) Rf_mkNamed(VECSXP, (const char *[]){__VA_ARGS__, ""})
 // Makes a vector, stores it in a list that is protected, and returns it.

@@ -80,7 +80,9 @@ Status variables_from_r(Scope *scope, SEXP handles, Variable ***variables) {
   return OK;
 }
 
-Status variable_to_r(Scope *scope, Variable *variable, SEXP *handle) {
+// Makes the handle of a plain variable that has none. The handle retains the variable, and the
+// scope keeps the handle.
+static Status variable_to_r(Scope *scope, Variable *variable, SEXP *handle) {
   const Tensor description = variable_description(variable);
   const bool has_gradient =
       dtype_is_float(description.dtype) || dtype_is_complex(description.dtype);

@@ -10,10 +10,6 @@
 // It may allocate, and so jump.
 MUST_USE Status variable_from_r(SEXP handle, Variable **variable);
 
-// Makes the handle of a plain variable that has none. The handle retains the variable, and the
-// scope keeps the handle.
-MUST_USE Status variable_to_r(Scope *scope, Variable *variable, SEXP *handle);
-
 // The handle of a new variable that shares the tensor.
 MUST_USE Status tensor_to_variable(Scope *scope, const char *name, const Tensor *value,
                                    SEXP *handle);

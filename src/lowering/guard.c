@@ -49,7 +49,7 @@ const Guard *guard_narrow(Guards *guards, const Guard *parent, Value predicate, 
     if (value_equal(outer->predicate, predicate)) return outer->sense == sense ? parent : &NEVER;
   }
   const GuardKey key = {guards->builder->graph, parent, value_type(predicate), sense};
-  const int64_t place = map_get(&guards->places, (Span){(const uint8_t *)&key, sizeof key});
+  const int64_t place = map_get(&guards->places, BYTES_OF(key));
   return place != NOT_FOUND ? guards->all.items[place] : add_guard(guards, &key, predicate);
 }
 

@@ -43,8 +43,8 @@ static int64_t group_size(const Node *node, const Group *group) {
   const Attr *types = node_find_attr(node, group->type.text);
   if (types != NULL && types->is_list) return types->count;
   if (group->size.text[0] == '\0') return 1;
-  const Attr *size = node_find_attr(node, group->size.text);
-  if (size == NULL || size->kind != ATTR_INT || size->count != 1 || size->ints[0] < 0) return 0;
+  const Attr *size = node_single_attr(node, group->size.text, ATTR_INT);
+  if (size == NULL || size->ints[0] < 0) return 0;
   return size->ints[0] < MAX_NODE_OUTPUTS ? size->ints[0] : MAX_NODE_OUTPUTS;
 }
 

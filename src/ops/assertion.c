@@ -33,12 +33,7 @@ static Status run_assert(const Call *call) {
   return fail(ERROR_ARGUMENT, "The model's own check failed%s%s.", *text != '\0' ? ":" : "", text);
 }
 
-static const Op OP_ASSERT = {.name = "assert",
-                             .run = run_assert,
-                             .allocates = true,
-                             .any_rank = true,
-                             .takes_objects = true,
-                             .has_effects = true};
+static const Op OP_ASSERT = {.name = "assert", .run = run_assert, OBJECT_OP, .has_effects = true};
 
 void op_assert(Builder *b, Value condition, const Value *data, int32_t count, int64_t shown) {
   const Tensor *known = value_constant(condition);

@@ -77,7 +77,7 @@ Value builder_capture(Builder *b, Value value) {
     return builder_fail(b, ERROR_ARGUMENT, "A value is used outside its branch or loop.");
   }
   const Tensor *key = value_type(value);
-  const int64_t known = map_get(&graph->captured, (Span){(const uint8_t *)&key, sizeof key});
+  const int64_t known = map_get(&graph->captured, BYTES_OF(key));
   return known == NOT_FOUND ? add_capture(b, value) : (Value){graph->nodes.items[known], 0};
 }
 

@@ -4,11 +4,9 @@
 #include "ops/list_items.h"
 #include "tensor/cast.h"
 
-#define CONTROL_OP .allocates = true, .any_rank = true, .takes_objects = true
-
-const Op OP_IF = {.name = "if", CONTROL_OP};
-const Op OP_LOOP = {.name = "loop", CONTROL_OP};
-const Op OP_DEFERRED = {.name = "deferred", CONTROL_OP, .varies = true};
+const Op OP_IF = {.name = "if", OBJECT_OP};
+const Op OP_LOOP = {.name = "loop", OBJECT_OP};
+const Op OP_DEFERRED = {.name = "deferred", OBJECT_OP, .varies = true};
 
 bool status_is_fatal(const Error *error) {
   return error->kind == ERROR_UNWINDING || error->kind == ERROR_LIMIT;

@@ -1,4 +1,4 @@
-// Serialized tf.Example records, to tensors and back.
+// Serialized tf.Example records as tensors.
 #ifndef THAW_OPS_EXAMPLES_H
 #define THAW_OPS_EXAMPLES_H
 
@@ -26,20 +26,11 @@ typedef struct {
 } ExampleParams;
 
 int32_t feature_output_count(const Feature *feature);
+MUST_USE Status require_feature_dtype(DType dtype);
 
 // Parses a vector of records, and gives each feature's outputs in turn. A default matters only to a
 // dense feature, which every record must have if its default is empty.
 void op_parse_examples(Builder *b, Value records, ExampleParams params, const Value *defaults,
                        Value *results);
-
-// The values of one feature in all records, end to end, and the int64 number in each record.
-typedef struct {
-  Span key;
-  Tensor values, counts;
-} FeatureColumn;
-
-// Makes a vector of `count` records. One that has no values of a feature leaves it out.
-MUST_USE Status examples_encode(const FeatureColumn *columns, int64_t column_count, int64_t count,
-                                Tensor *records);
 
 #endif

@@ -14,10 +14,6 @@ typedef struct {
   int32_t axes[MAX_RANK];
 } Permutation;
 
-// As in `op_transpose(b, x, &PERMUTATION(0, 3, 1, 2))`.
-#define PERMUTATION(...)                                                                           \
-  ((Permutation){(int32_t)(sizeof((int32_t[]){__VA_ARGS__}) / sizeof(int32_t)), {__VA_ARGS__}})
-
 Permutation permutation_inverse(const Permutation *permutation);
 
 Value op_transpose(Builder *b, Value x, const Permutation *permutation);

@@ -88,7 +88,7 @@ static Status for_each_matrix(const Call *call, MatrixTask *task) {
 }
 
 Value op_adjoint(Builder *b, Value matrix) {
-  return op_unary(b, UNARY_CONJUGATE, op_swap_axes(b, matrix, -1, -2));
+  return op_conjugate(b, op_swap_axes(b, matrix, -1, -2));
 }
 
 Value op_identity_like(Builder *b, Value matrix) {

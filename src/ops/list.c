@@ -6,8 +6,6 @@
 #include "ops/list_items.h"
 #include "tensor/cast.h"
 
-#define LIST_OP .allocates = true, .any_rank = true, .takes_objects = true
-
 static Status require_list(const Tensor *list) {
   if (list->dtype == DTYPE_LIST) return OK;
   return fail(ERROR_DTYPE, "The operand must be a list of tensors, not %s.",
@@ -92,11 +90,11 @@ static Status run_create(const Call *call) {
   return list_make_writable(&call->outputs[0], tensor_integer(&call->inputs[0], 0));
 }
 
-const Op OP_LIST_CREATE = {.name = "list_create",
-                           .infer = infer_create,
-                           .run = run_create,
-                           .value_inputs = INPUT_BIT(0) | INPUT_BIT(1),
-                           LIST_OP};
+static const Op OP_LIST_CREATE = {.name = "list_create",
+                                  .infer = infer_create,
+                                  .run = run_create,
+                                  .value_inputs = INPUT_BIT(0) | INPUT_BIT(1),
+                                  OBJECT_OP};
 
 Value op_list_create(Builder *b, DType dtype, Value length, Value item_sizes) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_CREATE, PARAMS(dtype), INPUTS(length, item_sizes)});
@@ -129,7 +127,7 @@ const Op OP_LIST_DECLARE = {.name = "list_declare",
                             .infer = infer_declare,
                             .run = run_declare,
                             .value_inputs = INPUT_BIT(1),
-                            LIST_OP};
+                            OBJECT_OP};
 
 Value op_list_declare(Builder *b, Value list, Value item_sizes) {
   const Shape known = list_item_shape(value_type(list)), declared = known_sizes(item_sizes);
@@ -149,8 +147,8 @@ static Status run_length(const Call *call) {
   return tensor_from(DTYPE_INT64, &SCALAR_SHAPE, &length, &call->outputs[0]);
 }
 
-const Op OP_LIST_LENGTH = {
-    .name = "list_length", .infer = infer_length, .run = run_length, LIST_OP};
+static const Op OP_LIST_LENGTH = {
+    .name = "list_length", .infer = infer_length, .run = run_length, OBJECT_OP};
 
 Value op_list_length(Builder *b, Value list) {
   const int64_t length = list_known_length(value_type(list));
@@ -174,7 +172,8 @@ static Status run_sizes(const Call *call) {
   return tensor_from(DTYPE_INT64, &SCALAR_SHAPE, &(int64_t){UNKNOWN}, sizes);
 }
 
-const Op OP_LIST_SIZES = {.name = "list_sizes", .infer = infer_sizes, .run = run_sizes, LIST_OP};
+static const Op OP_LIST_SIZES = {
+    .name = "list_sizes", .infer = infer_sizes, .run = run_sizes, OBJECT_OP};
 
 Value op_list_item_sizes(Builder *b, Value list) {
   Value result;
@@ -196,7 +195,7 @@ const Op OP_LIST_RESIZE = {.name = "list_resize",
                            .infer = infer_resize,
                            .run = run_resize,
                            .value_inputs = INPUT_BIT(1),
-                           LIST_OP};
+                           OBJECT_OP};
 
 Value op_list_resize(Builder *b, Value list, Value length) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_RESIZE, INPUTS(list, length)});
@@ -227,7 +226,7 @@ static Status run_get(const Call *call) {
   return tensor_zeros(type.dtype, &type.shape, &call->outputs[0]);
 }
 
-const Op OP_LIST_GET = {.name = "list_get", .infer = infer_get, .run = run_get, LIST_OP};
+const Op OP_LIST_GET = {.name = "list_get", .infer = infer_get, .run = run_get, OBJECT_OP};
 
 Value op_list_get(Builder *b, Value list, Value index) {
   Value result;
@@ -259,7 +258,7 @@ static Status run_set(const Call *call) {
   return OK;
 }
 
-const Op OP_LIST_SET = {.name = "list_set", .infer = infer_set, .run = run_set, LIST_OP};
+const Op OP_LIST_SET = {.name = "list_set", .infer = infer_set, .run = run_set, OBJECT_OP};
 
 Value op_list_set(Builder *b, Value list, Value index, Value item) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_SET, INPUTS(list, index, item)});
@@ -291,7 +290,7 @@ static Status run_unstack(const Call *call) {
 }
 
 const Op OP_LIST_UNSTACK = {
-    .name = "list_unstack", .infer = infer_unstack, .run = run_unstack, LIST_OP};
+    .name = "list_unstack", .infer = infer_unstack, .run = run_unstack, OBJECT_OP};
 
 Value op_list_unstack(Builder *b, Value x) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_UNSTACK, INPUTS(x)});
@@ -349,7 +348,7 @@ static Status run_stack(const Call *call) {
   return join_items(call, &shape);
 }
 
-const Op OP_LIST_STACK = {.name = "list_stack", .infer = infer_stack, .run = run_stack, LIST_OP};
+const Op OP_LIST_STACK = {.name = "list_stack", .infer = infer_stack, .run = run_stack, OBJECT_OP};
 
 Value op_list_stack(Builder *b, Value list) {
   Value result;
@@ -384,7 +383,7 @@ static Status run_concat(const Call *call) {
 }
 
 const Op OP_LIST_CONCAT = {
-    .name = "list_concat", .infer = infer_concat, .run = run_concat, LIST_OP};
+    .name = "list_concat", .infer = infer_concat, .run = run_concat, OBJECT_OP};
 
 Value op_list_concat(Builder *b, Value list, Value *lengths) {
   Value results[2];

@@ -8,16 +8,13 @@
 
 #include "ops/builder.h"
 
-extern const Op OP_LIST_CREATE;  // (length, item_sizes), with the DType
 extern const Op OP_LIST_DECLARE; // (list, item_sizes)
-extern const Op OP_LIST_LENGTH;  // (list)
 extern const Op OP_LIST_RESIZE;  // (list, length)
 extern const Op OP_LIST_GET;     // (list, index)
 extern const Op OP_LIST_SET;     // (list, index, item)
 extern const Op OP_LIST_UNSTACK; // (x)
 extern const Op OP_LIST_STACK;   // (list)
 extern const Op OP_LIST_CONCAT;  // (list), giving the joined items and the int64 length of each
-extern const Op OP_LIST_SIZES;   // (list)
 
 // `item_sizes` is an integer vector with -1 for an unknown size, or a scalar for an unknown rank.
 Value op_list_create(Builder *b, DType dtype, Value length, Value item_sizes);

@@ -39,6 +39,9 @@ struct Op {
   bool has_effects;      // It runs even if nothing uses its results.
 };
 
+// The flags of an op that makes its own outputs from inputs of any kind.
+#define OBJECT_OP .allocates = true, .any_rank = true, .takes_objects = true
+
 bool op_reads_value(const Op *op, int32_t input);
 
 // Allocates the described outputs, and runs. On failure the outputs hold nothing.

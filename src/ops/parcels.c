@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "ops/ragged_rows.h"
+#include "proto/wire.h"
 
 static uint8_t *put_bytes(uint8_t *next, Span bytes) {
   if (bytes.size > 0) memcpy(next, bytes.data, bytes.size);
@@ -11,7 +12,7 @@ static uint8_t *put_bytes(uint8_t *next, Span bytes) {
 }
 
 static uint8_t *put_number(uint8_t *next, int64_t number) {
-  return put_bytes(next, (Span){(const uint8_t *)&number, sizeof number});
+  return put_bytes(next, BYTES_OF(number));
 }
 
 static Status wrap(Arena *arena, const Tensor *x, int64_t begin, int64_t end, Span *parcel) {
@@ -67,10 +68,7 @@ static Status fail_foreign(void) {
 }
 
 static Status take_bytes(Span *rest, uint64_t size, Span *bytes) {
-  if (size > rest->size) return fail_foreign();
-  *bytes = (Span){rest->data, (size_t)size};
-  *rest = (Span){rest->data + size, rest->size - (size_t)size};
-  return OK;
+  return wire_take_bytes(rest, size, bytes) ? OK : fail_foreign();
 }
 
 static Status take_number(Span *rest, int64_t *number) {
@@ -141,8 +139,7 @@ static Status infer_unwrap(const Call *call) {
   const Tensor *parcels = &call->inputs[0];
   if (parcels->dtype != DTYPE_VARIANT) return fail_dtype(parcels->dtype);
   if (dtype_size(params->dtype) == 0) return fail_dtype(params->dtype);
-  Shape shape = {.rank = params->rank};
-  for (int32_t i = 0; i < shape.rank; i++) shape.dims[i] = UNKNOWN;
+  const Shape shape = shape_of_rank(params->rank);
   call->outputs[0] = tensor_description(params->dtype, &shape);
   call->outputs[1] = tensor_description(DTYPE_INT64, &parcels->shape);
   return require_rank(parcels, 1, "The variants");

@@ -142,11 +142,11 @@ static Status run_random(const Call *call) {
   return parallel_for(blocks, INT64_C(32) * BLOCK_LENGTH, draw_blocks, call);
 }
 
-const Op OP_RANDOM = {.name = "random",
-                      .infer = infer_random,
-                      .run = run_random,
-                      .value_inputs = INPUT_BIT(0),
-                      .any_rank = true};
+static const Op OP_RANDOM = {.name = "random",
+                             .infer = infer_random,
+                             .run = run_random,
+                             .value_inputs = INPUT_BIT(0),
+                             .any_rank = true};
 
 Value op_random(Builder *b, RandomKind kind, DType dtype, Value sizes, Value state) {
   const RandomParams params = {kind, dtype};
@@ -166,7 +166,7 @@ static Status run_state(const Call *call) {
   return host_random_seed(&state[0]);
 }
 
-const Op OP_RANDOM_STATE = {
+static const Op OP_RANDOM_STATE = {
     .name = "random_state", .infer = infer_state, .run = run_state, .varies = true};
 
 Value op_random_state(Builder *b) {

@@ -4,9 +4,6 @@
 
 #include "ops/builder.h"
 
-extern const Op OP_RANDOM_STATE; // ()
-extern const Op OP_RANDOM;       // (sizes, state), with RandomParams
-
 typedef enum {
   RANDOM_UNIFORM,          // Floats from 0 up to 1; or unsigned integers of 32 or 64 random bits.
   RANDOM_NORMAL,           // Standard.

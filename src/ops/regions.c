@@ -80,7 +80,9 @@ static Status run_argmax(const Call *call) {
   return OK;
 }
 
-const Op OP_REGION_ARGMAX = {.name = "region_argmax", .infer = infer_argmax, .run = run_argmax};
+// Gives the place of each bin's first maximum in all of the images, and -1 for an empty bin.
+static const Op OP_REGION_ARGMAX = {
+    .name = "region_argmax", .infer = infer_argmax, .run = run_argmax};
 
 // As a gather, it needs no gradient rule of its own.
 Value op_pool_regions(Builder *b, Value images, Value corners, RegionBins bins) {

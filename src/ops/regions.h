@@ -4,10 +4,6 @@
 
 #include "ops/builder.h"
 
-// (images, corners), with RegionBins. It gives the int64 place of each bin's first maximum in all
-// of `images`, flattened, and -1 for an empty bin.
-extern const Op OP_REGION_ARGMAX;
-
 typedef struct {
   int64_t height, width;
   double scale; // Turns a corner's coordinate into a cell's, once it is rounded.

@@ -54,7 +54,7 @@ static Status run_repeats(const Call *call) {
   return OK;
 }
 
-const Op OP_REPEATS = {
+static const Op OP_REPEATS = {
     .name = "repeats", .infer = infer_repeats, .run = run_repeats, .allocates = true};
 
 Repeats op_repeats(Builder *b, Value counts) {

@@ -4,8 +4,6 @@
 
 #include "ops/builder.h"
 
-extern const Op OP_REPEATS; // (counts), giving places and are_used
-
 // Matrices that are as wide as the longest row needs.
 typedef struct {
   Value places;   // int64, with zeros after a row's last.

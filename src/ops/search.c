@@ -102,7 +102,8 @@ static void sift_down(const uint64_t *keys, int64_t *heap, int64_t count, int64_
   heap[hole] = index;
 }
 
-void select_largest(const uint64_t *keys, int64_t count, int64_t k, int64_t *indices) {
+// The places of the `k` largest keys, as op_top_k() orders them. Any thread may call it.
+static void select_largest(const uint64_t *keys, int64_t count, int64_t k, int64_t *indices) {
   for (int64_t i = k - 1; i >= 0; i--) sift_down(keys, indices, k, i, i);
   for (int64_t i = k; i < count && k > 0; i++) {
     if (keys[i] > keys[indices[0]]) sift_down(keys, indices, k, 0, i);
@@ -177,7 +178,7 @@ static Status run_where(const Call *call) {
   return OK;
 }
 
-const Op OP_WHERE = {
+static const Op OP_WHERE = {
     .name = "where", .infer = infer_where, .run = run_where, .allocates = true, .any_rank = true};
 
 Value op_where(Builder *b, Value x) {

@@ -6,7 +6,6 @@
 
 extern const Op OP_ONE_HOT; // (indices, depth, on, off), with the int32_t axis
 extern const Op OP_TOP_K;   // (x, k), giving values and indices
-extern const Op OP_WHERE;   // (x)
 
 // The result has a new `axis` of size `depth`, and holds the scalar `on` at each index and `off`
 // elsewhere. An index that is out of range marks nothing.
@@ -23,9 +22,6 @@ Selection op_top_k(Builder *b, Value x, Value k);
 
 // Numbers that are in the order of a tensor's real numbers, with NaN last.
 MUST_USE Status order_keys(const Tensor *tensor, Arena *arena, uint64_t **keys);
-
-// The places of the `k` largest keys, as op_top_k() orders them. Any thread may call it.
-void select_largest(const uint64_t *keys, int64_t count, int64_t k, int64_t *indices);
 
 // The coordinates of the elements that are not zero, as the rows of an int64 matrix.
 Value op_where(Builder *b, Value x);

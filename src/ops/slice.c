@@ -205,7 +205,9 @@ Slice region_slice(Builder *b, const Region *region) {
   return block_slice(b, begin, op_integers(b, DTYPE_INT64, region->shape.dims, region->shape.rank));
 }
 
-Slice axis_slice(Builder *b, int32_t axis, int64_t begin, int64_t end, int64_t step) {
+// A range of one axis, which here counts from the start only. INT64_MAX and INT64_MIN reach the
+// ends.
+static Slice axis_slice(Builder *b, int32_t axis, int64_t begin, int64_t end, int64_t step) {
   axis = builder_axis(b, axis, MAX_RANK);
   Slice slice = {{.count = axis + 1},
                  axis_bounds(b, axis, 0, begin),

@@ -39,9 +39,6 @@ Slice node_slice(const Node *node);
 // The block of `sizes` at `begin`.
 Slice block_slice(Builder *b, Value begin, Value sizes);
 Slice region_slice(Builder *b, const Region *region);
-// A range of one axis, which here counts from the start only. INT64_MAX and INT64_MIN reach the
-// ends.
-Slice axis_slice(Builder *b, int32_t axis, int64_t begin, int64_t end, int64_t step);
 
 Value op_slice(Builder *b, Value x, const Slice *slice);
 // `x` with the slice replaced by `update`, which is broadcast. On zeros, it is a slice's gradient.

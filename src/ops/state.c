@@ -88,12 +88,7 @@ static Status run_assign(const Call *call) {
   return variable_assign(variable, &call->inputs[1]);
 }
 
-const Op OP_ASSIGN = {.name = "assign",
-                      .run = run_assign,
-                      .allocates = true,
-                      .any_rank = true,
-                      .takes_objects = true,
-                      .has_effects = true};
+static const Op OP_ASSIGN = {.name = "assign", .run = run_assign, OBJECT_OP, .has_effects = true};
 
 void op_assign(Builder *b, Value handle, Value value) {
   emit_many(b, &(NodeSpec){.op = &OP_ASSIGN, INPUTS(handle, value)}, NULL, 0);

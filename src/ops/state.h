@@ -21,7 +21,7 @@ typedef struct {
   Shape value_shape; // Of each of a table's values.
 } Handle;
 
-extern const Op OP_READ, OP_ASSIGN;
+extern const Op OP_READ;
 
 // Retains the variables.
 Value op_handle(Builder *b, const Handle *handle);

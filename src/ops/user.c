@@ -57,7 +57,7 @@ static Status run_backward(const Call *call) {
 #define USER_OP .allocates = true, .any_rank = true, .varies = true
 
 const Op OP_USER = {.name = "user", .infer = infer_forward, .run = run_forward, USER_OP};
-const Op OP_USER_BACKWARD = {
+static const Op OP_USER_BACKWARD = {
     .name = "user_backward", .infer = infer_backward, .run = run_backward, USER_OP};
 
 void op_user(Builder *b, const UserFunction *function, const Value *inputs, Value *results) {

@@ -22,8 +22,8 @@ struct UserFunction {
   Status (*backward)(const UserFunction *function, const Call *call);
 };
 
-// The params of both are a `const UserFunction *`.
-extern const Op OP_USER, OP_USER_BACKWARD;
+// Its params are a `const UserFunction *`.
+extern const Op OP_USER;
 
 void op_user(Builder *b, const UserFunction *function, const Value *inputs, Value *results);
 

@@ -1,6 +1,7 @@
 #include "tensorflow/container.h"
 
 #include "proto/text.h"
+#include "proto/text_scanner.h"
 #include "proto/unpack.h"
 #include "proto/wire.h"
 
@@ -16,16 +17,10 @@ static bool is_word_byte(uint8_t byte) {
 
 // A text file begins with the name of a field, after any byte-order mark, blanks and comments.
 static ContainerKind identify_text(Span text) {
-  size_t at = text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-  for (bool in_comment = false; at < text.size; at++) {
-    const uint8_t byte = text.data[at];
-    in_comment = byte != '\n' && (in_comment || byte == '#');
-    if (byte < '\t' || (!in_comment && byte != ' ' && byte > '\r')) break;
-  }
+  Scanner scanner = scanner_start(text);
+  const Span first = scanner_word(&scanner);
   char word[32] = "";
-  for (size_t i = 0; i + 1 < sizeof word && at < text.size && is_word_byte(text.data[at]); i++) {
-    word[i] = (char)text.data[at++];
-  }
+  if (first.size > 0 && first.size < sizeof word) memcpy(word, first.data, first.size);
   if (text_equal(word, "version")) return CONTAINER_NONE; // As a Git LFS pointer starts.
   for (ContainerKind kind = CONTAINER_GRAPH; kind <= CONTAINER_SAVED_MODEL; kind++) {
     if (protobuf_c_message_descriptor_get_field_by_name(DESCRIPTORS[kind], word)) return kind;

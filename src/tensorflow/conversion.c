@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "lowering/node.h"
+#include "tensorflow/slots.h"
 #include "tensorflow/weight_origins.h"
 
 // A file can state a huge constant in a few bytes, by repeating one element. It is no weight.
@@ -26,7 +27,7 @@ struct GraphRecord {
 };
 
 static GraphRecord *find_graph(const Conversion *c, const Graph *graph) {
-  const int64_t place = map_get(&c->record_places, (Span){(const uint8_t *)&graph, sizeof graph});
+  const int64_t place = map_get(&c->record_places, BYTES_OF(graph));
   return place == NOT_FOUND ? NULL : c->records.items[place];
 }
 
@@ -90,11 +91,6 @@ static Status add_functions(Conversion *c, const Node *caller) {
   return OK;
 }
 
-static bool is_variable(const Node *node) {
-  return text_equal(node->op_name, "VarHandleOp") || text_equal(node->op_name, "VariableV2") ||
-         text_equal(node->op_name, "Variable");
-}
-
 static Status find_needed(Conversion *c) {
   NodeList needed = {0};
   TRY(survey_reachable(c->request, &c->memory.arena, &needed));
@@ -106,7 +102,7 @@ static Status find_needed(Conversion *c) {
     if (record == NULL) continue;
     TRY(add_functions(c, node));
     record->nodes[node->id].is_needed = true;
-    c->has_variables = c->has_variables || is_variable(node);
+    c->has_variables = c->has_variables || node_is_variable(node);
     const bool is_looked_through = record->origins[node->id].node != node;
     for (int32_t k = 0; k < node->input_count && !is_looked_through; k++) {
       count_use(record, node->inputs[k]);

@@ -1,5 +1,6 @@
 #include "tensorflow/endpoints.h"
 
+#include "graph/pattern.h"
 #include "tensorflow/frames.h"
 
 static bool starts_with(const char *text, const char *start) {
@@ -25,7 +26,7 @@ static bool is_housekeeping(const Node *node) {
 // Branches, loops and dynamic_rnn() leave such nodes unused.
 static bool is_control_flow(const Node *node) {
   if (node->translator == &FRAME_LOOP) return true;
-  if (text_equal(node->op_name, "Identity") && node->input_count == 1) {
+  if (node_is_identity(node)) {
     return text_equal(node->inputs[0].node->op_name, "Switch") ||
            strstr(node->name, "/pred_id") != NULL;
   }

@@ -37,10 +37,8 @@ static Node *merged(const Node *merge, const char *op) {
 }
 
 static Status note_enter(Finder *finder, Node *node) {
-  const Attr *name = node_find_attr(node, "frame_name");
-  if (!is_op(node, "Enter", 1) || name == NULL || name->kind != ATTR_STRING || name->count != 1) {
-    return OK;
-  }
+  const Attr *name = node_single_attr(node, "frame_name", ATTR_STRING);
+  if (!is_op(node, "Enter", 1) || name == NULL) return OK;
   Arena *scratch = &finder->scratch;
   if (map_get(&finder->names, name->strings[0]) == NOT_FOUND) {
     Loop *loop;

@@ -108,10 +108,9 @@ static Status add_node(const Importer *importer, Graph *graph, const Tf__NodeDef
 
 static int64_t group_size(const Node *node, const Tf__OpDef__ArgDef *group) {
   const Attr *types = node_find_attr(node, group->type_list_attr);
-  const Attr *size = node_find_attr(node, group->number_attr);
+  const Attr *size = node_single_attr(node, group->number_attr, ATTR_INT);
   if (types != NULL) return types->count;
-  const bool is_sized = size != NULL && size->kind == ATTR_INT && size->count == 1;
-  return is_sized && size->ints[0] >= 0 && size->ints[0] < MAX_NODE_OUTPUTS ? size->ints[0] : 1;
+  return size != NULL && size->ints[0] >= 0 && size->ints[0] < MAX_NODE_OUTPUTS ? size->ints[0] : 1;
 }
 
 // The index of the first output in a named group.

@@ -1,4 +1,5 @@
 // What links a variable to a checkpoint key is the part of the graph that would restore it.
+#include "graph/pattern.h"
 #include "lowering/survey.h"
 #include "tensorflow/slots.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 static Value origin(Value value, const Caller *call) {
   for (int32_t identities = 0; identities < MOST_IDENTITIES;) {
     const Node *node = value.node;
-    if (text_equal(node->op_name, "Identity") && node->input_count == 1) {
+    if (node_is_identity(node)) {
       value = node->inputs[0];
       identities++;
     } else if (text_equal(node->op_name, "_Arg") && call && node->id < call->node->input_count) {
@@ -36,8 +37,8 @@ static Value origin(Value value, const Caller *call) {
 
 // Item `index` of a constant of strings, or NULL.
 static const char *constant_text(Arena *arena, Value value, const Caller *call, int64_t index) {
-  const Attr *attr = node_find_attr(origin(value, call).node, "value");
-  if (attr == NULL || attr->kind != ATTR_TENSOR) return NULL;
+  const Attr *attr = node_single_attr(origin(value, call).node, "value", ATTR_TENSOR);
+  if (attr == NULL) return NULL;
   const Tensor *stored = &attr->tensors[0].stored;
   const int64_t count = tensor_count(stored);
   if (stored->dtype != DTYPE_STRING || count == 0) return NULL;

@@ -5,7 +5,7 @@
 #include "proto/checkpoint.pb-c.h"
 #include "proto/unpack.h"
 
-static bool is_variable(const Node *node) {
+bool node_is_variable(const Node *node) {
   return text_equal(node->op_name, "VariableV2") || text_equal(node->op_name, "Variable") ||
          text_equal(node->op_name, "VarHandleOp");
 }
@@ -35,7 +35,7 @@ static Status add_node_slots(Slots *slots, const Node *node) {
     TRY(add_slot(slots, node, "/keys", "key_dtype", &UNKNOWN_SHAPE));
     return add_slot(slots, node, "/values", "value_dtype", &UNKNOWN_SHAPE);
   }
-  if (!is_variable(node)) return OK;
+  if (!node_is_variable(node)) return OK;
   const Attr *stated = node_single_attr(node, "shape", ATTR_SHAPE);
   Shape shape = stated != NULL ? stated->shapes[0] : UNKNOWN_SHAPE;
   // The oldest op could not tell a scalar from a variable of any shape.

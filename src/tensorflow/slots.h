@@ -31,6 +31,8 @@ typedef struct {
 MUST_USE Status tensorflow_find_slots(const Container *container, const Source *source,
                                       Span objects, Slots *slots);
 
+bool node_is_variable(const Node *node);
+
 // A slot of a node of the main graph, or NULL.
 Slot *slots_find(const Slots *slots, const Node *node, const char *suffix);
 

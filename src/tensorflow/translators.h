@@ -14,6 +14,8 @@ typedef struct {
 #define DEFINE_FAMILY(family, table)                                                               \
   const TranslatorFamily tensorflow_##family##_family = {#family, table, COUNT_OF(table)}
 
+#define ANY_RANK .flags = TRANSLATES_ANY_RANK
+
 // NULL for an op that thaw does not know.
 const Translator *tensorflow_translator(const char *op);
 

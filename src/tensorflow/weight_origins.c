@@ -1,8 +1,8 @@
 #include "tensorflow/weight_origins.h"
 
 const Literal *constant_literal(const Node *node) {
-  const Attr *value = text_equal(node->op_name, "Const") ? node_find_attr(node, "value") : NULL;
-  return value != NULL && value->kind == ATTR_TENSOR && value->count == 1 ? value->tensors : NULL;
+  const Attr *value = node_single_attr(node, "value", ATTR_TENSOR);
+  return value != NULL && text_equal(node->op_name, "Const") ? value->tensors : NULL;
 }
 
 static bool passes_weight_on(const Node *node) {

@@ -7,8 +7,6 @@
 #include "tensor/cast.h"
 #include "training/gradient.h"
 
-#define LIST_OP .allocates = true, .any_rank = true, .takes_objects = true
-
 static Tensor sized_like_items(Value list, Value sizes) {
   const Shape shape = known_sizes(sizes);
   return tensor_description(value_type(list)->item_dtype, &shape);
@@ -46,7 +44,7 @@ static Status run_sum(const Call *call) {
   return OK;
 }
 
-static const Op OP_LIST_SUM = {.name = "list_sum", .run = run_sum, LIST_OP};
+static const Op OP_LIST_SUM = {.name = "list_sum", .run = run_sum, OBJECT_OP};
 
 Value op_list_sum(Builder *b, Value first, Value second) {
   const Tensor type = gradient_description(first);
@@ -80,8 +78,9 @@ static Status run_remove_item(const Call *call) {
   return tensor_zeros(removed->dtype, &shape, removed);
 }
 
-static const Op OP_LIST_ADD_ITEM = {.name = "list_add_item", .run = run_add_item, LIST_OP};
-static const Op OP_LIST_REMOVE_ITEM = {.name = "list_remove_item", .run = run_remove_item, LIST_OP};
+static const Op OP_LIST_ADD_ITEM = {.name = "list_add_item", .run = run_add_item, OBJECT_OP};
+static const Op OP_LIST_REMOVE_ITEM = {
+    .name = "list_remove_item", .run = run_remove_item, OBJECT_OP};
 
 Value op_list_add_item(Builder *b, Value list, Value index, Value item) {
   const Tensor type = gradient_description(list);
@@ -113,7 +112,7 @@ static Status run_to_dense(const Call *call) {
   return OK;
 }
 
-static const Op OP_LIST_TO_DENSE = {.name = "list_to_dense", .run = run_to_dense, LIST_OP};
+static const Op OP_LIST_TO_DENSE = {.name = "list_to_dense", .run = run_to_dense, OBJECT_OP};
 
 Value op_list_to_dense(Builder *b, Value list, Value sizes) {
   const Tensor type = sized_like_items(list, sizes);

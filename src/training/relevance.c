@@ -48,7 +48,7 @@ const Varied *relevance_varied(const Relevance *relevance) {
 }
 
 int32_t relevance_variable_place(const Relevance *relevance, const Variable *variable) {
-  const Span key = {(const uint8_t *)&variable, sizeof variable};
+  const Span key = BYTES_OF(variable);
   return (int32_t)map_get(&relevance->origins->places, key);
 }
 
@@ -173,7 +173,7 @@ static Status create_relevance(const Graph *graph, const Varied *varied, Relevan
   TRY_ALLOC(origins = ARENA_NEW(arena, Origins, 1));
   origins->varied = *varied;
   for (int32_t i = 0; i < varied->variable_count; i++) {
-    const Span key = {(const uint8_t *)&varied->variables[i], sizeof varied->variables[i]};
+    const Span key = BYTES_OF(varied->variables[i]);
     TRY(map_put(arena, &origins->places, key, i));
   }
   TRY_ALLOC(*relevance = ARENA_NEW(arena, Relevance, 1));

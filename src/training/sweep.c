@@ -24,7 +24,8 @@ void sweep_collect(Sweep *sweep, Value value, Gradient *sum) {
   if (is_relevant(sweep->relevance, value)) sweep->value_sums[value.node->id][value.index] = sum;
 }
 
-Gradient *sweep_sum(Sweep *sweep, Value value) {
+// NULL for a value that is not relevant.
+static Gradient *sweep_sum(Sweep *sweep, Value value) {
   if (!is_relevant(sweep->relevance, value)) return NULL;
   // All reads of a variable share its sum, which can therefore stay sparse.
   const int32_t place = relevance_variable_place(sweep->relevance, value_variable(value));

@@ -4,8 +4,6 @@
 #include "ops/control.h"
 #include "ops/list_items.h"
 
-#define TAPE_OP .allocates = true, .any_rank = true, .takes_objects = true
-
 // No other op looks into a record.
 #define RECORD_DTYPE DTYPE_VARIANT
 
@@ -42,9 +40,9 @@ static Status run_pop(const Call *call) {
   return list_make_writable(tape, last);
 }
 
-static const Op OP_TAPE_EMPTY = {.name = "tape_empty", .run = run_empty, TAPE_OP};
-static const Op OP_TAPE_PUSH = {.name = "tape_push", .run = run_push, TAPE_OP};
-static const Op OP_TAPE_POP = {.name = "tape_pop", .run = run_pop, TAPE_OP};
+static const Op OP_TAPE_EMPTY = {.name = "tape_empty", .run = run_empty, OBJECT_OP};
+static const Op OP_TAPE_PUSH = {.name = "tape_push", .run = run_push, OBJECT_OP};
+static const Op OP_TAPE_POP = {.name = "tape_pop", .run = run_pop, OBJECT_OP};
 
 Value op_tape_pop(Builder *b, Value tape, Record record, Value *values) {
   Tensor *types = BUILDER_NEW(b, Tensor, record.count + 1);

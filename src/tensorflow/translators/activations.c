@@ -75,35 +75,33 @@ static void translate_output_grad(Translation *t) {
   Builder *b = t->builder;
   // TensorFlow's graphs conjugate y themselves for these two.
   const bool is_conjugated = t->variant == UNARY_TANH || t->variant == UNARY_SIGMOID;
-  const Value y = is_conjugated ? t->inputs[0] : op_unary(b, UNARY_CONJUGATE, t->inputs[0]);
+  const Value y = is_conjugated ? t->inputs[0] : op_conjugate(b, t->inputs[0]);
   add_output(t, op_multiply(b, t->inputs[1], slope_at_output(b, (UnaryKind)t->variant, y)));
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
-
 static const Translator TRANSLATORS[] = {
-    {"Relu", translate_activation, 1, UNARY_RELU, ANY},
-    {"Relu6", translate_activation, 1, UNARY_RELU6, ANY},
-    {"LeakyRelu", translate_leaky_relu, 1, ANY},
-    {"Elu", translate_activation, 1, UNARY_ELU, ANY},
-    {"Selu", translate_activation, 1, UNARY_SELU, ANY},
-    {"Softplus", translate_activation, 1, UNARY_SOFTPLUS, ANY},
-    {"Softsign", translate_activation, 1, UNARY_SOFTSIGN, ANY},
-    {"Sigmoid", translate_activation, 1, UNARY_SIGMOID, ANY},
-    {"Tanh", translate_activation, 1, UNARY_TANH, ANY},
-    {"ReluGrad", translate_relu_grad, 2, ANY},
-    {"Relu6Grad", translate_relu6_grad, 2, ANY},
-    {"LeakyReluGrad", translate_leaky_relu_grad, 2, ANY},
-    {"EluGrad", translate_elu_grad, 2, UNARY_ELU, ANY},
-    {"SeluGrad", translate_elu_grad, 2, UNARY_SELU, ANY},
-    {"SoftplusGrad", translate_softplus_grad, 2, ANY},
-    {"SoftsignGrad", translate_softsign_grad, 2, ANY},
-    {"SigmoidGrad", translate_output_grad, 2, UNARY_SIGMOID, ANY},
-    {"TanhGrad", translate_output_grad, 2, UNARY_TANH, ANY},
-    {"SqrtGrad", translate_output_grad, 2, UNARY_SQRT, ANY},
-    {"RsqrtGrad", translate_output_grad, 2, UNARY_RSQRT, ANY},
-    {"ReciprocalGrad", translate_output_grad, 2, UNARY_RECIPROCAL, ANY},
-    {"InvGrad", translate_output_grad, 2, UNARY_RECIPROCAL, ANY},
+    {"Relu", translate_activation, 1, UNARY_RELU, ANY_RANK},
+    {"Relu6", translate_activation, 1, UNARY_RELU6, ANY_RANK},
+    {"LeakyRelu", translate_leaky_relu, 1, ANY_RANK},
+    {"Elu", translate_activation, 1, UNARY_ELU, ANY_RANK},
+    {"Selu", translate_activation, 1, UNARY_SELU, ANY_RANK},
+    {"Softplus", translate_activation, 1, UNARY_SOFTPLUS, ANY_RANK},
+    {"Softsign", translate_activation, 1, UNARY_SOFTSIGN, ANY_RANK},
+    {"Sigmoid", translate_activation, 1, UNARY_SIGMOID, ANY_RANK},
+    {"Tanh", translate_activation, 1, UNARY_TANH, ANY_RANK},
+    {"ReluGrad", translate_relu_grad, 2, ANY_RANK},
+    {"Relu6Grad", translate_relu6_grad, 2, ANY_RANK},
+    {"LeakyReluGrad", translate_leaky_relu_grad, 2, ANY_RANK},
+    {"EluGrad", translate_elu_grad, 2, UNARY_ELU, ANY_RANK},
+    {"SeluGrad", translate_elu_grad, 2, UNARY_SELU, ANY_RANK},
+    {"SoftplusGrad", translate_softplus_grad, 2, ANY_RANK},
+    {"SoftsignGrad", translate_softsign_grad, 2, ANY_RANK},
+    {"SigmoidGrad", translate_output_grad, 2, UNARY_SIGMOID, ANY_RANK},
+    {"TanhGrad", translate_output_grad, 2, UNARY_TANH, ANY_RANK},
+    {"SqrtGrad", translate_output_grad, 2, UNARY_SQRT, ANY_RANK},
+    {"RsqrtGrad", translate_output_grad, 2, UNARY_RSQRT, ANY_RANK},
+    {"ReciprocalGrad", translate_output_grad, 2, UNARY_RECIPROCAL, ANY_RANK},
+    {"InvGrad", translate_output_grad, 2, UNARY_RECIPROCAL, ANY_RANK},
 };
 
 DEFINE_FAMILY(activations, TRANSLATORS);

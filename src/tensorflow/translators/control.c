@@ -119,7 +119,7 @@ static const Translator TRANSLATORS[] = {
     {"ToBool", translate_to_bool, 1, .outputs = "output:bool"},
     {"OptionalNone", translate_optional, 0, .outputs = "optional:list"},
     {"OptionalFromValue", translate_optional, 0, CALLS, .outputs = "optional:list"},
-    {"OptionalGetValue", translate_optional_value, 1, ANY, .hints = "output_shapes"},
+    {"OptionalGetValue", translate_optional_value, 1, ANY_RANK, .hints = "output_shapes"},
     {"FakeParam", translate_fake_param, 0, .outputs = "output:dtype", .hints = "shape"},
 };
 

@@ -7,6 +7,7 @@
 #include "ops/slice.h"
 #include "tensorflow/translators.h"
 #include "tensorflow/translators/layers.h"
+#include "tensorflow/translators/slicing.h"
 
 typedef enum {
   DEPTHWISE = 1,
@@ -46,9 +47,7 @@ static void translate_convolution(Translation *t) {
 }
 
 static Value mirror_padded(Translation *t, Value x, Value widths) {
-  attr_require(t, "mode");
-  const PadMode mode = attr_choice(t, "mode", "REFLECT SYMMETRIC", 0) ? PAD_SYMMETRIC : PAD_REFLECT;
-  return op_pad(t->builder, x, widths, mode, op_zero(t->builder, value_dtype(x)));
+  return op_pad(t->builder, x, widths, mirror_mode(t), op_zero(t->builder, value_dtype(x)));
 }
 
 static void translate_padded_convolution(Translation *t) {

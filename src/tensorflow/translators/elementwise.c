@@ -195,11 +195,10 @@ static void translate_check_numerics(Translation *t) {
   add_output(t, op_require(b, t->inputs[0], op_unary(b, UNARY_IS_FINITE, t->inputs[0]), message));
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
-#define UNARY(kind) translate_unary, 1, kind, ANY, .outputs = "y"
-#define BINARY(kind) translate_binary, 2, kind, ANY, .outputs = "z"
-#define TEST(kind) translate_unary, 1, kind, ANY, .outputs = "y:bool"
-#define COMPARISON(kind) translate_binary, 2, kind, ANY, .outputs = "z:bool"
+#define UNARY(kind) translate_unary, 1, kind, ANY_RANK, .outputs = "y"
+#define BINARY(kind) translate_binary, 2, kind, ANY_RANK, .outputs = "z"
+#define TEST(kind) translate_unary, 1, kind, ANY_RANK, .outputs = "y:bool"
+#define COMPARISON(kind) translate_binary, 2, kind, ANY_RANK, .outputs = "z:bool"
 
 static const Translator TRANSLATORS[] = {
     {"Neg", UNARY(UNARY_NEGATE)},
@@ -237,12 +236,12 @@ static const Translator TRANSLATORS[] = {
     {"Digamma", UNARY(UNARY_DIGAMMA)},
     {"BesselI0e", UNARY(UNARY_SCALED_BESSEL_I0)},
     {"BesselI1e", UNARY(UNARY_SCALED_BESSEL_I1)},
-    {"BesselI0", translate_bessel, 1, UNARY_SCALED_BESSEL_I0, ANY},
-    {"BesselI1", translate_bessel, 1, UNARY_SCALED_BESSEL_I1, ANY},
+    {"BesselI0", translate_bessel, 1, UNARY_SCALED_BESSEL_I0, ANY_RANK},
+    {"BesselI1", translate_bessel, 1, UNARY_SCALED_BESSEL_I1, ANY_RANK},
     {"BesselK0e", UNARY(UNARY_SCALED_BESSEL_K0)},
     {"BesselK1e", UNARY(UNARY_SCALED_BESSEL_K1)},
-    {"BesselK0", translate_bessel, 1, UNARY_SCALED_BESSEL_K0, ANY},
-    {"BesselK1", translate_bessel, 1, UNARY_SCALED_BESSEL_K1, ANY},
+    {"BesselK0", translate_bessel, 1, UNARY_SCALED_BESSEL_K0, ANY_RANK},
+    {"BesselK1", translate_bessel, 1, UNARY_SCALED_BESSEL_K1, ANY_RANK},
     {"BesselJ0", UNARY(UNARY_BESSEL_J0)},
     {"BesselJ1", UNARY(UNARY_BESSEL_J1)},
     {"BesselY0", UNARY(UNARY_BESSEL_Y0)},
@@ -255,14 +254,14 @@ static const Translator TRANSLATORS[] = {
 
     {"Add", BINARY(BINARY_ADD)},
     {"AddV2", BINARY(BINARY_ADD)},
-    {"AddN", translate_add_n, 1, .is_variadic = true, ANY},
-    {"AccumulateNV2", translate_add_n, 1, .is_variadic = true, ANY, .hints = "shape"},
+    {"AddN", translate_add_n, 1, .is_variadic = true, ANY_RANK},
+    {"AccumulateNV2", translate_add_n, 1, .is_variadic = true, ANY_RANK, .hints = "shape"},
     {"Sub", BINARY(BINARY_SUBTRACT)},
     {"Mul", BINARY(BINARY_MULTIPLY)},
     {"Div", BINARY(BINARY_DIVIDE)},
     {"RealDiv", BINARY(BINARY_DIVIDE)},
     {"FloorDiv", BINARY(BINARY_FLOOR_DIVIDE)},
-    {"TruncateDiv", translate_truncate_div, 2, ANY},
+    {"TruncateDiv", translate_truncate_div, 2, ANY_RANK},
     {"Mod", BINARY(BINARY_REMAINDER)},
     {"TruncateMod", BINARY(BINARY_REMAINDER)},
     {"FloorMod", BINARY(BINARY_MODULO)},
@@ -271,23 +270,23 @@ static const Translator TRANSLATORS[] = {
     {"Minimum", BINARY(BINARY_MINIMUM)},
     {"SquaredDifference", BINARY(BINARY_SQUARED_DIFFERENCE)},
     {"Atan2", BINARY(BINARY_ATAN2)},
-    {"DivNoNan", translate_div_no_nan, 2, ANY},
-    {"MulNoNan", translate_mul_no_nan, 2, ANY},
-    {"Xdivy", translate_x_div_y, 2, ANY},
-    {"Xlogy", translate_x_log_y, 2, UNARY_LOG, ANY},
-    {"Xlog1py", translate_x_log_y, 2, UNARY_LOG1P, ANY},
+    {"DivNoNan", translate_div_no_nan, 2, ANY_RANK},
+    {"MulNoNan", translate_mul_no_nan, 2, ANY_RANK},
+    {"Xdivy", translate_x_div_y, 2, ANY_RANK},
+    {"Xlogy", translate_x_log_y, 2, UNARY_LOG, ANY_RANK},
+    {"Xlog1py", translate_x_log_y, 2, UNARY_LOG1P, ANY_RANK},
     {"Igamma", BINARY(BINARY_LOWER_GAMMA)},
     {"Igammac", BINARY(BINARY_UPPER_GAMMA)},
     {"Polygamma", BINARY(BINARY_POLYGAMMA)},
     {"Zeta", BINARY(BINARY_ZETA)},
-    {"Betainc", translate_betainc, 3, ANY},
+    {"Betainc", translate_betainc, 3, ANY_RANK},
 
     {"IsNan", TEST(UNARY_IS_NAN)},
     {"IsInf", TEST(UNARY_IS_INFINITE)},
     {"IsFinite", TEST(UNARY_IS_FINITE)},
-    {"Equal", translate_equal, 2, BINARY_EQUAL, ANY, .outputs = "z:bool"},
-    {"NotEqual", translate_equal, 2, BINARY_NOT_EQUAL, ANY, .outputs = "z:bool"},
-    {"ApproximateEqual", translate_approximate_equal, 2, ANY, .outputs = "z:bool"},
+    {"Equal", translate_equal, 2, BINARY_EQUAL, ANY_RANK, .outputs = "z:bool"},
+    {"NotEqual", translate_equal, 2, BINARY_NOT_EQUAL, ANY_RANK, .outputs = "z:bool"},
+    {"ApproximateEqual", translate_approximate_equal, 2, ANY_RANK, .outputs = "z:bool"},
     {"Less", COMPARISON(BINARY_LESS)},
     {"LessEqual", COMPARISON(BINARY_LESS_EQUAL)},
     {"Greater", COMPARISON(BINARY_GREATER)},
@@ -296,29 +295,29 @@ static const Translator TRANSLATORS[] = {
     {"LogicalAnd", BINARY(BINARY_AND)},
     {"LogicalOr", BINARY(BINARY_OR)},
     {"Select", translate_select, 3, .outputs = "output:@1"},
-    {"SelectV2", translate_select_v2, 3, ANY, .outputs = "output:@1"},
-    {"ClipByValue", translate_clip, 3, ANY},
+    {"SelectV2", translate_select_v2, 3, ANY_RANK, .outputs = "output:@1"},
+    {"ClipByValue", translate_clip, 3, ANY_RANK},
 
     {"Invert", UNARY(UNARY_INVERT_BITS)},
     {"BitwiseAnd", BINARY(BINARY_AND)},
     {"BitwiseOr", BINARY(BINARY_OR)},
     {"BitwiseXor", BINARY(BINARY_XOR)},
     {"NextAfter", translate_next_after, .least_inputs = 2},
-    {"LeftShift", translate_shift, 2, BINARY_SHIFT_LEFT, ANY},
-    {"RightShift", translate_shift, 2, BINARY_SHIFT_RIGHT, ANY},
-    {"PopulationCount", translate_population_count, 1, ANY, .outputs = "y:uint8"},
+    {"LeftShift", translate_shift, 2, BINARY_SHIFT_LEFT, ANY_RANK},
+    {"RightShift", translate_shift, 2, BINARY_SHIFT_RIGHT, ANY_RANK},
+    {"PopulationCount", translate_population_count, 1, ANY_RANK, .outputs = "y:uint8"},
 
-    {"Complex", translate_complex, 2, ANY, .outputs = "out:Tout=complex64"},
-    {"Real", translate_real, 1, ANY, .outputs = "output:Tout=float32"},
-    {"Imag", translate_unary, 1, UNARY_IMAGINARY, ANY, .outputs = "output:Tout=float32"},
-    {"ComplexAbs", translate_unary, 1, UNARY_ABS, ANY, .outputs = "y:Tout=float32"},
-    {"Angle", translate_angle, 1, ANY, .outputs = "output:Tout=float32"},
+    {"Complex", translate_complex, 2, ANY_RANK, .outputs = "out:Tout=complex64"},
+    {"Real", translate_real, 1, ANY_RANK, .outputs = "output:Tout=float32"},
+    {"Imag", translate_unary, 1, UNARY_IMAGINARY, ANY_RANK, .outputs = "output:Tout=float32"},
+    {"ComplexAbs", translate_unary, 1, UNARY_ABS, ANY_RANK, .outputs = "y:Tout=float32"},
+    {"Angle", translate_angle, 1, ANY_RANK, .outputs = "output:Tout=float32"},
     {"Conj", UNARY(UNARY_CONJUGATE)},
 
-    {"StopGradient", translate_stop_gradient, 1, ANY},
-    {"PreventGradient", translate_stop_gradient, 1, ANY, .hints = "message"},
-    {"CheckNumerics", translate_check_numerics, 1, ANY},
-    {"CheckNumericsV2", translate_check_numerics, 1, ANY},
+    {"StopGradient", translate_stop_gradient, 1, ANY_RANK},
+    {"PreventGradient", translate_stop_gradient, 1, ANY_RANK, .hints = "message"},
+    {"CheckNumerics", translate_check_numerics, 1, ANY_RANK},
+    {"CheckNumericsV2", translate_check_numerics, 1, ANY_RANK},
 };
 
 DEFINE_FAMILY(elementwise, TRANSLATORS);

@@ -98,7 +98,6 @@ static void translate_call(Translation *t) {
                  function->results.count);
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
 #define VARIABLE_HINTS .hints = "container shared_name debug_name allowed_devices dtype shape"
 #define CALL                                                                                       \
   translate_call, 0, .is_variadic = true, .flags = PASSES_INPUTS_ON, .outputs = "output:Tout",     \
@@ -107,21 +106,21 @@ static void translate_call(Translation *t) {
 static const Translator TRANSLATORS[] = {
     {"Placeholder", translate_placeholder, .least_inputs = 0},
     {"PlaceholderV2", translate_placeholder, .least_inputs = 0},
-    {"PlaceholderWithDefault", translate_identity, 1, ANY, .hints = "shape"},
+    {"PlaceholderWithDefault", translate_identity, 1, ANY_RANK, .hints = "shape"},
     {"Const", translate_const, 0, .hints = "dtype"},
     {"HostConst", translate_const, 0, .hints = "dtype"},
     {"Variable", translate_variable, 0, REFERENCE_VARIABLE, VARIABLE_HINTS},
     {"VariableV2", translate_variable, 0, REFERENCE_VARIABLE, VARIABLE_HINTS},
     {"VarHandleOp", translate_variable, 0, RESOURCE_VARIABLE, VARIABLE_HINTS},
-    {"ReadVariableOp", translate_read, 1, ANY, .outputs = "value:dtype"},
+    {"ReadVariableOp", translate_read, 1, ANY_RANK, .outputs = "value:dtype"},
     {"NoOp", translate_identity, 0, .outputs = ""},
-    {"Identity", translate_single_identity, 1, ANY},
+    {"Identity", translate_single_identity, 1, ANY_RANK},
     {"RefIdentity", translate_identity, 1, .flags = TRANSLATES_ANY_RANK | TAKES_REFERENCE},
-    {"IdentityN", translate_identity, 0, .is_variadic = true, ANY, .outputs = "output:T"},
-    {"Snapshot", translate_identity, 1, ANY},
-    {"GuaranteeConst", translate_identity, 1, ANY},
-    {"DeepCopy", translate_identity, 1, ANY},
-    {"Cast", translate_cast, 1, ANY, .outputs = "y:DstT"},
+    {"IdentityN", translate_identity, 0, .is_variadic = true, ANY_RANK, .outputs = "output:T"},
+    {"Snapshot", translate_identity, 1, ANY_RANK},
+    {"GuaranteeConst", translate_identity, 1, ANY_RANK},
+    {"DeepCopy", translate_identity, 1, ANY_RANK},
+    {"Cast", translate_cast, 1, ANY_RANK, .outputs = "y:DstT"},
     {"PartitionedCall", CALL},
     {"StatefulPartitionedCall", CALL},
 };

@@ -6,6 +6,7 @@
 #include "ops/identity.h"
 #include "ops/join.h"
 #include "ops/layout.h"
+#include "ops/math/numbers.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/scan.h"
@@ -149,8 +150,7 @@ static Value piecewise_cubic(Builder *b, Value x, const double terms[2][CUBIC_TE
 }
 
 static Value sinc(Builder *b, Value x) {
-  const Value angle =
-      op_multiply(b, op_maximum(b, x, number(b, 1e-6)), number(b, 3.14159265358979));
+  const Value angle = op_multiply(b, op_maximum(b, x, number(b, 1e-6)), number(b, PI));
   return op_divide(b, op_unary(b, UNARY_SIN, angle), angle);
 }
 
@@ -212,11 +212,10 @@ static void translate_scale_and_translate(Translation *t) {
   add_output(t, scale_axis(t, scale_axis(t, x, 1), 2));
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
-#define RESIZE(method) translate_resize, 2, method, ANY, .outputs = "resized_images:float32"
+#define RESIZE(method) translate_resize, 2, method, ANY_RANK, .outputs = "resized_images:float32"
 
 static const Translator TRANSLATORS[] = {
-    {"ResizeNearestNeighbor", translate_resize, 2, RESIZE_NEAREST, ANY},
+    {"ResizeNearestNeighbor", translate_resize, 2, RESIZE_NEAREST, ANY_RANK},
     {"ResizeBilinear", RESIZE(RESIZE_BILINEAR)},
     {"ResizeBicubic", RESIZE(RESIZE_BICUBIC)},
     {"ResizeArea", RESIZE(RESIZE_AREA)},

@@ -183,8 +183,7 @@ static void translate_array_close(Translation *t) {
   (void)t;
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
-#define GIVES_LIST ANY, .outputs = "handle:list"
+#define GIVES_LIST ANY_RANK, .outputs = "handle:list"
 #define ALL_VERSIONS(op, ...)                                                                      \
   {op, __VA_ARGS__}, {op "V2", __VA_ARGS__}, {                                                     \
     op "V3", __VA_ARGS__                                                                           \
@@ -194,36 +193,38 @@ static const Translator TRANSLATORS[] = {
     {"EmptyTensorList", translate_empty, 2, GIVES_LIST},
     {"TensorListReserve", translate_reserve, 2, GIVES_LIST},
     {"TensorListFromTensor", translate_from_tensor, 2, GIVES_LIST},
-    {"TensorListStack", translate_stack, 2, ANY, .hints = "num_elements"},
-    {"TensorListLength", translate_length, 1, ANY, .outputs = "length:int32"},
-    {"TensorListElementShape", translate_element_shape, 1, ANY},
+    {"TensorListStack", translate_stack, 2, ANY_RANK, .hints = "num_elements"},
+    {"TensorListLength", translate_length, 1, ANY_RANK, .outputs = "length:int32"},
+    {"TensorListElementShape", translate_element_shape, 1, ANY_RANK},
     {"TensorListResize", translate_resize, 2, GIVES_LIST},
-    {"TensorListGetItem", translate_get, 3, ANY, .outputs = "item:element_dtype"},
+    {"TensorListGetItem", translate_get, 3, ANY_RANK, .outputs = "item:element_dtype"},
     {"TensorListSetItem", translate_set, 3, GIVES_LIST},
     {"TensorListPushBack", translate_push, 2, GIVES_LIST},
-    {"TensorListPopBack", translate_pop, 2, ANY,
+    {"TensorListPopBack", translate_pop, 2, ANY_RANK,
      .outputs = "output_handle:list tensor:element_dtype"},
-    {"TensorListGather", translate_gather, 3, ANY, .outputs = "values:element_dtype"},
+    {"TensorListGather", translate_gather, 3, ANY_RANK, .outputs = "values:element_dtype"},
     {"TensorListScatter", translate_scatter, 3, GIVES_LIST},
     {"TensorListScatterV2", translate_scatter, 4, GIVES_LIST},
     {"TensorListScatterIntoExistingList", translate_scatter_into, 3, GIVES_LIST},
     {"TensorListSplit", translate_split, 3, GIVES_LIST},
-    {"TensorListConcat", translate_concat, 1, ANY, .outputs = "tensor:element_dtype lengths:int64"},
-    {"TensorListConcatV2", translate_concat, 3, ANY,
+    {"TensorListConcat", translate_concat, 1, ANY_RANK,
+     .outputs = "tensor:element_dtype lengths:int64"},
+    {"TensorListConcatV2", translate_concat, 3, ANY_RANK,
      .outputs = "tensor:element_dtype lengths:int64"},
 
-    ALL_VERSIONS("TensorArray", translate_array, 1, ANY, .outputs = "handle:bool flow:list",
+    ALL_VERSIONS("TensorArray", translate_array, 1, ANY_RANK, .outputs = "handle:bool flow:list",
                  .hints = "clear_after_read identical_element_shapes tensor_array_name"),
-    ALL_VERSIONS("TensorArraySize", translate_length, 2, ANY, .outputs = "size:int32"),
-    ALL_VERSIONS("TensorArrayRead", translate_array_read, 3, ANY, .outputs = "value:dtype"),
+    ALL_VERSIONS("TensorArraySize", translate_length, 2, ANY_RANK, .outputs = "size:int32"),
+    ALL_VERSIONS("TensorArrayRead", translate_array_read, 3, ANY_RANK, .outputs = "value:dtype"),
     ALL_VERSIONS("TensorArrayWrite", translate_array_write, 4, GIVES_LIST),
-    ALL_VERSIONS("TensorArrayGather", translate_array_gather, 3, ANY, .outputs = "value:dtype"),
+    ALL_VERSIONS("TensorArrayGather", translate_array_gather, 3, ANY_RANK,
+                 .outputs = "value:dtype"),
     ALL_VERSIONS("TensorArrayScatter", translate_array_scatter, 4, GIVES_LIST),
     ALL_VERSIONS("TensorArraySplit", translate_array_split, 4, GIVES_LIST),
-    ALL_VERSIONS("TensorArrayConcat", translate_array_concat, 2, ANY,
+    ALL_VERSIONS("TensorArrayConcat", translate_array_concat, 2, ANY_RANK,
                  .outputs = "value:dtype lengths:int64"),
-    ALL_VERSIONS("TensorArrayClose", translate_array_close, 1, ANY, .outputs = ""),
-    {"TensorArrayPack", translate_array_pack, 2, ANY, .outputs = "value:dtype"},
+    ALL_VERSIONS("TensorArrayClose", translate_array_close, 1, ANY_RANK, .outputs = ""),
+    {"TensorArrayPack", translate_array_pack, 2, ANY_RANK, .outputs = "value:dtype"},
     {"TensorArrayUnpack", translate_array_unpack, 3, GIVES_LIST},
 };
 

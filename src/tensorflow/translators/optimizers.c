@@ -35,8 +35,7 @@ static void subtract_scaled(Update *u, Value step, Value rate) {
   u->state[0] = op_subtract(u->builder, u->state[0], op_multiply(u->builder, step, rate));
 }
 
-// Those that fit() has too
-// --------------------------------------------------------------------------
+// Those that fit() has too -----------------------------------------------------------------------
 
 // The moments are slots, or NULL.
 static void descend(Update *u, const Descent *descent, Value *first, Value *second) {
@@ -97,8 +96,7 @@ static void adam(Update *u) {
   descend(u, &descent, &u->state[1], &u->state[2]);
 }
 
-// Other moving averages
-// -----------------------------------------------------------------------------
+// Other moving averages --------------------------------------------------------------------------
 
 static void amsgrad(Update *u) {
   Builder *b = u->builder;
@@ -174,8 +172,7 @@ static void power_sign(Update *u) {
   subtract_scaled(u, op_multiply(b, factor, u->gradient), u->settings[0]);
 }
 
-// Those with an L1 and an L2 penalty, which are the settings after the rate
-// -------------------------
+// Those with an L1 and an L2 penalty, which are the settings after the rate ----------------------
 
 static Value toward_zero(Builder *b, Value x, Value distance) {
   return op_subtract(b, x, op_clamp(b, x, op_negate(b, distance), distance));
@@ -236,8 +233,7 @@ static void shrinking_ftrl(Update *u) {
   follow_the_leader(u, op_add(b, u->gradient, shrinkage), u->settings[4]);
 }
 
-// Translation
-// ---------------------------------------------------------------------------------------
+// Translation ------------------------------------------------------------------------------------
 
 typedef struct {
   const char *name; // What follows "Apply" in the op's.

@@ -28,9 +28,7 @@ static void translate_batch_matmul(Translation *t) {
   Value operands[2];
   for (size_t i = 0; i < COUNT_OF(operands); i++) {
     operands[i] = op_cast(b, t->inputs[i], attr_dtype(t, "Tout", value_dtype(t->inputs[i])));
-    if (adjoint[i] && dtype_is_complex(value_dtype(operands[i]))) {
-      operands[i] = op_unary(b, UNARY_CONJUGATE, operands[i]);
-    }
+    if (adjoint[i]) operands[i] = op_conjugate(b, operands[i]);
   }
   add_output(t, op_matmul(b, operands[0], operands[1], adjoint[0], adjoint[1]));
 }

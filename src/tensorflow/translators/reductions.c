@@ -23,7 +23,7 @@ static void translate_reduction(Translation *t) {
 static void translate_euclidean_norm(Translation *t) {
   Builder *b = t->builder;
   const Value x = op_widen(b, t->inputs[0]);
-  Value sum = reduce_as_asked(t, REDUCE_SUM, op_multiply(b, x, op_unary(b, UNARY_CONJUGATE, x)));
+  Value sum = reduce_as_asked(t, REDUCE_SUM, op_multiply(b, x, op_conjugate(b, x)));
   if (dtype_is_integer(value_dtype(sum))) sum = op_cast(b, sum, DTYPE_FLOAT64);
   add_output(t, op_cast(b, op_sqrt(b, sum), value_dtype(t->inputs[0])));
 }

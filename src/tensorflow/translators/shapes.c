@@ -159,8 +159,7 @@ static void translate_transpose(Translation *t) {
     permutation.axes[i] = resolve_axis(t, axes.items[i], permutation.rank);
   }
   const Value y = op_transpose(b, t->inputs[0], &permutation);
-  const bool conjugates = t->variant == CONJUGATED && dtype_is_complex(value_dtype(y));
-  add_output(t, conjugates ? op_unary(b, UNARY_CONJUGATE, y) : y);
+  add_output(t, t->variant == CONJUGATED ? op_conjugate(b, y) : y);
 }
 
 static void translate_invert_permutation(Translation *t) {
@@ -205,28 +204,27 @@ static void translate_data_format_vec_permute(Translation *t) {
   add_output(t, op_gather(b, op_ensure_shape(b, t->inputs[0], &shape), places, (Indexing){0}));
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
-
 static const Translator TRANSLATORS[] = {
-    {"Shape", translate_shape, 1, ANY, .outputs = "output:out_type=int32"},
-    {"ShapeN", translate_shape, 1, .is_variadic = true, ANY, .outputs = "output:out_type=int32*N"},
-    {"Size", translate_size, 1, ANY, .outputs = "output:out_type=int32"},
-    {"Rank", translate_rank, 1, ANY, .outputs = "output:int32"},
-    {"EnsureShape", translate_ensure_shape, 1, ANY},
-    {"Reshape", translate_reshape, 2, ANY},
+    {"Shape", translate_shape, 1, ANY_RANK, .outputs = "output:out_type=int32"},
+    {"ShapeN", translate_shape, 1, .is_variadic = true, ANY_RANK,
+     .outputs = "output:out_type=int32*N"},
+    {"Size", translate_size, 1, ANY_RANK, .outputs = "output:out_type=int32"},
+    {"Rank", translate_rank, 1, ANY_RANK, .outputs = "output:int32"},
+    {"EnsureShape", translate_ensure_shape, 1, ANY_RANK},
+    {"Reshape", translate_reshape, 2, ANY_RANK},
     {"ExpandDims", translate_expand_dims, .least_inputs = 2},
     {"Squeeze", translate_squeeze, .least_inputs = 1},
-    {"Fill", translate_fill, 2, ANY, .outputs = "output:@1"},
-    {"Empty", translate_empty, 1, ANY, .outputs = "output:dtype", .hints = "init"},
-    {"ZerosLike", translate_zeros_like, 1, ANY},
-    {"OnesLike", translate_ones_like, 1, ANY},
-    {"BroadcastTo", translate_broadcast_to, 2, ANY},
+    {"Fill", translate_fill, 2, ANY_RANK, .outputs = "output:@1"},
+    {"Empty", translate_empty, 1, ANY_RANK, .outputs = "output:dtype", .hints = "init"},
+    {"ZerosLike", translate_zeros_like, 1, ANY_RANK},
+    {"OnesLike", translate_ones_like, 1, ANY_RANK},
+    {"BroadcastTo", translate_broadcast_to, 2, ANY_RANK},
     {"BroadcastArgs", translate_broadcast_args, .least_inputs = 2},
     {"BroadcastGradientArgs", translate_broadcast_gradient_args, 2, .outputs = "r0 r1"},
     {"Tile", translate_tile, .least_inputs = 2},
     {"TileGrad", translate_tile_grad, .least_inputs = 2},
-    {"Transpose", translate_transpose, 2, PLAIN, ANY},
-    {"ConjugateTranspose", translate_transpose, 2, CONJUGATED, ANY},
+    {"Transpose", translate_transpose, 2, PLAIN, ANY_RANK},
+    {"ConjugateTranspose", translate_transpose, 2, CONJUGATED, ANY_RANK},
     {"InvertPermutation", translate_invert_permutation, .least_inputs = 1},
     {"DataFormatDimMap", translate_data_format_dim_map, .least_inputs = 1},
     {"DataFormatVecPermute", translate_data_format_vec_permute, .least_inputs = 1},

@@ -186,7 +186,7 @@ static void translate_pad(Translation *t) {
   add_output(t, op_pad(b, t->inputs[0], t->inputs[1], PAD_CONSTANT, filler));
 }
 
-static PadMode mirror_mode(Translation *t) {
+PadMode mirror_mode(Translation *t) {
   attr_require(t, "mode");
   return attr_choice(t, "mode", "REFLECT SYMMETRIC", 0) == 0 ? PAD_REFLECT : PAD_SYMMETRIC;
 }

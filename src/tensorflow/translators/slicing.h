@@ -1,8 +1,9 @@
-// What StridedSlice shares with the ops that assign to a slice.
+// What slicing and padding share with the ops that include them.
 #ifndef THAW_TENSORFLOW_TRANSLATORS_SLICING_H
 #define THAW_TENSORFLOW_TRANSLATORS_SLICING_H
 
 #include "lowering/translator.h"
+#include "ops/pad.h"
 #include "ops/slice.h"
 
 // A mask is not read where another one overrides it.
@@ -10,5 +11,8 @@
 
 // The slice that inputs 1 to 3 and the five masks describe.
 Slice strided_slice_operands(Translation *t);
+
+// Reads `mode`.
+PadMode mirror_mode(Translation *t);
 
 #endif

@@ -201,17 +201,13 @@ static void translate_split(Translation *t) {
   }
 }
 
-static Value conjugate(Builder *b, Value x) {
-  return dtype_is_complex(value_dtype(x)) ? op_unary(b, UNARY_CONJUGATE, x) : x;
-}
-
 static void translate_dense_matmul(Translation *t) {
   Builder *b = t->builder;
   Sparse left = sparse_input(t, 0);
   Value right = op_ensure_shape(b, t->inputs[3], &SHAPE(UNKNOWN, UNKNOWN));
   const int32_t outer = attr_bool(t, "adjoint_a", false), inner = 1 - outer;
-  if (outer == 1) left.values = conjugate(b, left.values);
-  if (attr_bool(t, "adjoint_b", false)) right = conjugate(b, op_swap_axes(b, right, 0, 1));
+  if (outer == 1) left.values = op_conjugate(b, left.values);
+  if (attr_bool(t, "adjoint_b", false)) right = op_conjugate(b, op_swap_axes(b, right, 0, 1));
   right =
       op_require(b, right, op_equal(b, op_pick(b, left.sizes, 0, inner), op_size_of(b, right, 0)),
                  "The inner sizes of the two matrices differ.");

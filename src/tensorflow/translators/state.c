@@ -104,7 +104,6 @@ static void translate_nothing(Translation *t) {
   (void)t;
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
 #define REFERENCE .flags = TAKES_REFERENCE, .hints = "use_locking"
 #define ANY_REFERENCE                                                                              \
   .flags = TAKES_REFERENCE | TRANSLATES_ANY_RANK, .hints = "use_locking validate_shape"
@@ -119,7 +118,7 @@ static const Translator TRANSLATORS[] = {
     {"Assign", translate_assign, 2, ANY_REFERENCE},
     {"AssignAdd", translate_accumulate, 2, BINARY_ADD, REFERENCE},
     {"AssignSub", translate_accumulate, 2, BINARY_SUBTRACT, REFERENCE},
-    {"AssignVariableOp", translate_assign, 2, ANY, .outputs = "", .hints = "validate_shape"},
+    {"AssignVariableOp", translate_assign, 2, ANY_RANK, .outputs = "", .hints = "validate_shape"},
     {"AssignAddVariableOp", translate_accumulate, 2, BINARY_ADD, RESOURCE},
     {"AssignSubVariableOp", translate_accumulate, 2, BINARY_SUBTRACT, RESOURCE},
     BOTH_FORMS("ScatterUpdate", translate_scatter, 3, SCATTER_UPDATE),
@@ -144,7 +143,7 @@ static const Translator TRANSLATORS[] = {
     {"CountUpTo", translate_count_up_to, 1, .flags = TAKES_REFERENCE, .outputs = "output:T"},
     {"ResourceCountUpTo", translate_count_up_to, 1, .outputs = "output:T"},
     {"TemporaryVariable", translate_temporary, 0, .hints = "var_name"},
-    {"DestroyTemporaryVariable", translate_first, 1, ANY, .hints = "var_name"},
+    {"DestroyTemporaryVariable", translate_first, 1, ANY_RANK, .hints = "var_name"},
     {"DisableCopyOnRead", translate_nothing, 1, .outputs = ""},
     {"Assert", translate_assert, 1, ANY_INPUTS, .outputs = ""},
     {"Print", translate_first, 1, ANY_INPUTS, .hints = "message first_n summarize"},

@@ -102,15 +102,14 @@ static void translate_fill_from_file(Translation *t) {
 #define TABLE                                                                                      \
   .outputs = "table_handle:resource",                                                              \
   .hints = "container shared_name use_node_name_sharing initial_num_buckets max_load_factor"
-#define ANY .flags = TRANSLATES_ANY_RANK
-#define CHANGES ANY, .outputs = ""
+#define CHANGES ANY_RANK, .outputs = ""
 
 static const Translator TRANSLATORS[] = {
     BOTH_VERSIONS("HashTable", translate_table, 0, TABLE_FIXED, TABLE),
     BOTH_VERSIONS("MutableHashTable", translate_table, 0, TABLE_MUTABLE, TABLE),
     BOTH_VERSIONS("MutableHashTableOfTensors", translate_table, 0, TABLE_MUTABLE, TABLE),
     BOTH_VERSIONS("MutableDenseHashTable", translate_table, 1, TABLE_DENSE, true, TABLE),
-    BOTH_VERSIONS("LookupTableFind", translate_find, 3, ANY, .outputs = "values:@2"),
+    BOTH_VERSIONS("LookupTableFind", translate_find, 3, ANY_RANK, .outputs = "values:@2"),
     BOTH_VERSIONS("LookupTableSize", translate_size, 1, .outputs = "size:int64"),
     BOTH_VERSIONS("LookupTableExport", translate_export, 1, .outputs = "keys:Tkeys values:Tvalues"),
     BOTH_VERSIONS("LookupTableImport", translate_fill, 3, CHANGES),

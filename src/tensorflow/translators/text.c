@@ -249,8 +249,7 @@ static void translate_cross_v2(Translation *t) {
   add_cross(t, t->input_count - 1, (CrossParams){.separator = separator->strings[0]});
 }
 
-#define ANY .flags = TRANSLATES_ANY_RANK
-#define HASH(kind) translate_hash, 1, kind, ANY, .outputs = "output:int64"
+#define HASH(kind) translate_hash, 1, kind, ANY_RANK, .outputs = "output:int64"
 #define SPLIT_OUTPUTS .outputs = "indices:int64 values shape:int64"
 #define CROSS_OUTPUTS                                                                              \
   .is_variadic = true,                                                                             \
@@ -258,26 +257,26 @@ static void translate_cross_v2(Translation *t) {
 #define DECODED "row_splits:Tsplits=int64 char_values:int32"
 
 static const Translator TRANSLATORS[] = {
-    {"StringLower", translate_lower, 1, EDIT_LOWER, ANY},
-    {"StringUpper", translate_edit, 1, EDIT_UPPER, ANY},
-    {"StringStrip", translate_edit, 1, EDIT_STRIP, ANY},
-    {"EncodeBase64", translate_encode_base64, 1, ANY},
-    {"DecodeBase64", translate_edit, 1, EDIT_DECODE_BASE64, ANY},
-    {"StringLength", translate_length, 1, ANY, .outputs = "output:int32"},
+    {"StringLower", translate_lower, 1, EDIT_LOWER, ANY_RANK},
+    {"StringUpper", translate_edit, 1, EDIT_UPPER, ANY_RANK},
+    {"StringStrip", translate_edit, 1, EDIT_STRIP, ANY_RANK},
+    {"EncodeBase64", translate_encode_base64, 1, ANY_RANK},
+    {"DecodeBase64", translate_edit, 1, EDIT_DECODE_BASE64, ANY_RANK},
+    {"StringLength", translate_length, 1, ANY_RANK, .outputs = "output:int32"},
     {"Substr", translate_substr, .least_inputs = 3},
     {"StringJoin", translate_join, 1, .is_variadic = true},
     {"ReduceJoin", translate_reduce_join, .least_inputs = 2},
     {"UnsortedSegmentJoin", translate_segment_join, .least_inputs = 3},
-    {"DecodeCSV", translate_csv, 2, .is_variadic = true, ANY, .outputs = "output:OUT_TYPE"},
-    {"AsString", translate_as_string, 1, ANY, .outputs = "output:string"},
-    {"StringToNumber", translate_to_number, 1, ANY, .outputs = "output:out_type=float32"},
+    {"DecodeCSV", translate_csv, 2, .is_variadic = true, ANY_RANK, .outputs = "output:OUT_TYPE"},
+    {"AsString", translate_as_string, 1, ANY_RANK, .outputs = "output:string"},
+    {"StringToNumber", translate_to_number, 1, ANY_RANK, .outputs = "output:out_type=float32"},
     {"DecodeRaw", translate_decode_raw, 1, .outputs = "output:out_type"},
-    {"RegexFullMatch", translate_full_match, 2, ANY, .outputs = "output:bool"},
-    {"StaticRegexFullMatch", translate_full_match, 1, ANY, .outputs = "output:bool"},
-    {"RegexReplace", translate_replace, 3, ANY},
-    {"StaticRegexReplace", translate_replace, 1, ANY},
-    {"StringSplit", translate_split, 2, ANY, SPLIT_OUTPUTS},
-    {"StringSplitV2", translate_split_v2, 2, ANY, SPLIT_OUTPUTS},
+    {"RegexFullMatch", translate_full_match, 2, ANY_RANK, .outputs = "output:bool"},
+    {"StaticRegexFullMatch", translate_full_match, 1, ANY_RANK, .outputs = "output:bool"},
+    {"RegexReplace", translate_replace, 3, ANY_RANK},
+    {"StaticRegexReplace", translate_replace, 1, ANY_RANK},
+    {"StringSplit", translate_split, 2, ANY_RANK, SPLIT_OUTPUTS},
+    {"StringSplitV2", translate_split_v2, 2, ANY_RANK, SPLIT_OUTPUTS},
     {"StringNGrams", translate_ngrams, 2, .outputs = "ngrams ngrams_splits:@1"},
     {"UnicodeDecode", translate_unicode_decode, 1, .outputs = DECODED},
     {"UnicodeDecodeWithOffsets", translate_unicode_decode, 1,

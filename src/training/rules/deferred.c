@@ -11,12 +11,7 @@ static Status run_hidden(const Call *call) {
 }
 
 // A deferred body's arguments are constants. This keeps what follows from being folded away.
-static const Op OP_HIDDEN = {.name = "hidden",
-                             .run = run_hidden,
-                             .allocates = true,
-                             .any_rank = true,
-                             .takes_objects = true,
-                             .varies = true};
+static const Op OP_HIDDEN = {.name = "hidden", .run = run_hidden, OBJECT_OP, .varies = true};
 
 // The body's arguments are the node's inputs, and then the gradients of `outputs`. Its results are
 // the gradients of `inputs`, and then of `variables`.

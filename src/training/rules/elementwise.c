@@ -2,10 +2,10 @@
 #include "ops/elementwise.h"
 
 #include "ops/basic.h"
+#include "ops/math/numbers.h"
 #include "training/rule.h"
 
 #define SQRT_PI 1.7724538509055160273
-#define SQRT_2 1.4142135623730950488
 
 static Value times(Builder *b, Value x, double factor) {
   return op_binary_number(b, BINARY_MULTIPLY, x, factor);
@@ -25,10 +25,6 @@ static Value where(Builder *b, Value condition, Value x) {
 
 static Value where_positive(Builder *b, Value test, Value x) {
   return op_binary(b, BINARY_RELU_GRADIENT, x, test);
-}
-
-static Value conjugate(Builder *b, Value x) {
-  return op_unary(b, UNARY_CONJUGATE, x);
 }
 
 // exp(factor * x^2)
@@ -120,7 +116,7 @@ static void unary_rule(const Backward *r) {
   case UNARY_RELU6:
     term = where_positive(b, op_subtract(b, op_scalar(b, dtype, 6), y), where_positive(b, y, g));
     break;
-  case UNARY_CONJUGATE: term = conjugate(b, g); break;
+  case UNARY_CONJUGATE: term = op_conjugate(b, g); break;
   case UNARY_IMAGINARY:
     if (!dtype_is_complex(dtype)) return;
     term = op_complex(b, op_scalar(b, value_dtype(g), 0), g);
@@ -128,7 +124,7 @@ static void unary_rule(const Backward *r) {
   default:
     term = unary_slope(b, kind, x, y);
     if (term.node == NULL) return;
-    term = op_multiply(b, g, conjugate(b, term));
+    term = op_multiply(b, g, op_conjugate(b, term));
   }
   GIVE(r, 0, term);
 }
@@ -196,8 +192,8 @@ static void curved_binary_rule(const Backward *r, BinaryKind kind, Operands o) {
 static void binary_rule(const Backward *r) {
   Builder *b = r->builder;
   const BinaryKind kind = *(const BinaryKind *)r->node->params;
-  const Value x = conjugate(b, r->inputs[0]), y = conjugate(b, r->inputs[1]);
-  const Value z = conjugate(b, output_of(r, 0)), g = r->gradients[0];
+  const Value x = op_conjugate(b, r->inputs[0]), y = op_conjugate(b, r->inputs[1]);
+  const Value z = op_conjugate(b, output_of(r, 0)), g = r->gradients[0];
   switch (kind) {
   case BINARY_ADD:
     GIVE_SUMMED(r, 0, g);

@@ -61,20 +61,20 @@ static void scatter_product_rule(const Backward *r) {
   Builder *b = r->builder;
   const Value x = r->inputs[0], updates = r->inputs[2], g = r->gradients[0];
   const DType dtype = value_dtype(x);
-  GIVE(r, 0, put(r, g, op_unary(b, UNARY_CONJUGATE, updates), SCATTER_MULTIPLY));
+  GIVE(r, 0, put(r, g, op_conjugate(b, updates), SCATTER_MULTIPLY));
   if (!wants(r, 2)) return;
   const Value is_zero = op_binary_number(b, BINARY_EQUAL, updates, 0);
   const Value zeros = op_cast(b, is_zero, dtype), factors = op_add(b, updates, zeros);
   const Value zero_count = pick(r, put(r, op_zeros_like(b, x), zeros, SCATTER_ADD));
   const Value others = op_divide(b, pick(r, put(r, x, factors, SCATTER_MULTIPLY)), factors);
-  const Value term = op_multiply(b, pick(r, g), op_unary(b, UNARY_CONJUGATE, others));
+  const Value term = op_multiply(b, pick(r, g), op_conjugate(b, others));
   GIVE_SUMMED(r, 2, op_select(b, op_equal(b, zero_count, zeros), term, op_zero(b, dtype)));
 }
 
 static void scatter_quotient_rule(const Backward *r) {
   Builder *b = r->builder;
-  const Value divisors = op_unary(b, UNARY_CONJUGATE, r->inputs[2]), g = r->gradients[0];
-  const Value y = op_unary(b, UNARY_CONJUGATE, output_of(r, 0));
+  const Value divisors = op_conjugate(b, r->inputs[2]), g = r->gradients[0];
+  const Value y = op_conjugate(b, output_of(r, 0));
   GIVE(r, 0, put(r, g, divisors, SCATTER_DIVIDE));
   GIVE_SUMMED(r, 2, op_negate(b, op_divide(b, pick(r, op_multiply(b, g, y)), divisors)));
 }

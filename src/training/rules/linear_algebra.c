@@ -15,12 +15,12 @@ static Value product(Builder *b, Value left, Value right) {
 
 // The adjoint of `left`, times `right`.
 static Value inner_product(Builder *b, Value left, Value right) {
-  return op_matmul(b, op_unary(b, UNARY_CONJUGATE, left), right, true, false);
+  return op_matmul(b, op_conjugate(b, left), right, true, false);
 }
 
 // `left` times the adjoint of `right`.
 static Value outer_product(Builder *b, Value left, Value right) {
-  return op_matmul(b, left, op_unary(b, UNARY_CONJUGATE, right), false, true);
+  return op_matmul(b, left, op_conjugate(b, right), false, true);
 }
 
 // Keeps the elements whose row compares in that way with their column.
@@ -55,7 +55,7 @@ static void cholesky_rule(const Backward *r) {
 // The sign is taken as constant.
 static void determinant_rule(const Backward *r) {
   Builder *b = r->builder;
-  const Value value = op_unary(b, UNARY_CONJUGATE, output_of(r, 0));
+  const Value value = op_conjugate(b, output_of(r, 0));
   Value factor = gradient_or_zeros(r, 2);
   if (r->gradients[0].node != NULL) {
     factor = op_add(b, factor, op_multiply(b, r->gradients[0], value));

@@ -13,8 +13,8 @@ static void matmul_rule(const Backward *r) {
   Builder *b = r->builder;
   const MatmulParams *params = r->node->params;
   const bool flips_left = params->transposes_left, flips_right = params->transposes_right;
-  const Value right = op_unary(b, UNARY_CONJUGATE, r->inputs[1]);
-  Value left = op_unary(b, UNARY_CONJUGATE, r->inputs[0]), g = r->gradients[0];
+  const Value right = op_conjugate(b, r->inputs[1]);
+  Value left = op_conjugate(b, r->inputs[0]), g = r->gradients[0];
   GIVE_SUMMED(r, 0,
               flips_left ? op_matmul(b, right, g, flips_right, true)
                          : op_matmul(b, g, right, false, !flips_right));

@@ -48,7 +48,7 @@ static void reduce_rule(const Backward *r) {
     const Value count = op_divide(b, element_count(b, x), element_count(b, y));
     GIVE(r, 0, op_broadcast_like(b, op_divide(b, g, count), x));
   } else if (params->kind == REDUCE_PRODUCT) {
-    const Value others = product_of_others(b, op_unary(b, UNARY_CONJUGATE, x), params->axes);
+    const Value others = product_of_others(b, op_conjugate(b, x), params->axes);
     GIVE(r, 0, op_multiply(b, g, others));
   } else {
     GIVE(r, 0, op_multiply(b, g, extreme_shares(b, x, with_kept_axes(b, y, params), params)));
@@ -90,7 +90,7 @@ static void scan_rule(const Backward *r) {
   if (params.kind == SCAN_SUM) {
     GIVE(r, 0, scan_back(b, SCAN_SUM, g, params));
   } else if (params.kind == SCAN_PRODUCT) {
-    GIVE(r, 0, running_product_gradient(b, op_unary(b, UNARY_CONJUGATE, x), g, params));
+    GIVE(r, 0, running_product_gradient(b, op_conjugate(b, x), g, params));
   } else {
     const Value losses = positive_shares(b, x, y, op_negate(b, g), params);
     GIVE(r, 0, op_subtract(b, positive_shares(b, x, y, g, params), losses));

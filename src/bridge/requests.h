@@ -1,0 +1,21 @@
+// Requests that R states in one of its usual forms.
+#ifndef THAW_BRIDGE_REQUESTS_H
+#define THAW_BRIDGE_REQUESTS_H
+
+#include "bridge/model.h"
+
+// A request that is only described, and never run.
+typedef struct {
+  const Source *source;
+  Request request;
+  Tensor *inputs; // Describe its feeds.
+} Survey;
+
+// From an entry point's first arguments: (pointer, the ports that are fed, fetches).
+MUST_USE Status survey_from_r(Scope *scope, const SEXP args[], Survey *survey);
+
+// From a list of `feeds` and `fetches`. The request lives in `arena`.
+MUST_USE Status lasting_request_from_r(Scope *scope, const Model *model, SEXP spec, Arena *arena,
+                                       Request *request);
+
+#endif
