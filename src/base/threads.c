@@ -8,44 +8,58 @@
 #include <stdbool.h>
 #include <unistd.h>
 
+#include "base/counts.h"
 #include "base/host.h"
 #include "base/limits.h"
 
 enum {
-  LEAST_CHUNK_WORK = 1 << 13, // Less is done sooner than it is handed over.
+  LEAST_GRAIN_WORK = 1 << 13, // Less is done sooner than it is handed over.
   MOST_ROUND_WORK = 1 << 26,  // The host is asked between rounds, while no worker is busy.
-  CHUNKS_PER_THREAD = 8,
+  MOST_SHARE_GRAINS = 64,
+  CACHE_LINE = 64,
   SPINS_BEFORE_YIELD = 1 << 7,
   SPINS_BEFORE_SLEEP = 1 << 13, // A few hundred microseconds: the gap between two operators.
 };
 
-// Each thread starts on its own share of the chunks, so that the same data stay in the same cache
-// from one loop to the next, and then helps the others. Nobody waits for a worker that is late.
+// A round is cut into grains, the least that a thread takes at once.
 typedef struct {
-  _Alignas(64) _Atomic int32_t unclaimed;
+  _Alignas(int32_t) int16_t begin;
+  int16_t end;
+} Grains;
+
+_Static_assert(MAX_THREADS *MOST_SHARE_GRAINS <= INT16_MAX, "Grains are numbered in 16 bits.");
+
+// Each thread starts at the front of its own share, so that the same data stay in the same cache
+// from one loop to the next, and then helps the others from the back of theirs. Nobody waits for a
+// worker that is late.
+typedef struct {
+  _Alignas(CACHE_LINE) _Atomic Grains unclaimed;
 } Share;
 
-// Only a thread that has claimed a chunk reads this, and the round lasts until that chunk is done.
+// Only a thread that has claimed grains reads this, and the round lasts until they are done.
 typedef struct {
   ParallelTask *task;
   const void *context;
   int64_t begin, count;
-  int32_t chunks_per_share;
+  int32_t grains_per_share;
 } Round;
 
 static struct {
   Share shares[MAX_THREADS];
-  _Atomic int32_t unfinished, sleepers;
-  _Atomic uint32_t round_number;
+  _Alignas(CACHE_LINE) _Atomic int32_t unfinished;
+  _Alignas(CACHE_LINE) _Atomic uint32_t round_number; // Workers fetch it and the round together.
+  _Atomic int32_t sleepers;
   _Atomic bool stopping;
   Round round;
-  pthread_mutex_t lock;
+  _Alignas(CACHE_LINE) pthread_mutex_t lock;
   pthread_cond_t wake;
   pthread_t threads[MAX_THREADS]; // The first stands for the main thread.
   int32_t size;                   // 0 until the pool starts.
   int32_t asked_size;
   pid_t process;
 } pool;
+
+static bool was_helped = false; // In the latest round.
 
 static int32_t wanted_threads = 0;
 
@@ -84,27 +98,39 @@ static void spin(uint32_t spins) {
   }
 }
 
-// The number of chunks that were unclaimed before this one was taken, or 0.
-static int32_t claim(Share *share) {
-  int32_t left = share->unclaimed;
-  while (left > 0 && !atomic_compare_exchange_weak(&share->unclaimed, &left, left - 1)) relax();
-  return left;
-}
-
-static int64_t chunk_start(int64_t chunk) {
-  const int64_t chunks = (int64_t)pool.round.chunks_per_share * pool.size;
-  return pool.round.begin + pool.round.count * chunk / chunks;
-}
-
-static void work_on_round(int32_t thread) {
-  for (int32_t i = 0; i < pool.size; i++) {
-    const int32_t share = (thread + i) % pool.size;
-    for (int32_t left; (left = claim(&pool.shares[share])) > 0; pool.unfinished--) {
-      const int64_t chunk = (int64_t)(share + 1) * pool.round.chunks_per_share - left;
-      const int64_t begin = chunk_start(chunk), end = chunk_start(chunk + 1);
-      if (begin < end) pool.round.task(pool.round.context, begin, end, thread);
+// Takes a third of what is left: large pieces run faster, and small last ones even out the threads.
+static bool claim(Share *share, bool from_front, Grains *taken) {
+  for (Grains left = share->unclaimed; left.begin < left.end; relax()) {
+    const int32_t count = (left.end - left.begin + 2) / 3;
+    const int16_t cut = (int16_t)(from_front ? left.begin + count : left.end - count);
+    const Grains front = {left.begin, cut}, back = {cut, left.end};
+    *taken = from_front ? front : back;
+    if (atomic_compare_exchange_weak(&share->unclaimed, &left, from_front ? back : front)) {
+      return true;
     }
   }
+  return false;
+}
+
+static int64_t first_item(int64_t grain) {
+  const int64_t grains = (int64_t)pool.round.grains_per_share * pool.size;
+  return pool.round.begin + pool.round.count * grain / grains;
+}
+
+// Gives the number of grains that this thread did.
+static int32_t work_on_round(int32_t thread) {
+  int32_t total = 0;
+  for (int32_t i = 0; i < pool.size; i++) {
+    Share *share = &pool.shares[(thread + i) % pool.size];
+    int32_t done = 0;
+    for (Grains taken; claim(share, i == 0, &taken); done += taken.end - taken.begin) {
+      const int64_t begin = first_item(taken.begin), end = first_item(taken.end);
+      if (begin < end) pool.round.task(pool.round.context, begin, end, thread);
+    }
+    if (done > 0) pool.unfinished -= done;
+    total += done;
+  }
+  return total;
 }
 
 static uint32_t wait_for_round_after(uint32_t seen) {
@@ -162,9 +188,15 @@ void threads_stop(void) {
   pool.size = 0;
 }
 
+// Asking the system costs as much as a small loop, and is needless while workers are at hand. A
+// fork finds out before it touches the lock: by the sleepers, or after one round alone.
+static bool is_in_own_process(void) {
+  return (was_helped && pool.sleepers == 0) || pool.process == getpid();
+}
+
 // If the system refuses a thread, the pool is that much smaller.
 static void ensure_pool(int32_t threads) {
-  if (pool.size > 0 && pool.asked_size == threads && pool.process == getpid()) return;
+  if (pool.size > 0 && pool.asked_size == threads && is_in_own_process()) return;
   threads_stop();
   pool.process = getpid();
   pool.asked_size = threads;
@@ -178,10 +210,14 @@ static void ensure_pool(int32_t threads) {
 
 static void run_round(const Round *round) {
   pool.round = *round;
-  pool.unfinished = round->chunks_per_share * pool.size;
-  for (int32_t i = 0; i < pool.size; i++) pool.shares[i].unclaimed = round->chunks_per_share;
+  const int32_t grains = round->grains_per_share;
+  atomic_store_explicit(&pool.unfinished, grains * pool.size, memory_order_relaxed);
+  for (int32_t i = 0; i < pool.size; i++) {
+    const Grains own = {(int16_t)(i * grains), (int16_t)((i + 1) * grains)};
+    atomic_store_explicit(&pool.shares[i].unclaimed, own, memory_order_release);
+  }
   announce_round();
-  work_on_round(0);
+  was_helped = work_on_round(0) < grains * pool.size;
   for (uint32_t spins = 1; pool.unfinished > 0; spins++) spin(spins);
 }
 
@@ -195,10 +231,11 @@ Status parallel_for_threads(int32_t threads, int64_t count, int64_t item_work, P
   const int64_t round_items = MOST_ROUND_WORK / work * threads;
   for (int64_t begin = 0; begin < count; begin += round_items) {
     const int64_t items = clamp(count - begin, 1, round_items);
-    const int64_t chunks = clamp(items * work / LEAST_CHUNK_WORK / threads, 0, CHUNKS_PER_THREAD);
-    if (threads > 1 && items > 1 && chunks > 0) {
+    const int64_t grains = smaller(items * work / LEAST_GRAIN_WORK / threads,
+                                   smaller(parts_of(items, threads), MOST_SHARE_GRAINS));
+    if (threads > 1 && items > 1 && grains > 0) {
       ensure_pool(threads);
-      run_round(&(Round){task, context, begin, items, (int32_t)chunks});
+      run_round(&(Round){task, context, begin, items, (int32_t)grains});
     } else {
       task(context, begin, begin + items, 0);
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/counts.h"
 #include "base/threads.h"
 
 enum {
@@ -10,16 +11,10 @@ enum {
   WIDEST_TILE = 4 * PANEL_WIDTH,
   PACKED_TOGETHER = 16,      // Rows, so that reading and writing both move along memory.
   MOST_FETCHING_STRIPS = 40, // With more, waiting for weights is a small part of the work.
+  LEAST_BAND_ROWS = 2 * STRIP_ROWS,
+  MOST_WEIGHTS_PER_ROW = 10 << 10, // For each thread to read them all.
   PRODUCTS_PER_WORK = 16,
 };
-
-static int64_t smaller(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
-
-static int64_t parts_of(int64_t count, int64_t size) {
-  return (count + size - 1) / size;
-}
 
 // A single column is not widened to a panel.
 static int64_t panel_width(int64_t columns) {
@@ -74,12 +69,12 @@ Epilogue epilogue_at(const Epilogue *epilogue, int64_t column, int64_t offset) {
 }
 
 // How a product is cut. An item is one strip of rows in one block of columns, and each pass over
-// an item adds some whole segments, or a part of one.
+// an item adds some whole segments, or a part of one. Items are in order of band, block and strip.
 typedef struct {
   const Gemm *gemm;
   const int64_t *segments;
   int64_t segment_count, pass_segments, pass_depth;
-  int64_t strips, block_columns;
+  int64_t strips, bands, block_columns;
   int32_t threads;
 } Blocking;
 
@@ -91,18 +86,30 @@ static int64_t even_part(int64_t count, int64_t most, int64_t unit) {
 
 static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
   static const int64_t ONLY_SEGMENT = 0;
-  Blocking blocking = {gemm, &ONLY_SEGMENT, 1, 1, even_part(gemm->depth, MOST_DEPTH, 1), 0,
-                       0,    threads};
+  Blocking blocking = {.gemm = gemm,
+                       .segments = &ONLY_SEGMENT,
+                       .segment_count = 1,
+                       .pass_segments = 1,
+                       .pass_depth = even_part(gemm->depth, MOST_DEPTH, 1),
+                       .strips = parts_of(gemm->rows, STRIP_ROWS),
+                       .bands = 1,
+                       .threads = threads};
   if (gemm->segments != NULL) {
     blocking.segments = gemm->segments;
     blocking.segment_count = gemm->segment_count;
     const int64_t fitting = gemm->depth > MOST_DEPTH ? 1 : MOST_DEPTH / blocking.pass_depth;
     blocking.pass_segments = even_part(gemm->segment_count, fitting, 1);
   }
-  blocking.strips = parts_of(gemm->rows, STRIP_ROWS);
   int64_t columns = BLOCK_FLOATS / (blocking.pass_segments * blocking.pass_depth);
-  // With few rows, reading the weights is much of the cost, so each thread takes its own.
-  if (gemm->rows < gemm->columns) columns = smaller(columns, parts_of(gemm->columns, threads));
+  // A thread that has a band of rows finds them in its cache from the operator before, and leaves
+  // them there for the next. With few rows, reading the weights costs more, so each takes its own.
+  const int64_t weights = blocking.segment_count * gemm->depth * gemm->columns;
+  if (gemm->rows >= (int64_t)LEAST_BAND_ROWS * threads &&
+      gemm->rows >= weights / MOST_WEIGHTS_PER_ROW) {
+    blocking.bands = threads;
+  } else if (gemm->rows < gemm->columns) {
+    columns = smaller(columns, parts_of(gemm->columns, threads));
+  }
   const int64_t unit = gemm->rows <= 2 ? WIDEST_TILE : PANEL_WIDTH;
   blocking.block_columns = even_part(gemm->columns, columns, unit);
   return blocking;
@@ -118,19 +125,19 @@ static int64_t first_row_of(const Blocking *blocking, int64_t strip) {
 
 typedef struct {
   int64_t first_strip, end_strip, column;
+  int64_t place_in_band, band_strips;
 } Block;
 
 // Each strip fetches its share of the next pass's weights, or of what follows the block. It gives
 // the size of that share.
-static size_t plan_fetches(const Blocking *blocking, int64_t first_strip, bool is_last,
-                           Strip *strip) {
-  if (blocking->strips > MOST_FETCHING_STRIPS) return 0;
+static size_t plan_fetches(const Block *block, bool is_last, Strip *strip) {
+  if (block->band_strips > MOST_FETCHING_STRIPS) return 0;
   const int64_t pass_rows = strip->segment_count * strip->depth;
   const int64_t to_next_block = (parts_of(strip->columns, PANEL_WIDTH) - 1) * strip->panel_stride;
-  strip->fetch_step = (size_t)parts_of(PANEL_WIDTH * sizeof(float), blocking->strips);
+  strip->fetch_step = (size_t)parts_of(PANEL_WIDTH * sizeof(float), block->band_strips);
   const size_t share = strip->fetch_step * (size_t)pass_rows;
   const int64_t next = pass_rows * PANEL_WIDTH + (is_last ? to_next_block : 0);
-  strip->fetch_distance = (size_t)next * sizeof(float) + (size_t)first_strip * share;
+  strip->fetch_distance = (size_t)next * sizeof(float) + (size_t)block->place_in_band * share;
   return share;
 }
 
@@ -153,7 +160,7 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
   };
   const bool is_last = segment + strip.segment_count == blocking->segment_count &&
                        start + strip.depth == gemm->depth;
-  const size_t fetch_share = plan_fetches(blocking, block->first_strip, is_last, &strip);
+  const size_t fetch_share = plan_fetches(block, is_last, &strip);
   const float *left = gemm->left + start * gemm->step;
   int64_t row = first_row_of(blocking, block->first_strip);
   for (int64_t i = block->first_strip; i < block->end_strip; i++, row += strip.row_count) {
@@ -185,12 +192,17 @@ static void run_block(const Blocking *blocking, const Block *block) {
 static void run_items(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Blocking *blocking = context;
-  while (begin < end) {
-    const int64_t strip = begin % blocking->strips;
-    const int64_t count = smaller(blocking->strips - strip, end - begin);
-    run_block(blocking,
-              &(Block){strip, strip + count, begin / blocking->strips * blocking->block_columns});
-    begin += count;
+  const int64_t blocks = parts_of(blocking->gemm->columns, blocking->block_columns);
+  for (int64_t band = 0, first = 0; begin < end; band++) {
+    const int64_t strips = blocking->strips * (band + 1) / blocking->bands - first;
+    while (begin < smaller(end, (first + strips) * blocks)) {
+      const int64_t item = begin - first * blocks, strip = item % strips;
+      const int64_t count = smaller(strips - strip, end - begin);
+      run_block(blocking, &(Block){first + strip, first + strip + count,
+                                   item / strips * blocking->block_columns, strip, strips});
+      begin += count;
+    }
+    first += strips;
   }
 }
 

@@ -4,6 +4,8 @@
 #include <stdatomic.h>
 
 #include "ops/network/convolve.h"
+
+#include "base/counts.h"
 #include "ops/network/packing.h"
 
 enum {
@@ -13,14 +15,6 @@ enum {
   BLOCK_FLOATS = 96 << 10, // Of the transformed tiles that one thread keeps in its cache.
   PIECE_ROWS = 32,         // Of the kernel, transformed at once.
 };
-
-static int64_t smaller(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
-
-static int64_t parts_of(int64_t count, int64_t size) {
-  return (count + size - 1) / size;
-}
 
 // The kernel -------------------------------------------------------------------------------------
 

@@ -1,10 +1,8 @@
 #include "ops/network/walk.h"
 
-enum { LEAST_BAND_PIXELS = 48 };
+#include "base/counts.h"
 
-static int64_t smaller(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
+enum { LEAST_BAND_PIXELS = 48 };
 
 Geometry geometry_of(const Window *window, const Shape *input, const Shape *output) {
   Geometry geometry = {.rank = window->rank,

@@ -1,0 +1,16 @@
+// Arithmetic on counts that are known and far from overflowing.
+#ifndef THAW_BASE_COUNTS_H
+#define THAW_BASE_COUNTS_H
+
+#include <stdint.h>
+
+static inline int64_t smaller(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+// How many parts of that size it takes to hold `count`.
+static inline int64_t parts_of(int64_t count, int64_t size) {
+  return (count + size - 1) / size;
+}
+
+#endif
