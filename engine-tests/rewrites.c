@@ -1,16 +1,18 @@
 // Graphs give the same results with and without the plan's rewrites, which do take place.
 #include "numbers.h"
 #include "ops/basic.h"
+#include "ops/chain.h"
 #include "ops/control.h"
 #include "ops/convolution.h"
-#include "ops/fused.h"
 #include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/list.h"
 #include "ops/matmul.h"
 #include "ops/normalization.h"
+#include "ops/normalize_rows.h"
 #include "ops/pad.h"
 #include "ops/shapes.h"
+#include "ops/slice.h"
 #include "ops/softmax.h"
 #include "runtime/executor.h"
 #include "runtime/rewrite/optimize.h"
@@ -54,13 +56,36 @@ static Value random_operand(Builder *b, Value x) {
   return weights(b, &shape, 1);
 }
 
+// As in a recurrent cell. The parts are cut by a split or by slices, forwards or backwards.
+static Value gated(Builder *b, Value x, int32_t axis, bool splits, int64_t step) {
+  const int64_t size = value_size(x, axis);
+  const Value whole = op_concat(b, (Value[]){x, op_softmax(b, x, 0), op_softmax(b, x, 1)}, 3, axis);
+  Value parts[3];
+  if (splits) op_split(b, whole, axis, parts, 3);
+  for (int64_t i = 0; i < 3 && !splits; i++) {
+    const int64_t begin = step > 0 ? (i - 3) * size : i * size + size - 1;
+    const int64_t end = step > 0 ? (i + 1) * size : (i - 3) * size - 1;
+    parts[i] = op_slice_axis(b, whole, axis, begin, end, step);
+  }
+  return op_subtract(b, op_multiply(b, op_tanh(b, parts[2]), x),
+                     op_multiply(b, op_unary(b, UNARY_SIGMOID, parts[0]), op_tanh(b, parts[1])));
+}
+
+static Value split_cell(Builder *b, Value x) {
+  return gated(b, x, 3, true, 1);
+}
+
+static Value sliced_cell(Builder *b, Value x) {
+  return gated(b, x, 3, false, 1);
+}
+
 // Keeps the shape of `x`, which has four axes, and which `earlier` has too.
 static Value random_layer(Builder *b, Value x, Value earlier) {
   static const UnaryKind UNARY[] = {UNARY_RELU, UNARY_TANH, UNARY_GELU, UNARY_NEGATE, UNARY_ELU};
   static const BinaryKind BINARY[] = {BINARY_ADD, BINARY_SUBTRACT, BINARY_MULTIPLY, BINARY_MAXIMUM};
   const BinaryKind kind = BINARY[random_integer(0, COUNT_OF(BINARY) - 1)];
   const int32_t axis = (int32_t)random_integer(0, 3);
-  switch (random_integer(0, 12)) {
+  switch (random_integer(0, 14)) {
   case 0: return dense(b, x, value_size(x, -1));
   case 1: return op_reshape_like(b, dense(b, op_merge_axes(b, x, 0, 3), value_size(x, -1)), x);
   case 2: return padded_convolution(b, x);
@@ -76,6 +101,8 @@ static Value random_layer(Builder *b, Value x, Value earlier) {
     return dense(b, op_move_axis(b, op_add(b, joined, random_operand(b, joined)), axis, -1),
                  value_size(x, -1));
   }
+  case 10:
+  case 11: return gated(b, x, axis == 0 ? 2 : 3, random_integer(0, 1), axis == 1 ? -1 : 1);
   default: return op_binary(b, kind, x, random_operand(b, x));
   }
 }
@@ -160,6 +187,9 @@ static void test_all(void) {
   expect(check_network(residual_block, &image, &OP_UNARY) == 0, "an activation is absorbed");
   expect(check_network(residual_block, &image, &OP_PAD) == 0, "padding is absorbed");
   expect(check_network(residual_block, &image, &OP_NORMALIZE) == 1, "a layer norm is one step");
+  expect(check_network(split_cell, &image, &OP_SPLIT) == 0, "a chain reads a split's columns");
+  expect(check_network(sliced_cell, &image, &OP_SLICE) == 0, "a chain reads a slice's columns");
+  expect(check_network(split_cell, &SHAPE(3, 2, 7, 300), &OP_CHAIN) == 1, "branches are one chain");
   expect(check_network(perceptron, &SHAPE(4099, 3), &OP_MATMUL) > 3, "a large batch is cut");
   expect(check_network(recurrent_layer, &SHAPE(4, 3, 5), &OP_MATMUL) == 1, "a product is hoisted");
   for (int32_t trial = 0; trial < 500; trial++) {

@@ -166,6 +166,28 @@ const Op OP_SLICE = {.name = "slice",
                      .value_inputs = BOUNDS,
                      .allocates = true};
 
+int64_t slice_first_column(const Node *node) {
+  const SliceParams *params = node->params;
+  const Shape *whole = value_shape(node->inputs[0]);
+  Shape widened = node->outputs->shape;
+  const int32_t axis = whole->rank - 1, last = params->count - 1;
+  if (axis < 0 || widened.rank != whole->rank || widened.dims[axis] == whole->dims[axis]) {
+    return UNKNOWN;
+  }
+  widened.dims[axis] = whole->dims[axis];
+  bool is_plain = shape_equal(&widened, whole);
+  for (int32_t i = 0; i <= last && is_plain; i++) {
+    const SliceKind kind = params->entries[i].kind;
+    is_plain = kind == SLICE_EXTENT || (kind == SLICE_ELLIPSIS && i < last) ||
+               (kind == SLICE_RANGE && tensor_integer(value_type(node->inputs[STEP]), i) == 1);
+  }
+  if (!is_plain) return UNKNOWN;
+  const SliceEntry *entry = &params->entries[last];
+  if (entry->kind == SLICE_RANGE && entry->open_begin) return 0;
+  return clamp_bound(tensor_integer(value_type(node->inputs[BEGIN]), last), whole->dims[axis],
+                     false);
+}
+
 static Status infer_slice_update(const Call *call) {
   TRY(require_same_dtype(&call->inputs[0], &call->inputs[UPDATE]));
   TRY(infer_slice(call));

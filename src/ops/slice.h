@@ -36,6 +36,9 @@ typedef struct {
 
 // The slice of a node of either op.
 Slice node_slice(const Node *node);
+// For an OP_SLICE with known shapes and bounds that only narrows the last axis, where it starts on
+// that axis. For any other, UNKNOWN.
+int64_t slice_first_column(const Node *node);
 // The block of `sizes` at `begin`.
 Slice block_slice(Builder *b, Value begin, Value sizes);
 Slice region_slice(Builder *b, const Region *region);

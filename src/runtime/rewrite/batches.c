@@ -1,9 +1,10 @@
 // Runs a stretch of nodes on a few examples at a time, so that its values stay in the cache.
+#include "ops/chain.h"
 #include "ops/convolution.h"
-#include "ops/fused.h"
 #include "ops/join.h"
 #include "ops/layout.h"
 #include "ops/matmul.h"
+#include "ops/normalize_rows.h"
 #include "ops/pad.h"
 #include "ops/pooling.h"
 #include "ops/reduce.h"
@@ -18,7 +19,7 @@ enum {
   LEAST_PRODUCT_ROWS = 128, // With fewer, fetching the weights for each slice costs too much.
   MOST_SLICES = 64,
   MOST_NODES = 256,
-  MOST_INPUTS = MAX_LINKS + 1,
+  MOST_INPUTS = MAX_LINKS,
 };
 
 // The nodes from `first` to `last`, but for the steady ones. Only the last is used elsewhere. The

@@ -4,9 +4,9 @@
 
 #include "ops/basic.h"
 #include "ops/convolution.h"
-#include "ops/fused.h"
 #include "ops/layout.h"
 #include "ops/matmul.h"
+#include "ops/normalize_rows.h"
 #include "ops/shapes.h"
 #include "runtime/rewrite/rules.h"
 

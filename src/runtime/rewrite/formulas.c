@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "ops/basic.h"
-#include "ops/fused.h"
+#include "ops/normalize_rows.h"
 #include "ops/reduce.h"
 #include "ops/shapes.h"
 #include "runtime/rewrite/rules.h"
