@@ -1,6 +1,6 @@
 # For a small model, making sense of `newdata` takes far longer than the run. So once an array of
 # numbers has turned out to go into one run just as it is, predict() sends others like it straight
-# there: those with no class, names or NA, whose sizes lie between `least` and `most`.
+# there: those with no class, names or NA, and no more rows than make one batch.
 
 # `x` has just been made into `inputs`, and has given `results` for the model's own outputs.
 note_shortcut <- function(model, x, inputs, results) {
@@ -13,9 +13,9 @@ note_shortcut <- function(model, x, inputs, results) {
     identical(request$decode(unname(results)), results)) {
     fixed_size <- fixed_batch_size(model, names(inputs))
     most <- fixed_size %||% default_batch_size(model, inputs, names(results), nrow(x))
-    model$memo$shortcut <- list(
-      least = as.double(c(fixed_size %||% 1, dim(x)[-1])), most = as.double(c(most, dim(x)[-1])),
-      ports = request$ports, fetches = request$fetches
+    model$memo$shortcut <- .Call(
+      c_shortcut_create, model_native(model), request$ports, request$fetches,
+      c(fixed_size %||% 1, dim(x)[-1]), c(most, dim(x)[-1])
     )
   }
 }

@@ -41,13 +41,11 @@
 #' @export
 predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
                                batch_size = NULL, training = FALSE, verbose = interactive()) {
-  has_defaults <- nargs() == 2L && !missing(newdata)
-  results <- if (has_defaults) {
-    shortcut <- .subset2(object, "memo")$shortcut
-    .Call(c_model_take_shortcut, .subset2(object, "native"), shortcut, newdata)
-  }
-  if (!is.null(results)) {
-    return(results[[1L]])
+  if (nargs() == 2L && !missing(newdata)) {
+    result <- .Call(c_shortcut_take, .subset2(object, "memo")$shortcut, newdata)
+    if (!is.null(result)) {
+      return(result)
+    }
   }
   check_stored_form(object)
   check_dots_unused(...)
@@ -69,7 +67,7 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
   inputs <- as_model_inputs(object, newdata, outputs)
   if (training) inputs <- c(inputs, dropout_switches(object, inputs, outputs))
   results <- predict_rows(object, inputs, outputs, batch_size, verbose)
-  if (has_defaults) note_shortcut(object, newdata, inputs, results)
+  if (nargs() == 2L) note_shortcut(object, newdata, inputs, results)
   results <- lapply(results, with_row_names, row_names(newdata, inputs))
   if (type == "class") {
     return(as_classes(object, results))

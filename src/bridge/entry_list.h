@@ -108,7 +108,8 @@ X(tensorflow_identify, 1)
 X(tensorflow_open, 5)
 
 // shortcut.c
-X(model_take_shortcut, 3)
+X(shortcut_create, 5)
+X(shortcut_take, 2)
 
 // profile.c
 X(profile_switch, 1)

@@ -6,7 +6,9 @@
 #include "bridge/variable.h"
 
 static SEXP model_tag(void) {
-  return Rf_install("thaw_model");
+  static SEXP tag = NULL;
+  if (tag == NULL) tag = Rf_install("thaw_model");
+  return tag;
 }
 
 static void finalize_model(SEXP pointer) {
@@ -27,10 +29,6 @@ static Model *find_model(SEXP pointer) {
   return is_ours ? R_ExternalPtrAddr(pointer) : NULL;
 }
 
-bool model_is_open(SEXP pointer) {
-  return find_model(pointer) != NULL;
-}
-
 Status model_from_r(SEXP pointer, Model **model) {
   *model = find_model(pointer);
   return *model != NULL ? OK : fail(ERROR_UNAVAILABLE, "The model is not open.");
@@ -38,7 +36,7 @@ Status model_from_r(SEXP pointer, Model **model) {
 
 // (pointer or NULL) -> whether it holds a model, which none does after unserialize()
 Status entry_model_is_open(Scope *scope, const SEXP args[]) {
-  return scope_return(scope, Rf_ScalarLogical(model_is_open(args[0])));
+  return scope_return(scope, Rf_ScalarLogical(find_model(args[0]) != NULL));
 }
 
 // (pointer, variables named by slot) -> NULL
@@ -122,16 +120,19 @@ static bool is_unknown_op(const Error *error) {
   return false;
 }
 
-Status model_run_from_r(Scope *scope, SEXP pointer, SEXP ports, SEXP values, SEXP fetches,
-                        SEXP targets, Int64Form form, bool is_prediction) {
+// (pointer, ports, a value for each, fetches, targets, int64 form, whether it is a prediction) -> a
+// list of arrays, or NULL if an operator is unknown, so that R can report them all
+Status entry_model_run(Scope *scope, const SEXP args[]) {
+  SEXP ports = args[1], fetches = args[3];
+  const Int64Form form = int64_form_from_r(args[5]);
   Model *model;
   Request request;
   Tensor *inputs, *outputs;
-  TRY(model_from_r(pointer, &model));
+  TRY(model_from_r(args[0], &model));
   TRY(apply_thread_option());
-  TRY(request_from_r(scope, model, list_element(ports, "tensor"), fetches, targets, &request));
-  request.is_prediction = is_prediction;
-  TRY(inputs_from_r(scope, ports, values, &inputs));
+  TRY(request_from_r(scope, model, list_element(ports, "tensor"), fetches, args[4], &request));
+  request.is_prediction = Rf_asLogical(args[6]) == TRUE;
+  TRY(inputs_from_r(scope, ports, args[2], &inputs));
   TRY(scope_tensors(scope, request.fetch_count, &outputs));
   Status status = model_run(model, &request, inputs, outputs);
   if (status != OK && !is_unknown_op(status)) return status;
@@ -151,11 +152,4 @@ Status model_run_from_r(Scope *scope, SEXP pointer, SEXP ports, SEXP values, SEX
     tensor_release(&outputs[i]);
   }
   return scope_return(scope, results);
-}
-
-// (pointer, ports, a value for each, fetches, targets, int64 form, whether it is a prediction) -> a
-// list of arrays, or NULL if an operator is unknown, so that R can report them all
-Status entry_model_run(Scope *scope, const SEXP args[]) {
-  return model_run_from_r(scope, args[0], args[1], args[2], args[3], args[4],
-                          int64_form_from_r(args[5]), Rf_asLogical(args[6]) == TRUE);
 }

@@ -8,7 +8,6 @@
 
 // An empty model, owned by a pointer that the scope keeps.
 MUST_USE Status model_to_new_pointer(Scope *scope, Model **model, SEXP *pointer);
-bool model_is_open(SEXP pointer);
 MUST_USE Status model_from_r(SEXP pointer, Model **model);
 
 // From character vectors of names such as "node:1". Any of them may be NULL.
@@ -22,9 +21,5 @@ MUST_USE Status port_descriptions(Scope *scope, SEXP ports, Tensor **description
 
 // Converts a value for each port, and checks its shape. The scope releases the tensors.
 MUST_USE Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs);
-
-// Returns from the scope an array for each fetch, or NULL if an operator is unknown.
-MUST_USE Status model_run_from_r(Scope *scope, SEXP pointer, SEXP ports, SEXP values, SEXP fetches,
-                                 SEXP targets, Int64Form form, bool is_prediction);
 
 #endif

@@ -2,7 +2,7 @@ test_that("a second bare array gets the same answer, and every rule still holds"
   model <- iris_model()
   x <- unname(as.matrix(iris[1:4]))
   first <- predict(model, x)
-  expect_identical(model$memo$shortcut$least, c(1, 4))
+  expect_identical(.Call(c_shortcut_take, model$memo$shortcut, x), first)
   expect_identical(predict(model, x), first)
   expect_equal(predict(model, x[3, , drop = FALSE]), first[3, , drop = FALSE], tolerance = 1e-6)
   expect_identical(dim(predict(model, x[0, ])), c(0L, 3L))
