@@ -48,6 +48,8 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
   reader <- local_reader(path)
   if (!is.null(names)) check_has_tensors(reader, names, "tensor")
   local_file_progress("Reading", reader$path, checkpoint_size(reader))
+  # A collection in mid-read would age the arrays so far, and only a slow, full one could free them.
+  if (is.null(names) && checkpoint_size(reader) >= 2^23) gc(verbose = FALSE, full = FALSE)
   values <- read_tensors(reader, names, int64)
   if (is.null(names)) values else stats::setNames(values, names)
 }

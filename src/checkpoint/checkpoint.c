@@ -52,17 +52,14 @@ void checkpoint_cherish(Checkpoint *checkpoint) {
   for (int32_t i = 0; i < checkpoint->file_count; i++) input_cherish(checkpoint->files[i]);
 }
 
-Status checkpoint_list(Checkpoint *checkpoint, Span name, Tf__DataType dtype,
-                       const Tf__TensorShapeProto *shape) {
-  Shape sizes;
-  TRY(shape_from_proto(shape, &sizes));
-  if (!shape_is_known(&sizes) || name.size == 0 || memchr(name.data, 0, name.size) != NULL) {
+Status checkpoint_list(Checkpoint *checkpoint, Span name, Tf__DataType dtype, const Shape *shape) {
+  if (!shape_is_known(shape) || name.size == 0 || memchr(name.data, 0, name.size) != NULL) {
     return fail(ERROR_FORMAT, "The name or the shape of tensor `%.*s` is not valid.",
                 BYTES_SHOWN(name));
   }
-  StoredTensor stored = {.dtype = dtype_from_number(dtype), .rank = sizes.rank};
+  StoredTensor stored = {.dtype = dtype_from_number(dtype), .rank = shape->rank};
   TRY_ALLOC(stored.name = arena_text(&checkpoint->arena, name));
-  TRY_ALLOC(stored.dims = ARENA_COPY(&checkpoint->arena, sizes.dims, sizes.rank));
+  TRY_ALLOC(stored.dims = ARENA_COPY(&checkpoint->arena, shape->dims, shape->rank));
   return VECTOR_PUSH(&checkpoint->arena, &checkpoint->tensors, stored);
 }
 

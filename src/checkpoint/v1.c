@@ -24,7 +24,9 @@ static Status find_or_add(Merger *merger, const Listed *listed, int64_t *positio
   *position = map_get(&merger->positions, name);
   if (*position == NOT_FOUND) {
     *position = checkpoint->tensors.count;
-    TRY(checkpoint_list(checkpoint, name, listed->type, listed->shape));
+    Shape shape;
+    TRY(shape_from_proto(listed->shape, &shape));
+    TRY(checkpoint_list(checkpoint, name, listed->type, &shape));
     TRY(VECTOR_PUSH(&merger->scratch, &merger->pieces, (Pieces){0}));
     return map_put(&merger->scratch, &merger->positions, name, *position);
   }

@@ -17,6 +17,7 @@ typedef struct {
   Arena scratch;
   Map slice_positions; // Slices sort before the tensors that name them.
   VECTOR(Piece) slices;
+  Map shape_owners; // The first tensor with each packed shape.
 } IndexReader;
 
 const char *v2_shard_path(Arena *arena, const char *prefix, int32_t shard, int32_t count) {
@@ -82,9 +83,28 @@ static Status claim_slice(IndexReader *reader, const StoredTensor *stored,
   return map_put(&reader->scratch, &reader->slice_positions, placed.key, NOT_FOUND);
 }
 
+// Of the tensor that is about to be listed.
+static Status read_shape(IndexReader *reader, const Tf__BundleEntryProto *entry, Shape *shape) {
+  const Checkpoint *checkpoint = reader->checkpoint;
+  if (entry->n_shape > 1) return fail_damaged_file(reader->file, "it gives a tensor two shapes");
+  Span packed = entry->n_shape > 0 ? (Span){entry->shape->data, entry->shape->len} : bytes_of("");
+  const int64_t owner = map_get(&reader->shape_owners, packed);
+  if (owner != NOT_FOUND) {
+    *shape = stored_description(checkpoint_at(checkpoint, owner)).shape;
+    return OK;
+  }
+  const Tf__TensorShapeProto *message;
+  TRY(PROTO_UNPACK(&reader->message, tf__tensor_shape_proto, packed, &message));
+  TRY(shape_from_proto(message, shape));
+  TRY_ALLOC(packed.data = ARENA_COPY(&reader->scratch, packed.data, packed.size));
+  return map_put(&reader->scratch, &reader->shape_owners, packed, checkpoint->tensors.count);
+}
+
 static Status add_tensor(IndexReader *reader, Span name, const Tf__BundleEntryProto *entry) {
   Checkpoint *checkpoint = reader->checkpoint;
-  TRY(checkpoint_list(checkpoint, name, entry->dtype, entry->shape));
+  Shape shape;
+  TRY(read_shape(reader, entry, &shape));
+  TRY(checkpoint_list(checkpoint, name, entry->dtype, &shape));
   StoredTensor *stored = &checkpoint->tensors.items[checkpoint->tensors.count - 1];
   if (checkpoint->tensors.count > 1 && strcmp(stored[-1].name, stored->name) >= 0) {
     return fail_damaged_file(reader->file, "its names are out of order");

@@ -29,7 +29,7 @@ struct Checkpoint {
 
 // Adds a tensor that has no pieces yet, as the last of `tensors`.
 MUST_USE Status checkpoint_list(Checkpoint *checkpoint, Span name, Tf__DataType dtype,
-                                const Tf__TensorShapeProto *shape);
+                                const Shape *shape);
 // Gives a piece of `stored` its region and its key.
 MUST_USE Status checkpoint_place(Checkpoint *checkpoint, const StoredTensor *stored,
                                  const Tf__TensorSliceProto *slice, Piece *piece);

@@ -61,7 +61,7 @@ void writer_free(Writer *writer) {
 }
 
 static Status add_record(Writer *writer, const char *name, const Region *slice,
-                         const Tensor *description, Tf__BundleEntryProto *entry) {
+                         const Tensor *description, const Tf__BundleEntryProto *entry) {
   Record record = {.key = bytes_of(name)};
   if (slice != NULL) {
     Tf__TensorSliceProto *message;
@@ -70,9 +70,15 @@ static Status add_record(Writer *writer, const char *name, const Region *slice,
     TRY(slice_key(&writer->scratch, name, message, &record.key));
   }
   TRY_ALLOC(record.key.data = ARENA_COPY(&writer->arena, record.key.data, record.key.size));
-  entry->dtype = (Tf__DataType)description->dtype;
-  TRY(shape_to_proto(&writer->scratch, &description->shape, &entry->shape));
-  TRY(proto_pack(&writer->arena, &entry->base, &record.value));
+  Tf__TensorShapeProto *shape;
+  Span packed;
+  TRY(shape_to_proto(&writer->scratch, &description->shape, &shape));
+  TRY(proto_pack(&writer->scratch, &shape->base, &packed));
+  Tf__BundleEntryProto shaped = *entry;
+  shaped.dtype = (Tf__DataType)description->dtype;
+  shaped.n_shape = 1;
+  shaped.shape = &(ProtobufCBinaryData){packed.size, (uint8_t *)packed.data};
+  TRY(proto_pack(&writer->arena, &shaped.base, &record.value));
   arena_reset(&writer->scratch);
   return VECTOR_PUSH(&writer->arena, &writer->records, record);
 }

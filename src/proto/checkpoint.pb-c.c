@@ -343,11 +343,11 @@ static const ProtobufCFieldDescriptor tf__bundle_entry_proto__field_descriptors[
   {
     "shape",
     2,
-    PROTOBUF_C_LABEL_NONE,
-    PROTOBUF_C_TYPE_MESSAGE,
-    0,   /* quantifier_offset */
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_BYTES,
+    offsetof(Tf__BundleEntryProto, n_shape),
     offsetof(Tf__BundleEntryProto, shape),
-    &tf__tensor_shape_proto__descriptor,
+    NULL,
     NULL,
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */

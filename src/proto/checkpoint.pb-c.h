@@ -49,7 +49,12 @@ struct  Tf__BundleEntryProto
 {
   ProtobufCMessage base;
   Tf__DataType dtype;
-  Tf__TensorShapeProto *shape;
+  /*
+   * One packed TensorShapeProto, so that a shape which many tensors have is unpacked once. As a
+   * repeated field, it is written even for a scalar, where it is empty.
+   */
+  size_t n_shape;
+  ProtobufCBinaryData *shape;
   int32_t shard_id;
   int64_t offset;
   int64_t size;
@@ -59,7 +64,7 @@ struct  Tf__BundleEntryProto
 };
 #define TF__BUNDLE_ENTRY_PROTO__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__bundle_entry_proto__descriptor) \
-    , TF__DATA_TYPE__DT_INVALID, NULL, 0, 0, 0, 0, 0,NULL }
+    , TF__DATA_TYPE__DT_INVALID, 0,NULL, 0, 0, 0, 0, 0,NULL }
 
 
 struct  Tf__SavedTensorSlices__Meta__Tensor
