@@ -28,8 +28,9 @@ Status entry_checkpoint_write(Scope *scope, const SEXP args[]) {
   Writer *writer;
   TRY(writer_create(path_at(args[2], 0), INTEGER_ELT(args[4], 0), expected_bytes, &writer));
   TRY(scope_defer(scope, free_writer, writer));
-  for (R_xlen_t i = 0; i < count; i++)
+  for (R_xlen_t i = 0; i < count; i++) {
     TRY(variable_save(variables[i], text_at(args[1], i), writer));
+  }
   TRY(writer_finish_data(writer));
   for (R_xlen_t i = 0; i < XLENGTH(args[3]); i++) {
     TRY(writer_write_index(writer, path_at(args[3], i), INTEGER_ELT(args[4], i)));

@@ -35,11 +35,13 @@ static void value_to_r(const Label *label, SEXP columns, R_xlen_t row) {
                          vertex->function != NULL && vertex->variable != NULL,
                          vertex->function != NULL};
   R_xlen_t column = 0;
-  for (size_t i = 0; i < COUNT_OF(texts); i++)
+  for (size_t i = 0; i < COUNT_OF(texts); i++) {
     set_text(VECTOR_ELT(columns, column++), row, texts[i]);
+  }
   INTEGER(VECTOR_ELT(columns, column++))[row] = numbers[0];
-  for (size_t i = 1; i < COUNT_OF(numbers); i++)
+  for (size_t i = 1; i < COUNT_OF(numbers); i++) {
     LOGICAL(VECTOR_ELT(columns, column++))[row] = numbers[i];
+  }
 }
 
 // R/cntk-values.R describes the columns.
@@ -51,8 +53,9 @@ static SEXP values_to_r(Scope *scope, const Network *network) {
                                    "takes_indices", "is_described", "is_computed"));
   R_xlen_t count = 0;
   for (int64_t i = 0; i < network->labels.count; i++) count += network->labels.items[i]->is_public;
-  for (size_t i = 0; i < COUNT_OF(TYPES); i++)
+  for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
     list_add_vector(columns, (R_xlen_t)i, TYPES[i], count);
+  }
   for (int64_t i = 0, row = 0; i < network->labels.count; i++) {
     if (network->labels.items[i]->is_public) value_to_r(network->labels.items[i], columns, row++);
   }
@@ -84,8 +87,9 @@ static Status user_call_to_r(Scope *scope, const Network *network, const Vertex 
   TRY_ALLOC(op = user_op_name(scope_arena(scope), call));
   const char *const texts[] = {call->uid, call->name, op,
                                function->udf != NULL ? function->udf->class_name : op};
-  for (size_t i = 0; i < COUNT_OF(texts); i++)
+  for (size_t i = 0; i < COUNT_OF(texts); i++) {
     SET_VECTOR_ELT(list, (R_xlen_t)i, text_to_r(texts[i]));
+  }
   SEXP operands = list_add_vector(list, 4, STRSXP, function->inputs.count);
   for (int32_t i = 0; i < function->inputs.count; i++) {
     set_text(operands, i, network_public_label(network, function->inputs.items[i])->uid);
@@ -100,8 +104,9 @@ static Status user_call_to_r(Scope *scope, const Network *network, const Vertex 
 
 static SEXP add_list_of(SEXP list, R_xlen_t index, const Network *network, VertexKind kind) {
   R_xlen_t count = 0;
-  for (int64_t i = 0; i < network->vertices.count; i++)
+  for (int64_t i = 0; i < network->vertices.count; i++) {
     count += network->vertices.items[i]->kind == kind;
+  }
   return list_add_vector(list, index, VECSXP, count);
 }
 

@@ -48,8 +48,9 @@ typedef bool *OutputUse;
 static Status mark_used(Arena *arena, OutputUse *uses, const Value *values, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
     const Node *node = values[i].node;
-    if (uses[node->id] == NULL)
+    if (uses[node->id] == NULL) {
       TRY_ALLOC(uses[node->id] = ARENA_NEW(arena, bool, node->output_count));
+    }
     if (values[i].index < node->output_count) uses[node->id][values[i].index] = true;
   }
   return OK;

@@ -81,8 +81,9 @@ Status entry_model_reachable(Scope *scope, const SEXP args[]) {
   TRY(survey_reachable(&request, scope_arena(scope), &nodes));
 
   SEXP result = scope_keep(scope, NAMED_LIST("name", "op", "graph", "id", "known"));
-  for (int32_t column = 0; column < 3; column++)
+  for (int32_t column = 0; column < 3; column++) {
     list_add_vector(result, column, STRSXP, nodes.count);
+  }
   SEXP ids = list_add_vector(result, 3, INTSXP, nodes.count);
   SEXP known = list_add_vector(result, 4, LGLSXP, nodes.count);
   for (int64_t i = 0; i < nodes.count; i++) {

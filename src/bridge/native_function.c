@@ -89,8 +89,9 @@ static Status description_of(const ThawTensor *result, Tensor *description) {
   if (description->dtype == DTYPE_UNKNOWN || result->rank < UNKNOWN || result->rank > MAX_RANK) {
     return fail(ERROR_UDF, "A native function gave a result no valid dtype or rank.");
   }
-  for (int32_t i = 0; i < result->rank; i++)
+  for (int32_t i = 0; i < result->rank; i++) {
     TRY(shape_append(&description->shape, result->dims[i]));
+  }
   return OK;
 }
 

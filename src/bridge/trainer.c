@@ -129,8 +129,9 @@ Status entry_trainer_create(Scope *scope, const SEXP args[]) {
   TRY(read_subgraph(scope, list_element(spec, "penalty"), arena, &task->penalty));
   TRY(read_objectives(scope, list_element(spec, "objectives"), arena, task));
   TRY(read_variables(list_element(spec, "variables"), arena, task));
-  if (task->variable_count > 0)
+  if (task->variable_count > 0) {
     TRY(read_optimizer(list_element(spec, "optimizer"), &task->optimizer));
+  }
   TRY(read_columns(scope, args[1], args[2], trainer));
   return scope_return(scope, pointer);
 }

@@ -69,8 +69,9 @@ static uint32_t encode_variants(WireWriter *writer, const Span *variants, int64_
 static bool decode_variants(Span rest, Span *variants, int64_t count, uint32_t *crc) {
   for (int64_t i = 0; i < count; i++) {
     uint64_t size;
-    if (!wire_take_varint(&rest, &size) || !wire_take_bytes(&rest, size, &variants[i]))
+    if (!wire_take_varint(&rest, &size) || !wire_take_bytes(&rest, size, &variants[i])) {
       return false;
+    }
     *crc = crc32c_extend(extend_by_number(*crc, size, 8), variants[i]);
     if (!take_checksum(&rest, crc)) return false;
   }

@@ -28,8 +28,9 @@ static void add_record(BlockBuilder *block, Record record) {
   wire_put_varint(&block->bytes, shared);
   wire_put_varint(&block->bytes, key.size - shared);
   wire_put_varint(&block->bytes, record.value.size);
-  if (shared < key.size)
+  if (shared < key.size) {
     wire_put_bytes(&block->bytes, (Span){key.data + shared, key.size - shared});
+  }
   wire_put_bytes(&block->bytes, record.value);
   block->last_key = key;
 }

@@ -33,8 +33,9 @@ static Status find_or_add(Merger *merger, const Listed *listed, int64_t *positio
   const Tensor known = stored_description(checkpoint_at(checkpoint, *position));
   Shape shape;
   TRY(shape_from_proto(listed->shape, &shape));
-  if (known.dtype == dtype_from_number(listed->type) && shape_equal(&known.shape, &shape))
+  if (known.dtype == dtype_from_number(listed->type) && shape_equal(&known.shape, &shape)) {
     return OK;
+  }
   return fail(ERROR_FORMAT, "Its shards disagree on the dtype or shape of `%.*s`.",
               BYTES_SHOWN(name));
 }

@@ -63,8 +63,9 @@ static Status build_step(LoopImport *import) {
     } else {
       TRY(wire_function(inner, member));
     }
-    if (leaves_loop(member))
+    if (leaves_loop(member)) {
       TRY(VECTOR_PUSH(import->arena, &inner->graph->results, (Value){node, 0}));
+    }
   }
   return OK;
 }

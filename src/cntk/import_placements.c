@@ -13,8 +13,9 @@ static Vertex *same_cells(const Vertex *vertex) {
   Vertex *widest = NULL;
   for (int32_t i = 0; i < vertex->operand_count; i++) {
     Vertex *operand = vertex->operands[i];
-    if (vertex_reads(vertex, i) && (widest == NULL || operand->axes > widest->axes))
+    if (vertex_reads(vertex, i) && (widest == NULL || operand->axes > widest->axes)) {
       widest = operand;
+    }
   }
   return widest;
 }

@@ -166,8 +166,9 @@ static Status add_variables(Network *network) {
                                      [KIND_PLACEHOLDER] = VERTEX_INPUT};
   for (int32_t i = 0; i < network->file->variable_count; i++) {
     const StoredVariable *variable = &network->file->variables[i];
-    if (variable->kind == KIND_PLACEHOLDER && network_find(network, variable->uid) != NULL)
+    if (variable->kind == KIND_PLACEHOLDER && network_find(network, variable->uid) != NULL) {
       continue;
+    }
     TRY(add_value(network, (Vertex){.kind = KINDS[variable->kind],
                                     .uid = variable->uid,
                                     .name = variable->name,

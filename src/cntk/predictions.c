@@ -74,8 +74,9 @@ Status find_predictions(const Network *network, Labels *predictions) {
   *predictions = (Labels){0};
   for (int64_t i = 0; i < network->outputs.count; i++) {
     const Label *output = network->outputs.items[i];
-    if (!(marks[output->vertex->id] & IS_LOSS))
+    if (!(marks[output->vertex->id] & IS_LOSS)) {
       TRY(VECTOR_PUSH(network->arena, predictions, output));
+    }
   }
   if (predictions->count > 0) return OK;
   for (int32_t i = 0; i < function_count; i++) {

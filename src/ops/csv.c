@@ -8,8 +8,9 @@ static Status infer_csv(const Call *call) {
   for (int32_t i = 0; i < call->output_count; i++) {
     const Tensor *fallback = &call->inputs[i + 1];
     if (!number_can_parse(fallback->dtype)) TRY(require_strings(fallback));
-    if (tensor_count(fallback) > 1)
+    if (tensor_count(fallback) > 1) {
       return fail(ERROR_SHAPE, "A default must be one value or none.");
+    }
     call->outputs[i] = tensor_description(fallback->dtype, &call->inputs[0].shape);
   }
   return require_strings(&call->inputs[0]);
@@ -107,8 +108,9 @@ static const Op OP_PARSE_CSV = {
 void op_parse_csv(Builder *b, Value lines, CsvParams params, const Value *defaults, Value *results,
                   int32_t count) {
   Value *inputs = BUILDER_NEW(b, Value, count + 1);
-  for (int32_t i = 0; i <= count && inputs != NULL; i++)
+  for (int32_t i = 0; i <= count && inputs != NULL; i++) {
     inputs[i] = i == 0 ? lines : defaults[i - 1];
+  }
   const NodeSpec spec = {&OP_PARSE_CSV, PARAMS(params), .inputs = inputs, .input_count = count + 1};
   emit_many(b, &spec, results, count);
 }

@@ -222,8 +222,9 @@ static Status infer_scatter(const Call *call) {
 
 static Status require_divisors(const Tensor *divisors) {
   for (int64_t i = tensor_count(divisors) - 1; dtype_is_integer(divisors->dtype) && i >= 0; i--) {
-    if (tensor_integer(divisors, i) == 0)
+    if (tensor_integer(divisors, i) == 0) {
       return fail(ERROR_ARGUMENT, "An integer is divided by 0.");
+    }
   }
   return OK;
 }

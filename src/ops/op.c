@@ -1,5 +1,9 @@
 #include "ops/op.h"
 
+#include <stddef.h>
+
+_Static_assert(offsetof(Op, name) == 0, "The pattern matcher reads an operator as its name.");
+
 bool op_reads_value(const Op *op, int32_t input) {
   return (op->value_inputs & INPUT_BIT(input < 31 ? input : 31)) != 0;
 }

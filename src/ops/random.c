@@ -121,8 +121,9 @@ static void draw_blocks(const void *context, int64_t begin, int64_t end, int32_t
 }
 
 static Status require_state(const Tensor *state) {
-  if (state->dtype == DTYPE_UINT64 && shape_compatible(&state->shape, &SHAPE(STATE_LENGTH)))
+  if (state->dtype == DTYPE_UINT64 && shape_compatible(&state->shape, &SHAPE(STATE_LENGTH))) {
     return OK;
+  }
   return fail(ERROR_SHAPE, "A generator's key must be one uint64, and its counter two.");
 }
 

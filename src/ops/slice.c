@@ -235,8 +235,9 @@ static Slice axis_slice(Builder *b, int32_t axis, int64_t begin, int64_t end, in
                  axis_bounds(b, axis, 0, begin),
                  axis_bounds(b, axis, 0, end),
                  axis_bounds(b, axis, 1, step)};
-  for (int32_t i = 0; i < axis; i++)
+  for (int32_t i = 0; i < axis; i++) {
     slice.params.entries[i] = (SliceEntry){SLICE_RANGE, true, true};
+  }
   return slice;
 }
 

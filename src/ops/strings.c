@@ -229,8 +229,9 @@ static Status run_join_segments(const Call *call) {
       return fail(ERROR_ARGUMENT, "Segment id %lld is out of range.", (long long)id);
     }
     SpanList *own = &parts[id * width + i % width];
-    if (own->count > 0 || x->strings[i].size > 0)
+    if (own->count > 0 || x->strings[i].size > 0) {
       TRY(VECTOR_PUSH(call->scratch, own, x->strings[i]));
+    }
   }
   for (int64_t i = tensor_count(y) - 1; i >= 0; i--) {
     TRY(span_join(call->scratch, parts[i].items, parts[i].count, *(const Span *)call->params,

@@ -92,8 +92,9 @@ static Status run_suppress(const Call *call) {
   if (!has_overlaps(call) && !(most_overlap >= 0 && most_overlap <= 1)) {
     return fail(ERROR_ARGUMENT, "The threshold of overlap must be from 0 to 1.");
   }
-  if (!(call->inputs[SIGMA].f32[0] >= 0))
+  if (!(call->inputs[SIGMA].f32[0] >= 0)) {
     return fail(ERROR_ARGUMENT, "Sigma must not be negative.");
+  }
   Candidates left, selected;
   TRY(reserve(call->scratch, tensor_count(scores), &left));
   TRY(reserve(call->scratch, tensor_count(scores), &selected));

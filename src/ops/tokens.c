@@ -47,8 +47,9 @@ static Status split_at_white_space(Splitter *splitter, Span text) {
 
 static Status split_one(Splitter *splitter, Span text) {
   if (splitter->params->splits_at_bytes) return split_at_bytes(splitter, text);
-  if (splitter->params->most_splits == 0)
+  if (splitter->params->most_splits == 0) {
     return VECTOR_PUSH(splitter->arena, &splitter->tokens, text);
+  }
   if (splitter->separator.size == 0) return split_at_white_space(splitter, text);
   for (int64_t splits = 1;; splits++) {
     Span token;

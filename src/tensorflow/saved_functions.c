@@ -53,8 +53,9 @@ static Status locate_objects(Finder *finder, const Graph *graph, const Slots *sl
   }
   for (size_t id = 0; id < finder->objects->n_nodes; id++) {
     const Tf__SavedObject__SavedConstant *constant = finder->objects->nodes[id]->constant;
-    if (constant != NULL)
+    if (constant != NULL) {
       finder->values[id] = graph_find_value(graph, bytes_of(constant->operation));
+    }
   }
   return OK;
 }

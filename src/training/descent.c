@@ -79,8 +79,9 @@ static Status run_descend(const Call *call) {
   DescentArrays arrays = {.gradient = gradient->f32,
                           .count = tensor_count(gradient),
                           .looks_ahead = params->looks_ahead};
-  for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++)
+  for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++) {
     arrays.terms[i] = (float)tensor_number(next++, 0);
+  }
   TRY(edit_array(next++, gradient, &arrays.weight));
   if (params->has_first) TRY(edit_array(next++, gradient, &arrays.first));
   if (params->has_second) TRY(edit_array(next, gradient, &arrays.second));

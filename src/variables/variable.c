@@ -152,8 +152,9 @@ bool variable_has_value(const Variable *variable) {
 
 uint64_t variable_version(const Variable *variable) {
   uint64_t version = variable->version;
-  for (int64_t i = 0; i < variable->part_count; i++)
+  for (int64_t i = 0; i < variable->part_count; i++) {
     version += variable->parts[i].variable->version;
+  }
   return version;
 }
 

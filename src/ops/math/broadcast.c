@@ -93,8 +93,9 @@ static void advance(const Walk *walk, int32_t axis, int64_t count, int64_t *plac
 static void next_row(const Walk *walk, int64_t *place, Row *rows) {
   int32_t axis = 1;
   if (place[0] != 0) advance(walk, 0, -place[0], place, rows);
-  for (; place[axis] + 1 == walk->sizes[axis]; axis++)
+  for (; place[axis] + 1 == walk->sizes[axis]; axis++) {
     advance(walk, axis, -place[axis], place, rows);
+  }
   advance(walk, axis, 1, place, rows);
 }
 

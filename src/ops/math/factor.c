@@ -41,8 +41,9 @@ static void swap_columns(Dense matrix, int64_t p, int64_t q) {
 
 void dense_set_adjoint(Dense target, Dense source) {
   for (int64_t i = 0; i < target.rows; i++) {
-    for (int64_t j = 0; j < target.columns; j++)
+    for (int64_t j = 0; j < target.columns; j++) {
       *dense_at(target, i, j) = conj(*dense_at(source, j, i));
+    }
   }
 }
 
@@ -59,8 +60,9 @@ Status factor_cholesky(Dense matrix) {
   for (int64_t i = 0; i < matrix.rows; i++) {
     for (int64_t j = 0; j <= i; j++) {
       Complex rest = *dense_at(matrix, i, j);
-      for (int64_t k = 0; k < j; k++)
+      for (int64_t k = 0; k < j; k++) {
         rest -= *dense_at(matrix, i, k) * conj(*dense_at(matrix, j, k));
+      }
       if (j == i && creal(rest) <= 0) is_definite = false;
       *dense_at(matrix, i, j) =
           j == i ? sqrt(creal(rest)) : quotient(rest, *dense_at(matrix, j, j));
@@ -164,8 +166,9 @@ typedef struct {
 // The one that makes a Hermitian matrix of two rows diagonal. False if it is already.
 static bool find_rotation(double first, double second, Complex corner, Rotation *rotation) {
   const double size = cabs(corner);
-  if (!(size > DBL_EPSILON * sqrt(fabs(first)) * sqrt(fabs(second)) && size > DBL_MIN))
+  if (!(size > DBL_EPSILON * sqrt(fabs(first)) * sqrt(fabs(second)) && size > DBL_MIN)) {
     return false;
+  }
   const double slope = (second - first) / (2 * size);
   const double tangent = copysign(1, slope) / (fabs(slope) + hypot(1, slope));
   rotation->cosine = 1 / hypot(1, tangent);

@@ -330,8 +330,9 @@ static void translate_apply(Translation *t) {
   Builder *b = t->builder;
   const Method *method = find_method(t->node->translator->op);
   Application a = {.method = method, .update.builder = b};
-  if (method->option != NULL)
+  if (method->option != NULL) {
     a.update.option = attr_bool(t, method->option, method->option_default);
+  }
   for (int32_t i = 0, setting = 0; i < t->input_count; i++) {
     if (i < method->variable_count) {
       a.handles[i] = handle_input(t, i);

@@ -84,8 +84,9 @@ static Grid nudged_grid(Translation *t, Interval range) {
 // From the two inputs that start at `first`, if the node has them, or else from its attributes.
 static Grid grid_of(Translation *t, int32_t first) {
   Builder *b = t->builder;
-  if (t->input_count > first)
+  if (t->input_count > first) {
     return nudged_grid(t, (Interval){t->inputs[first], t->inputs[first + 1]});
+  }
   const double low = attr_float(t, "min", -6), high = attr_float(t, "max", 6);
   if (!(low < high)) builder_fail(b, ERROR_ARGUMENT, "`min` must be below `max`.");
   return nudged_grid(
@@ -186,8 +187,9 @@ static void translate_dequantize(Translation *t) {
   Value x = op_cast(b, t->inputs[0], DTYPE_FLOAT32);
   if (mode == MODE_SCALED) {
     Value step = op_binary_number(b, BINARY_DIVIDE, range.high, lowest + steps);
-    if (lowest < 0)
+    if (lowest < 0) {
       step = op_maximum(b, step, op_binary_number(b, BINARY_DIVIDE, range.low, lowest + is_narrow));
+    }
     x = op_multiply(b, x, step);
   } else {
     const Value step =

@@ -226,8 +226,9 @@ static void translate_from_variant(Translation *t) {
     const DType dtype = i < depth ? DTYPE_INT64 : attr_dtype(t, "Tvalues", DTYPE_UNKNOWN);
     const Unwrapped part =
         op_unwrap_rows(b, op_pick(b, table, 1, i), dtype, i < depth ? 1 : UNKNOWN);
-    if (i == 0 && value_rank(variants) > 0)
+    if (i == 0 && value_rank(variants) > 0) {
       add_splits(t, splits_of_lengths(b, part.lengths), DTYPE_INT64);
+    }
     if (i < depth) {
       add_splits(t, splits_of_lengths(b, part.rows), DTYPE_INT64);
     } else {

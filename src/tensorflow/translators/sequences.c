@@ -87,8 +87,9 @@ static void lstm_step(Builder *b, const Lstm *lstm, Value x, Value cell, Value h
 static void translate_lstm_cell(Translation *t) {
   const Lstm lstm = read_lstm(t, t->inputs + 3);
   Value *results = add_outputs(t, LSTM_RESULTS);
-  if (results != NULL)
+  if (results != NULL) {
     lstm_step(t->builder, &lstm, t->inputs[0], t->inputs[1], t->inputs[2], results);
+  }
 }
 
 // What the loop over a sequence carries. There is a list for each of a step's results.
