@@ -1,10 +1,32 @@
-# The R side of turning tensors into arrays.
+# The shapes and dtypes of tensors, and the arrays that stand for them.
+
+# The shape of the tensor that an R value stands for, where nothing asks for a rank.
+array_shape <- function(x) {
+  if (is_variable(x)) {
+    x$shape
+  } else if (!is.null(dim(x))) {
+    dim(x)
+  } else if (length(x) == 1) {
+    integer()
+  } else {
+    length(x)
+  }
+}
+
+# The dtype that an R value takes, where nothing asks for one.
+array_dtype <- function(x) if (is_variable(x)) x$dtype else .Call(c_natural_dtype, x)
+
+shapes_compatible <- function(a, b) {
+  is.null(a) || is.null(b) || (length(a) == length(b) && all(a == b, na.rm = TRUE))
+}
+
+is_float_dtype <- function(dtype) grepl("float", dtype, fixed = TRUE)
+
+element_bytes <- function(dtype) .Call(c_dtype_size, dtype)
 
 check_int64 <- function(int64) {
   check_choice(int64, c("double", "character", "integer64"))
-  if (int64 == "integer64" && !requireNamespace("bit64", quietly = TRUE)) {
-    abort_thaw("argument", '{.code int64 = "integer64"} needs the package {.pkg bit64}.')
-  }
+  if (int64 == "integer64") check_suggested("bit64", '`int64 = "integer64"`')
 }
 
 # The engine calls this. `form` is what the integers were turned into.
@@ -15,4 +37,10 @@ warn_precision <- function(form) {
   )
   advice <- 'To read a tensor exactly, use `get_tensor(int64 = "character")`.'
   rlang::warn(c(problem, i = advice), class = "thaw_precision_warning")
+}
+
+# The bytes of a scalar string tensor, or none for anything else.
+string_bytes <- function(x) {
+  if (is.character(x)) x <- lapply(x, charToRaw)
+  if (is.list(x) && length(x) == 1) x[[1]] else raw()
 }

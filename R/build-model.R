@@ -79,7 +79,7 @@ list_variables <- function(model) {
   own <- Filter(function(variable) is.null(utils::gethash(seen, variable)), model$slots)
   names(own) <- vapply(own, .subset2, "", "name")
   listed <- c(do.call(c, lapply(listings, `[[`, "listed")), own)
-  listed <- listed[!duplicated(vapply(listed, rlang::obj_address, ""))]
+  listed <- listed[!duplicated(addresses_of(listed))]
   names <- make.unique(as.character(names(listed)), sep = "_")
   for (i in seq_along(listed)) store_add(model$store, listed[[i]], name = names[[i]])
 }
@@ -104,8 +104,7 @@ apply_model <- function(model, inputs, outputs = NULL) {
   if (is.null(outputs)) outputs <- model$outputs$name
   ports <- feed_ports(model, as.character(names(inputs)))
   fetches <- find_tensors(model, outputs, "outputs")
-  unknown <- unknown_ops(model, ports$tensor, fetches, NULL)
-  if (length(unknown) > 0) abort_unknown_ops(unknown)
+  check_ops_known(model, ports$tensor, fetches)
 
   values <- Map(inputs, ports$name, ports$dtype, ports$shape, f = function(x, name, dtype, shape) {
     value <- as_value(x, if (!is.na(dtype)) dtype)
@@ -114,8 +113,7 @@ apply_model <- function(model, inputs, outputs = NULL) {
   })
   slots <- as.character(names(model$slots))
   # The outer model borrows the native side of this copy, which nothing else can replace.
-  copy <- structure(list2env(as.list.environment(model), parent = emptyenv()), class = class(model))
-  inner <- list(model = copy, feeds = ports$tensor, fetches = fetches, slots = slots)
+  inner <- list(model = copy_model(model), feeds = ports$tensor, fetches = fetches, slots = slots)
   operands <- unname(c(values, lapply(model$slots, variable_handle)))
   stats::setNames(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
 }

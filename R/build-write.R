@@ -55,8 +55,6 @@ signature_entries <- function(ports, values) {
   }))
 }
 
-addresses_of <- function(objects) vapply(objects, rlang::obj_address, "", USE.NAMES = FALSE)
-
 # The variables of the written nodes, each once, named by their keys.
 saved_variables <- function(model, stateful) {
   variables <- lapply(stateful, `[[`, "variable")

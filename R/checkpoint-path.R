@@ -16,7 +16,7 @@ locate_checkpoint <- function(path) {
     checkpoint_at_prefix(path)
   } else if (dir.exists(path)) {
     checkpoint_in_folder(path)
-  } else if (basename(path) %in% c("saved_model.pb", "saved_model.pbtxt") && is_file(path)) {
+  } else if (basename(path) %in% saved_model_names && is_file(path)) {
     checkpoint_in_folder(dirname(path))
   } else if (is_state_file(path)) {
     checkpoint_in_state(path)
@@ -67,7 +67,7 @@ checkpoint_in_folder <- function(folder) {
   variables <- join_path(folder, "variables/variables")
   if (is_file(paste0(variables, ".index"))) {
     checkpoint_at_prefix(variables)
-  } else if (any(is_file(join_path(folder, c("saved_model.pb", "saved_model.pbtxt"))))) {
+  } else if (any(is_file(join_path(folder, saved_model_names)))) {
     problem <- "The SavedModel {.file {folder}} has no {.file variables/variables.index}."
     abort_thaw("file", problem, path = folder)
   } else if (is_state_file(state)) {

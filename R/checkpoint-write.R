@@ -116,17 +116,6 @@ write_state <- function(prefix) {
   move_files(staged, path)
 }
 
-# A new folder beside the prefix. It goes when the caller returns, as do any that a killed write
-# left.
-local_staging_folder <- function(prefix, frame = parent.frame()) {
-  unlink(files_after(prefix, "[.]partial-[0-9a-f]+$"), recursive = TRUE, expand = FALSE)
-  folder <- paste0(prefix, basename(tempfile(".partial-")))
-  change_files(dir.create(folder), prefix)
-  remove <- rlang::call2(unlink, folder, recursive = TRUE, expand = FALSE)
-  do.call(on.exit, list(remove, add = TRUE), envir = frame)
-  folder
-}
-
 # Of the checkpoint that is there now, or NULL.
 shard_count <- function(prefix) {
   pointer <- tryCatch(.Call(c_checkpoint_open, 2L, prefix), thaw_error = function(error) NULL)
@@ -138,25 +127,4 @@ shard_count <- function(prefix) {
 
 data_files <- function(prefix, count) {
   sprintf("%s.data-%05d-of-%05d", prefix, seq_len(count) - 1L, as.integer(count))
-}
-
-move_files <- function(from, to) {
-  for (i in seq_along(from)) .Call(c_file_move, from[[i]], to[[i]])
-}
-
-# Some file systems have no hard links.
-link_files <- function(from, to) {
-  unlink(to, expand = FALSE)
-  for (i in which(!suppressWarnings(file.link(from, to)))) {
-    change_files(file.copy(from[[i]], to[[i]]), to[[i]])
-  }
-}
-
-# R's file functions give FALSE when they fail, and the reason as a warning.
-change_files <- function(succeeds, path) {
-  outcome <- tryCatch(succeeds, warning = identity)
-  if (!isTRUE(outcome)) {
-    reason <- if (inherits(outcome, "warning")) c(x = "{conditionMessage(outcome)}")
-    abort_thaw("file", c("Can't write {.file {path}}.", reason), path = path)
-  }
 }

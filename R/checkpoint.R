@@ -77,7 +77,7 @@ local_reader <- function(path, frame = parent.frame()) {
     return(path)
   }
   reader <- checkpoint_reader(path)
-  do.call(on.exit, list(as.call(list(close, reader)), add = TRUE), envir = frame)
+  defer(function() close(reader), frame)
   reader
 }
 
@@ -128,26 +128,6 @@ print.thaw_reader <- function(x, ..., n = 10) {
 
 object_graph_key <- "_CHECKPOINTABLE_OBJECT_GRAPH"
 
-# The columns `node` (from 0), `key` and `python_name` of an object-based checkpoint, or NULL.
-checkpoint_objects <- function(x) {
-  graph <- get_tensor(x, object_graph_key)
-  if (is.character(graph)) graph <- lapply(graph, charToRaw)
-  if (length(graph) == 1 && is.raw(graph[[1]])) .Call(c_checkpoint_objects, graph[[1]])
-}
-
-# An object-based checkpoint's keys are shown as paths, beside the names that Python gave.
-print_tensors <- function(x, title, n) {
-  listing <- list_tensors(x)
-  objects <- tryCatch(checkpoint_objects(x), thaw_error = function(error) NULL)
-  if (is.null(objects)) {
-    return(print_listing(title, listing, n))
-  }
-  suffix <- "/.ATTRIBUTES/VARIABLE_VALUE"
-  keys <- valid_text(listing$name)
-  listing <- lapply(listing, `[`, order(!endsWith(keys, suffix)))
-  python_names <- objects$python_name[match(listing$name, objects$key)]
-  python_names[is.na(python_names)] <- ""
-  listing$name <- sub(paste0(suffix, "$"), "/*", valid_text(listing$name))
-  print_listing(title, listing, n, list(`Python name` = python_names))
-  cat("  /* stands for ", suffix, "\n", sep = "")
+object_graph_bytes <- function(reader) {
+  string_bytes(if (!is.null(reader)) get_tensor(reader, object_graph_key))
 }

@@ -33,6 +33,26 @@ check_character <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
   check_that(is.character(x) && !anyNA(x), "a character vector without NA", x, arg, allow_null)
 }
 
+check_name <- function(x, arg = rlang::caller_arg(x)) {
+  check_that(is_string(x) && nzchar(x), "a string that is not empty", x, arg)
+}
+
+check_names <- function(x, arg = rlang::caller_arg(x)) {
+  check_that(is.character(x) && !anyNA(x) && all(nzchar(x)), "names that are not empty", x, arg)
+}
+
+check_labels <- function(x, arg = rlang::caller_arg(x)) {
+  holds <- is.character(x) && length(x) > 0 && !anyNA(x) && !anyDuplicated(x)
+  check_that(holds, "a character vector of different names", x, arg, allow_null = TRUE)
+}
+
+check_pattern <- function(x, arg = rlang::caller_arg(x)) {
+  is_valid <- function() {
+    tryCatch(is.logical(grepl(x, "")), warning = function(w) FALSE, error = function(e) FALSE)
+  }
+  check_that(is_string(x) && is_valid(), "a regular expression", x, arg, allow_null = TRUE)
+}
+
 check_flag <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
   check_that(isTRUE(x) || isFALSE(x), "TRUE or FALSE", x, arg, allow_null)
 }
@@ -52,6 +72,12 @@ check_number <- function(x, min = -Inf, allow_null = FALSE, arg = rlang::caller_
 check_count <- function(x, min = 1, allow_null = FALSE, arg = rlang::caller_arg(x)) {
   holds <- is_number(x) && x >= min && x == round(x)
   check_that(holds, paste("a whole number of at least", min), x, arg, allow_null)
+}
+
+is_whole <- function(x) is.numeric(x) && all(is.finite(x) & x == trunc(x))
+
+check_fraction <- function(x, arg = rlang::caller_arg(x)) {
+  check_that(is_number(x) && x >= 0 && x < 1, "a number from 0 up to 1", x, arg)
 }
 
 check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
@@ -75,6 +101,15 @@ check_dots_unused <- function(...) {
     unknown <- rlang::names2(rlang::enexprs(...))
     unknown[unknown == ""] <- "..."
     abort_thaw("argument", "Unknown argument{?s}: {.arg {unknown}}.", arg = unknown)
+  }
+}
+
+check_suggested <- function(package, what = "This Keras file") {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    abort_thaw("unavailable", c(
+      "{what} needs the package {.pkg {package}}.",
+      i = 'Install it with {.code install.packages("{package}")}.'
+    ), package = package)
   }
 }
 

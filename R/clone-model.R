@@ -7,16 +7,14 @@ clone_model <- function(model) {
     known <- utils::gethash(clones, variable)
     known %||% utils::sethash(clones, variable, clone_variable(variable, clone))
   }
-  fields <- as.list.environment(model, all.names = TRUE)
-  fields$native <- NULL
-  fields$memo <- new.env(parent = emptyenv())
-  fields$slots <- lapply(model$slots, clone)
-  fields$store <- clone_store(model$store, clone)
-  fields$context <- clone_context(model$context, clone)
-  if (!is.null(model$optimizer)) {
-    fields$optimizer <- rapply(model$optimizer, clone, "thaw_variable", how = "replace")
-  }
-  structure(list2env(fields, parent = emptyenv()), class = class(model))
+  copy_model(model, list(
+    native = NULL,
+    memo = new.env(parent = emptyenv()),
+    slots = lapply(model$slots, clone),
+    store = clone_store(model$store, clone),
+    context = clone_context(model$context, clone),
+    optimizer = rapply(as.list(model$optimizer), clone, "thaw_variable", how = "replace")
+  ))
 }
 
 clone_store <- function(store, clone) {

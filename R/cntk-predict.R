@@ -32,8 +32,7 @@ predicting_part.thaw_cntk_model <- function(model, newdata = NULL, outputs = NUL
     return(model)
   }
   ends$native <- model_native(model)
-  part <- list2env(as.list.environment(model, all.names = TRUE), parent = emptyenv())
-  structure(list2env(ends, envir = part), class = class(model))
+  copy_model(model, ends)
 }
 
 #' @export

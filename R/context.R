@@ -62,7 +62,7 @@ model_context <- function(model) {
 #' @export
 put_tensor <- function(context, key, weight, gradient = NULL, transpose = NULL) {
   check_context(context)
-  check_that(is_string(key) && nzchar(key), "a string that is not empty", key, "key")
+  check_name(key)
   holds <- is_variable(weight) || (is.atomic(weight) && !is.null(weight))
   check_that(holds, "an array or a variable", weight, "weight")
   shape <- array_shape(weight)
@@ -197,7 +197,7 @@ drop_entries <- function(context, keys) {
 }
 
 new_weight <- function(key, dtype, shape, value) {
-  new_variable(key, dtype, shape, value, trainable = grepl("float", dtype, fixed = TRUE))
+  new_variable(key, dtype, shape, value, trainable = is_float_dtype(dtype))
 }
 
 zeros <- function(weight) {

@@ -46,7 +46,7 @@
 #' register_converter("dense", NULL)
 #' @export
 register_converter <- function(name, topology, layer) {
-  check_that(is_string(name) && nzchar(name), "a string that is not empty", name, "name")
+  check_name(name)
   converter <- if (!is.null(topology)) {
     holds <- rlang::is_formula(topology, lhs = FALSE)
     check_that(holds, "a one-sided formula", topology, "topology")

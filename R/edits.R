@@ -25,22 +25,12 @@ local_editor <- function(model, context, outputs = NULL, frame = parent.frame())
   editor$is_closed <- FALSE
   keys <- names(context)
   undo <- function() if (!editor$is_closed) drop_entries(context, setdiff(names(context), keys))
-  do.call(on.exit, list(as.call(list(undo)), TRUE), envir = frame)
+  defer(undo, frame)
 
   share_variables(model, context)
   editor$slots <- utils::hashtab("address")
   Map(utils::sethash, list(editor$slots), model$slots, names(model$slots))
   editor
-}
-
-# R copies a list in an environment each time that it is extended there, but not a closure's own.
-growing_list <- function() {
-  items <- list()
-  list(
-    add = function(item) items[[length(items) + 1]] <<- item,
-    count = function() length(items),
-    items = function() items
-  )
 }
 
 save_edits <- function(editor) {

@@ -57,7 +57,7 @@ loss_node_inputs <- function(model, x, y, loss) {
 }
 
 label_port <- function(model, loss, fed) {
-  part <- structure(list2env(as.list.environment(model), parent = emptyenv()), class = class(model))
+  part <- copy_model(model)
   cut_model(part, NULL, loss)
   left <- select_ports(part$inputs, !part$inputs$tensor %in% find_tensors(model, fed, "inputs"))
   if (length(left$name) != 1) {

@@ -120,13 +120,6 @@ fit.thaw_model <- function(object, x, y = NULL, loss = "mse", optimizer = "adam"
   model
 }
 
-check_pattern <- function(x, arg = rlang::caller_arg(x)) {
-  is_valid <- function() {
-    tryCatch(is.logical(grepl(x, "")), warning = function(w) FALSE, error = function(e) FALSE)
-  }
-  check_that(is_string(x) && is_valid(), "a regular expression", x, arg, allow_null = TRUE)
-}
-
 run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
   losses <- validation_losses <- double()
   progress <- local_progress(trainer, epochs, verbose)

@@ -83,8 +83,7 @@ request_variable <- function(store, request, omitted) {
 }
 
 check_request <- function(request) {
-  name <- request$name
-  check_that(is_string(name) && nzchar(name), "a string that is not empty", name, "name")
+  check_name(request$name, arg = "name")
   if (!is.null(request$shape)) check_variable_shape(request$shape)
   check_flag(request$trainable, arg = "trainable")
   check_character(request$collections, allow_null = TRUE, arg = "collections")
@@ -100,9 +99,9 @@ check_variable_defaults <- function(given) {
     check_string(given$dtype, arg = "dtype")
     element_bytes(given$dtype) # Refuses a name that is no dtype's.
   }
-  if (!is.null(given$initializer)) check_initializer(given$initializer, arg = "initializer")
-  if (!is.null(given$regularizer)) check_function(given$regularizer, arg = "regularizer")
-  if (!is.null(given$partitioner)) check_function(given$partitioner, arg = "partitioner")
+  check_initializer(given$initializer, arg = "initializer")
+  check_function(given$regularizer, allow_null = TRUE, arg = "regularizer")
+  check_function(given$partitioner, allow_null = TRUE, arg = "partitioner")
   device <- given$caching_device
   if (!is.null(device) && !is.function(device) && !is_string(device)) {
     abort_argument("caching_device", "a string, a function or NULL", device)
@@ -121,10 +120,6 @@ abort_request <- function(kind, request, problem, hint = NULL, frame = parent.fr
   frame <- list2env(list(variable_name = printable(request$name)), parent = frame)
   message <- c(paste("Variable {.code {variable_name}}", problem), hint)
   abort_thaw(kind, message, variable = request$name, .envir = frame)
-}
-
-shapes_compatible <- function(a, b) {
-  is.null(a) || is.null(b) || (length(a) == length(b) && all(a == b, na.rm = TRUE))
 }
 
 check_reuse <- function(variable, request) {
@@ -158,7 +153,7 @@ create_variable <- function(store, request) {
   if (request$partitioned) {
     variable <- create_partitioned(store, request)
   } else if (is.function(request$initializer)) {
-    initialize(variable, request, partition = NULL)
+    initialize_variable(variable, request, partition = NULL)
   }
   if (!is.function(request$initializer)) assign_variable(variable, request$initializer)
   record_request(variable, request)
@@ -183,7 +178,7 @@ full_shape <- function(request) {
   given
 }
 
-initialize <- function(variable, request, partition) {
+initialize_variable <- function(variable, request, partition) {
   value <- call_for_variable(
     "initializer", variable$name,
     request$initializer(variable$dtype, variable$shape, partition)

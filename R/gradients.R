@@ -27,12 +27,12 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL) {
   wrt <- wrt %||% as.character(names(trainable_variables(model)))
 
   request <- prepare_request(model, inputs, of)
-  check_ops_known(model, request)
+  check_ops_known(model, request$ports$tensor, request$fetches)
   feeds <- places_of_inputs(model, wrt, as.character(names(inputs)))
   variables <- lapply(wrt[is.na(feeds)], differentiable_variable, model, names(inputs))
   # Two names may stand for one input or variable.
   keys <- as.character(feeds)
-  keys[is.na(feeds)] <- vapply(variables, rlang::obj_address, "")
+  keys[is.na(feeds)] <- addresses_of(variables)
   variables <- variables[!duplicated(keys[is.na(feeds)])]
   places <- unique(feeds[!is.na(feeds)])
 
@@ -44,11 +44,6 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL) {
   gradients[seq_along(places)] <- Map(gradient_like, gradients[seq_along(places)], inputs[places])
   note_gradients(model$context, gradients)
   stats::setNames(gradients[keys], wrt)
-}
-
-check_ops_known <- function(model, request) {
-  unknown <- unknown_ops(model, request$ports$tensor, request$fetches, NULL)
-  if (length(unknown) > 0) abort_unknown_ops(unknown)
 }
 
 places_of_inputs <- function(model, names, fed) {
@@ -86,7 +81,7 @@ gradient_like <- function(gradient, input) {
 # `gradients` are named by the addresses of their variables.
 note_gradients <- function(context, gradients) {
   weights <- store_variables(context$weights)
-  places <- match(vapply(weights, rlang::obj_address, ""), names(gradients))
+  places <- match(addresses_of(weights), names(gradients))
   for (i in which(!is.na(places))) {
     note_entry(context, names(weights)[[i]], gradient = gradients[[places[[i]]]])
   }
@@ -95,7 +90,7 @@ note_gradients <- function(context, gradients) {
 # Those with a name or an alias that matches `pattern`, as a named list.
 trainable_variables <- function(model, pattern = NULL) {
   variables <- store_variables(model$store)
-  is_trained <- vapply(variables, function(x) x$trainable && grepl("float", x$dtype), NA)
+  is_trained <- vapply(variables, function(x) x$trainable && is_float_dtype(x$dtype), NA)
   if (!is.null(pattern)) {
     names <- Map(c, names(variables), store_aliases(model$store))
     is_trained <- is_trained & vapply(names, function(x) any(grepl(pattern, x)), NA)

@@ -20,7 +20,7 @@
 #' @export
 graph_op <- function(op, ..., .name = NULL) {
   check_string(op)
-  if (!is.null(.name)) check_string(.name)
+  check_string(.name, allow_null = TRUE)
   signature <- op_signature(op)
   arguments <- list(...)
   is_attr <- nzchar(rlang::names2(arguments))
@@ -124,8 +124,6 @@ natural_kind <- function(x) {
   if (is_whole(x)) kind <- "int"
   if (length(x) == 1) kind else paste0("list(", kind, ")")
 }
-
-is_whole <- function(x) is.numeric(x) && all(is.finite(x) & x == trunc(x))
 
 has_dtype <- function(x) is.environment(x) && (is_value(x) || is_variable(x))
 

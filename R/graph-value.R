@@ -17,7 +17,7 @@
 #' graph_op("MatMul", x, diag(4)[, 1:2])
 #' @export
 graph_input <- function(name, shape, dtype = "float32") {
-  check_that(is_string(name) && nzchar(name), "a string that is not empty", name, "name")
+  check_name(name)
   type <- .Call(c_graph_type, list(dtype = dtype, shape = shape))
   add_node(placeholder_spec(type, name), types = list(type), role = "input")[[1]]
 }

@@ -156,8 +156,6 @@ random_orthogonal <- function(dtype, shape) {
   shaped(if (sides[[1]] < sides[[2]]) t(columns) else columns, shape)
 }
 
-is_float_dtype <- function(dtype) grepl("float", dtype, fixed = TRUE)
-
 glorot_initializer <- init_glorot()
 
 default_initializer <- function(dtype) {

@@ -76,9 +76,8 @@ keras_conv_lstm_cell <- function(x, h, states, layer, filters, kernel_size, stri
   from_state <- with_channels_last(h, data_format, function(h) {
     convolve_with(h, kernel("recurrent_kernel", h), padding = "same")
   })
-  gates <- split_evenly(
-    from_input + from_state, 4, if (is_channels_first(data_format)) 2 else rank_of(x)
-  )
+  channels <- if (is_channels_first(data_format)) 2 else rank_of(x)
+  gates <- split_evenly(from_input + from_state, 4, channels)
   lstm_states(gates, states[[2]], layer, activation, recurrent_activation)
 }
 

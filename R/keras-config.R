@@ -133,9 +133,8 @@ listed_layers <- function(entries, parent, attribute) {
   python_names <- c(Model = "Functional", GroupQueryAttention = "GroupedQueryAttention")
   groups <- snake_case(ifelse(classes %in% names(python_names), python_names[classes], classes))
   counts <- stats::ave(seq_along(groups), groups, FUN = seq_along) - 1
-  rlang::set_names(
-    layers, paste0(attribute, "/", groups, ifelse(counts > 0, paste0("_", counts), ""))
-  )
+  suffixes <- ifelse(counts > 0, paste0("_", counts), "")
+  rlang::set_names(layers, paste0(attribute, "/", groups, suffixes))
 }
 
 snake_case <- function(name) {
@@ -146,9 +145,8 @@ snake_case <- function(name) {
 
 # Counts from 0, as the file does.
 keras_reference <- function(item) {
-  structure(
-    list(layer = item[[1]], call = item[[2]], output = item[[3]]), class = "keras_reference"
-  )
+  fields <- list(layer = item[[1]], call = item[[2]], output = item[[3]])
+  structure(fields, class = "keras_reference")
 }
 
 is_keras_reference <- function(x) inherits(x, "keras_reference")

@@ -40,9 +40,8 @@ windowed_op <- function(ops, x, sizes, padding, kernel = NULL, output_sizes = NU
   operands <- list(if (is_line) add_axis(x, 2) else x)
   if (!is.null(kernel)) operands[[2]] <- if (is_line) add_axis(kernel, 1) else kernel
   if (!is.null(output_sizes)) {
-    operands <- c(
-      list(sizes_vector(append(output_sizes, rep(1, is_line), after = 1))), rev(operands)
-    )
+    output_sizes <- sizes_vector(append(output_sizes, rep(1, is_line), after = 1))
+    operands <- c(list(output_sizes), rev(operands))
   }
   attrs <- lapply(sizes, function(size) c(1, if (is_line) 1, rep_len(size, rank), 1))
   y <- do.call(graph_op, c(ops[[max(rank - 1, 1)]], operands, attrs, padding = toupper(padding)))
@@ -83,9 +82,8 @@ keras_separable_conv <- function(x, layer, kernel_size, filters = NULL, strides 
                                  dilation_rate = 1, depth_multiplier = 1, activation = "linear",
                                  use_bias = TRUE) {
   y <- with_channels_last(x, data_format, function(x) {
-    kernel <- convolution_kernel(
-      layer, "depthwise_kernel", c(kernel_size, last_size(x), depth_multiplier)
-    )
+    shape <- c(kernel_size, last_size(x), depth_multiplier)
+    kernel <- convolution_kernel(layer, "depthwise_kernel", shape)
     y <- convolve_with(x, kernel, strides, padding, dilation_rate, "DepthwiseConv2dNative")
     pointwise <- layer_weight(layer, "pointwise_kernel", c(kernel_size^0, last_size(y), filters))
     if (!is.null(pointwise)) y <- convolve_with(y, pointwise)
@@ -106,14 +104,11 @@ keras_conv_transpose <- function(x, layer, filters, kernel_size, strides = 1, pa
   }
   y <- with_channels_last(x, data_format, function(x) {
     kernel <- convolution_kernel(layer, "kernel", c(kernel_size, filters, last_size(x)))
-    lengths <- Map(
-      function(n, stride, last) (n - 1) * stride + last, sizes_of(x, spatial_axes(x)), strides, last
-    )
-    sizes <- c(sizes_of(x, 1), lengths, filters)
+    grow <- function(size, stride, last) (size - 1) * stride + last
+    sizes <- c(sizes_of(x, 1), Map(grow, sizes_of(x, spatial_axes(x)), strides, last), filters)
     ops <- c("Conv2DBackpropInput", "Conv3DBackpropInputV2")
-    y <- windowed_op(
-      ops, x, list(strides = strides, dilations = dilation_rate), padding, kernel, sizes
-    )
+    steps <- list(strides = strides, dilations = dilation_rate)
+    y <- windowed_op(ops, x, steps, padding, kernel, sizes)
     plus_bias(with_known_sizes(y, sizes), layer_weight(layer, "bias", filters))
   })
   activate(y, activation, layer)

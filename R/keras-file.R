@@ -43,7 +43,7 @@ read_keras_archive <- function(bytes, container = keras_container(bytes)) {
 local_keras_copy <- function(bytes, frame = parent.frame()) {
   folder <- tempfile("thaw")
   dir.create(folder)
-  do.call(on.exit, list(rlang::call2(unlink, folder, recursive = TRUE), add = TRUE), envir = frame)
+  defer(function() unlink(folder, recursive = TRUE), frame)
   path <- join_path(folder, "copy")
   .Call(c_file_write, path, bytes)
   path
@@ -117,13 +117,4 @@ with_format_errors <- function(problem, code) {
     }
     abort_thaw("format", "{problem}", cause = error)
   })
-}
-
-check_suggested <- function(package) {
-  if (!requireNamespace(package, quietly = TRUE)) {
-    abort_thaw("unavailable", c(
-      "This Keras file needs the package {.pkg {package}}.",
-      i = "Install it with {.code install.packages(\"{package}\")}."
-    ), package = package)
-  }
 }

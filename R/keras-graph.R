@@ -193,9 +193,8 @@ resolve_references <- function(x, find) {
 }
 
 abort_unconnected <- function(name) {
-  abort_thaw(
-    "format", "Layer {.code {printable(name)}} is missing, or is not connected to the inputs."
-  )
+  problem <- "Layer {.code {printable(name)}} is missing, or is not connected to the inputs."
+  abort_thaw("format", problem, layer = name)
 }
 
 abort_too_few_outputs <- function(layer, needed) {
@@ -242,10 +241,8 @@ keras_inputs <- function(model) {
 
 # Without an input layer, the first layer says, or the first inside it.
 first_input_shape <- function(layer) {
-  inner <- if (
-    layer$class %in% keras_model_classes && length(layer$children) > 0
-  ) layer$children[[1]]
-  input_layer_shape(layer) %||% if (!is.null(inner)) first_input_shape(inner)
+  has_layers <- layer$class %in% keras_model_classes && length(layer$children) > 0
+  input_layer_shape(layer) %||% if (has_layers) first_input_shape(layer$children[[1]])
 }
 
 # A Sequential model that was built by its first call may record no shape. Its first weights tell

@@ -115,7 +115,7 @@ cast_inputs <- function(x, dtype, takes_integers = FALSE) {
   if (!is_value(x)) {
     return(if (is.list(x)) lapply(x, cast_inputs, dtype, takes_integers) else x)
   }
-  if (x$dtype == dtype || (takes_integers && !is_float_value(x))) {
+  if (x$dtype == dtype || (takes_integers && !is_float_dtype(x$dtype))) {
     return(x)
   }
   with_mask(cast_value(x, dtype), x$mask)

@@ -39,17 +39,16 @@ keras_merge <- function(combine) {
       while (rank_of(x) < rank) x <- add_axis(x, 2)
       x
     })
-    masks <- lapply(
-      inputs, function(x) if (layer$import$is_keras3 && !is.null(x$mask)) add_last_axis(x$mask)
-    )
+    masks <- lapply(inputs, function(x) {
+      if (layer$import$is_keras3 && !is.null(x$mask)) add_last_axis(x$mask)
+    })
     with_mask(combine(inputs, masks), mask)
   }
 }
 
 masked_product <- function(inputs, masks) {
-  y <- Reduce(
-    `*`, Map(function(x, mask) if (is.null(mask)) x else choose_where(mask, x, 1), inputs, masks)
-  )
+  terms <- Map(function(x, mask) if (is.null(mask)) x else choose_where(mask, x, 1), inputs, masks)
+  y <- Reduce(`*`, terms)
   if (any(vapply(masks, is.null, NA))) y else choose_where(join_masks(masks, `|`), y, 0)
 }
 

@@ -51,7 +51,7 @@ dropout_factors <- function(x, rate, noise_shape = NULL) {
 }
 
 keras_dropout <- function(x, layer, rate, noise_shape = NULL, training = NA) {
-  amount <- if (is_float_value(x)) rate else 0
+  amount <- if (is_float_dtype(x$dtype)) rate else 0
   with_noise(x, layer, training, amount, function(x) x * dropout_factors(x, rate, noise_shape))
 }
 

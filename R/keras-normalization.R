@@ -84,9 +84,8 @@ keras_group_normalization <- function(x, layer, groups = 32, axis = -1, epsilon 
   axis <- python_axes(axis, rank_of(x))
   sizes <- sizes_of(x)
   if (groups == -1) groups <- sizes[[axis]]
-  grouped <- reshape_to(
-    x, append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1)
-  )
+  split_sizes <- append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1)
+  grouped <- reshape_to(x, split_sizes)
   weight <- weights_along(layer, grouped, axis + 0:1)
   moments <- moments_along(grouped, seq_len(rank_of(grouped))[-c(1, axis)])
   reshape_to(standardize(grouped, moments, epsilon, weight("gamma"), weight("beta")), sizes)

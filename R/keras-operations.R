@@ -87,7 +87,7 @@ reduced_axes <- function(x, axis) {
 promote_operands <- function(...) {
   operands <- lapply(list(...), nested_array)
   dtypes <- dtypes_of(Filter(is_value, operands))
-  if (!any(grepl("float", dtypes)) && any(vapply(operands, is.double, NA))) dtypes <- "float32"
+  if (!any(is_float_dtype(dtypes)) && any(vapply(operands, is.double, NA))) dtypes <- "float32"
   if (all(dtypes == "bool") && any(vapply(operands, is.integer, NA))) dtypes <- "int32"
   dtype <- c(intersect(c("float64", "float32", "int64", "int32"), dtypes), dtypes)[[1]]
   lapply(operands, function(x) cast_value(as_value(x, dtype), dtype))

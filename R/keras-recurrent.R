@@ -86,9 +86,8 @@ reverse_steps <- function(x) graph_op("ReverseV2", x, axes_vector(2))
 # A cell's state has a size that only its code knows, so a custom one is supplied with its RNN.
 stacked_cells <- function(cell) {
   if (is.null(cell$kind)) signal_missing("RNN")
-  if (cell$class == "StackedRNNCells") unlist(
-    lapply(unname(cell$children), stacked_cells)
-  ) else list(cell)
+  is_stack <- cell$class == "StackedRNNCells"
+  if (is_stack) unlist(lapply(unname(cell$children), stacked_cells)) else list(cell)
 }
 
 # For each cell, a list of its states. The first is also its output.
@@ -171,9 +170,7 @@ keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, tra
     none = list(forward, backward),
     refuse_setting(layer, "merge_mode", merge_mode)
   )
-  c(
-    lapply(as_values(outputs), with_mask, output_mask), results[[1]][-1], results[[2]][-1]
-  )
+  c(lapply(as_values(outputs), with_mask, output_mask), results[[1]][-1], results[[2]][-1])
 }
 
 # The steps go through the inner layer as so many more examples.

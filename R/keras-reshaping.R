@@ -26,9 +26,8 @@ keras_reshape <- function(x, target_shape) {
   sizes <- as.list(target_shape)
   free <- which(is.na(target_shape) | target_shape < 0)
   if (length(free) == 1) {
-    sizes[[free]] <- Reduce(
-      `*`, sizes_of(x, seq_len(rank_of(x))[-1]), 1
-    ) %/% prod(target_shape[-free])
+    count <- Reduce(`*`, sizes_of(x, seq_len(rank_of(x))[-1]), 1)
+    sizes[[free]] <- count %/% prod(target_shape[-free])
   }
   reshape_to(x, c(sizes_of(x, 1), sizes))
 }

@@ -14,8 +14,6 @@ mask_of <- function(x) if (!is.null(x)) cast_value(x, "bool")
 # `combine` of the masks that exist, or NULL.
 join_masks <- function(masks, combine = `&`) Reduce(combine, Filter(Negate(is.null), masks))
 
-is_float_value <- function(x) grepl("float", x$dtype, fixed = TRUE)
-
 rank_of <- function(x) {
   if (is.null(x$shape)) abort_thaw("shape", "The rank of its input is not known.")
   length(x$shape)
@@ -35,9 +33,8 @@ python_axes <- function(axes, rank) {
 axes_vector <- function(axes) array(as.integer(axes) - 1L, length(axes))
 
 size_of <- function(x, axis) {
-  if (is.na(x$shape[[axis]])) graph_op(
-    "GatherV2", graph_op("Shape", x), axis - 1, 0
-  ) else x$shape[[axis]]
+  size <- x$shape[[axis]]
+  if (is.na(size)) graph_op("GatherV2", graph_op("Shape", x), axis - 1, 0) else size
 }
 
 sizes_of <- function(x, axes = seq_len(rank_of(x))) lapply(axes, size_of, x = x)

@@ -22,9 +22,8 @@ locate_keras_weights <- function(tree, archive) {
   }))
   absent <- names(paths)[!paths %in% names(archive$arrays)]
   if (length(absent) > 0) {
-    abort_thaw(
-      "format", "The weight {.code {printable(absent[[1]])}} is missing, or is not numbers."
-    )
+    problem <- "The weight {.code {printable(absent[[1]])}} is missing, or is not numbers."
+    abort_thaw("format", problem, variable = absent[[1]])
   }
   twice <- names(paths)[duplicated(names(paths))]
   if (length(twice) > 0) {
@@ -72,10 +71,8 @@ locate_in_groups <- function(layer, group, numbered) {
   paths <- as.character(unlist(numbered[paste0(own, unique(inner), recycle0 = TRUE)]))
   check_weight_count(layer, length(roles), length(paths))
   layer$datasets <- stats::setNames(paths, roles)
-  Map(
-    locate_in_groups, layer$children, paste0(own, names(layer$children), recycle0 = TRUE),
-    list(numbered)
-  )
+  groups <- paste0(own, names(layer$children), recycle0 = TRUE)
+  Map(locate_in_groups, layer$children, groups, list(numbered))
 }
 
 # The layout of `.h5` ------------------------------------------------------------------------------

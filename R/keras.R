@@ -64,14 +64,10 @@ read_keras <- function(file, options) {
   if (is.null(weights$archive$arrays)) abort_no_weights()
   kept <- kept_keras_file(if (container == "JSON") weights else file, tree)
   if (!is.null(checkpoint)) naming_file(checkpoint, locate_keras_weights(tree, weights$archive))
-  lapply(
-    layers, function(layer) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
-  )
+  for (layer in layers) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
 
-  model <- new_model(
-    "thaw_built_model", paste("Keras", printable(tree$import$version)), file = kept
-  )
-  class(model) <- c("thaw_keras_model", class(model))
+  format <- paste("Keras", printable(tree$import$version))
+  model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, file = kept)
   with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
   list_keras_weights(model, layers)
   model$unapplied <- unique(unlist(lapply(layers, unapplied_settings)))
@@ -163,13 +159,11 @@ with_short_names <- function(tensors) {
 list_keras_weights <- function(model, layers) {
   own <- unname(unlist(lapply(layers, `[[`, "weights")))
   used <- store_variables(model$store)
-  made <- used[!vapply(used, rlang::obj_address, "") %in% vapply(own, rlang::obj_address, "")]
+  made <- used[!addresses_of(used) %in% addresses_of(own)]
   model$store <- variable_store()
   for (variable in own) {
-    store_add(
-      model$store, variable,
-      aliases = setdiff(sub(".*/(.*/.*)", "\\1", variable$name), variable$name)
-    )
+    short_name <- sub(".*/(.*/.*)", "\\1", variable$name)
+    store_add(model$store, variable, aliases = setdiff(short_name, variable$name))
   }
   taken <- names(model$store)
   names <- utils::tail(make.unique(c(taken, names(made)), sep = "_"), length(made))

@@ -42,8 +42,6 @@ printable_frame <- function(x) {
   data.frame(lapply(x, function(x) if (is.numeric(x)) format_count(x) else printable(x)))
 }
 
-format_count <- function(x) format(x, big.mark = ",", scientific = FALSE)
-
 # The names by which a model's nodes are grouped.
 step_names <- function(model, names, ops) UseMethod("step_names")
 

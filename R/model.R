@@ -24,6 +24,12 @@ check_model <- function(x, arg = rlang::caller_arg(x)) {
   check_class(x, "thaw_model", "a model", arg = arg)
 }
 
+# Another model with the same fields, but for those in `changes`. It shares the first's variables.
+copy_model <- function(model, changes = list()) {
+  copy <- list2env(as.list.environment(model), parent = emptyenv())
+  structure(list2env(changes, envir = copy), class = class(model))
+}
+
 # Gives a new native model with the source graph, and no slot bound.
 open_source <- function(model) UseMethod("open_source")
 

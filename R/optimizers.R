@@ -35,10 +35,6 @@ optimizers <- list(
 )
 optimizers$adamw <- optimizers$adam
 
-check_fraction <- function(x, arg = rlang::caller_arg(x)) {
-  check_that(is_number(x) && x >= 0 && x < 1, "a number from 0 up to 1", x, arg)
-}
-
 new_optimizer <- function(name, rate, ..., weight_decay = NULL, lazy = FALSE) {
   check_string(name, arg = "optimizer")
   name <- tolower(name)

@@ -54,8 +54,6 @@ axis_partitioner <- function(axis, max_parts, count_parts) {
   }
 }
 
-element_bytes <- function(dtype) .Call(c_dtype_size, dtype)
-
 # The `shapes` and `offsets` of the parts that the request's partitioner asks for.
 plan_parts <- function(request, dtype, shape) {
   counts <- call_for_variable("partitioner", request$name, request$partitioner(dtype, shape))
@@ -111,7 +109,7 @@ create_partitioned <- function(store, request) {
   create_part <- function(name, shape, offset) {
     part <- new_variable(name, request$dtype, shape)
     if (is.function(request$initializer)) {
-      initialize(part, request, list(full_shape = request$shape, offset = offset))
+      initialize_variable(part, request, list(full_shape = request$shape, offset = offset))
     }
     record_request(part, request)
     part

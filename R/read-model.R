@@ -66,11 +66,6 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   model
 }
 
-check_labels <- function(x, arg = rlang::caller_arg(x)) {
-  holds <- is.character(x) && length(x) > 0 && !anyNA(x) && !anyDuplicated(x)
-  check_that(holds, "a character vector of different names", x, arg, allow_null = TRUE)
-}
-
 # Each reader gives NULL for a file that is not its own.
 import_model <- function(file, options) {
   read_keras(file, options) %||% read_cntk(file, options) %||% read_tensorflow(file, options) %||%

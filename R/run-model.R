@@ -64,6 +64,11 @@ run_request <- function(model, request, targets = NULL, int64 = "double", is_pre
   request$decode(arrays)
 }
 
+check_ops_known <- function(model, feeds, fetches) {
+  unknown <- unknown_ops(model, feeds, fetches, NULL)
+  if (length(unknown) > 0) abort_unknown_ops(unknown)
+}
+
 abort_unknown_ops <- function(ops) {
   names <- printable(ops)
   example <- paste0(

@@ -39,10 +39,6 @@ check_initializer <- function(x, arg = rlang::caller_arg(x)) {
   check_that(holds, "a function, an array", x, arg, allow_null = TRUE)
 }
 
-check_names <- function(x, arg = rlang::caller_arg(x)) {
-  check_that(is.character(x) && !anyNA(x) && all(nzchar(x)), "names that are not empty", x, arg)
-}
-
 # The variable also answers to each alias that is given to no other.
 store_add <- function(store, variable, aliases = character(), name = variable$name) {
   .Call(c_store_add, store$pointer, variable, name, as.character(aliases))

@@ -61,7 +61,7 @@ new_slot_variable <- function(i, slots) {
 
 # For a bare graph, which does not say.
 seems_trainable <- function(name, dtype) {
-  grepl("float", dtype, fixed = TRUE) && !grepl("(moving|running)_", name, useBytes = TRUE)
+  is_float_dtype(dtype) && !grepl("(moving|running)_", name, useBytes = TRUE)
 }
 
 # "13 4 5,4:0,4" is the full shape, then "start,length" or "-" for each axis.

@@ -35,16 +35,6 @@ open_tensorflow <- function(model, objects = NULL) {
 #' @export
 open_source.thaw_tensorflow_model <- function(model) open_tensorflow(model)$native
 
-object_graph_bytes <- function(reader) {
-  string_bytes(if (!is.null(reader)) get_tensor(reader, object_graph_key))
-}
-
-# The bytes of a scalar string tensor, or none for anything else.
-string_bytes <- function(x) {
-  if (is.character(x)) x <- lapply(x, charToRaw)
-  if (is.list(x) && length(x) == 1) x[[1]] else raw()
-}
-
 # The checkpoint that belongs to a model file by its name or its place, or NULL.
 checkpoint_beside <- function(path, model) {
   if (is.null(path)) {

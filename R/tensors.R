@@ -48,29 +48,23 @@ has_tensor <- function(x, name) {
 
 #' @rdname get_tensor
 #' @export
-variable_shapes <- function(x) UseMethod("variable_shapes")
+variable_shapes <- function(x) {
+  listing <- list_tensors(x)
+  stats::setNames(listing$shape, listing$name)
+}
 
 #' @rdname get_tensor
 #' @export
-variable_dtypes <- function(x) UseMethod("variable_dtypes")
+variable_dtypes <- function(x) {
+  listing <- list_tensors(x)
+  stats::setNames(listing$dtype, listing$name)
+}
 
 #' @export
 get_tensor.default <- function(x, name, int64 = "double") abort_no_tensors(x)
 
 #' @export
 has_tensor.default <- function(x, name) abort_no_tensors(x)
-
-#' @export
-variable_shapes.default <- function(x) {
-  listing <- list_tensors(x)
-  stats::setNames(listing$shape, listing$name)
-}
-
-#' @export
-variable_dtypes.default <- function(x) {
-  listing <- list_tensors(x)
-  stats::setNames(listing$dtype, listing$name)
-}
 
 abort_no_tensors <- function(x) abort_argument("x", "a checkpoint reader or a variable store", x)
 
@@ -119,32 +113,5 @@ check_has_tensors <- function(x, names, what) {
     hint <- nearest_names_hint(unknown[[1]], list_tensors(x)$name)
     problem <- "There is no {what} named {.val {printable(unknown[[1]])}}."
     abort_thaw("argument", c(problem, hint), variable = unknown)
-  }
-}
-
-format_shape <- function(shape) {
-  if (is.null(shape)) "(...)" else paste0("(", toString(sprintf("%.0f", as.double(shape))), ")")
-}
-
-format_bytes <- function(bytes) {
-  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
-}
-
-# Prints the first `n` rows. `notes` is NULL or a named list of one more column.
-print_listing <- function(title, listing, n, notes = NULL) {
-  check_number(min(n, .Machine$integer.max), min = 0, arg = "n")
-  count <- length(listing$name)
-  size <- format_bytes(sum(listing$bytes, na.rm = TRUE))
-  cat(title, ": ", count, if (count == 1) " tensor, " else " tensors, ", size, "\n", sep = "")
-  shown <- seq_len(min(n, count))
-  if (length(shown) > 0) {
-    columns <- lapply(c(listing[c("name", "dtype")], notes), function(text) printable(text[shown]))
-    shapes <- list(shape = vapply(listing$shape[shown], format_shape, ""))
-    columns <- append(columns, shapes, after = 2)
-    padded <- Map(function(header, cells) format(c(header, cells)), names(columns), columns)
-    writeLines(trimws(do.call(paste, c("", unname(padded), sep = "  ")), "right"))
-  }
-  if (count > length(shown)) {
-    cat("  ... and", count - length(shown), "more. See as.data.frame(), or print(n = Inf).\n")
   }
 }

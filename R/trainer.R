@@ -23,7 +23,7 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   # A loss must see how its prediction was made, and gives the gaps of sequences no weight.
   fetches <- if (length(examples$y) > 0) request$unpadded %||% request$fetches else request$fetches
   request$fetches <- c(fetches[seq_along(outputs)], updates$own_gradients)
-  check_ops_known(model, request)
+  check_ops_known(model, request$ports$tensor, request$fetches)
   is_batched <- lengths(lapply(request$values, dim)) > 0
   fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
   columns <- new_columns(request, is_batched)
@@ -43,8 +43,7 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
     skips_other_dense_gradients = isTRUE(updates$skips_other_dense_gradients)
   )
   pointer <- .Call(c_trainer_create, spec, columns$ports, columns$values)
-  close <- function() .Call(c_trainer_close, pointer)
-  do.call(on.exit, list(as.call(list(close)), TRUE), envir = frame)
+  defer(function() .Call(c_trainer_close, pointer), frame)
   list(pointer = pointer, count = examples$count, batch_size = spec$batch_size)
 }
 
@@ -149,7 +148,7 @@ weights_to_train <- function(model, pattern) {
     part_names <- paste0(name, "/part_", seq_along(parts) - 1)
     if (is.null(parts)) variables[name] else stats::setNames(parts, part_names)
   }))
-  weights[!duplicated(vapply(weights, rlang::obj_address, ""))]
+  weights[!duplicated(addresses_of(weights))]
 }
 
 # For each weight, its place among `names`: those of the store, or of parts. NULL if there are none.
@@ -167,7 +166,7 @@ match_variables <- function(weights, names, model) {
     }
     rlang::obj_address(variable)
   })
-  match(vapply(weights, rlang::obj_address, ""), addresses)
+  match(addresses_of(weights), addresses)
 }
 
 # The mean loss over `rows`. `on_progress` is told how many batches have just been run.

@@ -65,22 +65,6 @@ check_variable <- function(x, arg = rlang::caller_arg(x)) {
 
 variable_has_value <- function(variable) .Call(c_variable_has_value, variable)
 
-# The shape of the tensor that an R value stands for, where nothing asks for a rank.
-array_shape <- function(x) {
-  if (is_variable(x)) {
-    x$shape
-  } else if (!is.null(dim(x))) {
-    dim(x)
-  } else if (length(x) == 1) {
-    integer()
-  } else {
-    length(x)
-  }
-}
-
-# The dtype that an R value takes, where nothing asks for one.
-array_dtype <- function(x) if (is_variable(x)) x$dtype else .Call(c_natural_dtype, x)
-
 # A variable that is in no store. Its shape may be partial or NULL, and it may have no value yet.
 new_variable <- function(name, dtype, shape, value = NULL, trainable = TRUE) {
   variable <- .Call(c_variable_create, name, dtype, shape)

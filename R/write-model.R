@@ -29,25 +29,9 @@
 #' @export
 write_model <- function(model, path) {
   check_model(model)
-  check_that(is_string(path) && nzchar(path), "a string that is not empty", path, "path")
+  check_name(path)
   write_as_file(model, as_path(path))
   invisible(path)
 }
 
 write_as_file <- function(model, path) UseMethod("write_as_file")
-
-# Has `write(staged)` make the file under another name, which then takes the place of `path`.
-replace_file <- function(path, write) {
-  if (dir.exists(path)) {
-    abort_thaw("file", "Can't write a file at {.file {path}}, which is a folder.", path = path)
-  }
-  dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
-  # A checkpoint may be written meanwhile, with `path` as its prefix and a folder of its own.
-  staged <- join_path(local_staging_folder(paste0(absolute_path(path), ".model")), "new")
-  write(staged)
-  move_files(staged, path)
-}
-
-write_bytes <- function(bytes, path) {
-  replace_file(path, function(staged) .Call(c_file_write, staged, bytes))
-}

@@ -1,0 +1,41 @@
+# Tells a user what a file seems to be, when it is not what they took it for.
+
+# Says what a file that no reader took seems to be.
+abort_foreign_model <- function(file) {
+  path <- file$path
+  if (!is.null(path) && ends_as_table(path)) abort_weights_only(path)
+  subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
+  cause <- known_foreign_cause(file$bytes) %||%
+    "It is damaged, or it is not from TensorFlow, CNTK or Keras."
+  problem <- paste(subject, "is not a model that thaw reads.")
+  abort_thaw("format", c(problem, x = "{cause}"), path = path)
+}
+
+# Needs only a file's first 64 bytes, and gives NULL if they are of no kind that it knows.
+known_foreign_cause <- function(bytes) {
+  has <- function(text, at = 1) identical(bytes[at - 1 + seq_along(text)], text)
+  head <- utils::head(bytes, 64)
+  if (length(bytes) == 0) {
+    "It is empty."
+  } else if (has(charToRaw("version https://git-lfs"))) {
+    "It is a Git LFS pointer. Fetch the file itself with `git lfs pull`."
+  } else if (has(charToRaw("TFL3"), at = 5)) {
+    "It is a TensorFlow Lite file. Use the SavedModel or Keras file that it was converted from."
+  } else if (has(as.raw(c(0x1f, 0x8b))) || has(charToRaw("PK"))) {
+    "It is a compressed archive, or a PyTorch file. If it holds a model, unpack it first."
+  } else if (has(as.raw(c(0xff, 0xfe))) || has(as.raw(c(0xfe, 0xff)))) {
+    "It is UTF-16 text. Save it again as UTF-8."
+  } else if (length(grepRaw("<!doctype html|<html", head, ignore.case = TRUE)) > 0) {
+    "It is a web page, as a failed download leaves."
+  } else if (is_onnx(head)) {
+    "It is an ONNX file. Use the TensorFlow, Keras or CNTK model that it was converted from."
+  }
+}
+
+# An ONNX model starts with its version, and then its producer's name or one of its later fields.
+is_onnx <- function(head) {
+  head <- as.integer(head[1:5])
+  is_named <- head[[3]] == 0x12 && (head[[4]] == 0 || head[[5]] >= 0x20)
+  is_later_field <- head[[3]] %in% c(0x22, 0x28, 0x32, 0x3a, 0x42)
+  head[[1]] == 0x08 && head[[2]] >= 3 && (is_named || is_later_field)
+}

@@ -1,0 +1,22 @@
+# Loading rlang and cli takes as long as reading and running a model. So the way to a first
+# prediction does without them, and they load when there is something to report.
+
+`%||%` <- function(x, y) if (is.null(x)) y else x
+
+# Calls `clean_up()` when the function of that frame returns.
+defer <- function(clean_up, frame) {
+  do.call(on.exit, list(as.call(list(clean_up)), add = TRUE), envir = frame)
+}
+
+# Keys by which to match environments, such as variables.
+addresses_of <- function(objects) vapply(objects, rlang::obj_address, "", USE.NAMES = FALSE)
+
+# R copies a list in an environment each time that it is extended there, but not a closure's own.
+growing_list <- function() {
+  items <- list()
+  list(
+    add = function(item) items[[length(items) + 1]] <<- item,
+    count = function() length(items),
+    items = function() items
+  )
+}
