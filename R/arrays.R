@@ -2,9 +2,7 @@
 
 # The shape of the tensor that an R value stands for, where nothing asks for a rank.
 array_shape <- function(x) {
-  if (is_variable(x)) {
-    x$shape
-  } else if (!is.null(dim(x))) {
+  if (is_variable(x) || !is.null(dim(x))) {
     dim(x)
   } else if (length(x) == 1) {
     integer()
@@ -36,7 +34,7 @@ warn_precision <- function(form) {
     integer64 = "Some 64-bit integers became `NA`, as an integer64 can't hold them."
   )
   advice <- 'To read a tensor exactly, use `get_tensor(int64 = "character")`.'
-  rlang::warn(c(problem, i = advice), class = "thaw_precision_warning")
+  warn_thaw("precision", c(problem, i = advice))
 }
 
 # The bytes of a scalar string tensor, or none for anything else.

@@ -19,7 +19,8 @@ generics::augment
 #' @method augment thaw_model
 #' @export
 augment.thaw_model <- function(x, newdata, ...) {
-  check_class(rlang::maybe_missing(newdata, NULL), "data.frame", "a data frame", arg = "newdata")
+  if (missing(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
+  check_class(newdata, "data.frame", "a data frame")
   results <- predict(x, newdata, ...)
   columns <- if (is.factor(results)) {
     list(.pred_class = unname(results))
@@ -28,19 +29,24 @@ augment.thaw_model <- function(x, newdata, ...) {
     do.call(c, unname(Map(prediction_columns, results, prefixes, nrow(newdata))))
   } else {
     scores <- prediction_columns(results, ".pred", nrow(newdata), x$classes)
-    classes <- if (!is.null(x$classes)) {
-      output <- list(...)$outputs %||% x$outputs$name[[1]]
-      list(.pred_class = unname(as_classes(x, stats::setNames(list(results), output))))
-    }
-    c(classes, scores)
+    c(class_column(x, results, list(...)[["outputs"]] %||% x$outputs$name[[1]]), scores)
   }
   newdata[names(columns)] <- columns
   newdata
 }
 
+# NULL unless `results` are the scores of named classes, which those of an inner node need not be.
+class_column <- function(model, results, output) {
+  are_scores <- output %in% model$outputs$name || NCOL(results) == length(model$classes)
+  if (!is.null(model$classes) && length(dim(results)) %in% 1:2 && are_scores) {
+    list(.pred_class = unname(as_classes(model, stats::setNames(list(results), output))))
+  }
+}
+
 prediction_columns <- function(values, prefix, rows, classes = NULL) {
   if (!isTRUE(count_rows(values) == rows)) {
-    abort_thaw("shape", "Can't add {.code {printable(prefix)}}, which has no value for each row.")
+    problem <- "Can't add {.code {printable(prefix)}}, which does not have a value for each row."
+    abort_thaw("shape", c(problem, i = "Use {.fn predict}, or choose other {.arg outputs}."))
   }
   if (length(dim(values)) > 2) {
     return(stats::setNames(list(asplit(unname(values), 1)), prefix))

@@ -103,17 +103,25 @@ apply_model <- function(model, inputs, outputs = NULL) {
   check_character(outputs, allow_null = TRUE)
   if (is.null(outputs)) outputs <- model$outputs$name
   ports <- feed_ports(model, as.character(names(inputs)))
-  fetches <- find_tensors(model, outputs, "outputs")
-  check_ops_known(model, ports$tensor, fetches)
-
   values <- Map(inputs, ports$name, ports$dtype, ports$shape, f = function(x, name, dtype, shape) {
     value <- as_value(x, if (!is.na(dtype)) dtype)
     check_fits(value, list(dtype = dtype, shape = shape), paste0("Input `", printable(name), "`"))
     value
   })
+  ends <- inner_ends(model, values, ports$tensor, find_tensors(model, outputs, "outputs"))
+  check_ops_known(model, ends$feeds, ends$fetches)
+
   slots <- as.character(names(model$slots))
   # The outer model borrows the native side of this copy, which nothing else can replace.
-  inner <- list(model = copy_model(model), feeds = ports$tensor, fetches = fetches, slots = slots)
-  operands <- unname(c(values, lapply(model$slots, variable_handle)))
+  inner <- c(list(model = copy_model(model)), ends[c("feeds", "fetches")], list(slots = slots))
+  operands <- unname(c(ends$values, lapply(model$slots, variable_handle)))
   stats::setNames(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
+}
+
+# The graph `values` that go to a model's `feeds`, and its `fetches`. A format may need more.
+inner_ends <- function(model, values, feeds, fetches) UseMethod("inner_ends")
+
+#' @export
+inner_ends.thaw_model <- function(model, values, feeds, fetches) {
+  list(values = values, feeds = feeds, fetches = fetches)
 }

@@ -27,10 +27,12 @@
 #' @export
 write_checkpoint <- function(x, path, dtypes = NULL, shards = 1) {
   check_string(path)
-  check_that(!grepl("(^|/)[.]{0,2}$", path), 'a prefix such as "run/model.ckpt"', path, "path")
+  is_folder <- grepl("(^|/)[.]{0,2}$", path, useBytes = TRUE)
+  check_that(!is_folder, 'a prefix such as "run/model.ckpt"', path, "path")
   check_count(shards)
   check_that(shards < max_shards, paste("less than", max_shards), shards, "shards")
   variables <- variables_to_write(x, dtypes)
+  local_file_progress("Writing", path, count_bytes(variables))
   prefix <- write_bundle(variables, as_path(path), shards)
   write_state(prefix)
   invisible(path)
@@ -40,11 +42,9 @@ max_shards <- 99999L
 
 variables_to_write <- function(x, dtypes) {
   if (inherits(x, "thaw_reader")) x <- variable_store(x)
-  if (inherits(x, "thaw_store")) {
-    x <- store_variables(x)
-  } else {
-    check_named_list(x)
-  }
+  if (inherits(x, "thaw_store")) x <- store_variables(x)
+  check_that(is.list(x), "a variable store, a checkpoint reader or a named list", x, "x")
+  check_named_list(x)
   keys <- as.character(names(x))
   stats::setNames(Map(as_variable_of, x, keys, dtype_of_each(dtypes, keys)), keys)
 }
@@ -82,7 +82,6 @@ as_variable_of <- function(value, name, dtype) {
 write_bundle <- function(variables, path, shards = 1) {
   dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
   prefix <- absolute_path(path)
-  local_file_progress("Writing", path, sum(.Call(c_variables_list, variables)$bytes, na.rm = TRUE))
   staged <- join_path(local_staging_folder(prefix), "new")
   # The number of shards is in the data files' names. If it stays the same, the new files first go
   # live under other names, which an index that claims one more shard leads to.
@@ -108,7 +107,7 @@ write_state <- function(prefix) {
   path <- join_path(dirname(prefix), "checkpoint")
   lines <- next_state(prefix)
   if (is.null(lines)) {
-    cli::cli_warn("{.file {path}} is not a valid state file, so it was left as it is.")
+    warn_thaw("format", "{.file {path}} is not a valid state file, so it was left as it is.")
     return()
   }
   staged <- join_path(local_staging_folder(prefix), "checkpoint")

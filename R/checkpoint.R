@@ -109,12 +109,6 @@ restore_tensors.thaw_reader <- function(reader, variables, keys) {
 close.thaw_reader <- function(con, ...) invisible(.Call(c_checkpoint_close, con$pointer))
 
 #' @export
-names.thaw_reader <- function(x) list_tensors(x)$name
-
-#' @export
-as.data.frame.thaw_reader <- function(x, ...) listing_frame(list_tensors(x))
-
-#' @export
 print.thaw_reader <- function(x, ..., n = 10) {
   kind <- if (is.null(x$version)) "Keras file" else paste0("V", x$version, " checkpoint")
   title <- paste0("<thaw_reader> ", kind, " '", printable(x$path), "'")

@@ -2,18 +2,32 @@
 
 abort_argument <- function(arg, wanted, x) {
   given <- if (rlang::is_scalar_atomic(x) && !is.object(x)) "{.val {x}}" else "{describe_type(x)}"
-  abort_thaw("argument", paste0("{.arg {arg}} must be {wanted}, not ", given, "."), arg = arg)
+  wants_weights <- inherits(x, "thaw_model") && grepl("store", wanted, fixed = TRUE)
+  abort_thaw("argument", c(
+    paste0("{.arg {arg}} must be {wanted}, not ", given, "."),
+    i = if (wants_weights) "{.fn model_variables} gives a model's store."
+  ), arg = arg)
 }
 
+# What users call the objects that they are most likely to mix up.
+class_descriptions <- c(
+  thaw_model = "a model", thaw_store = "a variable store", thaw_reader = "a checkpoint reader",
+  thaw_variable = "a variable", thaw_value = "a graph value", thaw_context = "an import context",
+  data.frame = "a data frame", factor = "a factor", formula = "a formula",
+  `function` = "a function", `NULL` = "NULL"
+)
+
 describe_type <- function(x) {
-  if (is.null(x)) {
-    "NULL"
-  } else if (is.function(x)) {
-    "a function"
-  } else if (is.object(x) || !is.vector(x)) {
+  known <- intersect(class(x), names(class_descriptions))
+  type <- paste(if (is.integer(x)) "an" else "a", typeof(x))
+  if (length(known) > 0) {
+    class_descriptions[[known[[1]]]]
+  } else if (is.object(x) || !(is.atomic(x) || is.list(x))) {
     paste0("an object of class <", class(x)[[1]], ">")
+  } else if (is.array(x)) {
+    paste(type, "array of shape", format_shape(dim(x)))
   } else {
-    paste("a", if (is.list(x)) "list" else paste(typeof(x), "vector"), "of length", length(x))
+    paste(c(type, if (is.atomic(x)) "vector", "of length", length(x)), collapse = " ")
   }
 }
 
@@ -42,8 +56,12 @@ check_names <- function(x, arg = rlang::caller_arg(x)) {
 }
 
 check_labels <- function(x, arg = rlang::caller_arg(x)) {
-  holds <- is.character(x) && length(x) > 0 && !anyNA(x) && !anyDuplicated(x)
-  check_that(holds, "a character vector of different names", x, arg, allow_null = TRUE)
+  holds <- is.character(x) && length(x) > 0 && !anyNA(x)
+  check_that(holds, "a character vector of names", x, arg, allow_null = TRUE)
+  if (anyDuplicated(x)) {
+    problem <- "{.arg {arg}} must have each name once, but repeats {.val {x[anyDuplicated(x)]}}."
+    abort_thaw("argument", problem, arg = arg)
+  }
 }
 
 check_pattern <- function(x, arg = rlang::caller_arg(x)) {
@@ -64,20 +82,25 @@ check_function <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) {
 is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
 
 check_number <- function(x, min = -Inf, allow_null = FALSE, arg = rlang::caller_arg(x)) {
-  holds <- is_number(x) && x >= min
-  check_that(holds, paste0("a number", if (min > -Inf) paste(" of at least", min)), x, arg,
-             allow_null)
+  check_that(is_number(x) && x >= min, at_least("a number", min), x, arg, allow_null)
 }
 
 check_count <- function(x, min = 1, allow_null = FALSE, arg = rlang::caller_arg(x)) {
   holds <- is_number(x) && x >= min && x == round(x)
-  check_that(holds, paste("a whole number of at least", min), x, arg, allow_null)
+  check_that(holds, at_least("a whole number", min), x, arg, allow_null)
+}
+
+at_least <- function(wanted, min) if (min > -Inf) paste(wanted, "of at least", min) else wanted
+
+# How many rows to print.
+check_limit <- function(x, arg = rlang::caller_arg(x)) {
+  check_that(identical(x, Inf) || (is_number(x) && x >= 0), "a number of rows, or Inf", x, arg)
 }
 
 is_whole <- function(x) is.numeric(x) && all(is.finite(x) & x == trunc(x))
 
 check_fraction <- function(x, arg = rlang::caller_arg(x)) {
-  check_that(is_number(x) && x >= 0 && x < 1, "a number from 0 up to 1", x, arg)
+  check_that(is_number(x) && x >= 0 && x < 1, "at least 0 and less than 1", x, arg)
 }
 
 check_choice <- function(x, choices, arg = rlang::caller_arg(x)) {
@@ -98,10 +121,19 @@ check_named_list <- function(x, allow_null = FALSE, arg = rlang::caller_arg(x)) 
 
 check_dots_unused <- function(...) {
   if (...length() > 0) {
-    unknown <- rlang::names2(rlang::enexprs(...))
-    unknown[unknown == ""] <- "..."
-    abort_thaw("argument", "Unknown argument{?s}: {.arg {unknown}}.", arg = unknown)
+    known <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+    abort_unknown_arguments(rlang::names2(rlang::enexprs(...)), known)
   }
+}
+
+# `advice` is a cli template for when no name is near.
+abort_unknown_arguments <- function(unknown, known, advice = NULL) {
+  if (!all(nzchar(unknown))) {
+    problem <- "There are too many arguments without a name."
+    abort_thaw("argument", c(problem, i = "Write each as {.code name = value}."), arg = "...")
+  }
+  hint <- nearest_names_hint(unknown[[1]], known) %||% c(i = advice)
+  abort_thaw("argument", c("Unknown argument{?s}: {.arg {unknown}}.", hint), arg = unknown)
 }
 
 check_suggested <- function(package, what = "This Keras file") {
@@ -113,13 +145,15 @@ check_suggested <- function(package, what = "This Keras file") {
   }
 }
 
-# A bullet that offers the names nearest to a mistyped one, or nothing.
+# A bullet that offers the names nearest to a mistyped one, or NULL if none is near.
 nearest_names_hint <- function(name, known) {
-  if (length(known) == 0) {
-    return(NULL)
+  name <- tolower(valid_text(name))
+  candidates <- tolower(valid_text(as.character(known)))
+  distance <- c(utils::adist(name, candidates))
+  is_near <- distance <= max(nchar(name) / 3, min(2, nchar(name) - 2))
+  if (!any(is_near) && nchar(name) > 2) is_near <- grepl(name, candidates, fixed = TRUE)
+  if (any(is_near)) {
+    nearest <- printable(utils::head(known[is_near][order(distance[is_near])], 3))
+    c(i = as_template(paste0("Did you mean ", paste0("`", nearest, "`", collapse = " or "), "?")))
   }
-  distance <- utils::adist(valid_text(name), valid_text(known), ignore.case = TRUE)
-  nearest <- printable(known[utils::head(order(distance), 3)])
-  hint <- paste0("Did you mean ", paste0("`", nearest, "`", collapse = " or "), "?")
-  c(i = as_template(hint))
 }

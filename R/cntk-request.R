@@ -15,11 +15,10 @@ prepare_request.thaw_cntk_model <- function(model, inputs, outputs) {
   is_sequence <- fetched$axes == 2
   wanted_steps <- unique(fetched$steps[is_sequence])
   is_plain <- fetched$steps %in% names(Filter(function(x) x$is_plain, steps))
-  data_tensors <- node_tensor(fetched$node, c("", "/padded")[is_sequence + 1])
   list(
     ports = join_ports(encoded_ports(request$ports, fed, encoded), steps_ports(names(steps))),
     values = unname(c(lapply(encoded, `[[`, "data"), lapply(steps, `[[`, "steps"))),
-    fetches = c(data_tensors, node_tensor(wanted_steps)),
+    fetches = c(padded_tensors(fetched), node_tensor(wanted_steps)),
     unpadded = request$fetches,
     steps = unname(lapply(steps, `[[`, "steps")[fetched$steps]),
     decode = function(arrays) {
@@ -31,6 +30,21 @@ prepare_request.thaw_cntk_model <- function(model, inputs, outputs) {
       }
       results
     }
+  )
+}
+
+# The tensors of these values, with zeros in the gaps of sequences.
+padded_tensors <- function(facts) node_tensor(facts$node, c("", "/padded")[(facts$axes == 2) + 1])
+
+# Inside another model a batch of sequences is one value, which tells what steps there are.
+#' @export
+inner_ends.thaw_cntk_model <- function(model, values, feeds, fetches) {
+  steps <- value_facts(model, feeds)$steps
+  is_first <- !is.na(steps) & !duplicated(steps)
+  list(
+    values = c(values, lapply(values[is_first], present_steps)),
+    feeds = c(feeds, node_tensor(steps[is_first])),
+    fetches = padded_tensors(value_facts(model, fetches))
   )
 }
 
@@ -182,8 +196,8 @@ as_indices <- function(x, input) {
 check_batch_sizes <- function(encoded, axes, names) {
   sizes <- vapply(encoded[axes > 0], function(x) NROW(x$data), 0)
   if (any(sizes != sizes[1])) {
-    counts <- paste0(printable(names[axes > 0]), " has ", sizes) # nolint: object_usage_linter.
-    abort_thaw("shape", c("The inputs must have as many samples each.", x = "{counts}."))
+    counts <- paste0("`", printable(names[axes > 0]), "` has ", sizes)
+    abort_thaw("shape", c("The inputs must have one number of samples.", x = "{counts}."))
   }
 }
 

@@ -39,7 +39,7 @@ find_named_node <- function(model, name, side) {
   rows <- which(values$name == name & nzchar(name))
   if (length(rows) == 0) rows <- which(values$uid == paste0(name, "_Output_0"))
   if (length(rows) == 0) {
-    abort_unknown_name(name, side, c(model[[side]]$name, setdiff(values$name, ""), values$uid))
+    abort_unknown_name(model, name, side, c(setdiff(values$name, ""), values$uid))
   }
   if (length(unique(values$node[rows])) > 1) {
     abort_thaw("argument", c(
@@ -82,5 +82,6 @@ step_names.thaw_cntk_model <- function(model, names, ops) {
     ops != "ElementTimes" & !duplicated(names)
   layers <- split(seq_along(names), cumsum(starts_layer))
   label_of <- function(steps) c(rev(stats::na.omit(labels[steps])), names[steps])[[1]]
-  rep(make.unique(vapply(layers, label_of, ""), "_"), lengths(layers))
+  labels <- sub("_Output_0(/.*)?$", "", vapply(layers, label_of, ""))
+  rep(make.unique(labels, "_"), lengths(layers))
 }

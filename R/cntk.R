@@ -10,7 +10,7 @@
 #'
 #' @section Sequences:
 #' A value with a sequence axis is a list with an array for each sequence, time first. As an input
-#' it may also be one array (batch, time, ...).
+#' it may also be one array (batch, time, ...), which is the only form that [apply_model()] takes.
 #'
 #' Older files give every input a sequence axis. So an array without that axis is taken as a batch
 #' of sequences of one step each, and outputs on the same axis then come back without it too. To
@@ -143,7 +143,7 @@ cut_model.thaw_cntk_model <- function(model, inputs, outputs) {
 write_as_file.thaw_cntk_model <- function(model, path) {
   lost <- printable(setdiff(names(model$store), model$values$uid))
   if (length(lost) > 0) {
-    cli::cli_warn(c(
+    warn_thaw("unsupported", c(
       "A CNTK file has no place for {.code {lost}}, which a callback made.",
       i = "To keep the whole model, use {.fn saveRDS}."
     ))

@@ -8,35 +8,63 @@
 #' | `thaw_argument_error` | An argument or an input value is not valid. |
 #' | `thaw_shape_error` | Shapes do not fit. |
 #' | `thaw_dtype_error` | A value cannot take the dtype that is needed. |
-#' | `thaw_unavailable_error` | A reader is closed, or a variable has no value. |
+#' | `thaw_unavailable_error` | A reader is closed, or a value or a package is missing. |
 #' | `thaw_file_error` | A file is missing, or cannot be read or written. |
 #' | `thaw_format_error` | A file is damaged or of another format. |
 #' | `thaw_limit_error` | A size is past one of thaw's limits, or memory ran out. |
 #' | `thaw_unsupported_error` | A model needs an operator or a setting that thaw lacks. |
 #' | `thaw_udf_error` | A function of yours failed. The original error is its `parent`. |
 #'
-#' A `thaw_precision_warning` says that a 64-bit integer was rounded to a double.
+#' Every warning has the class `thaw_warning` and one of these:
+#'
+#' | class | cause |
+#' | --- | --- |
+#' | `thaw_precision_warning` | A 64-bit integer was rounded. |
+#' | `thaw_format_warning` | A write gave other files than you may expect. |
+#' | `thaw_unsupported_warning` | A part of a model was not applied, or not written. |
+#' @examples
+#' path <- system.file("extdata", "iris.pb", package = "thaw")
+#' tryCatch(predict(read_model(path), 1:5), thaw_shape_error = conditionMessage)
 #' @name thaw-conditions
 NULL
 
 # `message` is a cli template. Text from a user or a file goes in only through `{}`.
 abort_thaw <- function(kind, message, ..., .envir = parent.frame()) {
-  # A stranger can choose the names in a folder, so no path is shown as it is.
-  message <- gsub("[{][.]file [{]([^{}]+)[}][}]", "{.file {printable(\\1)}}", message)
+  message <- with_printable_paths(message)
   cli::cli_abort(message, ..., class = error_classes(kind), call = user_call(), .envir = .envir)
+}
+
+warn_thaw <- function(kind, message, .envir = parent.frame()) {
+  class <- c(paste0("thaw_", kind, "_warning"), "thaw_warning")
+  cli::cli_warn(with_printable_paths(message), class = class, .envir = .envir)
+}
+
+# A stranger can choose the names in a folder, so no path is shown as it is.
+with_printable_paths <- function(template) {
+  gsub("[{][.]file [{]([^{}]+)[}][}]", "{.file {printable(\\1)}}", template)
 }
 
 # The engine's messages are finished text, with a line for each level of context.
 abort_from_engine <- function(kind, message, facts) {
   lines <- printable(strsplit(valid_text(message), "\n", fixed = TRUE)[[1]])
+  names(lines) <- c("", rep("x", length(lines) - 1))
   rlang::abort(
-    lines[[1]],
+    lines,
     class = error_classes(kind), !!!lapply(facts, valid_text),
-    body = stats::setNames(lines[-1], rep("x", length(lines) - 1)), call = user_call()
+    call = user_call(), use_cli_format = TRUE
   )
 }
 
 error_classes <- function(kind) c(paste0("thaw_", kind, "_error"), "thaw_error")
+
+# Signals `error` again, with the name that the user knows in the place of an inner one.
+abort_renamed <- function(error, from, to) {
+  quoted <- paste0("`", printable(c(from, to)), "`")
+  for (part in intersect(c("message", "body"), names(error))) {
+    error[[part]] <- gsub(quoted[[1]], quoted[[2]], error[[part]], fixed = TRUE)
+  }
+  rlang::cnd_signal(error)
+}
 
 # The call by which the user entered the package, most recently.
 user_call <- function() {

@@ -134,8 +134,7 @@ print.thaw_context <- function(x, ..., n = 10) {
   swaps <- vapply(names(x), FUN.VALUE = "", function(key) {
     toString(vapply(entry_notes(x, key)$transpose, paste, "", collapse = " <> "))
   })
-  notes <- if (any(nzchar(swaps))) list(transpose = unname(swaps))
-  print_listing("<thaw_context>", list_tensors(x$weights), n, notes)
+  print_listing("<thaw_context>", list_tensors(x$weights), n, list(transpose = unname(swaps)))
   if (!is.null(x$assign_grads)) cat("Gradient nodes: ", nrow(x$assign_grads), "\n", sep = "")
   invisible(x)
 }

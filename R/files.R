@@ -2,7 +2,7 @@
 
 read_bytes <- function(path, size = file.size(path)) {
   cannot_read <- function(condition) {
-    cause <- conditionMessage(condition)
+    cause <- printable(conditionMessage(condition))
     abort_thaw("file", c("Can't read {.file {path}}.", x = "{cause}"), path = path)
   }
   connection <- tryCatch(file(path, "rb", raw = TRUE), warning = cannot_read)
@@ -52,7 +52,7 @@ link_files <- function(from, to) {
 change_files <- function(succeeds, path) {
   outcome <- tryCatch(succeeds, warning = identity)
   if (!isTRUE(outcome)) {
-    reason <- if (inherits(outcome, "warning")) c(x = "{conditionMessage(outcome)}")
+    reason <- if (inherits(outcome, "warning")) c(x = "{printable(conditionMessage(outcome))}")
     abort_thaw("file", c("Can't write {.file {path}}.", reason), path = path)
   }
 }

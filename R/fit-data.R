@@ -23,6 +23,16 @@ new_examples <- function(model, x, y, weights, loss) {
   list(inputs = inputs, y = y, weights = as.vector(weights), count = counts[[1]])
 }
 
+# The inputs are read by the code of predict(), whose errors call them `newdata`.
+naming_data <- function(arg, code) {
+  withCallingHandlers(code, thaw_error = function(error) {
+    if (identical(error[["arg"]], "newdata")) {
+      error$arg <- arg
+      abort_renamed(error, "newdata", arg)
+    }
+  })
+}
+
 name_targets <- function(model, y) {
   outputs <- predicting_part(model)$outputs$name
   is_named <- is.list(y) && rlang::is_named(y) && (!is.data.frame(y) || all(names(y) %in% outputs))
@@ -31,6 +41,7 @@ name_targets <- function(model, y) {
     return(as.list(y))
   }
   if (is.null(y)) abort_thaw("argument", "{.arg y} is missing.", arg = "y")
+  check_that(is.atomic(y) || is.list(y), "an array, a factor, a list or a data frame", y, "y")
   if (length(outputs) != 1) {
     abort_thaw("argument", c(
       "The model has {length(outputs)} output{?s}: {.code {printable(outputs)}}.",
@@ -64,8 +75,8 @@ label_port <- function(model, loss, fed) {
     needed <- printable(left$name) # nolint: object_usage_linter.
     abort_thaw("argument", c(
       "Can't tell which input {.arg y} is for.",
-      x = "Besides {.arg x}, the loss needs {length(needed)} input{?s} {.code {needed}}.",
-      i = "Give {.arg y} as a named list."
+      x = if (length(needed) == 0) "The loss needs no input besides {.arg x}.",
+      i = if (length(needed) > 0) "Give {.arg y} as a list that names {.code {needed}}."
     ), arg = "y")
   }
   left
@@ -105,7 +116,9 @@ split_examples <- function(model, examples, loss, validation_data, validation_sp
     check_that(holds, wanted, validation_data, "validation_data")
     parts <- validation_data[1:3]
     if (all(c("x", "y") %in% names(parts))) parts <- parts[order(match(names(parts), c("x", "y")))]
-    validation <- new_examples(model, parts[[1]], parts[[2]], parts[[3]], loss)
+    validation <- naming_data(
+      "validation_data", new_examples(model, parts[[1]], parts[[2]], parts[[3]], loss)
+    )
     return(list(training = examples, validation = validation))
   }
   if (validation_split == 0) {

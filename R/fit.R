@@ -90,6 +90,7 @@ fit.thaw_model <- function(object, x, y = NULL, loss = "mse", optimizer = "adam"
                            from_logits = NULL, delta = 1, validation_data = NULL,
                            validation_split = 0, patience = NULL, verbose = interactive()) {
   if (missing(x)) abort_thaw("argument", "{.arg x} is missing.", arg = "x")
+  check_that(!inherits(x, "formula"), "an array, a list or a data frame", x, "x")
   optimizer <- new_optimizer(optimizer, learning_rate, ...)
   check_count(epochs, min = 0)
   check_count(batch_size)
@@ -101,7 +102,7 @@ fit.thaw_model <- function(object, x, y = NULL, loss = "mse", optimizer = "adam"
   check_flag(verbose)
 
   model <- clone_model(object)
-  examples <- new_examples(model, x, y, sample_weight, loss)
+  examples <- naming_data("x", new_examples(model, x, y, sample_weight, loss))
   task <- list(
     model = model,
     objectives = new_objectives(model, examples$y, loss, loss_weights),
@@ -115,7 +116,8 @@ fit.thaw_model <- function(object, x, y = NULL, loss = "mse", optimizer = "adam"
   validator <- if (!is.null(parts$validation)) local_trainer(task, parts$validation)
 
   stopper <- if (!is.null(patience)) new_stopper(patience, updates)
-  model$history <- run_epochs(trainer, validator, stopper, epochs, shuffle, verbose)
+  history <- naming_inputs(model, run_epochs(trainer, validator, stopper, epochs, shuffle, verbose))
+  model$history <- history
   if (length(task$objectives) == 1) model$classes <- task$objectives[[1]]$classes %||% model$classes
   model
 }

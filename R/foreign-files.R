@@ -8,7 +8,9 @@ abort_foreign_model <- function(file) {
   cause <- known_foreign_cause(file$bytes) %||%
     "It is damaged, or it is not from TensorFlow, CNTK or Keras."
   problem <- paste(subject, "is not a model that thaw reads.")
-  abort_thaw("format", c(problem, x = "{cause}"), path = path)
+  is_rds <- identical(file_extension(path), "rds")
+  detail <- if (is_rds) c(i = "Read it with {.fn readRDS}.") else c(x = "{cause}")
+  abort_thaw("format", c(problem, detail), path = path)
 }
 
 # Needs only a file's first 64 bytes, and gives NULL if they are of no kind that it knows.

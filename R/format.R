@@ -9,3 +9,15 @@ format_bytes <- function(bytes) {
 }
 
 format_count <- function(x) format(x, big.mark = ",", scientific = FALSE)
+
+shorten <- function(text, width) {
+  ifelse(nchar(text, "width") > width, paste0(strtrim(text, width - 3), "..."), text)
+}
+
+# The lines of a table, from a named list of text columns. Those named in `right` are set so.
+format_table <- function(columns, right = character()) {
+  padded <- Map(names(columns), columns, f = function(header, cells) {
+    format(c(header, cells), justify = if (header %in% right) "right" else "left")
+  })
+  trimws(do.call(paste, c("", unname(padded), sep = "  ")), "right")
+}

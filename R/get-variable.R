@@ -74,7 +74,7 @@ request_variable <- function(store, request, omitted) {
     return(variable)
   }
   if (request$reuse == "reuse_only") {
-    hint <- nearest_names_hint(request$name, names(store))
+    hint <- nearest_names_hint(request$name, all_names(store))
     abort_request("argument", request, 'does not exist, and `reuse` is "reuse_only".', hint)
   }
   variable <- create_variable(store, request)
@@ -102,6 +102,7 @@ check_variable_defaults <- function(given) {
   check_initializer(given$initializer, arg = "initializer")
   check_function(given$regularizer, allow_null = TRUE, arg = "regularizer")
   check_function(given$partitioner, allow_null = TRUE, arg = "partitioner")
+  for (arg in c("regularizer", "partitioner")) check_is_made(given[[arg]], arg)
   device <- given$caching_device
   if (!is.null(device) && !is.function(device) && !is_string(device)) {
     abort_argument("caching_device", "a string, a function or NULL", device)
@@ -147,7 +148,7 @@ create_variable <- function(store, request) {
   if (is.null(request$dtype)) request$dtype <- "float32"
   if (is.null(request$initializer)) request$initializer <- store$initializer
   if (is.null(request$initializer)) request$initializer <- default_initializer(request$dtype)
-  request$shape <- full_shape(request)
+  request$shape <- full_shape(request, store)
   variable <- new_variable(request$name, request$dtype, request$shape)
   request$shape <- variable$shape
   if (request$partitioned) {
@@ -161,13 +162,14 @@ create_variable <- function(store, request) {
   variable
 }
 
-full_shape <- function(request) {
+full_shape <- function(request, store) {
   shape <- request$shape
   if (!is.null(shape) && !anyNA(shape)) {
     return(shape)
   }
   if (is.function(request$initializer)) {
-    abort_request("argument", request, "is new, so it needs a `shape` with every size.")
+    hint <- if (is.null(shape)) nearest_names_hint(request$name, all_names(store))
+    abort_request("argument", request, "is new, so it needs a `shape` with every size.", hint)
   }
   given <- array_shape(request$initializer)
   if (length(shape) == 1 && length(given) == 0) given <- 1L

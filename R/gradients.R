@@ -36,10 +36,10 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL) {
   variables <- variables[!duplicated(keys[is.na(feeds)])]
   places <- unique(feeds[!is.na(feeds)])
 
-  gradients <- .Call(
+  gradients <- naming_inputs(model, .Call(
     c_model_gradients, model_native(model), request$ports, request$values, request$fetches[[1]],
     places - 1L, variables
-  )
+  ))
   names(gradients) <- c(places, unique(keys[is.na(feeds)]))
   gradients[seq_along(places)] <- Map(gradient_like, gradients[seq_along(places)], inputs[places])
   note_gradients(model$context, gradients)
@@ -57,7 +57,8 @@ differentiable_variable <- function(name, model, fed) {
   variable <- store_get(model$store, name)
   if (is.null(variable)) {
     problem <- "{.code {printable(name)}} is neither a variable of the model nor among the inputs."
-    hint <- nearest_names_hint(name, c(names(model$store), fed))
+    hint <- nearest_names_hint(name, c(all_names(model$store), fed)) %||%
+      c(i = "{.fn model_variables} lists its variables.")
     abort_thaw("argument", c(problem, hint), arg = "wrt", name = name)
   }
   if (!grepl("float|complex", variable$dtype)) {

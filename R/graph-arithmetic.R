@@ -4,8 +4,8 @@
 #' and give graph values.
 #'
 #' * Operators: `+ - * / ^ %% %/%`, the comparisons, and `& | !`. Operands are broadcast as in
-#'   TensorFlow, which lines up their *last* axes; they are not recycled. For a matrix product, use
-#'   `graph_op("MatMul", a, b)`.
+#'   TensorFlow, which lines up their *last* axes; they are not recycled.
+#' * `t()`, and from R 4.3 on `%*%`. In any version, `graph_op("MatMul", a, b)` is that product.
 #' * The [Math][base::S3groupGeneric] group, but for `signif()`, `gamma()`, `cummax()` and
 #'   `cummin()`.
 #' * `sum()`, `prod()`, `max()`, `min()`, `range()`, `all()`, `any()` and `mean()`, over all axes.
@@ -13,6 +13,17 @@
 #'
 #' As in R, a bool counts as 0 or 1, and integers become floats in `/` and in functions such as
 #' `sqrt()`. An array takes the dtype of the other operand. Two dtypes are otherwise never mixed.
+#'
+#' A graph value holds no numbers yet, so R's other functions do not work on it. Operators do:
+#'
+#' | R | graph |
+#' | --- | --- |
+#' | `ifelse(test, yes, no)` | `graph_op("SelectV2", test, yes, no)` |
+#' | `pmax(a, b)`, `pmin(a, b)` | `graph_op("Maximum", a, b)`, `graph_op("Minimum", a, b)` |
+#' | `rowSums(x)`, `colMeans(x)` | `graph_op("Sum", x, 1)`, `graph_op("Mean", x, 0)` |
+#' | `cbind(a, b)` | `graph_op("ConcatV2", list(a, b), 1)` |
+#' | `x[, 2]` | `graph_op("GatherV2", x, 1, 1)` |
+#' | `if`, `for` | [graph_if()], [graph_scan()] |
 #'
 #' @param e1,e2,x Graph values, variables or arrays.
 #' @param ... More of these for a summary; `base` for `log()`; `digits` for `round()`.
@@ -155,6 +166,33 @@ mean.thaw_value <- function(x, ...) {
   reduce_all("Mean", as_float(x))
 }
 
+# As R does, this takes a vector for a column. `as_row` is for the left side of a product.
+as_matrix_value <- function(x, as_row = FALSE) {
+  rank <- length(array_shape(x))
+  if (rank > 2) {
+    problem <- "This needs a matrix or a vector, not shape {format_shape(array_shape(x))}."
+    advice <- "Use {.fn graph_op} with {.val Transpose} or {.val BatchMatMulV2}."
+    abort_thaw("shape", c(problem, i = advice))
+  }
+  if (rank == 2 || is.null(array_shape(x))) {
+    x
+  } else if (has_dtype(x)) {
+    graph_op("Reshape", x, if (as_row) c(1, -1) else c(-1, 1))
+  } else {
+    if (as_row) rbind(x) else cbind(x)
+  }
+}
+
+#' @rdname graph-arithmetic
+#' @export
+t.thaw_value <- function(x) graph_op("Transpose", as_matrix_value(x), c(1, 0))
+
+#' @rawNamespace if (getRversion() >= "4.3.0") S3method("%*%", thaw_value, multiply_matrices)
+#' @rawNamespace if (getRversion() >= "4.3.0") S3method("%*%", thaw_variable, multiply_matrices)
+multiply_matrices <- function(x, y) {
+  graph_op("MatMul", as_matrix_value(x, as_row = TRUE), as_matrix_value(y))
+}
+
 # R applies an operator to objects of two classes only if their methods are one function.
 
 #' @export
@@ -169,10 +207,7 @@ Summary.thaw_variable <- Summary.thaw_value
 #' @export
 mean.thaw_variable <- mean.thaw_value
 
-utils::globalVariables(".Generic")
-
 #' @export
-`[.thaw_value` <- function(x, ...) {
-  advice <- "Use {.fn graph_op} with {.val StridedSlice} or {.val GatherV2}."
-  abort_thaw("unsupported", c("A graph value can't be subset with {.code [}.", i = advice))
-}
+t.thaw_variable <- t.thaw_value
+
+utils::globalVariables(".Generic")

@@ -48,7 +48,8 @@ op_signature <- function(op) {
   if (!.Call(c_op_is_known, op)) {
     known <- Filter(function(name) .Call(c_op_is_known, name), signature_table()$op)
     problem <- "The operator {.code {printable(op)}} is not supported."
-    abort_thaw("unsupported", c(problem, nearest_names_hint(op, known)), op = op)
+    hint <- nearest_names_hint(op, known) %||% c(i = "{.fn supported_ops} lists those that are.")
+    abort_thaw("unsupported", c(problem, hint), op = op)
   }
   signatures[[op]] <- stated_signature(op)
   signatures[[op]]
@@ -112,8 +113,11 @@ typed_attrs <- function(attrs, signature) {
   unknown <- is.na(kinds)
   if (any(unknown) && length(signature$kinds) > 0) {
     name <- names(attrs)[unknown][[1]]
-    problem <- "The operator has no attribute {.arg {name}}. Only attributes take names."
-    abort_thaw("argument", c(problem, nearest_names_hint(name, names(signature$kinds))), arg = name)
+    known <- names(signature$kinds)
+    problem <- "The operator has no attribute {.arg {printable(name)}}."
+    hint <- nearest_names_hint(name, c(known, ".name")) %||%
+      c(i = "Its inputs take no names, and its attributes are {.arg {known}}.")
+    abort_thaw("argument", c(problem, hint), arg = name)
   }
   kinds[unknown] <- vapply(attrs[unknown], natural_kind, "")
   list(attrs = attrs, kinds = kinds)

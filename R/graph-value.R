@@ -33,11 +33,43 @@ print.thaw_value <- function(x, ...) {
 #' @export
 dim.thaw_value <- function(x) x$shape
 
+#' @export
+`[.thaw_value` <- function(x, ...) {
+  advice <- "Use {.fn graph_op} with {.val StridedSlice} or {.val GatherV2}."
+  abort_thaw("unsupported", c("A graph value can't be subset with {.code [}.", i = advice))
+}
+
+# ifelse() and pmax() end up here too.
+#' @export
+as.logical.thaw_value <- function(x, ...) {
+  abort_thaw("unsupported", c(
+    "The graph value {.code {printable(x$name)}} holds no numbers until its model runs.",
+    i = 'For what stands in for {.fn ifelse} or {.fn pmax}, see {.code help("graph-arithmetic")}.'
+  ))
+}
+
+#' @export
+as.double.thaw_value <- as.logical.thaw_value
+
+#' @export
+as.array.thaw_value <- as.logical.thaw_value
+
+#' @export
+is.na.thaw_value <- function(x) as.logical(x)
+
 is_value <- function(x) inherits(x, "thaw_value")
 
 # Nodes are numbered as they are made, which tells those of a loop's body from those around it.
 node_counter <- new.env(parent = emptyenv())
 node_counter$last <- 0
+
+# Evaluates `code`, and puts the nodes that it does not name itself in that scope.
+with_name_scope <- function(scope, code) {
+  outer <- node_counter$prefix
+  on.exit(node_counter$prefix <- outer)
+  node_counter$prefix <- paste0(scope, "/")
+  code
+}
 
 # Makes a node and gives a list of its values. `spec` is what a fragment will hold of it. `role` is
 # "input" or "parameter" for a value that comes from outside, and "variable" for a handle.
@@ -45,7 +77,7 @@ add_node <- function(spec, inputs = list(), types = NULL, role = "op") {
   force(inputs)
   serial <- node_counter$last <- node_counter$last + 1
   is_named <- !is.null(spec$name)
-  if (!is_named) spec$name <- sprintf("%s_%.0f", spec$op, serial)
+  if (!is_named) spec$name <- paste0(node_counter$prefix, sprintf("%s_%.0f", spec$op, serial))
   if (is.null(types)) types <- .Call(c_graph_infer, spec, lapply(inputs, .subset2, "type"))
   spec$types <- lapply(types, `[`, c("dtype", "shape"))
   node <- list2env(
@@ -78,7 +110,10 @@ new_parameter <- function(type, name = NULL) {
 # With `as_vector`, one number without `dim` has rank 1.
 graph_constant <- function(x, dtype = NULL, as_vector = FALSE, name = NULL) {
   holds <- (is.atomic(x) && !is.null(x)) || (is.list(x) && all(vapply(x, is.raw, NA)))
-  check_that(holds, "graph values, variables or arrays", x, "...")
+  if (!holds) {
+    problem <- "Can't use {describe_type(x)} in a graph."
+    abort_thaw("argument", c(problem, i = "Give a graph value, a variable or an array."))
+  }
   if (as_vector && is.null(dim(x))) dim(x) <- length(x)
   attrs <- list(value = x, dtype = if (is.null(dtype)) array_dtype(x) else dtype)
   add_node(list(op = "Const", name = name, attrs = attrs, kinds = c("tensor", "type")))[[1]]

@@ -47,7 +47,7 @@ layer_outputs <- function(layer, args, kwargs, training) {
   if (has_state && is.null(kwargs[["mask"]])) mask <- NULL
   kwargs$mask <- mask
   kwargs$training <- call_training(layer, kwargs[["training"]], training)
-  outputs <- with_layer_errors(layer, build_layer(layer, args, kwargs))
+  outputs <- with_layer_errors(layer, with_name_scope(layer$path, build_layer(layer, args, kwargs)))
   masks <- layer$kind$masks %||% "drops"
   lapply(outputs, function(value) {
     if (!is.null(value$missing_op)) {

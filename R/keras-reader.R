@@ -38,7 +38,8 @@ stored_weight_paths <- function(archive) {
 }
 
 reader_store <- function(reader) {
-  reader$store %||% abort_thaw("unavailable", "The checkpoint reader is closed.")
+  reader$store %||%
+    abort_thaw("unavailable", "This reader is closed. Open another with {.fn checkpoint_reader}.")
 }
 
 #' @export

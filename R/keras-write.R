@@ -2,11 +2,6 @@
 
 keras_extensions <- list(HDF5 = c("h5", "hdf5"), zip = "keras")
 
-file_extension <- function(path) {
-  name <- valid_text(basename(path %||% ""))
-  if (grepl("[.][[:alpha:]][[:alnum:]]*$", name)) tolower(sub(".*[.]", "", name))
-}
-
 #' @export
 write_as_file.thaw_keras_model <- function(model, path) {
   file <- model$file
@@ -14,10 +9,10 @@ write_as_file.thaw_keras_model <- function(model, path) {
   own <- c(file$extension, keras_extensions[[file$container]])
   if (!extension %in% own) {
     if (extension %in% unlist(keras_extensions)) {
-      cli::cli_warn(c(
+      warn_thaw("format", c(
         "Writing a SavedModel's folder at {.file {path}}, not a Keras file.",
-        i = "For this model's own kind of Keras file, end the path in {.file .{own[[1]]}}."
-      ), class = "thaw_format_warning")
+        i = "For the model's own kind of file, end the path in {.file {paste0('.', own[[1]])}}."
+      ))
     }
     return(NextMethod())
   }

@@ -176,7 +176,7 @@ find_nodes.thaw_keras_model <- function(model, names, side) {
   is_node <- is.na(tensors) & .Call(c_model_has_values, model_native(model), names)
   tensors[is_node] <- as_tensor_name(names[is_node])
   if (anyNA(tensors)) {
-    abort_unknown_name(names[is.na(tensors)][[1]], side, c(model[[side]]$name, names(model$layers)))
+    abort_unknown_name(model, names[is.na(tensors)][[1]], side, names(model$layers))
   }
   tensors
 }
@@ -200,7 +200,7 @@ prepare_request.thaw_keras_model <- function(model, inputs, outputs) {
 fit.thaw_keras_model <- function(object, ...) {
   if (length(object$unapplied) > 0) {
     problem <- "{.fn fit} does not apply the model's {.code {printable(object$unapplied)}}."
-    cli::cli_warn(problem, class = "thaw_unsupported_warning")
+    warn_thaw("unsupported", problem)
   }
   NextMethod()
 }

@@ -24,7 +24,8 @@ check_loss_node <- function(model, loss) {
     known <- c(loss_names, names(loss_abbreviations))
     nodes <- .Call(c_model_node_names, model_native(model))
     problem <- "{.code {printable(loss)}} is neither a loss nor a node of the model."
-    abort_thaw("argument", c(problem, nearest_names_hint(loss, c(known, nodes))), arg = "loss")
+    hint <- nearest_names_hint(loss, c(known, nodes)) %||% c(i = "The losses are {.val {known}}.")
+    abort_thaw("argument", c(problem, hint), arg = "loss")
   })
 }
 
@@ -118,7 +119,10 @@ encode_labels <- function(labels, objective) {
   codes <- match(as.character(labels), classes)
   if (anyNA(codes)) {
     label <- printable(as.character(labels[is.na(codes)][[1]]))
-    abort_thaw("argument", "{.val {label}} is not one of the classes.", arg = "y", label = label)
+    abort_thaw("argument", c(
+      "{.arg y} holds {.val {label}}, which is not one of the classes.",
+      i = "They are {.val {printable(classes)}}."
+    ), arg = "y", label = label)
   }
   sizes <- dim(labels) %||% length(labels)
   if (is_sparse_loss(objective) || isTRUE(count_units(objective) == 1)) {

@@ -28,7 +28,17 @@ model_at <- function(path) {
   } else if (is_file(path) || is_file(paste0(prefix, ".index"))) {
     model_of_checkpoint(path)
   } else {
-    abort_thaw("file", "Can't find a model at {.file {path}}.", path = path)
+    abort_thaw("file", c("Can't find a model at {.file {path}}.", path_hint(path)), path = path)
+  }
+}
+
+path_hint <- function(path) {
+  if (grepl("^[a-z0-9]{2,}://", path, useBytes = TRUE)) {
+    c(i = "thaw reads only local files, so download it first.")
+  } else if (!dir.exists(dirname(path))) {
+    c(x = "There is no folder {.file {dirname(path)}}.")
+  } else {
+    nearest_names_hint(basename(path), list.files(dirname(path)))
   }
 }
 
@@ -56,7 +66,8 @@ model_in_folder <- function(folder) {
   names <- printable(basename(models))
   abort_thaw("file", c(
     "The folder {.file {folder}} holds {if (length(names) > 0) 'several models' else 'no model'}.",
-    i = if (length(names) > 0) "Name one of them: {.file {names}}."
+    i = if (length(names) > 0) "Name one of them: {.file {names}}.",
+    i = if (length(names) == 0) "Name a model's file, or the folder of a {.file saved_model.pb}."
   ), path = folder)
 }
 

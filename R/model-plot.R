@@ -1,15 +1,16 @@
 #' Draw a model or a variable
 #'
 #' A model is drawn as its layers, in the order that they run, with the shape of each one's result.
-#' Neighbours are joined by the scopes or the first words of their names until at most `boxes` are
-#' left. A darker box has more parameters.
+#' Neighbours are joined until at most `boxes` are left: by the first words of their names, and then
+#' an activation or the like with the layer before it, as in `conv +2`. The number beside a shape
+#' counts parameters, and a darker box has more.
 #'
 #' A variable is drawn as its values: spikes for a vector, and otherwise a heat map with the last
 #' axis across and all others down.
 #'
 #' @param x A model, as from [read_model()], or a variable, as from [get_variable()].
 #' @param boxes The most boxes to draw.
-#' @param main The title.
+#' @param main The title. A variable's is by default its name and shape.
 #' @param ... Must be empty.
 #' @returns `x`, invisibly.
 #' @seealso [summary.thaw_model()]
@@ -37,25 +38,47 @@ plot.thaw_model <- function(x, ..., boxes = 36, main = x$format) {
 
 # Only neighbours are joined, so the groups keep the steps' order and form no cycle.
 collapse_steps <- function(steps, boxes) {
-  is_input <- steps$op == "input"
-  runs_of <- function(labels) {
-    lengths <- rle(paste(cumsum(is_input), is_input, labels))$lengths
-    rep(seq_along(lengths), lengths)
-  }
   scopes <- scope_of(steps, 1)
-  first_words <- function(count) {
-    words <- sub(sprintf("^(([^_]+_){%d}[^_]+)_.*", count - 1), "\\1", scopes)
-    ifelse(is_input, scopes, words)
-  }
-  for (labels in c(list(scopes), lapply(3:2, first_words))) {
-    runs <- runs_of(labels)
-    if (max(runs, 0) <= boxes) {
-      return(group_steps(steps, labels, runs))
-    }
-  }
-  chunks <- (runs - 1) %/% ceiling(max(runs) / boxes)
+  joins <- list(
+    function(labels) by_first_words(steps, scopes, 3),
+    function(labels) by_first_words(steps, scopes, 2),
+    function(labels) with_followers(steps, labels)
+  )
+  labels <- scopes
+  for (join in joins) if (max(runs_of(steps, labels), 0) > boxes) labels <- join(labels)
+  runs <- runs_of(steps, labels)
+  chunks <- (runs - 1) %/% ceiling(max(runs, 1) / boxes)
   span <- function(labels) paste(unique(labels[c(1, length(labels))]), collapse = " to ")
   group_steps(steps, stats::ave(labels, chunks, FUN = span), chunks)
+}
+
+# Numbers the stretches of steps that have one label. Each input is a stretch of its own.
+runs_of <- function(steps, labels) {
+  is_input <- steps$op == "input"
+  lengths <- rle(paste(cumsum(is_input), is_input, labels))$lengths
+  rep(seq_along(lengths), lengths)
+}
+
+# A layer that has no neighbour with the same first words keeps its whole name.
+by_first_words <- function(steps, scopes, count) {
+  words <- sub(sprintf("^(([^_]+_){%d}[^_]+)_.*", count - 1), "\\1", scopes)
+  joined <- stats::ave(runs_of(steps, scopes), runs_of(steps, words), FUN = function(layers) {
+    length(unique(layers))
+  })
+  ifelse(joined > 1, words, scopes)
+}
+
+# A follower takes only the layer before it, keeps its shape, and has no product or loop of its own.
+with_followers <- function(steps, labels) {
+  runs <- runs_of(steps, labels)
+  layers <- group_steps(steps, labels, runs)
+  places <- seq_along(layers$layer)
+  is_major <- places %in% runs[grepl("input|Conv|Mat|Times|Einsum|While|Recurrence|RNN", steps$op)]
+  follows <- !is_major & mapply(identical, layers$inputs, places - 1L) &
+    layers$shape == c("", layers$shape)[places] & c("", layers$operators)[places] != "input"
+  leaders <- cummax(ifelse(follows, 0, places))
+  counts <- tabulate(leaders)[leaders] - 1
+  paste0(layers$layer[leaders], ifelse(counts > 0, paste0(" +", counts), ""))[runs]
 }
 
 # Down the first column, up the second, and so on, so that neighbours stay side by side.
@@ -99,7 +122,7 @@ draw_boxes <- function(layers, layout) {
     layout$x + box_size[["x"]], layout$y + box_size[["y"]],
     col = fill, border = "grey30"
   )
-  names <- strtrim(printable(layers$layer), 40)
+  names <- shorten(printable(layers$layer), 44)
   counts <- ifelse(layers$parameters > 0, paste0("  ", trimws(format_count(layers$parameters))), "")
   details <- paste0(layers$shape, counts)
   widest <- max(graphics::strwidth(names, font = 2), 0.85 * graphics::strwidth(details))
@@ -108,38 +131,4 @@ draw_boxes <- function(layers, layout) {
   offset <- 0.42 * box_size[["y"]]
   graphics::text(layout$x, layout$y - offset, names, font = 2, cex = size)
   graphics::text(layout$x, layout$y + offset, details, cex = 0.85 * size)
-}
-
-#' @rdname plot.thaw_model
-#' @export
-plot.thaw_variable <- function(x, ..., main = paste(x$name, format_shape(x$shape))) {
-  check_dots_unused(...)
-  values <- as.array(x)
-  if (!(is.numeric(values) || is.logical(values)) || !any(is.finite(values))) {
-    abort_thaw("dtype", "Can't draw {.code {printable(x$name)}}, which holds no real numbers.")
-  }
-  limit <- max(abs(values[is.finite(values)]), .Machine$double.eps)
-  main <- if (is.character(main)) printable(main) else main
-  if (length(dim(values)) < 2) {
-    limits <- range(0, values, finite = TRUE)
-    graphics::plot(c(values), type = "h", ylim = limits, main = main, xlab = "index", ylab = "")
-    graphics::abline(h = 0, col = "grey60")
-  } else {
-    draw_heat_map(matrix(aperm(values), nrow = utils::tail(dim(values), 1)), limit, main)
-  }
-  invisible(x)
-}
-
-# `values` has a row for each index of the variable's last axis.
-draw_heat_map <- function(values, limit, main) {
-  colours <- grDevices::hcl.colors(101, "Blue-Red 3")
-  edges <- lapply(dim(values), function(size) 0:size + 0.5)
-  graphics::image(
-    edges[[1]], edges[[2]], values,
-    zlim = c(-limit, limit), ylim = rev(range(edges[[2]])), col = colours, axes = FALSE,
-    useRaster = length(values) > 1e4, main = main, xlab = "last axis", ylab = "other axes",
-    sub = sprintf("blue is %.3g, and red %.3g", -limit, limit)
-  )
-  for (side in 1:2) graphics::axis(side, unique(pmax(1, round(pretty(c(1, dim(values)[[side]]))))))
-  graphics::box()
 }

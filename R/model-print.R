@@ -1,6 +1,6 @@
 #' @export
 print.thaw_model <- function(x, ..., n = 8) {
-  check_count(n)
+  check_limit(n)
   signature <- if (!is.null(x$signature)) paste0(", signature \"", printable(x$signature), "\"")
   others <- printable(setdiff(x$signature_names, x$signature))
   unsupported <- printable(unsupported_ops(x))
@@ -21,13 +21,13 @@ format_ports <- function(title, ports, n) {
   if (count == 0) {
     return(paste0(title, ": none"))
   }
-  shown <- select_ports(ports, seq_len(min(count, n)))
+  shown <- select_ports(ports, seq_len(min(count, max(n, 1))))
   dtypes <- ifelse(is.na(shown$dtype), "?", shown$dtype)
   shapes <- vapply(shown$shape, format_shape, "")
   c(
     paste0(title, ":"),
     paste(" ", format(printable(shown$name)), format(dtypes), shapes),
-    if (count > n) paste("  ... and", count - n, "more")
+    if (count > length(shapes)) paste("  ... and", count - length(shapes), "more")
   )
 }
 
@@ -47,5 +47,5 @@ format_weights <- function(store) {
 }
 
 format_names <- function(title, names) {
-  if (length(names) > 0) cli::ansi_strtrim(paste0(title, ": ", toString(names)))
+  if (length(names) > 0) shorten(paste0(title, ": ", toString(names)), getOption("width"))
 }

@@ -24,7 +24,15 @@ summary.thaw_model <- function(object, ..., depth = 1) {
 
 #' @export
 print.thaw_summary <- function(x, ...) {
-  print(printable_frame(x), right = FALSE, row.names = FALSE, ...)
+  columns <- printable_frame(x)
+  right <- names(Filter(is.numeric, x))
+  # The operators give way, so that each layer keeps to one line.
+  if (!is.null(columns[["operators"]])) {
+    excess <- max(nchar(format_table(columns), "width")) - getOption("width")
+    width <- max(nchar(columns$operators), 0) - max(excess, 0)
+    columns$operators <- shorten(columns$operators, max(width, 12))
+  }
+  writeLines(format_table(columns, right))
   if (!is.null(x$parameters)) cat("Parameters: ", format_count(sum(x$parameters)), "\n", sep = "")
   invisible(x)
 }
@@ -54,6 +62,8 @@ model_steps <- function(model) {
   variables <- unname(model$slots[!duplicated(addresses_of(model$slots))])
   ports <- model$inputs
   nodes <- .Call(c_model_outline, model_native(model), ports, model$outputs$tensor, variables)
+  is_loop <- endsWith(nodes$op, "While")
+  nodes$shape[is_loop] <- loop_shapes(model$fragment, nodes$name[is_loop])
   count <- length(nodes$name)
   is_input <- seq_len(count) <= length(ports$name)
   is_needed <- seq_len(count) %in% nodes$results
@@ -79,6 +89,15 @@ model_steps <- function(model) {
     inputs = lapply(nodes$inputs[is_step], function(inputs) place[inputs[is_step[inputs]]]),
     parameters = unname(vapply(split(counted, reader), sum, 0, na.rm = TRUE))
   )
+}
+
+# A loop's first output is its counter. Only a fragment tells the shape of the first that is used.
+loop_shapes <- function(fragment, names) {
+  nodes <- fragment$nodes
+  used <- matrix(as.integer(c(unlist(lapply(nodes, `[[`, "inputs")), fragment$results)), nrow = 2)
+  lapply(match(names, field_of(nodes, "name")), function(place) {
+    if (!is.na(place)) nodes[[place]]$types[[min(used[2, used[1, ] == place])]]$shape
+  })
 }
 
 scope_of <- function(steps, depth) {

@@ -42,9 +42,12 @@ new_optimizer <- function(name, rate, ..., weight_decay = NULL, lazy = FALSE) {
   check_number(rate, min = 0, arg = "learning_rate")
   check_number(weight_decay, min = 0, allow_null = TRUE)
   check_flag(lazy)
-  settings <- list(...)
-  is_known <- rlang::names2(settings) %in% names(formals(optimizers[[name]]))[-1]
-  do.call(check_dots_unused, settings[!is_known])
+  settings <- c(names(formals(optimizers[[name]]))[-1], "weight_decay", "lazy")
+  unknown <- setdiff(rlang::names2(list(...)), settings)
+  if (length(unknown) > 0) {
+    advice <- paste0("The settings of ", name, " are ", toString(paste0("`", settings, "`")), ".")
+    abort_unknown_arguments(unknown, c(settings, names(formals(fit.thaw_model))), advice)
+  }
   weight_decay <- weight_decay %||% if (name == "adamw") 0.004 else 0
   terms <- rlang::exec(optimizers[[name]], rate, ...)
   c(terms, list(name = name, shrinkage = weight_decay * rate, is_lazy = lazy))

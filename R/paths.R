@@ -32,3 +32,8 @@ is_within <- function(path, folder) {
   real <- function(path) charToRaw(sub("/?$", "/", normalizePath(path, "/"), useBytes = TRUE))
   identical(utils::head(real(path), length(real(folder))), real(folder))
 }
+
+file_extension <- function(path) {
+  name <- valid_text(basename(path %||% ""))
+  if (grepl("[.][[:alpha:]][[:alnum:]]*$", name)) tolower(sub(".*[.]", "", name))
+}

@@ -46,16 +46,18 @@ find_nodes.thaw_model <- function(model, names, side) {
   native <- model_native(model)
   found <- .Call(c_model_has_values, native, names)
   if (!all(found)) {
-    known <- c(model[[side]]$name, .Call(c_model_node_names, native))
-    abort_unknown_name(names[!found][[1]], side, known)
+    abort_unknown_name(model, names[!found][[1]], side, .Call(c_model_node_names, native))
   }
   as_tensor_name(names)
 }
 
-abort_unknown_name <- function(name, side, known) {
+abort_unknown_name <- function(model, name, side, known) {
+  own <- printable(model[[side]]$name)
   what <- switch(side, inputs = "input or node", outputs = "output or node", "node")
+  hint <- nearest_names_hint(name, unique(c(model[[side]]$name, known))) %||%
+    c(i = if (length(own) > 0) "Its {side}: {.code {own}}.")
   problem <- "The model has no {what} named {.code {printable(name)}}."
-  abort_thaw("argument", c(problem, nearest_names_hint(name, unique(known))), name = name)
+  abort_thaw("argument", c(problem, hint), name = name)
 }
 
 # Fills in what the graph says of `ports`, when `fed` are its inputs.

@@ -30,7 +30,7 @@ predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
   batched <- !is.na(counts) & !vapply(shapes, is_fixed_vector, NA)
   count <- counts[batched][1]
   if (is.na(count) || any(counts[batched] != count)) {
-    return(run(inputs))
+    return(noting_row_counts(inputs[batched], run(inputs)))
   }
   incomplete <- Filter(function(x) anyNA(x, recursive = TRUE), inputs[batched])
   rows <- which(!Reduce(`|`, lapply(incomplete, rows_with_na), logical(count)))
@@ -56,6 +56,17 @@ predict_rows <- function(model, inputs, outputs, batch_size, verbose) {
   }
   # Outputs that sum over the rows, say, cannot be put together from batches.
   results %||% run(inputs)
+}
+
+# A graph may take inputs with different numbers of rows, but if it fails, that is the likely cause.
+noting_row_counts <- function(inputs, code) {
+  withCallingHandlers(code, thaw_shape_error = function(error) {
+    counts <- paste0(vapply(inputs, count_rows, 0), " (", printable(names(inputs)), ")")
+    if (length(inputs) > 1) {
+      error$body <- c(error$body, i = paste0("The inputs' rows differ: ", toString(counts), "."))
+      rlang::cnd_signal(error)
+    }
+  })
 }
 
 free_batches <- function(rows, size) {

@@ -51,7 +51,9 @@ name_inputs <- function(model, inputs) {
     abort_thaw("argument", c(
       "The model has {length(known)} input{?s}: {.code {printable(known)}}.",
       x = if (length(inputs) == length(known)) "The file does not record their order.",
-      i = "Give {.arg newdata} as a list or a data frame with those names."
+      x = if (length(known) == 1) "{.arg newdata} is a list of {length(inputs)} values.",
+      i = if (length(known) == 1) "Give one array or data frame, with a row for each example.",
+      i = if (length(known) > 1) "Give {.arg newdata} as a list or a data frame with those names."
     ), arg = "newdata")
   }
   stats::setNames(inputs, order)
@@ -97,7 +99,8 @@ check_has_columns <- function(frame, wanted) {
   }
   repeated <- printable(intersect(wanted, names(frame)[duplicated(names(frame))]))
   if (length(repeated) > 0) {
-    abort_thaw("argument", "{.arg newdata} has two columns named {.code {repeated[[1]]}}.")
+    problem <- "{.arg newdata} has two columns named {.code {repeated[[1]]}}."
+    abort_thaw("argument", problem, arg = "newdata", columns = repeated)
   }
 }
 
@@ -124,7 +127,7 @@ check_features <- function(features, inputs) {
     abort_thaw("argument", "{.arg features} needs a model with one matrix input.", arg = "features")
   }
   if (isTRUE(shape[[2]] != length(features))) {
-    problem <- "The model takes {shape[[2]]} column{?s}, not the {length(features)} named."
+    problem <- "The model has {shape[[2]]} column{?s}, but {.arg features} has {length(features)}."
     abort_thaw("shape", problem, arg = "features")
   }
   features

@@ -78,7 +78,7 @@ naming_file <- function(path, code) {
     if (is.null(path) || !is.null(error[["path"]])) {
       return()
     }
-    heading <- cli::format_inline("Can't read {.file {path}}.")
+    heading <- cli::format_inline("Can't read {.file {printable(path)}}.")
     error$body <- c(x = unname(error$message), error$body)
     error$message <- heading
     error$path <- path

@@ -57,11 +57,19 @@ prepare_request.thaw_model <- function(model, inputs, outputs) {
 run_request <- function(model, request, targets = NULL, int64 = "double", is_prediction = FALSE) {
   ports <- request$ports
   native <- model_native(model)
-  arrays <- .Call(
+  arrays <- naming_inputs(model, .Call(
     c_model_run, native, ports, request$values, request$fetches, targets, int64, is_prediction
-  )
+  ))
   if (is.null(arrays)) abort_unknown_ops(unknown_ops(model, ports$tensor, request$fetches, targets))
   request$decode(arrays)
+}
+
+# The engine knows an input that is missing by its node, and a user by the signature's name for it.
+naming_inputs <- function(model, code) {
+  withCallingHandlers(code, thaw_argument_error = function(error) {
+    name <- model$inputs$name[model$inputs$tensor %in% paste0(error[["node"]], ":0")]
+    if (length(name) > 0) abort_renamed(error, error$node, name[[1]])
+  })
 }
 
 check_ops_known <- function(model, feeds, fetches) {

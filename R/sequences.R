@@ -28,3 +28,11 @@ split_sequences <- function(data, steps) {
 
 # Sequences of one step as a plain batch.
 drop_time <- function(data) `dim<-`(data, dim(data)[-2])
+
+# The graph value of the steps that a batch has: all of them, unless it knows its `lengths`.
+present_steps <- function(x) {
+  if (is.null(x$lengths)) {
+    return(filled_with(TRUE, sizes_of(x, 1:2), "bool"))
+  }
+  graph_op("Range", 0L, size_of(x, 2), 1L) < add_last_axis(x$lengths)
+}

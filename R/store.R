@@ -37,6 +37,19 @@ check_store <- function(x, arg = rlang::caller_arg(x)) {
 check_initializer <- function(x, arg = rlang::caller_arg(x)) {
   holds <- is.function(x) || is.atomic(x) || is.list(x) || is_variable(x)
   check_that(holds, "a function, an array", x, arg, allow_null = TRUE)
+  check_is_made(x, arg)
+}
+
+# Catches `init_zeros` in the place of `init_zeros()`.
+check_is_made <- function(x, arg) {
+  if (is.function(x) && identical(environment(x), topenv())) {
+    makers <- grep("^(init|regularize|partition)_", getNamespaceExports(topenv()), value = TRUE)
+    maker <- Find(function(name) identical(get(name), x), makers)
+    if (!is.null(maker)) {
+      problem <- "{.arg {arg}} must be a result of {.fn {maker}}, not that function itself."
+      abort_thaw("argument", problem, arg = arg)
+    }
+  }
 }
 
 # The variable also answers to each alias that is given to no other.
@@ -57,14 +70,8 @@ store_get <- function(store, name) .Call(c_store_find, store$pointer, name)[[1]]
 store_variables <- function(store) .Call(c_store_variables, store$pointer)
 
 #' @export
-names.thaw_store <- function(x) as.character(names(store_variables(x)))
-
-#' @export
-as.data.frame.thaw_store <- function(x, ...) listing_frame(list_tensors(x))
-
-#' @export
 print.thaw_store <- function(x, ..., n = 10) {
-  print_tensors(x, "<thaw_store>", n)
+  print_tensors(x, "<thaw_store>", n, first_aliases(x))
   invisible(x)
 }
 
@@ -131,3 +138,8 @@ variable_collection <- function(store, key) {
 
 # For each variable, in the same order, the other names that it was given.
 store_aliases <- function(store) .Call(c_store_aliases, store$pointer)
+
+# NA for a variable that has none.
+first_aliases <- function(store) vapply(store_aliases(store), `[`, "", 1)
+
+all_names <- function(store) unique(c(names(store), unlist(store_aliases(store))))

@@ -24,7 +24,8 @@
 #' * `variable_shapes()`: a named list of integer vectors.
 #' * `variable_dtypes()`: a named character vector.
 #'
-#' `as.data.frame()` gives `name`, `dtype`, `shape` and `bytes` together.
+#' `as.data.frame()` gives `name`, `dtype`, `shape` and `bytes` together. `names()` and `length()`
+#' work too.
 #' @examples
 #' reader <- checkpoint_reader(system.file("extdata", "checkpoint", package = "thaw"))
 #' variable_shapes(reader)
@@ -102,9 +103,36 @@ list_tensors.thaw_store <- function(x) {
   listing
 }
 
-listing_frame <- function(listing) {
+#' @export
+names.thaw_reader <- function(x) list_tensors(x)$name
+
+#' @export
+names.thaw_store <- function(x) as.character(names(store_variables(x)))
+
+#' @export
+length.thaw_reader <- function(x) length(names(x))
+
+#' @export
+length.thaw_store <- length.thaw_reader
+
+#' @export
+as.data.frame.thaw_reader <- function(x, ...) {
+  listing <- list_tensors(x)
   structure(listing, class = "data.frame", row.names = seq_along(listing$name))
 }
+
+#' @export
+as.data.frame.thaw_store <- as.data.frame.thaw_reader
+
+# As environments, they would otherwise give NULL for any name.
+#' @export
+`[[.thaw_reader` <- function(x, ...) {
+  problem <- "Can't subset {describe_type(x)}."
+  abort_thaw("argument", c(problem, i = "Read a tensor with {.fn get_tensor}."))
+}
+
+#' @export
+`[[.thaw_store` <- `[[.thaw_reader`
 
 # `what` is "tensor" or "variable". `x` says which of the `names` it has.
 check_has_tensors <- function(x, names, what) {

@@ -136,11 +136,13 @@ plan_updates <- function(model, optimizer, trainable, uses_own_gradients) {
 weights_to_train <- function(model, pattern) {
   variables <- trainable_variables(model, pattern)
   if (length(variables) == 0) {
-    known <- printable(utils::head(names(trainable_variables(model)), 5))
-    if (length(known) == 0) abort_thaw("argument", "The model has no trainable variables.")
+    places <- utils::head(match(names(trainable_variables(model)), names(model$store)), 3)
+    if (length(places) == 0) abort_thaw("argument", "The model has no trainable variables.")
+    aliases <- first_aliases(model$store)[places]
+    known <- printable(ifelse(is.na(aliases), names(model$store)[places], aliases))
     abort_thaw("argument", c(
       "{.arg trainable} matches no trainable variable.",
-      i = "The first are {.code {known}}."
+      i = "It is a regular expression for names such as {.code {known}}."
     ), arg = "trainable")
   }
   weights <- do.call(c, lapply(names(variables), function(name) {

@@ -12,7 +12,8 @@
 #'   array is converted to the dtype, and refused if that would lose more than float precision.
 #' @inheritParams get_tensor
 #' @param ... Not used.
-#' @returns `assign_variable()` gives the variable, invisibly; `as.array()` its value.
+#' @returns `assign_variable()` gives the variable, invisibly; `as.array()` its value, as do
+#'   `as.matrix()` and `as.numeric()`. `dim()` gives its shape.
 #' @examples
 #' weight <- get_variable(variable_store(), "weight", shape = c(2, 3))
 #' assign_variable(weight, matrix(1:6, 2, 3))
@@ -29,6 +30,20 @@ assign_variable <- function(variable, value) {
 as.array.thaw_variable <- function(x, ..., int64 = "double") {
   check_int64(int64)
   .Call(c_variable_read, x, int64)
+}
+
+#' @export
+as.matrix.thaw_variable <- function(x, ...) as.matrix(as.array(x, ...))
+
+#' @export
+as.double.thaw_variable <- function(x, ...) as.double(as.array(x))
+
+#' @export
+dim.thaw_variable <- function(x) x$shape
+
+#' @export
+`[.thaw_variable` <- function(x, ...) {
+  abort_thaw("argument", c("Can't subset a variable.", i = "Get its value with {.fn as.array}."))
 }
 
 #' @export
@@ -62,6 +77,8 @@ is_variable <- function(x) inherits(x, "thaw_variable")
 check_variable <- function(x, arg = rlang::caller_arg(x)) {
   check_class(x, "thaw_variable", "a variable", arg = arg)
 }
+
+count_bytes <- function(variables) sum(.Call(c_variables_list, variables)$bytes, na.rm = TRUE)
 
 variable_has_value <- function(variable) .Call(c_variable_has_value, variable)
 

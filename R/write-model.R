@@ -30,6 +30,7 @@
 write_model <- function(model, path) {
   check_model(model)
   check_name(path)
+  local_file_progress("Writing", path, count_bytes(store_variables(model$store)))
   write_as_file(model, as_path(path))
   invisible(path)
 }

@@ -21,7 +21,8 @@ array is converted to the dtype, and refused if that would lose more than float 
 \code{"character"} for decimal text, or \code{"integer64"} for the class of the package bit64.}
 }
 \value{
-\code{assign_variable()} gives the variable, invisibly; \code{as.array()} its value.
+\code{assign_variable()} gives the variable, invisibly; \code{as.array()} its value, as do
+\code{as.matrix()} and \code{as.numeric()}. \code{dim()} gives its shape.
 }
 \description{
 A variable is a reference, like an environment: an assignment shows through every copy of it, in

@@ -17,7 +17,7 @@ is its parameter's uid, and it also answers to the parameter's name if that is u
 \section{Sequences}{
 
 A value with a sequence axis is a list with an array for each sequence, time first. As an input
-it may also be one array (batch, time, ...).
+it may also be one array (batch, time, ...), which is the only form that \code{\link[=apply_model]{apply_model()}} takes.
 
 Older files give every input a sequence axis. So an array without that axis is taken as a batch
 of sequences of one step each, and outputs on the same axis then come back without it too. To

@@ -31,7 +31,8 @@ variable_dtypes(x)
 \item \code{variable_dtypes()}: a named character vector.
 }
 
-\code{as.data.frame()} gives \code{name}, \code{dtype}, \code{shape} and \code{bytes} together.
+\code{as.data.frame()} gives \code{name}, \code{dtype}, \code{shape} and \code{bytes} together. \code{names()} and \code{length()}
+work too.
 }
 \description{
 Listing reads no values, and \code{get_tensor()} reads only the one that it gives. A partitioned

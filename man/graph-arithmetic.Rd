@@ -6,6 +6,7 @@
 \alias{Math.thaw_value}
 \alias{Summary.thaw_value}
 \alias{mean.thaw_value}
+\alias{t.thaw_value}
 \title{Arithmetic on graph values}
 \usage{
 \method{Ops}{thaw_value}(e1, e2)
@@ -15,6 +16,8 @@
 \method{Summary}{thaw_value}(..., na.rm = FALSE)
 
 \method{mean}{thaw_value}(x, ...)
+
+\method{t}{thaw_value}(x)
 }
 \arguments{
 \item{e1, e2, x}{Graph values, variables or arrays.}
@@ -33,8 +36,8 @@ and give graph values.
 \details{
 \itemize{
 \item Operators: \verb{+ - * / ^ \%\% \%/\%}, the comparisons, and \verb{& | !}. Operands are broadcast as in
-TensorFlow, which lines up their \emph{last} axes; they are not recycled. For a matrix product, use
-\code{graph_op("MatMul", a, b)}.
+TensorFlow, which lines up their \emph{last} axes; they are not recycled.
+\item \code{t()}, and from R 4.3 on \code{\%*\%}. In any version, \code{graph_op("MatMul", a, b)} is that product.
 \item The \link[base:groupGeneric]{Math} group, but for \code{signif()}, \code{gamma()}, \code{cummax()} and
 \code{cummin()}.
 \item \code{sum()}, \code{prod()}, \code{max()}, \code{min()}, \code{range()}, \code{all()}, \code{any()} and \code{mean()}, over all axes.
@@ -43,6 +46,16 @@ For one axis, use \code{\link[=graph_op]{graph_op()}}.
 
 As in R, a bool counts as 0 or 1, and integers become floats in \code{/} and in functions such as
 \code{sqrt()}. An array takes the dtype of the other operand. Two dtypes are otherwise never mixed.
+
+A graph value holds no numbers yet, so R's other functions do not work on it. Operators do:\tabular{ll}{
+   R \tab graph \cr
+   \code{ifelse(test, yes, no)} \tab \code{graph_op("SelectV2", test, yes, no)} \cr
+   \code{pmax(a, b)}, \code{pmin(a, b)} \tab \code{graph_op("Maximum", a, b)}, \code{graph_op("Minimum", a, b)} \cr
+   \code{rowSums(x)}, \code{colMeans(x)} \tab \code{graph_op("Sum", x, 1)}, \code{graph_op("Mean", x, 0)} \cr
+   \code{cbind(a, b)} \tab \code{graph_op("ConcatV2", list(a, b), 1)} \cr
+   \code{x[, 2]} \tab \code{graph_op("GatherV2", x, 1, 1)} \cr
+   \code{if}, \code{for} \tab \code{\link[=graph_if]{graph_if()}}, \code{\link[=graph_scan]{graph_scan()}} \cr
+}
 }
 \examples{
 x <- graph_input("x", c(NA, 2))

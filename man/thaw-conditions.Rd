@@ -13,7 +13,7 @@ as \code{path}, \code{node} or \code{variable}) as fields.
    \code{thaw_argument_error} \tab An argument or an input value is not valid. \cr
    \code{thaw_shape_error} \tab Shapes do not fit. \cr
    \code{thaw_dtype_error} \tab A value cannot take the dtype that is needed. \cr
-   \code{thaw_unavailable_error} \tab A reader is closed, or a variable has no value. \cr
+   \code{thaw_unavailable_error} \tab A reader is closed, or a value or a package is missing. \cr
    \code{thaw_file_error} \tab A file is missing, or cannot be read or written. \cr
    \code{thaw_format_error} \tab A file is damaged or of another format. \cr
    \code{thaw_limit_error} \tab A size is past one of thaw's limits, or memory ran out. \cr
@@ -22,5 +22,14 @@ as \code{path}, \code{node} or \code{variable}) as fields.
 }
 
 
-A \code{thaw_precision_warning} says that a 64-bit integer was rounded to a double.
+Every warning has the class \code{thaw_warning} and one of these:\tabular{ll}{
+   class \tab cause \cr
+   \code{thaw_precision_warning} \tab A 64-bit integer was rounded. \cr
+   \code{thaw_format_warning} \tab A write gave other files than you may expect. \cr
+   \code{thaw_unsupported_warning} \tab A part of a model was not applied, or not written. \cr
+}
+}
+\examples{
+path <- system.file("extdata", "iris.pb", package = "thaw")
+tryCatch(predict(read_model(path), 1:5), thaw_shape_error = conditionMessage)
 }

@@ -16,3 +16,8 @@ test_that("scores take the names of the classes, and outputs their own", {
   expect_identical(both$.pred_species_3, augmented$.pred_virginica)
   expect_error(augment(model, 1:4), class = "thaw_argument_error")
 })
+
+test_that("an inner node gets no class, though the model has classes", {
+  model <- iris_model(classes = levels(iris$Species))
+  expect_named(augment(model, iris[1:4], outputs = "features")[-(1:4)], paste0(".pred_", 1:8))
+})

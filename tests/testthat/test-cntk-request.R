@@ -97,3 +97,18 @@ test_that("a sparse input takes dense values, indices or a Matrix", {
   expect_identical(predict(model, x), expected)
   expect_identical(predict(model, list(x, 2 * x)), list(expected, 2 * expected))
 })
+
+test_that("a model with sequences goes inside another", {
+  backward <- do.call(cntk_model, running_sum_parts("FutureValue"))
+  batch <- array(sin(1:12), c(2, 3, 2))
+  outer <- build_model(apply_model(backward, list(x = graph_input("x", c(NA, NA, 2)))))
+  expect_close(predict(outer, batch)[2, , ], predict(backward, batch)[[2]])
+
+  inside <- function(inputs, name, state) apply_model(backward, list(x = inputs[[1]]))
+  wrapped <- cntk_model(
+    cntk_input("a", 2, axes = 2), cntk_function("b", "Mine", "a"),
+    options = list(callbacks = list(Mine = inside))
+  )
+  ragged <- list(batch[1, , ], batch[2, 1:2, ])
+  expect_close(predict(wrapped, ragged), predict(backward, ragged))
+})

@@ -47,7 +47,7 @@ test_that("an op with no gradient is named", {
 test_that("bad requests are refused", {
   model <- scaling_model()
   inputs <- list(x = matrix(1))
-  expect_error(model_gradients(model, inputs, wrt = "v"), "`w`", class = "thaw_argument_error")
+  expect_error(model_gradients(model, inputs, wrt = "W"), "`w`", class = "thaw_argument_error")
   expect_error(model_gradients(model, inputs, of = "z"), class = "thaw_argument_error")
   expect_error(model_gradients(model), "was not given", class = "thaw_argument_error")
   counts <- build_model(list(y = graph_input("n", 2, "int32") * 2L))

@@ -43,6 +43,34 @@ test_that("variables serve as graph values", {
   expect_close(evaluate(regularize_l1_l2(1, 2)(w)), 13)
 })
 
+test_that("matrices are transposed and multiplied as in R", {
+  expect_identical(dim(t(graph_input("x", c(NA, 3)))), c(3L, NA))
+  expect_as_in_r(function(x) t(x))
+  expect_identical(dim(t(get_variable(variable_store(), "w", shape = 3))), c(1L, 3L))
+
+  x <- graph_input("x", c(NA, 3))
+  expect_close(evaluate(multiply_matrices(x, t(x)), x = numbers), numbers %*% t(numbers))
+  expect_close(evaluate(multiply_matrices(x, 1:3), x = numbers), numbers %*% 1:3)
+  expect_close(evaluate(multiply_matrices(1:2, x), x = numbers), 1:2 %*% numbers)
+  skip_if(getRversion() < "4.3.0")
+  w <- get_variable(variable_store(), "w", initializer = t(numbers))
+  expect_close(evaluate(diag(2) %*% x %*% w, x = numbers), numbers %*% t(numbers))
+})
+
+test_that("the operators that the manual offers do what R's functions do", {
+  expect_stand_in <- function(stand_in, expected) {
+    got <- evaluate(stand_in(graph_input("x", c(NA, 3))), x = numbers)
+    expect_close(c(got), c(expected))
+  }
+  x <- numbers
+  expect_stand_in(function(x) graph_op("SelectV2", x > 0.5, x, 0), ifelse(x > 0.5, x, 0))
+  expect_stand_in(function(x) graph_op("Maximum", x, 0.5), pmax(x, 0.5))
+  expect_stand_in(function(x) graph_op("Sum", x, 1), rowSums(x))
+  expect_stand_in(function(x) graph_op("Mean", x, 0), colMeans(x))
+  expect_stand_in(function(x) graph_op("ConcatV2", list(x, x), 1), cbind(x, x))
+  expect_stand_in(function(x) graph_op("GatherV2", x, 1, 1), x[, 2])
+})
+
 test_that("subsetting names the operators to use", {
   expect_error(graph_input("x", 3)[1], "StridedSlice", class = "thaw_unsupported_error")
 })

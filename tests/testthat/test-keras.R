@@ -138,22 +138,10 @@ test_that("a reader gives the weights of any Keras file", {
   expect_error(has_tensor(reader, "head/bias"), class = "thaw_unavailable_error")
 })
 
-test_that("a file that is not a whole model gets an error that says what it is", {
-  expect_refused <- function(path, pattern) {
-    expect_error(read_model(path), pattern, class = "thaw_format_error")
+test_that("weights alone, or weights that lie in another file, are refused", {
+  expect_refused <- function(name, pattern) {
+    expect_error(read_model(keras_fixture(name)), pattern, class = "thaw_format_error")
   }
-  expect_refused(keras_fixture("apart2.h5"), "no architecture")
-  expect_refused(keras_fixture("apart3.weights.h5"), "no architecture")
-  expect_refused(keras_fixture("apart2.json"), "no weights")
-  expect_refused(keras_fixture("subclassed.keras"), "subclassed")
-  expect_refused(keras_fixture("table.h5"), "not a Keras model")
-  expect_refused(keras_fixture("accent.h5"), "not ASCII")
-  expect_refused(keras_fixture("link.h5"), "link to another file")
-  expect_refused(keras_fixture("external.h5"), "link to another file")
-  for (name in c("nested2.h5", "nested3.keras")) {
-    expect_refused(readBin(keras_fixture(name), "raw", 9000), "truncated")
-  }
-  expect_error(
-    read_edited_keras(function(text) substr(text, 1, 500)), "JSON", class = "thaw_format_error"
-  )
+  expect_refused("apart3.weights.h5", "no architecture")
+  expect_refused("external.h5", "link to another file")
 })

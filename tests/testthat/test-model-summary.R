@@ -18,6 +18,28 @@ test_that("a shared weight counts once, and one in a loop counts too", {
   expect_identical(sum(summary(cntk)$parameters), sum(sizes))
 })
 
+test_that("a Keras model is summarized by its layers", {
+  for (package in c("hdf5r", "jsonlite", "zip")) skip_if_not_installed(package)
+  model <- read_model(example_path("iris.keras"))
+  layers <- summary(model)
+  expect_identical(layers$layer, c(model_inputs(model)$name, "hidden", "species"))
+  expect_identical(layers$shape[[3]], "(NA, 3)")
+})
+
+test_that("a loop has the shape of its result, and not of its counter", {
+  total <- graph_scan(graph_input("x", c(NA, 3)), c(0, 0, 0), function(state, x) {
+    list(state = state + x)
+  })
+  expect_identical(utils::tail(summary(build_model(list(y = total$state)))$shape, 1), "(3)")
+})
+
+test_that("a wide summary keeps each layer to one line", {
+  withr::local_options(width = 50)
+  lines <- utils::capture.output(summary(mtcars_model()))
+  expect_length(lines, 8)
+  expect_lte(max(nchar(lines)), 50)
+})
+
 test_that("names stay text in a knitted table", {
   skip_if_not_installed("knitr")
   model <- build_model(list(y = -graph_input("<b>|*x*\033", NA)))
@@ -34,6 +56,16 @@ test_that("a long model is collapsed to few boxes, in order", {
   expect_identical(blocks$layer, c("x", paste0("block_", 1:30)))
   expect_identical(unlist(blocks$inputs), 1:30)
   expect_lte(length(collapse_steps(steps, 5)$layer), 5)
+})
+
+test_that("activations join the layer before them, if there is no other way", {
+  x <- graph_input("x", c(NA, 2))
+  for (i in 1:3) {
+    x <- graph_op("MatMul", x, diag(2) + i, .name = sprintf("dense_%d/MatMul", i))
+    x <- graph_op("Tanh", x, .name = sprintf("activation_%d/Tanh", i))
+  }
+  boxes <- collapse_steps(model_steps(build_model(list(y = x))), 4)
+  expect_identical(boxes$layer, c("x", sprintf("dense_%d +1", 1:3)))
 })
 
 test_that("models and variables of any rank are drawn", {

@@ -86,10 +86,10 @@ test_that("names from a file or a folder stay text", {
   }
   expect_plain(failure(predict(model, diag(3))))
   expect_plain(failure(predict(model, diag(2), outputs = paste0(name, "y"))))
-  expect_plain(failure(predict(model, diag(3), outputs = "a")))
+  expect_plain(failure(predict(model, diag(3), outputs = "a{stop")))
   expect_plain(failure(run_model(model, list(), paste0(name, "y"))))
   expect_plain(failure(get_variable(model_variables(model), paste0(name, "w"), shape = 7)))
-  expect_plain(failure(model_context(model)[["a"]]))
+  expect_plain(failure(model_context(model)[["a{stop"]]))
 
   skip_on_os("windows")
   folder <- withr::local_tempdir()

@@ -13,20 +13,20 @@ test_that("one example keeps the batch axis in its result", {
 test_that("nothing is reshaped because the lengths match", {
   model <- iris_model()
   expect_error(predict(model, 1:8), class = "thaw_shape_error")
-  expect_snapshot(predict(model, matrix(1:8, 4, 2)), error = TRUE)
+  expect_error(predict(model, matrix(1:8, 4, 2)), class = "thaw_shape_error")
   expect_error(predict(model, matrix(NA_real_, 4, 2)), class = "thaw_shape_error")
 })
 
 test_that("a data frame's columns go to inputs by name", {
   model <- mtcars_model()
   expect_identical(predict(model, mtcars[c("hp", "wt")]), predict(model, mtcars))
-  expect_snapshot(predict(model, data.frame(wt = 1, HP = 100)), error = TRUE)
+  expect_error(predict(model, data.frame(wt = 1, HP = 100)), class = "thaw_argument_error")
 })
 
 test_that("a single matrix input takes the columns in order, and refuses a factor", {
   model <- iris_model()
   expect_identical(predict(model, iris[1:4]), predict(model, iris_matrix()))
-  expect_snapshot(predict(model, iris), error = TRUE)
+  expect_error(predict(model, iris), class = "thaw_argument_error")
   expect_error(predict(model, iris[1:3]), class = "thaw_shape_error")
 })
 
@@ -46,7 +46,7 @@ test_that("an unnamed list follows Keras's order, or is refused", {
   expect_identical(predict(model, list(2.5, 100)), predict(model, list(hp = 100, wt = 2.5)))
   difference <- text_node("y", "Sub", c("a", "b"))
   unordered <- text_model(text_input("a", NA), text_input("b", NA), difference)
-  expect_snapshot(predict(unordered, list(1, 2)), error = TRUE)
+  expect_error(predict(unordered, list(1, 2)), class = "thaw_argument_error")
 })
 
 test_that("a row with NA gives NA and leaves the others alone", {
@@ -100,7 +100,7 @@ test_that("batches give the same rows", {
 
 test_that("arguments are checked", {
   model <- iris_model()
-  expect_snapshot(predict(model, iris[1:4], new_data = 1), error = TRUE)
+  expect_error(predict(model, iris[1:4], new_data = 1), class = "thaw_argument_error")
   expect_error(predict(model), class = "thaw_argument_error")
   expect_error(predict(model, NULL), class = "thaw_argument_error")
   expect_error(predict(model, 1:4, type = "prob"), class = "thaw_argument_error")

@@ -4,7 +4,7 @@ test_that("any node can be fed or fetched, with or without its output number", {
   all <- run_model(model, list(`measurements:0` = x), c("features:0", "species"))
   expect_named(all, c("features:0", "species"))
   expect_identical(run_model(model, list(features = all[[1]])), all["species"])
-  expect_snapshot(run_model(model, list(measurements = x), "spieces"), error = TRUE)
+  expect_error(run_model(model, list(measurements = x), "spieces"), class = "thaw_argument_error")
   expect_error(run_model(model, list(measurement = x)), class = "thaw_argument_error")
   expect_error(run_model(model, list(measurements = x), "species:1"), class = "thaw_argument_error")
 })
@@ -16,7 +16,7 @@ test_that("only what the outputs need is run or must be fed", {
   )
   expect_equal(run_model(model, list(a = 1:2), "minus")$minus, array(c(-1, -2)))
   expect_identical(unsupported_ops(model), c("Enigma", "Mystery"))
-  expect_snapshot(run_model(model, list(a = 1, b = 2), "two"), error = TRUE)
+  expect_error(run_model(model, list(a = 1, b = 2), "two"), class = "thaw_unsupported_error")
   expect_error(run_model(model, list(b = 1), "minus"), "`a`", class = "thaw_argument_error")
 })
 

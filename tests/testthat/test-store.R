@@ -73,3 +73,9 @@ test_that("stores and variables leave nothing behind", {
   })
   expect_identical(blocks(), before)
 })
+
+test_that("a store's length counts its variables, and it prints their other names", {
+  store <- model_variables(mtcars_model())
+  expect_identical(length(store), 6L)
+  expect_output(print(store), "kernel/\\* +float32 +\\(2, 8\\) +hidden/kernel")
+})

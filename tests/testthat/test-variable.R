@@ -38,3 +38,10 @@ test_that("the first stored form is read, and a newer or damaged one is refused"
   expect_error(loaded(replace(form, 20, as.raw(0))), class = "thaw_format_error")
   expect_error(loaded(form[-20]), class = "thaw_format_error")
 })
+
+test_that("a variable has a dim, and becomes a matrix or numbers", {
+  variable <- get_variable(variable_store(), "w", initializer = diag(2))
+  expect_identical(dim(variable), c(2L, 2L))
+  expect_identical(as.matrix(variable), diag(2))
+  expect_identical(as.numeric(variable), c(1, 0, 0, 1))
+})
