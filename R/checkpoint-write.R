@@ -30,15 +30,13 @@ write_checkpoint <- function(x, path, dtypes = NULL, shards = 1) {
   is_folder <- grepl("(^|/)[.]{0,2}$", path, useBytes = TRUE)
   check_that(!is_folder, 'a prefix such as "run/model.ckpt"', path, "path")
   check_count(shards)
-  check_that(shards < max_shards, paste("less than", max_shards), shards, "shards")
+  check_that(shards < limit_on("shards"), paste("less than", limit_on("shards")), shards, "shards")
   variables <- variables_to_write(x, dtypes)
   local_file_progress("Writing", path, count_bytes(variables))
   prefix <- write_bundle(variables, as_path(path), shards)
   write_state(prefix)
   invisible(path)
 }
-
-max_shards <- 99999L
 
 variables_to_write <- function(x, dtypes) {
   if (inherits(x, "thaw_reader")) x <- variable_store(x)

@@ -8,8 +8,6 @@
 #   calls       in a Functional model, the `args` and `kwargs` of each call
 #   trainable   whether it and all around it are; `import` is the state of the load
 
-max_json_depth <- 200
-
 keras_model_classes <- c("Sequential", "Functional", "Model")
 
 parse_keras_json <- function(text) {
@@ -25,7 +23,7 @@ decode_python <- function(x, depth = 0) {
   if (!is.list(x)) {
     return(x)
   }
-  if (depth > max_json_depth) abort_thaw("limit", "Its JSON is nested too deeply.")
+  if (depth > limit_on("json_depth")) abort_thaw("limit", "Its JSON is nested too deeply.")
   x <- lapply(x, decode_python, depth + 1)
   config <- x[["config"]]
   switch(if (rlang::is_string(x[["class_name"]])) x[["class_name"]] else "none",

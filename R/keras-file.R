@@ -100,7 +100,7 @@ unzip_keras <- function(path, members) {
       i = "If it holds a model, unpack it first."
     ))
   }
-  if (sum(entries$uncompressed_size) > max_compression * file.size(path)) {
+  if (sum(entries$uncompressed_size) > limit_on("keras_growth") * file.size(path)) {
     abort_thaw("limit", "It claims far more content than it can hold.")
   }
   with_format_errors(damaged, zip::unzip(path, members, exdir = dirname(path)))

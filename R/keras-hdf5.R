@@ -2,11 +2,6 @@
 
 hdf5_magic <- as.raw(c(0x89, 0x48, 0x44, 0x46, 0x0d, 0x0a, 0x1a, 0x0a))
 
-# Deflate does no better than this, so a file that claims more is not telling the truth.
-max_compression <- 1100
-
-max_hdf5_depth <- 64
-
 # The library is taken to hang once it has spent this many seconds on one entry, and as long as the
 # whole file would take at this many bytes a second.
 hdf5_patience <- 6
@@ -32,7 +27,7 @@ walk_hdf5 <- function(path, note_progress) {
   found$note_progress <- note_progress
   found$arrays <- found$dtypes <- found$attributes <- list()
   found$seen <- utils::hashtab()
-  found$bytes_left <- max_compression * file.size(path)
+  found$bytes_left <- limit_on("keras_growth") * file.size(path)
   read_hdf5_group(hdf5r::H5File$new(path, "r"), "/", found, 0)
   mget(c("arrays", "dtypes", "attributes"), envir = found)
 }
@@ -40,7 +35,7 @@ walk_hdf5 <- function(path, note_progress) {
 read_hdf5_group <- function(group, path, found, depth) {
   force(group)
   on.exit(group$close())
-  if (depth > max_hdf5_depth) abort_thaw("limit", "Its groups are nested too deeply.")
+  if (depth > limit_on("hdf5_depth")) abort_thaw("limit", "Its groups are nested too deeply.")
   found$attributes[[path]] <- read_hdf5_attributes(group)
   for (name in setdiff(names(group), if (depth == 0) hdf5_training_groups)) {
     found$note_progress()

@@ -68,6 +68,13 @@
 // Outputs of one CNTK function, which is CNTK's own limit.
 #define MAX_CNTK_OUTPUTS 64
 
+// Bytes that one byte of a Keras file may stand for. Deflate reaches about 1,030.
+#define MAX_KERAS_GROWTH 1100
+
+// Groups of an HDF5 file, and arrays and objects of a Keras configuration, inside one another.
+#define MAX_HDF5_DEPTH 64
+#define MAX_JSON_DEPTH 200
+
 // Ops and wildcards in one pattern.
 #define MAX_PATTERN_TERMS 64
 

@@ -34,6 +34,7 @@ X(site_constant, 3)
 X(model_constants, 2)
 
 // host.c
+X(limits, 0)
 X(live_blocks, 0)
 
 // checkpoint.c
