@@ -124,10 +124,12 @@ fit.thaw_model <- function(object, x, y = NULL, loss = "mse", optimizer = "adam"
 
 run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
   losses <- validation_losses <- double()
-  progress <- local_progress(trainer, epochs, verbose)
+  total <- epochs * ceiling(trainer$count / trainer$batch_size)
+  advance <- local_progress_bar("Fitting", total, verbose)
+  on_progress <- function(batches) advance(batches, epoch_status(epoch, losses))
   for (epoch in seq_len(epochs)) {
     rows <- if (shuffle) sample.int(trainer$count) else seq_len(trainer$count)
-    loss <- losses[[epoch]] <- run_trainer(trainer, rows, function(n) progress(n, epoch, losses))
+    loss <- losses[[epoch]] <- run_trainer(trainer, rows, on_progress)
     if (!is.finite(loss)) abort_divergence(loss, epoch)
     if (!is.null(validator)) loss <- validation_losses[[epoch]] <- run_trainer(validator)
     if (!is.null(stopper) && stopper$is_spent(loss)) break
@@ -136,18 +138,9 @@ run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
   new_history(losses, if (!is.null(validator)) validation_losses)
 }
 
-# Gives a function to call with the batches just run, the epoch, and the losses so far.
-local_progress <- function(trainer, epochs, verbose, frame = parent.frame()) {
-  if (!verbose) {
-    return(function(...) NULL)
-  }
-  total <- epochs * ceiling(trainer$count / trainer$batch_size)
-  bar <- cli::cli_progress_bar("Fitting", total = total, .envir = frame)
-  function(batches, epoch, losses) {
-    latest <- if (length(losses) > 0) paste(", loss", signif(losses[[length(losses)]], 4))
-    status <- paste0("epoch ", epoch, latest)
-    cli::cli_progress_update(batches, status = status, id = bar, .envir = frame)
-  }
+epoch_status <- function(epoch, losses) {
+  latest <- if (length(losses) > 0) paste(", loss", signif(losses[[length(losses)]], 4))
+  paste0("epoch ", epoch, latest)
 }
 
 abort_divergence <- function(loss, epoch) {

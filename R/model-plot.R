@@ -29,7 +29,9 @@ plot.thaw_model <- function(x, ..., boxes = 36, main = x$format) {
   graphics::title(main)
   if (length(layers$layer) > 0) {
     layout <- snake_layout(length(layers$layer))
-    graphics::plot.window(c(0.5, max(layout$x) + 0.5), c(max(layout$y, 4) + 0.5, 0.5), xaxs = "i")
+    margin <- if (max(layout$x) == 1) 0.8 else 0.5
+    across <- range(layout$x) + c(-margin, margin)
+    graphics::plot.window(across, c(max(layout$y, 4) + 0.5, 0.5), xaxs = "i")
     draw_edges(layers, layout)
     draw_boxes(layers, layout)
   }
@@ -102,9 +104,9 @@ draw_edges <- function(layers, layout) {
         y <- y + c(1, -1) * sign(diff(y)) * box_size[["y"]]
       } else {
         # Around the boxes in between, and further out for a longer skip.
-        bulge <- 0.13 * (1 - 1 / abs(diff(y))) * sinpi(seq(0, 1, length.out = 30))^0.5
-        x <- x[[1]] + box_size[["x"]] + bulge
-        y <- seq(y[[1]], y[[2]], length.out = 30)
+        turn <- seq(0, 1, length.out = 30)
+        x <- x[[1]] + box_size[["x"]] + 0.13 * (1 - 1 / abs(diff(y))) * sinpi(turn)
+        y <- mean(y) - diff(y) / 2 * cospi(turn)
       }
       last <- length(x)
       graphics::lines(x, y, col = "grey40")
@@ -127,7 +129,7 @@ draw_boxes <- function(layers, layout) {
   details <- paste0(layers$shape, counts)
   widest <- max(graphics::strwidth(names, font = 2), 0.85 * graphics::strwidth(details))
   height <- abs(graphics::strheight("M"))
-  size <- min(1, 1.9 * box_size[["x"]] / widest, 0.5 * box_size[["y"]] / height)
+  size <- min(1, 1.9 * box_size[["x"]] / widest, 0.58 * box_size[["y"]] / height)
   offset <- 0.42 * box_size[["y"]]
   graphics::text(layout$x, layout$y - offset, names, font = 2, cex = size)
   graphics::text(layout$x, layout$y + offset, details, cex = 0.85 * size)

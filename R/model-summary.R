@@ -1,7 +1,8 @@
 #' Summarize a model's layers
 #'
 #' Follows the model from its inputs to its outputs, and groups the operators on the way by the
-#' scope in their names, which for most models is the layer's name.
+#' scope in their names, which for most models is the layer's name. A layer that only passes its
+#' input on, as dropout does, has no row. Nor has what follows an operator that thaw lacks.
 #'
 #' @param object A model, as from [read_model()].
 #' @param depth How many levels of scopes to tell apart, below those that the whole model shares.
@@ -59,6 +60,7 @@ step_names.thaw_model <- function(model, names, ops) names
 # The operators that lead from the inputs to the outputs: `name`, `op`, `shape`, the places of their
 # `inputs`, and the `parameters` that each is the first to use. The inputs come first.
 model_steps <- function(model) {
+  model <- predicting_part(model)
   variables <- unname(model$slots[!duplicated(addresses_of(model$slots))])
   ports <- model$inputs
   nodes <- .Call(c_model_outline, model_native(model), ports, model$outputs$tensor, variables)
@@ -66,7 +68,8 @@ model_steps <- function(model) {
   nodes$shape[is_loop] <- loop_shapes(model$fragment, nodes$name[is_loop])
   count <- length(nodes$name)
   is_input <- seq_len(count) <= length(ports$name)
-  is_needed <- seq_len(count) %in% nodes$results
+  # Nothing leads back from an unknown operator, so all that could be built before it is kept.
+  is_needed <- seq_len(count) %in% nodes$results | is_cut_short(model)
   for (i in rev(seq_len(count))) if (is_needed[[i]]) is_needed[nodes$inputs[[i]]] <- TRUE
 
   # What is computed from weights alone is no step, and hands them on to whatever uses it.
@@ -89,6 +92,17 @@ model_steps <- function(model) {
     inputs = lapply(nodes$inputs[is_step], function(inputs) place[inputs[is_step[inputs]]]),
     parameters = unname(vapply(split(counted, reader), sum, 0, na.rm = TRUE))
   )
+}
+
+is_cut_short <- function(model) {
+  unknown <- printable(unsupported_ops(model))
+  if (length(unknown) > 0) {
+    warn_thaw("unsupported", c(
+      "The layers from {.code {unknown}} on are left out, as thaw can't run {?it/them}.",
+      i = "See {.fn register_udf_deserialize_callback}."
+    ))
+  }
+  length(unknown) > 0
 }
 
 # A loop's first output is its counter. Only a fragment tells the shape of the first that is used.

@@ -142,7 +142,7 @@ check_row_shapes <- function(ports, values) {
 
 # Gives results with `count` rows, NA but for those in `batches`; or NULL if `run_rows` does.
 collect_batches <- function(batches, count, run_rows, verbose) {
-  if (verbose) cli::cli_progress_bar("Predicting", total = length(batches))
+  advance <- local_progress_bar("Predicting", length(batches), verbose)
   results <- NULL
   for (batch in batches) {
     taken <- which(!is.na(batch))
@@ -161,7 +161,7 @@ collect_batches <- function(batches, count, run_rows, verbose) {
       }
       results[[i]][batch[taken], ] <- flat_rows(parts[[i]])[taken, ]
     }
-    if (verbose) cli::cli_progress_update()
+    advance()
   }
   Map(function(x, shape) `dim<-`(x, if (!is.null(shape)) c(count, shape)), results, shapes)
 }

@@ -10,7 +10,13 @@ local_file_progress <- function(doing, path, bytes, frame = parent.frame()) {
 # As rlang::is_interactive(), which tests can switch on, but without loading rlang.
 is_watched <- function() getOption("rlang_interactive", interactive())
 
-# The indices of `x`, for a loop that shows a progress bar if it is slow.
-progress_along <- function(x, name, frame = parent.frame()) {
-  if (is_watched()) cli::cli_progress_along(x, name, .envir = frame) else seq_along(x)
+# Gives a function that moves a bar on by so many steps. The bar goes when the caller returns.
+local_progress_bar <- function(name, total, is_shown, frame = parent.frame()) {
+  if (!is_shown) {
+    return(function(steps = 1, status = NULL) NULL)
+  }
+  bar <- cli::cli_progress_bar(name, total = total, current = FALSE, .envir = frame)
+  function(steps = 1, status = NULL) {
+    cli::cli_progress_update(steps, status = status, id = bar, .envir = frame)
+  }
 }

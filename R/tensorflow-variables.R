@@ -21,10 +21,11 @@ load_variables <- function(model, slots, reader) {
   # The parts of one tensor are restored together, so that it is read once.
   stored <- which(is_owner & slots$is_stored)
   groups <- split(stored, match(slots$key[stored], slots$key[stored]))
-  for (i in progress_along(groups, "Reading variables")) {
-    places <- groups[[i]]
+  advance <- local_progress_bar("Reading variables", length(groups), is_watched())
+  for (places in groups) {
     offsets <- lapply(slots$slice[places], function(slice) parse_slice(slice)$offset)
     restore_slices(variables[places], reader, slots$key[[places[[1]]]], offsets)
+    advance()
   }
   bind_slots(model, stats::setNames(variables[owner], slots$slot))
 

@@ -109,11 +109,12 @@ names.thaw_reader <- function(x) list_tensors(x)$name
 #' @export
 names.thaw_store <- function(x) as.character(names(store_variables(x)))
 
+# str() and R's front ends ask a closed reader too.
 #' @export
-length.thaw_reader <- function(x) length(names(x))
+length.thaw_reader <- function(x) length(tryCatch(names(x), thaw_error = function(error) NULL))
 
 #' @export
-length.thaw_store <- length.thaw_reader
+length.thaw_store <- function(x) length(names(x))
 
 #' @export
 as.data.frame.thaw_reader <- function(x, ...) {

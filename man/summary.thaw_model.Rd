@@ -20,7 +20,8 @@ share counts for the first. It prints as a table in knitr.
 }
 \description{
 Follows the model from its inputs to its outputs, and groups the operators on the way by the
-scope in their names, which for most models is the layer's name.
+scope in their names, which for most models is the layer's name. A layer that only passes its
+input on, as dropout does, has no row. Nor has what follows an operator that thaw lacks.
 }
 \examples{
 summary(read_model(system.file("extdata", "mtcars", package = "thaw")))

@@ -70,6 +70,7 @@ test_that("a closed reader is unavailable, and a saved one opens again", {
   close(reader)
   expect_silent(close(reader))
   expect_output(print(reader), "closed")
+  expect_output(str(reader), "thaw_reader")
   expect_error(get_tensor(reader, "scalar"), class = "thaw_unavailable_error")
   expect_error(names(unserialize(serialize(reader, NULL))), class = "thaw_unavailable_error")
   expect_identical(get_tensor(unserialize(saved), "scalar"), 7)

@@ -33,6 +33,21 @@ test_that("a loop has the shape of its result, and not of its counter", {
   expect_identical(utils::tail(summary(build_model(list(y = total$state)))$shape, 1), "(3)")
 })
 
+test_that("a summary stops at an unknown operator, and says so", {
+  model <- read_model(example_path("scaled-tanh"))
+  expect_warning(layers <- summary(model), "ScaledTanh", class = "thaw_unsupported_warning")
+  expect_identical(layers$layer, c("x", "matmul"))
+})
+
+test_that("the summary of a trainer's checkpoint leaves out its labels and losses", {
+  model <- cntk_model(
+    cntk_input("x", 2), cntk_input("label", 2), cntk_parameter("w", 2),
+    cntk_function("y", "ElementTimes", c("x", "w")),
+    cntk_function("loss", "SquaredError", c(".y", "label"))
+  )
+  expect_identical(summary(model)$layer, c("x", "y"))
+})
+
 test_that("a wide summary keeps each layer to one line", {
   withr::local_options(width = 50)
   lines <- utils::capture.output(summary(mtcars_model()))

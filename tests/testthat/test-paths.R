@@ -81,7 +81,9 @@ test_that("names from a file or a folder stay text", {
     text_node(paste0(quoted, "y"), "MatMul", paste0(quoted, c("", "w"))),
     text_node("z", quoted, paste0(quoted, "y"))
   )
-  for (x in list(model, model_variables(model), model_context(model), summary(model))) {
+  warning <- expect_warning(layers <- summary(model), class = "thaw_warning")
+  expect_plain(conditionMessage(warning))
+  for (x in list(model, model_variables(model), model_context(model), layers)) {
     expect_plain(shown(x))
   }
   expect_plain(failure(predict(model, diag(3))))
