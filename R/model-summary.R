@@ -64,8 +64,6 @@ model_steps <- function(model) {
   variables <- unname(model$slots[!duplicated(addresses_of(model$slots))])
   ports <- model$inputs
   nodes <- .Call(c_model_outline, model_native(model), ports, model$outputs$tensor, variables)
-  is_loop <- endsWith(nodes$op, "While")
-  nodes$shape[is_loop] <- loop_shapes(model$fragment, nodes$name[is_loop])
   count <- length(nodes$name)
   is_input <- seq_len(count) <= length(ports$name)
   # Nothing leads back from an unknown operator, so all that could be built before it is kept.
@@ -103,15 +101,6 @@ is_cut_short <- function(model) {
     ))
   }
   length(unknown) > 0
-}
-
-# A loop's first output is its counter. Only a fragment tells the shape of the first that is used.
-loop_shapes <- function(fragment, names) {
-  nodes <- fragment$nodes
-  used <- matrix(as.integer(c(unlist(lapply(nodes, `[[`, "inputs")), fragment$results)), nrow = 2)
-  lapply(match(names, field_of(nodes, "name")), function(place) {
-    if (!is.na(place)) nodes[[place]]$types[[min(used[2, used[1, ] == place])]]$shape
-  })
 }
 
 scope_of <- function(steps, depth) {

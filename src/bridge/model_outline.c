@@ -20,6 +20,7 @@ typedef struct {
   Arena *arena;
   Map variables; // Their places in the list from R, by address.
   VECTOR(OpenCall) calls;
+  const Tensor **shown; // By node: the first of its outputs that is used. A loop's counter is not.
 } Outline;
 
 static Status begin_call(Observer *observer, Node *node, const Value *inputs) {
@@ -71,11 +72,28 @@ static Status find_reads(const Outline *outline, Node *node, Places *reads) {
   return OK;
 }
 
+static void note_uses(const Outline *outline, const Value *values, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    const Tensor **shown = &outline->shown[values[i].node->id], *used = value_type(values[i]);
+    if (*shown == NULL || used < *shown) *shown = used;
+  }
+}
+
+static Status choose_outputs(const Graph *graph, Outline *outline) {
+  TRY_ALLOC(outline->shown = ARENA_NEW(outline->arena, const Tensor *, graph->nodes.count));
+  for (int64_t i = 0; i < graph->nodes.count; i++) {
+    note_uses(outline, graph->nodes.items[i]->inputs, graph->nodes.items[i]->input_count);
+  }
+  note_uses(outline, graph->results.items, graph->results.count);
+  return OK;
+}
+
 static Status node_to_r(const Outline *outline, Node *node, SEXP columns) {
   set_text(VECTOR_ELT(columns, 0), node->id, node->name);
   set_text(VECTOR_ELT(columns, 1), node->id, node->op_name);
-  if (node->output_count > 0 && node->outputs[0].dtype != DTYPE_LIST) {
-    SET_VECTOR_ELT(VECTOR_ELT(columns, 2), node->id, shape_to_r(&node->outputs[0].shape));
+  const Tensor *shown = outline->shown[node->id] != NULL ? outline->shown[node->id] : node->outputs;
+  if (node->output_count > 0 && shown->dtype != DTYPE_LIST) {
+    SET_VECTOR_ELT(VECTOR_ELT(columns, 2), node->id, shape_to_r(&shown->shape));
   }
   SEXP inputs = list_add_vector(VECTOR_ELT(columns, 3), node->id, INTSXP, node->input_count);
   for (int32_t i = 0; i < node->input_count; i++) INTEGER(inputs)[i] = node->inputs[i].node->id + 1;
@@ -100,6 +118,7 @@ Status entry_model_outline(Scope *scope, const SEXP args[]) {
   TRY(scope_module(scope, &module));
   TRY(survey_build(survey.source, &survey.request, survey.inputs, &outline.observer, module,
                    &graph));
+  TRY(choose_outputs(graph, &outline));
 
   SEXP columns = scope_keep(scope, NAMED_LIST("name", "op", "shape", "inputs", "reads", "results"));
   for (int32_t i = 0; i < 5; i++) {
