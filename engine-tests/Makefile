@@ -25,7 +25,7 @@ OPTIMIZATION = -O0
 $(OUT)/src/base/%.o $(OUT)/src/tensor/%.o $(OUT)/src/kernels/%.o: OPTIMIZATION = -O1
 
 # With UBSan, the unrolled vector kernels take many minutes to compile.
-$(patsubst %,$(OUT)/src/kernels/%.o,avx2 neon portable): SANITIZERS = -fsanitize=address
+$(patsubst %,$(OUT)/src/kernels/%.o,avx2 avx512 neon portable): SANITIZERS = -fsanitize=address
 
 # The fuzzers and the tests share objects. Tracing the inner loops would only slow both.
 COVERAGE = -fsanitize=fuzzer-no-link

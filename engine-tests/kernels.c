@@ -15,6 +15,7 @@ static double unary_formula(VectorUnary kind, double x) {
   case VECTOR_RELU: return x < 0 ? 0 : x;
   case VECTOR_RELU6: return x < 0 ? 0 : x > 6 ? 6 : x;
   case VECTOR_EXP: return exp(x);
+  case VECTOR_LOG: return log(x);
   case VECTOR_TANH: return tanh(x);
   case VECTOR_SIGMOID: return 1 / (1 + exp(-x));
   case VECTOR_SWISH: return x / (1 + exp(-x));
@@ -27,6 +28,7 @@ static double stated_error(VectorUnary kind, double x, double wanted) {
   const double ulp = fmax(ldexp(1, ilogb(fmax(fabs(wanted), FLT_MIN)) - 23), FLT_TRUE_MIN);
   switch (kind) {
   case VECTOR_RSQRT:
+  case VECTOR_LOG:
   case VECTOR_EXP: return 2 * ulp;
   case VECTOR_TANH: return 4 * ulp;
   case VECTOR_SIGMOID: return fmax(4 * ulp, wanted < FLT_MIN ? FLT_MIN : 0);
@@ -73,8 +75,30 @@ static float binary_formula(VectorBinary kind, float a, float b) {
   case VECTOR_MAXIMUM: return a > b || isnan(a) ? a : b;
   case VECTOR_MINIMUM: return a < b || isnan(a) ? a : b;
   case VECTOR_SQUARED_DIFFERENCE: return (a - b) * (a - b);
+  case VECTOR_LEAKY_RELU: return a > 0 ? a : a * b;
   default: return b > 0 ? a : 0;
   }
+}
+
+// Selects by the outcome of a comparison.
+static void check_choice(const float *a, const float *b, const int64_t steps[2], int64_t count) {
+  const Comparison comparison = {random_integer(0, 1), random_integer(0, 1), random_integer(0, 1),
+                                 random_integer(0, 1)};
+  uint8_t flags[31];
+  float y[31] = {0};
+  memset(flags, 7, sizeof flags);
+  kernels()->compare(comparison, a, steps[0], b, steps[1], flags, count);
+  kernels()->select(flags, a, steps[0], b, steps[1], y, count);
+  for (int64_t i = 0; i < count; i++) {
+    const float left = a[i * steps[0]], right = b[i * steps[1]];
+    const bool holds = left < right    ? comparison.less
+                       : left > right  ? comparison.greater
+                       : left == right ? comparison.equal
+                                       : comparison.unordered;
+    expect(flags[i] == holds, "a comparison");
+    expect(is_close(y[i], holds ? left : right, 0), "a selection");
+  }
+  expect(flags[count] == 7 && y[count] == 0, "no flag or choice is written past the end");
 }
 
 static void test_binary(void) {
@@ -94,6 +118,7 @@ static void test_binary(void) {
       expect(is_close(y[i], wanted, 0), "a binary function");
     }
     expect(y[count] == 0, "nothing is written past the end");
+    check_choice(operands, operands + 30, steps, count);
   }
 }
 
@@ -183,7 +208,7 @@ static void check_product(int64_t rows, int64_t depth, int64_t columns) {
 // Every edge of a tile, and then sizes that need several blocks and passes.
 static void test_products(void) {
   for (int64_t rows = 1; rows <= 2 * STRIP_ROWS + 1; rows++) {
-    for (int64_t columns = 1; columns <= 90; columns++) {
+    for (int64_t columns = 1; columns <= 180; columns += 1 + columns / 90 * 6) {
       check_product(rows, random_integer(0, 20), columns);
     }
   }
@@ -193,10 +218,23 @@ static void test_products(void) {
   }
 }
 
+static void test_transposes(void) {
+  for (int32_t trial = 0; trial < 100; trial++) {
+    const int64_t rows = random_integer(1, 40), columns = random_integer(1, 40);
+    Tensor t[] = {random_tensor(&SHAPE(rows, columns)), random_tensor(&SHAPE(columns, rows))};
+    kernels()->transpose(t[0].f32, columns, t[1].f32, rows, rows, columns);
+    for (int64_t i = 0; i < rows * columns; i++) {
+      expect(t[1].f32[i % columns * rows + i / columns] == t[0].f32[i], "a transpose");
+    }
+    tensors_release(t, COUNT_OF(t));
+  }
+}
+
 static void test_all(void) {
   test_unary();
   test_binary();
   test_rows();
+  test_transposes();
   test_products();
 }
 

@@ -58,11 +58,13 @@ static inline void expect_close(const Tensor *got, const Tensor *wanted, double 
 
 // Gives the program's exit status.
 static inline int run_with_each_table(void (*test)(void)) {
-  for (int32_t portable = 0; portable < 2; portable++) {
-    kernels_force_portable(portable);
-    threads_set_count(portable ? 1 : 2);
+  for (int32_t rank = 0; kernels_choose(rank); rank++) {
+    threads_set_count(rank == 0 ? 2 : 1);
     test();
     printf("%s: %d failures so far\n", kernels()->name, failures);
+#ifdef ONLY_BEST_TABLE // For a slow emulator.
+    break;
+#endif
   }
   threads_stop();
   buffers_free_spares();

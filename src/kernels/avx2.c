@@ -1,7 +1,7 @@
 // The kernels for x86-64 processors with AVX2 and FMA.
 #include "kernels/instruction_sets.h"
 
-#ifdef THAW_HAS_AVX2
+#ifdef THAW_HAS_AVX
 #include <immintrin.h>
 
 #define TABLE AVX2_KERNELS
@@ -34,6 +34,16 @@ INLINE Floats load_first(const float *source, int64_t count) {
 
 INLINE void store_first(float *target, Floats x, int64_t count) {
   _mm256_maskstore_ps(target, (__m256i)first_lanes(count), x);
+}
+
+INLINE Mask widen_flags(Flags flags) {
+  return (Mask)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)flags));
+}
+
+INLINE Flags narrow_flags(Mask flags) {
+  const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)flags),
+                                         _mm256_extracti128_si256((__m256i)flags, 1));
+  return (Flags)_mm_cvtsi128_si64(_mm_packs_epi16(halves, halves));
 }
 
 INLINE void transpose_square(Floats rows[LANES]) {

@@ -110,7 +110,7 @@ static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
   } else if (gemm->rows < gemm->columns) {
     columns = smaller(columns, parts_of(gemm->columns, threads));
   }
-  const int64_t unit = gemm->rows <= 2 ? WIDEST_TILE : PANEL_WIDTH;
+  const int64_t unit = gemm->rows <= 2 ? WIDEST_TILE : kernels()->tile_width;
   blocking.block_columns = even_part(gemm->columns, columns, unit);
   return blocking;
 }

@@ -5,16 +5,16 @@
 
 #include "kernels/kernels.h"
 
-// GCC for Windows spills 256-bit registers to a stack that is not aligned for them (its bug 54412).
+// GCC for Windows spills AVX registers to a stack that is not aligned for them (its bug 54412).
 #if defined(__x86_64__) && (!defined(_WIN32) || defined(__clang__))
-#define THAW_HAS_AVX2
+#define THAW_HAS_AVX
 #endif
 
 #if defined(__aarch64__)
 #define THAW_HAS_NEON
 #endif
 
-extern const Kernels PORTABLE_KERNELS, AVX2_KERNELS, NEON_KERNELS;
+extern const Kernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS, NEON_KERNELS;
 
 // Loops over registers must vanish, and helpers merge with their callers, for sums to stay in
 // registers. TARGET is the instruction set's attribute.

@@ -2,20 +2,37 @@
 
 #include "kernels/instruction_sets.h"
 
-static bool portable_is_forced = false;
+enum { MOST_TABLES = 3 };
 
-const Kernels *kernels(void) {
-  if (portable_is_forced) return &PORTABLE_KERNELS;
-#if defined(THAW_HAS_AVX2)
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  return has_avx2 ? &AVX2_KERNELS : &PORTABLE_KERNELS;
+static int32_t chosen_rank = 0;
+
+// Those that this processor can run, the best first. Gives their number.
+static inline int32_t list_tables(const Kernels *tables[MOST_TABLES]) {
+  int32_t count = 0;
+#if defined(THAW_HAS_AVX)
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512vl")) {
+    tables[count++] = &AVX512_KERNELS;
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    tables[count++] = &AVX2_KERNELS;
+  }
 #elif defined(THAW_HAS_NEON)
-  return &NEON_KERNELS;
-#else
-  return &PORTABLE_KERNELS;
+  tables[count++] = &NEON_KERNELS;
 #endif
+  tables[count++] = &PORTABLE_KERNELS;
+  return count;
 }
 
-void kernels_force_portable(bool portable) {
-  portable_is_forced = portable;
+const Kernels *kernels(void) {
+  const Kernels *tables[MOST_TABLES];
+  list_tables(tables);
+  return tables[chosen_rank];
+}
+
+bool kernels_choose(int32_t rank) {
+  const Kernels *tables[MOST_TABLES];
+  const bool exists = rank < list_tables(tables);
+  chosen_rank = exists ? rank : 0;
+  return exists;
 }

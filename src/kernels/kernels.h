@@ -20,6 +20,7 @@ typedef enum {
   VECTOR_RELU,
   VECTOR_RELU6,
   VECTOR_EXP,     // Within 2 ulp.
+  VECTOR_LOG,     // Within 2 ulp.
   VECTOR_TANH,    // Within 4 ulp.
   VECTOR_SIGMOID, // Within 4 ulp, but 0 for a result that is subnormal.
   VECTOR_SWISH,   // x * sigmoid(x), within 5 ulp.
@@ -36,6 +37,7 @@ typedef enum {
   VECTOR_MAXIMUM,
   VECTOR_MINIMUM,
   VECTOR_SQUARED_DIFFERENCE,
+  VECTOR_LEAKY_RELU,    // a where it is above 0, and a * b elsewhere.
   VECTOR_RELU_GRADIENT, // a where b > 0, and 0 elsewhere.
   VECTOR_BINARY_COUNT,
 } VectorBinary;
@@ -46,6 +48,11 @@ typedef void UnaryKernel(const float *x, float *result, int64_t count);
 // A step is 1, or 0 for an operand that is one number.
 typedef void BinaryKernel(const float *a, int64_t a_step, const float *b, int64_t b_step,
                           float *result, int64_t count);
+
+// The outcomes for which a comparison is true.
+typedef struct {
+  bool less, equal, greater, unordered;
+} Comparison;
 
 // Products ---------------------------------------------------------------------------------------
 
@@ -138,9 +145,15 @@ typedef struct {
 
 typedef struct {
   const char *name;
+  int64_t tile_width; // A product is fastest on a multiple of this many columns.
 
   UnaryKernel *unary[VECTOR_UNARY_COUNT];
   BinaryKernel *binary[VECTOR_BINARY_COUNT];
+  void (*compare)(Comparison comparison, const float *a, int64_t a_step, const float *b,
+                  int64_t b_step, uint8_t *result, int64_t count);
+  // Takes `a` where the flag is not 0, and `b` elsewhere. It only moves bits.
+  void (*select)(const uint8_t *flags, const float *a, int64_t a_step, const float *b,
+                 int64_t b_step, float *result, int64_t count);
   void (*clamp)(const float *x, float lowest, float highest, float *result, int64_t count);
 
   float (*sum)(const float *x, int64_t count);
@@ -184,7 +197,8 @@ typedef struct {
 // The best table that this processor can run.
 const Kernels *kernels(void);
 
-// Makes kernels() give the portable table, or the best one again. Packed weights suit either.
-void kernels_force_portable(bool portable);
+// For tests: makes kernels() give the next best (rank 1), and so on down to the portable table.
+// Past that it gives false, and the best is back. Packed weights suit every table.
+bool kernels_choose(int32_t rank);
 
 #endif

@@ -1,6 +1,7 @@
 #include "ops/elementwise.h"
 
 #include "base/host.h"
+#include "kernels/kernels.h"
 #include "ops/basic.h"
 #include "ops/math/broadcast.h"
 #include "ops/math/numbers.h"
@@ -145,6 +146,11 @@ static inline void select_elements(const Row *rows, uint8_t *result, int64_t cou
 
 static void select_task(const Call *call, const Row *rows, uint8_t *result, int64_t count) {
   const int64_t size = dtype_size(call->outputs[0].dtype);
+  if (call->outputs[0].dtype == DTYPE_FLOAT32 && rows[0].step != 0) {
+    kernels()->select(rows[0].bytes, (const float *)rows[1].bytes, rows[1].step,
+                      (const float *)rows[2].bytes, rows[2].step, (float *)result, count);
+    return;
+  }
   // A constant size turns the copy into one move.
   switch (size) {
   case 4: select_elements(rows, result, count, 4); break;

@@ -12,6 +12,9 @@
 // More than this are halved first, so that rounding errors grow with the logarithm of their number.
 enum { MOST_ROWS_IN_TURN = 64 };
 
+// Many matrices with fewer elements than this are reduced sooner as one wide matrix.
+enum { LEAST_MATRIX = 16 };
+
 static const BinaryKind COMBINERS[] = {
     [REDUCE_SUM] = BINARY_ADD,
     [REDUCE_MEAN] = BINARY_ADD,
@@ -193,11 +196,13 @@ static bool measure(Reduction *r, const Shape *shape, AxisSet axes) {
   return is_together;
 }
 
-static Status move_reduced_axes_last(Reduction *r, const Tensor *x, AxisSet axes, Arena *scratch) {
+// Copies the elements with the reduced axes together, before or after all the others.
+static Status regroup(Reduction *r, const Tensor *x, AxisSet axes, bool first, Arena *scratch) {
+  const int64_t kept = r->outer * r->inner;
   StridedCopy copy = {.shape = x->shape, .element_size = (size_t)r->size, .source = x->bytes};
   TRY_ALLOC(copy.target = arena_uninitialized(scratch, (size_t)tensor_count(x), (size_t)r->size));
   shape_strides(&x->shape, copy.source_strides);
-  int64_t reduced_stride = 1, kept_stride = r->length;
+  int64_t reduced_stride = first ? kept : 1, kept_stride = first ? 1 : r->length;
   for (int32_t axis = x->shape.rank - 1; axis >= 0; axis--) {
     int64_t *stride = (axes & AXIS_BIT(axis)) != 0 ? &reduced_stride : &kept_stride;
     copy.target_strides[axis] = *stride;
@@ -205,8 +210,8 @@ static Status move_reduced_axes_last(Reduction *r, const Tensor *x, AxisSet axes
   }
   strided_copy(&copy);
   r->x = copy.target;
-  r->outer *= r->inner;
-  r->inner = 1;
+  r->outer = first ? 1 : kept;
+  r->inner = first ? kept : 1;
   return OK;
 }
 
@@ -229,7 +234,10 @@ static Status run_reduce(const Call *call) {
       write_identity(r.kind, r.dtype, result->bytes + i * r.size);
     }
   } else {
-    if (!is_together) TRY(move_reduced_axes_last(&r, x, params->axes, call->scratch));
+    const bool is_piecemeal =
+        !gives_places(r.kind) && r.length * r.inner < LEAST_MATRIX && r.outer >= LEAST_MATRIX;
+    if (is_piecemeal || !is_together)
+      TRY(regroup(&r, x, params->axes, is_piecemeal, call->scratch));
     const int64_t work =
         r.length * piece_length(0, r.inner, BLOCK_LENGTH) * binary_work(COMBINERS[r.kind], r.dtype);
     TRY(parallel_for(r.outer * piece_count(r.inner, BLOCK_LENGTH), work / 2, reduce_items, &r));

@@ -32,6 +32,7 @@ UNARY_KERNEL(reciprocal, 1.0F / x)
 UNARY_KERNEL(relu, at_least(x, splat(0)))
 UNARY_KERNEL(relu6, clamped(x, 0, 6))
 UNARY_KERNEL(exp, exponential(x))
+UNARY_KERNEL(log, logarithm(x))
 UNARY_KERNEL(tanh, hyperbolic_tangent(x))
 UNARY_KERNEL(sigmoid, sigmoid(x))
 UNARY_KERNEL(swish, (x * sigmoid(x)))
@@ -62,7 +63,46 @@ BINARY_KERNEL(divide, a / b)
 BINARY_KERNEL(maximum, maximum(a, b))
 BINARY_KERNEL(minimum, minimum(a, b))
 BINARY_KERNEL(squared_difference, (a - b) * (a - b))
+BINARY_KERNEL(leaky_relu, choose(a > splat(0), a, (a * b)))
 BINARY_KERNEL(relu_gradient, choose(b > splat(0), a, splat(0)))
+
+INLINE Floats load_or_repeat(const float *x, int64_t step, int64_t i, int64_t lanes) {
+  return step == 0 ? splat(*x) : load_up_to(x + i, lanes);
+}
+
+// A whole vector's copy has a constant size, and so is one move.
+INLINE void copy_flags(uint8_t *target, const uint8_t *source, int64_t lanes) {
+  if (lanes >= LANES) {
+    memcpy(target, source, LANES);
+  } else {
+    memcpy(target, source, (size_t)lanes);
+  }
+}
+
+KERNEL void compare_kernel(Comparison comparison, const float *a, int64_t a_step, const float *b,
+                           int64_t b_step, uint8_t *result, int64_t count) {
+  const int32_t less = comparison.less, equal = comparison.equal, greater = comparison.greater;
+  const int32_t unordered = comparison.unordered;
+  for (int64_t i = 0; i < count; i += LANES) {
+    const Floats x = load_or_repeat(a, a_step, i, count - i);
+    const Floats y = load_or_repeat(b, b_step, i, count - i);
+    const Mask holds = ((x < y) & less) | ((x == y) & equal) | ((x > y) & greater) |
+                       ((is_nan(x) | is_nan(y)) & unordered);
+    const Flags flags = narrow_flags(holds);
+    copy_flags(result + i, (const uint8_t *)&flags, count - i);
+  }
+}
+
+KERNEL void select_kernel(const uint8_t *flags, const float *a, int64_t a_step, const float *b,
+                          int64_t b_step, float *result, int64_t count) {
+  for (int64_t i = 0; i < count; i += LANES) {
+    Flags own = {0};
+    copy_flags((uint8_t *)&own, flags + i, count - i);
+    const Floats chosen = choose(widen_flags(own) != 0, load_or_repeat(a, a_step, i, count - i),
+                                 load_or_repeat(b, b_step, i, count - i));
+    store_up_to(result + i, chosen, count - i);
+  }
+}
 
 KERNEL void clamp_kernel(const float *x, float lowest, float highest, float *result,
                          int64_t count) {

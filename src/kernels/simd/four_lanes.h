@@ -14,6 +14,14 @@ INLINE void store_first(float *target, Floats x, int64_t count) {
   if (count > 2) target[2] = x[2];
 }
 
+INLINE Mask widen_flags(Flags flags) {
+  return __builtin_convertvector(flags, Mask);
+}
+
+INLINE Flags narrow_flags(Mask flags) {
+  return __builtin_convertvector(flags, Flags);
+}
+
 INLINE void transpose_square(Floats rows[LANES]) {
   const Floats a = rows[0], b = rows[1], c = rows[2], d = rows[3];
   UNROLLED for (int32_t i = 0; i < LANES; i++) rows[i] = (Floats){a[i], b[i], c[i], d[i]};

@@ -2,6 +2,9 @@
 #ifndef THAW_KERNELS_SIMD_FUNCTIONS_H
 #define THAW_KERNELS_SIMD_FUNCTIONS_H
 
+#include <float.h>
+#include <math.h>
+
 #include "base/status.h"
 #include "kernels/simd/lanes.h"
 
@@ -69,6 +72,22 @@ INLINE Floats bounded_exponential(Floats x) {
   const Exponential parts = split_exponential(at_least(x, splat(-88)));
   const Floats factor = two_to_the(parts.power);
   return multiply_add(parts.fraction, factor, factor);
+}
+
+// With x = 2^power * (1 + f) and s = f / (2 + f), log(1 + f) is 2 atanh(s), and 2 s is f - s f.
+INLINE Floats logarithm(Floats x) {
+  static const float TAIL[] = {2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9};
+  const uint32_t root_of_half = 0x3F3504F3U;
+  const Mask is_subnormal = x < FLT_MIN;
+  const Bits above = (Bits)choose(is_subnormal, x * 0x1p23F, x) - root_of_half;
+  const Floats power = __builtin_convertvector(((Mask)above >> 23) - (is_subnormal & 23), Floats);
+  const Floats f = (Floats)((above & 0x7FFFFFU) + root_of_half) - 1.0F;
+  const Floats s = f / (f + 2.0F), square = s * s;
+  const Floats small = s * multiply_add(square, polynomial(square, TAIL, COUNT_OF(TAIL)), -f);
+  const Floats rest = f + multiply_add(power, splat(1.42860682e-6F), small);
+  const Floats finite = multiply_add(power, splat(0x1.62e4p-1F), rest);
+  const Floats special = choose(x == 0, splat(-INFINITY), choose(x < 0, splat(NAN), x));
+  return choose((x > 0) & (x < INFINITY), finite, special);
 }
 
 INLINE Floats sigmoid(Floats x) {

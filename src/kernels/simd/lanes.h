@@ -7,6 +7,7 @@
 typedef float Floats __attribute__((vector_size(LANES * sizeof(float))));
 typedef uint32_t Bits __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t Mask __attribute__((vector_size(LANES * sizeof(float)))); // What comparisons give.
+typedef uint8_t Flags __attribute__((vector_size(LANES)));
 
 // Each instruction set defines these.
 INLINE Floats multiply_add(Floats a, Floats b, Floats c);
@@ -15,6 +16,8 @@ INLINE Floats at_most(Floats x, Floats bound);
 INLINE Floats square_root(Floats x);
 INLINE Floats load_first(const float *source, int64_t count); // The other lanes are 0.
 INLINE void store_first(float *target, Floats x, int64_t count);
+INLINE Mask widen_flags(Flags flags);
+INLINE Flags narrow_flags(Mask flags); // Each is 0 or 1.
 INLINE void transpose_square(Floats rows[LANES]);
 
 INLINE Floats splat(float x) {

@@ -8,11 +8,20 @@
 enum { MOST_TILE_VECTORS = 8 };
 typedef Floats Tile[STRIP_ROWS][MOST_TILE_VECTORS];
 
+#define TILE_PANELS(vectors) (((int64_t)(vectors)*LANES + PANEL_WIDTH - 1) / PANEL_WIDTH)
+
 // Runs its statement for each row `r` and vector `v` of a tile.
 #define EACH_SUM(statement)                                                                        \
   UNROLLED for (int64_t v = 0; v < vectors; v++) {                                                 \
     UNROLLED for (int64_t r = 0; r < rows; r++) statement;                                         \
   }
+
+INLINE void fetch_weights(uintptr_t address, int64_t panel_stride, int64_t vectors) {
+  UNROLLED for (int64_t panel = 0; panel < TILE_PANELS(vectors); panel++) {
+    __builtin_prefetch((const void *)(address + (size_t)(panel * panel_stride) * sizeof(float)), 0,
+                       2);
+  }
+}
 
 INLINE void multiply_tile(const Strip *strip, int64_t column, Tile sums, int64_t rows,
                           int64_t vectors) {
@@ -24,7 +33,7 @@ INLINE void multiply_tile(const Strip *strip, int64_t column, Tile sums, int64_t
     int64_t at = strip->segments[segment];
     const float *end = right + strip->depth * PANEL_WIDTH;
     _Pragma("GCC unroll 4") for (; right != end; right += PANEL_WIDTH, at += step) {
-      if (rows > 2 && vectors > 1) __builtin_prefetch((const void *)(later += fetch_step), 0, 2);
+      if (rows > 2 && vectors > 1) fetch_weights(later += fetch_step, panel_stride, vectors);
       Floats weights[MOST_TILE_VECTORS];
       UNROLLED for (int64_t v = 0; v < vectors; v++) {
         weights[v] = load(right + v * LANES / PANEL_WIDTH * panel_stride + v * LANES % PANEL_WIDTH);

@@ -11,6 +11,7 @@
 
 const Kernels TABLE = {
     .name = TABLE_NAME,
+    .tile_width = TILE_PANELS(TILE_VECTORS) * PANEL_WIDTH,
     .unary =
         {
             [VECTOR_NEGATE] = negate_kernel,
@@ -22,6 +23,7 @@ const Kernels TABLE = {
             [VECTOR_RELU] = relu_kernel,
             [VECTOR_RELU6] = relu6_kernel,
             [VECTOR_EXP] = exp_kernel,
+            [VECTOR_LOG] = log_kernel,
             [VECTOR_TANH] = tanh_kernel,
             [VECTOR_SIGMOID] = sigmoid_kernel,
             [VECTOR_SWISH] = swish_kernel,
@@ -37,8 +39,11 @@ const Kernels TABLE = {
             [VECTOR_MAXIMUM] = maximum_kernel,
             [VECTOR_MINIMUM] = minimum_kernel,
             [VECTOR_SQUARED_DIFFERENCE] = squared_difference_kernel,
+            [VECTOR_LEAKY_RELU] = leaky_relu_kernel,
             [VECTOR_RELU_GRADIENT] = relu_gradient_kernel,
         },
+    .compare = compare_kernel,
+    .select = select_kernel,
     .clamp = clamp_kernel,
     .sum = sum_kernel,
     .largest = largest_kernel,

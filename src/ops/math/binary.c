@@ -97,7 +97,7 @@ static const BinaryRule RULES[BINARY_KIND_COUNT] = {
                                    KERNEL(VECTOR_SQUARED_DIFFERENCE)},
     [BINARY_LOG_ADD_EXP] = {.real = log_add_exp},
     [BINARY_ATAN2] = {.real = atan2},
-    [BINARY_LEAKY_RELU] = {.real = real_leaky_relu},
+    [BINARY_LEAKY_RELU] = {.real = real_leaky_relu, KERNEL(VECTOR_LEAKY_RELU)},
     [BINARY_RELU_GRADIENT] = {FOR_ORDERED(relu_gradient), KERNEL(VECTOR_RELU_GRADIENT)},
     [BINARY_LOWER_GAMMA] = {.real = lower_gamma},
     [BINARY_UPPER_GAMMA] = {.real = upper_gamma},
@@ -130,22 +130,15 @@ DType binary_dtype(BinaryKind kind, DType dtype) {
 
 int64_t binary_work(BinaryKind kind, DType dtype) {
   if (kind >= BINARY_LOWER_GAMMA && kind <= BINARY_ZETA) return 2000;
-  return dtype == DTYPE_FLOAT32 && RULES[kind].has_kernel ? 3 : 24;
+  return dtype == DTYPE_FLOAT32 && (RULES[kind].has_kernel || kind >= BINARY_EQUAL) ? 3 : 24;
 }
 
-// Two functions of many networks that a few float32 kernels make up. Tells whether this is one.
-static bool compose_kernels(BinaryKind kind, Row x_row, Row y_row, float *result, int64_t count) {
+// Squares and cubes are float32 products. Tells whether this is one.
+static bool multiply_out(BinaryKind kind, Row x_row, Row y_row, float *result, int64_t count) {
   BinaryKernel *const *binary = kernels()->binary;
-  const float *x = (const float *)x_row.bytes, *y = (const float *)y_row.bytes, zero = 0;
+  const float *x = (const float *)x_row.bytes, *y = (const float *)y_row.bytes;
   float part[BLOCK_LENGTH];
   if (x_row.step == 0) return false;
-  if (kind == BINARY_LEAKY_RELU) {
-    binary[VECTOR_MINIMUM](x, 1, &zero, 0, part, count);
-    binary[VECTOR_MULTIPLY](part, 1, y, y_row.step, part, count);
-    binary[VECTOR_MAXIMUM](x, 1, &zero, 0, result, count);
-    binary[VECTOR_ADD](result, 1, part, 1, result, count);
-    return true;
-  }
   if (kind != BINARY_POWER || y_row.step != 0 || (*y != 2 && *y != 3)) return false;
   const bool is_cube = *y == 3;
   binary[VECTOR_MULTIPLY](x, 1, x, 1, is_cube ? part : result, count);
@@ -181,7 +174,7 @@ static void binary_block(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *re
   const DType wide = wide_dtype(dtype), result_dtype = binary_dtype(kind, dtype);
   if (result_dtype == wide) {
     apply(&RULES[kind], wide, x, y, result, count);
-  } else if (dtype != DTYPE_FLOAT32 || !compose_kernels(kind, x, y, (float *)result, count)) {
+  } else if (dtype != DTYPE_FLOAT32 || !multiply_out(kind, x, y, (float *)result, count)) {
     Block left, right, block;
     apply(&RULES[kind], wide, widen(dtype, x, count, &left), widen(dtype, y, count, &right),
           block.bytes, count);
@@ -189,16 +182,12 @@ static void binary_block(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *re
   }
 }
 
-// Masks are as often true as false, so this has no branch to mispredict.
 static void compare_floats(BinaryKind kind, Row x, Row y, uint8_t *result, int64_t count) {
-  const bool if_less = RULES[kind].real(0, 1) != 0, if_equal = RULES[kind].real(0, 0) != 0;
-  const bool if_greater = RULES[kind].real(1, 0) != 0, if_nan = RULES[kind].real(NAN, 0) != 0;
-  const uint8_t answers[] = {if_nan, if_less, if_greater, if_equal};
-  for (int64_t i = 0; i < count; i++) {
-    const float left = ((const float *)x.bytes)[i * x.step];
-    const float right = ((const float *)y.bytes)[i * y.step];
-    result[i] = answers[(left <= right) + 2 * (left >= right)];
-  }
+  double (*holds)(double, double) = RULES[kind].real;
+  const Comparison comparison = {holds(0, 1) != 0, holds(0, 0) != 0, holds(1, 0) != 0,
+                                 holds(NAN, 0) != 0};
+  kernels()->compare(comparison, (const float *)x.bytes, x.step, (const float *)y.bytes, y.step,
+                     result, count);
 }
 
 void binary_row(BinaryKind kind, DType dtype, Row x, Row y, uint8_t *result, int64_t count) {

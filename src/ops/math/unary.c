@@ -79,7 +79,7 @@ static const UnaryRule RULES[UNARY_KIND_COUNT] = {
     [UNARY_ROUND] = {rint, .natural = natural_same},
     [UNARY_EXP] = {exp, cexp, KERNEL(VECTOR_EXP)},
     [UNARY_EXPM1] = {expm1, .complex_number = complex_expm1},
-    [UNARY_LOG] = {log, .complex_number = clog},
+    [UNARY_LOG] = {log, clog, KERNEL(VECTOR_LOG)},
     [UNARY_LOG1P] = {log1p, .complex_number = complex_log1p},
     [UNARY_SIN] = {sin, .complex_number = csin},
     [UNARY_COS] = {cos, .complex_number = ccos},
