@@ -75,7 +75,8 @@ Status entry_checkpoint_state(Scope *scope, const SEXP args[]) {
   const Tf__CheckpointState *state;
   TRY(proto_text_to_wire(arena, &tf__checkpoint_state__descriptor, NULL, raw_bytes(args[0]),
                          &wire));
-  TRY(PROTO_UNPACK(arena, tf__checkpoint_state, wire, &state));
+  // Its paths may be in any encoding.
+  TRY(proto_unpack_shallow(arena, &tf__checkpoint_state__descriptor, wire, &state));
   SEXP fields = scope_keep(scope, NAMED_LIST("latest", "paths", "times", "preserved"));
   SET_VECTOR_ELT(fields, 0, Rf_mkString(state->model_checkpoint_path));
   SEXP paths = list_add_vector(fields, 1, STRSXP, (R_xlen_t)state->n_all_model_checkpoint_paths);

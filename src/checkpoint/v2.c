@@ -87,7 +87,7 @@ static Status claim_slice(IndexReader *reader, const StoredTensor *stored,
 static Status read_shape(IndexReader *reader, const Tf__BundleEntryProto *entry, Shape *shape) {
   const Checkpoint *checkpoint = reader->checkpoint;
   if (entry->n_shape > 1) return fail_damaged_file(reader->file, "it gives a tensor two shapes");
-  Span packed = entry->n_shape > 0 ? (Span){entry->shape->data, entry->shape->len} : bytes_of("");
+  Span packed = entry->n_shape > 0 ? proto_bytes(*entry->shape) : bytes_of("");
   const int64_t owner = map_get(&reader->shape_owners, packed);
   if (owner != NOT_FOUND) {
     *shape = stored_description(checkpoint_at(checkpoint, owner)).shape;

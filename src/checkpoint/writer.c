@@ -74,10 +74,11 @@ static Status add_record(Writer *writer, const char *name, const Region *slice,
   Span packed;
   TRY(shape_to_proto(&writer->scratch, &description->shape, &shape));
   TRY(proto_pack(&writer->scratch, &shape->base, &packed));
+  ProtobufCBinaryData binary = proto_binary(packed);
   Tf__BundleEntryProto shaped = *entry;
   shaped.dtype = (Tf__DataType)description->dtype;
   shaped.n_shape = 1;
-  shaped.shape = &(ProtobufCBinaryData){packed.size, (uint8_t *)packed.data};
+  shaped.shape = &binary;
   TRY(proto_pack(&writer->arena, &shaped.base, &record.value));
   arena_reset(&writer->scratch);
   return VECTOR_PUSH(&writer->arena, &writer->records, record);

@@ -7,9 +7,9 @@ static Status fail_damaged(const ProtobufCMessageDescriptor *descriptor) {
   return fail(ERROR_FORMAT, "A %s message is damaged or cut short.", descriptor->short_name);
 }
 
-// protobuf-c recurses without a bound, so the nesting is measured first.
-static Status check_nesting(const ProtobufCMessageDescriptor *descriptor, Span bytes,
-                            int32_t depth) {
+// protobuf-c recurses without a bound, and takes any bytes for a string, so both are checked first.
+static Status check_fields(const ProtobufCMessageDescriptor *descriptor, Span bytes,
+                           int32_t depth) {
   if (depth > MAX_MESSAGE_DEPTH) {
     return fail(ERROR_LIMIT, "Messages are nested more than %d deep.", MAX_MESSAGE_DEPTH);
   }
@@ -20,7 +20,11 @@ static Status check_nesting(const ProtobufCMessageDescriptor *descriptor, Span b
     const ProtobufCFieldDescriptor *field =
         protobuf_c_message_descriptor_get_field(descriptor, found.number);
     if (field != NULL && field->type == PROTOBUF_C_TYPE_MESSAGE) {
-      TRY(check_nesting(field->descriptor, found.bytes, depth + 1));
+      TRY(check_fields(field->descriptor, found.bytes, depth + 1));
+    } else if (field != NULL && field->type == PROTOBUF_C_TYPE_STRING &&
+               !bytes_are_utf8(found.bytes)) {
+      return fail(ERROR_FORMAT, "The `%s` of a %s message is damaged, or was not saved as UTF-8.",
+                  field->name, descriptor->short_name);
     }
   }
   return OK;
@@ -59,7 +63,7 @@ static Status check_size(size_t size) {
 Status proto_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Span bytes,
                     void *message) {
   TRY(check_size(bytes.size));
-  TRY(check_nesting(descriptor, bytes, 1));
+  TRY(check_fields(descriptor, bytes, 1));
   return proto_unpack_shallow(arena, descriptor, bytes, message);
 }
 

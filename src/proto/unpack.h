@@ -15,7 +15,7 @@
 MUST_USE Status proto_unpack(Arena *arena, const ProtobufCMessageDescriptor *descriptor, Span bytes,
                              void *message);
 
-// The same, but faster, for a type whose schema bounds its nesting because nothing in it recurs.
+// The same for a type in which nothing recurs. It is faster, and a string need not be UTF-8.
 MUST_USE Status proto_unpack_shallow(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
                                      Span bytes, void *message);
 

@@ -66,6 +66,17 @@ test_that("a text graph from a Windows editor is read, or the cause is named", {
   expect_error(read_model(path), "UTF-16", class = "thaw_format_error")
 })
 
+test_that("a name that is not UTF-8 is refused, as TensorFlow's parser refuses it", {
+  for (node in c(text_node("caf\\351", "NoOp"), text_node("x", "N\\351Op"))) {
+    expect_error(text_model(node), "UTF-8", class = "thaw_format_error")
+  }
+  path <- withr::local_tempfile(fileext = ".pb")
+  write_model(iris_model(), path)
+  bytes <- readBin(path, "raw", file.size(path))
+  bytes[grepRaw("MatMul", bytes, all = TRUE)] <- as.raw(0xe9)
+  expect_error(read_model(bytes), "UTF-8", class = "thaw_format_error")
+})
+
 test_that("names from a file or a folder stay text", {
   name <- "a{stop(1)}}%s\033[2J\a"
   quoted <- "a{stop(1)}}%s\\033[2J\\007"
