@@ -53,6 +53,10 @@ need_engine_packages() {
   need_system_packages make pkg-config libprotobuf-c-dev libsnappy-dev libpcre2-dev
 }
 
+need_test_packages() {
+  need_r_packages bit64 callr cli generics hdf5r jsonlite knitr Matrix rlang testthat withr zip
+}
+
 # Builds the checkout into build/library.
 install_thaw() {
   need_engine_packages
