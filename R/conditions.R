@@ -66,6 +66,21 @@ abort_renamed <- function(error, from, to) {
   rlang::cnd_signal(error)
 }
 
+# Lets `replace` signal another error in the place of one from `code`. If it returns, the first goes
+# on. rlang::try_fetch() would then offer it that error's parents too.
+replacing_errors <- function(code, replace) {
+  # After a stack overflow there is no room for a handler until the stack has unwound.
+  tryCatch(
+    withCallingHandlers(code, error = function(error) {
+      if (!inherits(error, "stackOverflowError")) replace(error)
+    }),
+    stackOverflowError = function(error) {
+      replace(error)
+      stop(error)
+    }
+  )
+}
+
 # The call by which the user entered the package, most recently.
 user_call <- function() {
   package <- topenv(environment())

@@ -111,10 +111,7 @@ unzip_keras <- function(path, members) {
 
 # Takes any failure of `code` that is not thaw's own for a fault in the file.
 with_format_errors <- function(problem, code) {
-  rlang::try_fetch(code, error = function(error) {
-    if (inherits(error, "thaw_error")) {
-      return(rlang::zap())
-    }
-    abort_thaw("format", "{problem}", cause = error)
+  replacing_errors(code, function(error) {
+    if (!inherits(error, "thaw_error")) abort_thaw("format", "{problem}", cause = error)
   })
 }

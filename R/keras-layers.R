@@ -123,9 +123,9 @@ cast_inputs <- function(x, dtype, takes_integers = FALSE) {
 
 # Says which layer could not be built. Its settings and weights are the file's, so that is at fault.
 with_layer_errors <- function(layer, code) {
-  rlang::try_fetch(code, error = function(error) {
+  replacing_errors(code, function(error) {
     if (inherits(error, paste0("thaw_", c("format", "limit", "unsupported", "udf"), "_error"))) {
-      return(rlang::zap())
+      return()
     }
     abort_thaw("format", c(
       "Layer {.code {printable(layer$path)}} does not fit its inputs or weights.",

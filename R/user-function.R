@@ -74,7 +74,7 @@ declare_output <- function(output, inputs) {
 
 # Evaluates `code`, which is a user's. `what` names it, and `...` are the fields of the error.
 with_udf_errors <- function(code, what, ...) {
-  rlang::try_fetch(code, error = function(error) {
+  replacing_errors(code, function(error) {
     abort_thaw("udf", "{printable(what)} failed.", ..., parent = error)
   })
 }
