@@ -10,9 +10,9 @@ build_engine() {
   make -s -f engine-tests/Makefile "$@"
 }
 
-# Fills $ENGINE/seeds/FUZZER with the tests' fixtures, in the form that each fuzzer takes.
+# Empties a folder, and fills FOLDER/FUZZER with the tests' fixtures in the form that each takes.
 make_seeds() {
-  seeds=$ENGINE/seeds fixtures=tests/testthat/fixtures
+  seeds=$1 fixtures=tests/testthat/fixtures
   rm -rf "$seeds"
   for fuzzer in $FUZZERS; do mkdir -p "$seeds/$fuzzer"; done
   cp "$fixtures"/checkpoints/v1-* "$fixtures"/checkpoints/*.index "$seeds/table"
