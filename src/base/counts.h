@@ -1,4 +1,4 @@
-// Arithmetic on counts that are known and far from overflowing.
+// Arithmetic on counts that are known.
 #ifndef THAW_BASE_COUNTS_H
 #define THAW_BASE_COUNTS_H
 
@@ -10,7 +10,7 @@ static inline int64_t smaller(int64_t a, int64_t b) {
 
 // How many parts of that size it takes to hold `count`.
 static inline int64_t parts_of(int64_t count, int64_t size) {
-  return (count + size - 1) / size;
+  return count / size + (count % size != 0);
 }
 
 #endif

@@ -139,7 +139,7 @@ static Status infer_random(const Call *call) {
 }
 
 static Status run_random(const Call *call) {
-  const int64_t blocks = piece_count(tensor_count(&call->outputs[0]), BLOCK_LENGTH);
+  const int64_t blocks = parts_of(tensor_count(&call->outputs[0]), BLOCK_LENGTH);
   return parallel_for(blocks, INT64_C(32) * BLOCK_LENGTH, draw_blocks, call);
 }
 

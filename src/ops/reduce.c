@@ -162,7 +162,7 @@ static int64_t find_extreme(const Reduction *r, const uint8_t *x) {
 static void reduce_items(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Reduction *r = context;
-  const int64_t blocks = piece_count(r->inner, BLOCK_LENGTH);
+  const int64_t blocks = parts_of(r->inner, BLOCK_LENGTH);
   int64_t matrix = begin / blocks, column = begin % blocks * BLOCK_LENGTH;
   for (int64_t item = begin; item < end; item++) {
     const int64_t width = piece_length(column, r->inner, BLOCK_LENGTH);
@@ -240,7 +240,7 @@ static Status run_reduce(const Call *call) {
       TRY(regroup(&r, x, params->axes, is_piecemeal, call->scratch));
     const int64_t work =
         r.length * piece_length(0, r.inner, BLOCK_LENGTH) * binary_work(COMBINERS[r.kind], r.dtype);
-    TRY(parallel_for(r.outer * piece_count(r.inner, BLOCK_LENGTH), work / 2, reduce_items, &r));
+    TRY(parallel_for(r.outer * parts_of(r.inner, BLOCK_LENGTH), work / 2, reduce_items, &r));
   }
   if (r.kind == REDUCE_MEAN) divide_sums(&r);
   return OK;

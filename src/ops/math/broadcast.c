@@ -79,7 +79,7 @@ static void lengthen_rows(Walk *walk, Block *repeated) {
   row->bytes = repeated->bytes;
   whole->strides[1] *= copies;
   walk->sizes[0] *= copies;
-  walk->sizes[1] = piece_count(walk->sizes[1], copies);
+  walk->sizes[1] = parts_of(walk->sizes[1], copies);
 }
 
 // Moves the rows, and `place`, `count` steps along an axis.
@@ -130,7 +130,7 @@ Status broadcast_run(const Call *call, RowTask *task, int64_t work) {
   plan_walk(&walk);
   lengthen_rows(&walk, &repeated);
   const int64_t chunk_work = work * piece_length(0, walk.count, CHUNK);
-  return parallel_for(piece_count(walk.count, CHUNK), chunk_work, walk_chunks, &walk);
+  return parallel_for(parts_of(walk.count, CHUNK), chunk_work, walk_chunks, &walk);
 }
 
 int64_t broadcast_index(const Shape *operand, const Shape *result, int64_t index) {

@@ -5,6 +5,7 @@
 #include <complex.h>
 #include <math.h>
 
+#include "base/counts.h"
 #include "tensor/cast.h"
 
 #define PI 3.14159265358979323846
@@ -52,11 +53,7 @@ static inline Complex complex_of(double real, double imaginary) {
 
 // The length of the piece that starts at `done`, when `count` items go `most` at a time.
 static inline int64_t piece_length(int64_t done, int64_t count, int64_t most) {
-  return count - done < most ? count - done : most;
-}
-
-static inline int64_t piece_count(int64_t count, int64_t most) {
-  return count / most + (count % most != 0);
+  return smaller(count - done, most);
 }
 
 #endif
