@@ -34,13 +34,17 @@ static Status random_seed(uint64_t *seed) {
   return scope_protect_jumps(draw_seed, seed);
 }
 
+static SEXP threads_option, memory_option;
+
 void install_r_host(void) {
   static const Host host = {check_interrupt, random_seed};
   host_install(&host);
+  threads_option = Rf_install("thaw.threads");
+  memory_option = Rf_install("thaw.max_memory");
 }
 
 Status apply_thread_option(void) {
-  SEXP option = Rf_GetOption1(Rf_install("thaw.threads"));
+  SEXP option = Rf_GetOption1(threads_option);
   const double count = Rf_isNumeric(option) && XLENGTH(option) == 1 ? Rf_asReal(option) : 0;
   if (option != R_NilValue && !(count >= 1 && count <= INT32_MAX)) {
     return fail(ERROR_ARGUMENT, "The option `thaw.threads` must be a number of at least 1.");
@@ -50,7 +54,7 @@ Status apply_thread_option(void) {
 }
 
 Status apply_memory_option(void) {
-  SEXP option = Rf_GetOption1(Rf_install("thaw.max_memory"));
+  SEXP option = Rf_GetOption1(memory_option);
   const double bytes = Rf_isNumeric(option) && XLENGTH(option) == 1 ? Rf_asReal(option) : 0;
   memory_allow(bytes > 0x1p62 ? INT64_MAX
                : bytes >= 1   ? (int64_t)bytes
