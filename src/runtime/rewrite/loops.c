@@ -19,12 +19,13 @@ enum {
 static Value outside(Value value) {
   if (value_constant(value) != NULL) return value;
   const Graph *step = value.node->graph;
-  Node *const *captures = step->parameters.items + step->parameters.count - step->captures.count;
+  const int64_t first = step->parameters.count - step->captures.count;
   int64_t low = 0, high = value.node->op == &OP_PARAMETER ? step->captures.count : 0;
   while (low < high) {
     const int64_t middle = (low + high) / 2;
-    if (captures[middle] == value.node) return step->captures.items[middle];
-    if (captures[middle]->id < value.node->id) {
+    const Node *capture = step->parameters.items[first + middle];
+    if (capture == value.node) return step->captures.items[middle];
+    if (capture->id < value.node->id) {
       low = middle + 1;
     } else {
       high = middle;

@@ -88,10 +88,11 @@ static Value gradient_parameter(Builder *b, Value like) {
 static void connect_sums(const Backward *r, int32_t index, const Flow *flow, Gradient *sums,
                          Sweep *inner) {
   const Graph *body = inner->graph;
-  Node *const *captures = body->parameters.items + body->parameters.count - body->captures.count;
+  const int64_t first = body->parameters.count - body->captures.count;
   for (int64_t i = 0; i < body->captures.count; i++) {
     const int64_t place = place_of_sum(flow, r->sums[first_capture(r->node, index) + i]);
-    if (place != NOT_FOUND) sweep_collect(inner, (Value){captures[i], 0}, &sums[place]);
+    const Value capture = {body->parameters.items[first + i], 0};
+    if (place != NOT_FOUND) sweep_collect(inner, capture, &sums[place]);
   }
   for (int64_t i = 0; i < flow->sums.count; i++) {
     const int32_t place = relevance_variable_place(inner->relevance, sums[i].variable);
