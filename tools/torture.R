@@ -23,7 +23,8 @@ call_forward <- spared(call_forward)
 call_backward <- spared(call_backward)
 
 .Call <- function(entry, ...) { # nolint: object_name_linter.
-  arguments <- lapply(list(...), function(x) if (is.function(x)) spared(function(...) x(...)) else x)
+  spare_closure <- function(x) if (is.function(x)) spared(function(...) x(...)) else x
+  arguments <- lapply(list(...), spare_closure)
   key <- paste(entry$name, testthat::get_reporter()$.context)
   spent <- tortured_seconds[[key]] %||% 0
   call <- as.call(c(base::.Call, list(entry), lapply(arguments, enquote)))
