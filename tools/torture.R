@@ -23,7 +23,13 @@ call_forward <- spared(call_forward)
 call_backward <- spared(call_backward)
 
 .Call <- function(entry, ...) { # nolint: object_name_linter.
-  spare_closure <- function(x) if (is.function(x)) spared(function(...) x(...)) else x
+  if (!isNamespaceLoaded("testthat")) {
+    return(base::.Call(entry, ...))
+  }
+  only_keeps <- entry$name == "c_registry_set"
+  spare_closure <- function(x) {
+    if (is.function(x) && !only_keeps) spared(function(...) x(...)) else x
+  }
   arguments <- lapply(list(...), spare_closure)
   key <- paste(entry$name, testthat::get_reporter()$.context)
   spent <- tortured_seconds[[key]] %||% 0
