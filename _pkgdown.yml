@@ -7,6 +7,7 @@ reference:
       - read_model
       - predict.thaw_model
       - run_model
+      - reset_states
       - augment.thaw_model
       - write_model
       - keras-models
@@ -22,6 +23,7 @@ reference:
   - title: Training
     contents:
       - fit.thaw_model
+      - optimizers
       - fit_history
       - model_gradients
   - title: Checkpoints

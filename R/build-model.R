@@ -50,6 +50,7 @@ built_model <- function(outputs, model, inputs = NULL) {
   model$inputs <- value_ports(flat$parameters, input_names, flat$fragment, flat$fragment$parameters)
   model$outputs <- value_ports(outputs, names(outputs), flat$fragment, flat$fragment$results)
   model$input_order <- input_names
+  model$has_training_form <- has_training_form(flat$fragment)
   list_variables(model)
   model$context <- import_context()
   share_variables(model, model$context)
@@ -72,27 +73,30 @@ value_ports <- function(values, names, fragment, references) {
 
 # An inner model's variables are listed as that model lists them, which leaves out its tables.
 list_variables <- function(model) {
-  listings <- inner_listings(model$fragment)
-  inner_slots <- unlist(lapply(listings, `[[`, "slots"), use.names = FALSE)
+  inner <- inner_models(model$fragment)
+  inner_slots <- unlist(lapply(inner, `[[`, "slots"), use.names = FALSE)
   seen <- utils::hashtab("address")
   for (variable in inner_slots) utils::sethash(seen, variable, "slot")
   own <- Filter(function(variable) is.null(utils::gethash(seen, variable)), model$slots)
   names(own) <- vapply(own, .subset2, "", "name")
-  listed <- c(do.call(c, lapply(listings, `[[`, "listed")), own)
+  listed <- c(do.call(c, lapply(inner, function(x) store_variables(x$store))), own)
   listed <- listed[!duplicated(addresses_of(listed))]
   names <- make.unique(as.character(names(listed)), sep = "_")
   for (i in seq_along(listed)) store_add(model$store, listed[[i]], name = names[[i]])
 }
 
-inner_listings <- function(fragment) {
+inner_models <- function(fragment) {
   do.call(c, lapply(fragment$nodes, function(node) {
-    inner <- node$inner$model
-    bodies <- node$attrs[node$kinds == "func"]
-    c(
-      if (!is.null(inner)) list(list(slots = inner$slots, listed = store_variables(inner$store))),
-      do.call(c, lapply(unname(bodies), inner_listings))
-    )
+    bodies <- unname(node$attrs[node$kinds == "func"])
+    c(if (!is.null(node$inner)) list(node$inner$model), do.call(c, lapply(bodies, inner_models)))
   }))
+}
+
+# What is built in R is all there, but for the models inside it.
+has_training_form <- function(fragment) {
+  inner <- inner_models(fragment)
+  length(inner) == 0 || "IsTraining" %in% vapply(fragment$nodes, `[[`, "", "op") ||
+    any(vapply(inner, function(x) isTRUE(x$has_training_form), NA))
 }
 
 #' @rdname build_model

@@ -6,19 +6,27 @@ graph_producer <- 1645L
 
 #' @export
 write_as_file.thaw_built_model <- function(model, path) {
+  model <- with_writable_training(model)
   writer <- new_graph_writer(model$slots)
   nodes <- new_node_list()
   inputs <- model$inputs
   arguments <- unname(Map(write_input, list(nodes), inputs$name, inputs$dtype, inputs$shape))
-  ends <- list(feeds = inputs$tensor, fetches = model$outputs$tensor)
+  others <- stats::na.omit(unlist(training_tensors(model), use.names = FALSE))
+  fetches <- c(model$outputs$tensor, others)
+  ends <- list(feeds = inputs$tensor, fetches = fetches)
   results <- write_fragment(writer, nodes, cut_fragment(model$fragment, ends), arguments)
-  signature <- serving_signature(inputs, arguments, model$outputs, results)
+  written <- stats::setNames(as_tensor_name(field_of(results, "input")), fetches)
+  outputs <- results[seq_along(model$outputs$name)]
+  signature <- serving_signature(inputs, arguments, model$outputs, outputs)
+  penalties <- write_penalties(writer, nodes, model)
   saved <- saved_variables(model, writer$stateful)
   meta <- c(
     list(meta_info_def = list(tags = "serve", stripped_default_attrs = TRUE)),
     if (length(saved) > 0) write_saver(nodes, writer$stateful, saved),
     list(signature_def = list(list(key = "serving_default", value = signature)))
   )
+  collections <- training_collections(model, written, penalties, saved)
+  meta$collection_def <- c(meta$collection_def, collections)
   if (length(writer$initializers) > 0) {
     init <- append_node(nodes, new_node("init_tables", "NoOp", paste0("^", writer$initializers)))
     entry <- list(key = "saved_model_main_op", value = list(node_list = list(value = init)))

@@ -131,7 +131,8 @@ run_callbacks.thaw_model <- function(model, editor, callbacks) {
     return()
   }
   # Inside a loop of TensorFlow 1, shapes are known only on the way to some output.
-  fetches <- c(find_tensors(model, as.character(editor$outputs), "outputs"), model$outputs$tensor)
+  named <- named_tensors(model, as.character(editor$outputs), "outputs")
+  fetches <- c(named[!is.na(named)], model$outputs$tensor)
   .Call(c_model_call_back, model_native(model), model$inputs, fetches, ops, function(site) {
     inputs <- lapply(site$inputs, site_input, editor, site)
     udf <- list(op = site$op, name = site$name, state = site_attrs(model, site), inputs = inputs)

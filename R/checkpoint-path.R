@@ -2,6 +2,17 @@
 
 shard_suffix <- "-([0-9]{5}|[?]{5})-of-([0-9]{5}|[?]{5})$"
 
+# What follows the prefix in the names of a checkpoint's files, of either version.
+checkpoint_part_suffix <- paste0("[.]index$|([.]data)?", shard_suffix)
+
+# The files of the checkpoint at a prefix, of both versions. Its index is first.
+checkpoint_files <- function(prefix) {
+  prefix <- absolute_path(prefix)
+  parts <- Filter(is_file, files_after(prefix, checkpoint_part_suffix))
+  is_v2 <- grepl(paste0("[.]index$|[.]data", shard_suffix), parts, useBytes = TRUE)
+  c(rev(parts[is_v2]), Filter(ends_as_table, c(prefix, parts[!is_v2])))
+}
+
 # The files whose paths are an absolute prefix and then a match of `suffix`.
 files_after <- function(prefix, suffix) {
   paths <- join_path(dirname(prefix), list.files(dirname(prefix), all.files = TRUE))
@@ -29,17 +40,15 @@ locate_checkpoint <- function(path) {
 
 checkpoint_at_prefix <- function(prefix) {
   prefix <- absolute_path(prefix)
-  if (is_file(paste0(prefix, ".index"))) {
-    return(list(version = 2L, path = prefix, files = prefix))
+  # A pattern of V1 shards still leads to the V2 checkpoint that has replaced them.
+  stem <- without_suffix(prefix, shard_suffix)
+  for (path in c(prefix, if (stem != prefix && length(v1_shards(prefix)) == 0) stem)) {
+    if (is_file(paste0(path, ".index"))) {
+      return(list(version = 2L, path = path, files = path))
+    }
   }
-  files <- if (is_file(prefix) && !grepl(shard_suffix, prefix, useBytes = TRUE)) {
-    prefix
-  } else {
-    v1_shards(prefix)
-  }
-  if (length(files) > 0) {
-    list(version = 1L, path = without_suffix(prefix, shard_suffix), files = files)
-  }
+  files <- if (is_file(prefix) && stem == prefix) prefix else v1_shards(prefix)
+  if (length(files) > 0) list(version = 1L, path = stem, files = files)
 }
 
 # All the shards that belong with a prefix, a pattern or a shard. The reader names any missing one.
@@ -64,7 +73,7 @@ checkpoint_of_file <- function(path) {
 
 checkpoint_in_folder <- function(folder) {
   state <- join_path(folder, "checkpoint")
-  variables <- join_path(folder, "variables/variables")
+  variables <- saved_model_prefix(folder)
   if (is_file(paste0(variables, ".index"))) {
     checkpoint_at_prefix(variables)
   } else if (any(is_file(join_path(folder, saved_model_names)))) {

@@ -3,9 +3,13 @@
 # A Saver can be given another name for it, and an editor may add ".txt". A V1 file has any name,
 # and so has a CNTK model.
 is_state_file <- function(path) {
-  named <- grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)
-  named && is_file(path) && !ends_as_table(path) && !is_cntk(read_bytes(path, 64))
+  is_named_as_state_file(path) && is_file(path) && !ends_as_table(path) &&
+    !is_cntk(read_bytes(path, 64))
 }
+
+is_named_as_state_file <- function(path) grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)
+
+state_path <- function(prefix) join_path(dirname(prefix), "checkpoint")
 
 read_state <- function(path) {
   text <- read_bytes(path)
@@ -49,7 +53,7 @@ checkpoint_in_state <- function(path) {
 # that name. Earlier checkpoints stay listed, and their times too, which CheckpointManager needs.
 next_state <- function(prefix) {
   folder <- dirname(prefix)
-  path <- join_path(folder, "checkpoint")
+  path <- state_path(prefix)
   state <- list(paths = character(), times = double(), preserved = 0)
   if (file.exists(path)) {
     state <- if (is_state_file(path)) tryCatch(read_state(path), thaw_error = function(error) NULL)

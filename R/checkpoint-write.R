@@ -7,10 +7,11 @@
 #' except one of strings, whose slices TensorFlow could not read.
 #'
 #' It is safe to write over a checkpoint, even the store's own. Whenever a write fails or is killed,
-#' the prefix holds all of the earlier checkpoint or all of the new one.
+#' the prefix holds all of the earlier checkpoint or all of the new one. Two writers take turns.
 #'
 #' @param x A [variable_store()], a [checkpoint_reader()], or a named list of arrays or variables.
 #' @param path A string: the prefix of the files, such as `"run/model.ckpt"`. Its folder is created.
+#'   The name of one of the files, such as the `.index`, stands for the prefix.
 #' @param dtypes `NULL`, one dtype for all, or a character vector of dtypes named by tensor. Without
 #'   one, doubles are written as float32, integers as int32, and complex numbers as complex64. A
 #'   value that does not fit its dtype is a `thaw_dtype_error`.
@@ -33,9 +34,38 @@ write_checkpoint <- function(x, path, dtypes = NULL, shards = 1) {
   check_that(shards < limit_on("shards"), paste("less than", limit_on("shards")), shards, "shards")
   variables <- variables_to_write(x, dtypes)
   local_file_progress("Writing", path, count_bytes(variables))
-  prefix <- write_bundle(variables, as_path(path), shards)
-  write_state(prefix)
+  prefix <- prefix_to_write(as_path(path))
+  folder <- dirname(dirname(prefix))
+  is_saved_model <- prefix == saved_model_prefix(folder) &&
+    any(is_file(join_path(folder, saved_model_names)))
+  replace_files(prefix, function(staging) {
+    old <- c(checkpoint_files(prefix), state_path(prefix))
+    check_replaceable(old, dirname(prefix), main = old[[1]])
+    c(
+      if (is_saved_model) removal_steps(fingerprint_path(folder)),
+      stage_checkpoint(variables, join_path(staging, "new"), prefix, staging, shards)
+    )
+  })
+  if (!is_saved_model) write_state(prefix)
   invisible(path)
+}
+
+# The name of any of a checkpoint's files stands for its prefix.
+prefix_to_write <- function(path) {
+  prefix <- absolute_path(without_suffix(path, paste0("[.]meta$|", checkpoint_part_suffix)))
+  is_in_folder <- dir.exists(prefix) || basename(prefix) %in% saved_model_names
+  if (is_in_folder && !is_file(paste0(prefix, ".index"))) {
+    inner <- tryCatch(locate_checkpoint(prefix)$path, thaw_error = function(error) NULL)
+    if (!is.null(inner)) {
+      abort_thaw("file", c(
+        "{.file {path}} leads to a checkpoint, but is not its prefix.",
+        i = "To replace that checkpoint, write to {.file {inner}}."
+      ), path = path)
+    }
+  }
+  # A graph's checkpoint has the graph's path as its prefix.
+  check_extension(prefix, c("pb", "pbtxt"), "a checkpoint, by a prefix such as model.ckpt")
+  prefix
 }
 
 variables_to_write <- function(x, dtypes) {
@@ -73,55 +103,4 @@ as_variable_of <- function(value, name, dtype) {
   }
   variable <- new_variable(name, if (is.na(dtype)) array_dtype(value) else dtype, NULL)
   assign_variable(variable, value)
-}
-
-# Writes a named list of variables as the checkpoint `path`, with no state file, and gives its
-# absolute prefix.
-write_bundle <- function(variables, path, shards = 1) {
-  dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
-  prefix <- absolute_path(path)
-  staged <- join_path(local_staging_folder(prefix), "new")
-  # The number of shards is in the data files' names. If it stays the same, the new files first go
-  # live under other names, which an index that claims one more shard leads to.
-  counts <- as.integer(c(shards, if (shards %in% shard_count(prefix)) shards + 1))
-  indexes <- paste0(staged, "-", counts, ".index")
-  .Call(c_checkpoint_write, variables, as.character(names(variables)), staged, indexes, counts)
-
-  .Call(c_files_hold, files_after(prefix, paste0("[.]data", shard_suffix)))
-  data <- data_files(staged, shards)
-  suspendInterrupts({
-    if (length(counts) == 2) {
-      link_files(data, data_files(prefix, counts[[2]])[seq_len(shards)])
-      move_files(indexes[[2]], paste0(prefix, ".index"))
-    }
-    move_files(c(data, indexes[[1]]), c(data_files(prefix, shards), paste0(prefix, ".index")))
-    leftovers <- files_after(prefix, paste0("[.]data", shard_suffix))
-    unlink(setdiff(leftovers, data_files(prefix, shards)), expand = FALSE)
-  })
-  prefix
-}
-
-write_state <- function(prefix) {
-  path <- join_path(dirname(prefix), "checkpoint")
-  lines <- next_state(prefix)
-  if (is.null(lines)) {
-    warn_thaw("format", "{.file {path}} is not a valid state file, so it was left as it is.")
-    return()
-  }
-  staged <- join_path(local_staging_folder(prefix), "checkpoint")
-  .Call(c_file_write, staged, charToRaw(paste0(lines, "\n", collapse = "")))
-  move_files(staged, path)
-}
-
-# Of the checkpoint that is there now, or NULL.
-shard_count <- function(prefix) {
-  pointer <- tryCatch(.Call(c_checkpoint_open, 2L, prefix), thaw_error = function(error) NULL)
-  if (!is.null(pointer)) {
-    on.exit(.Call(c_checkpoint_close, pointer))
-    .Call(c_checkpoint_shards, pointer)
-  }
-}
-
-data_files <- function(prefix, count) {
-  sprintf("%s.data-%05d-of-%05d", prefix, seq_len(count) - 1L, as.integer(count))
 }

@@ -17,7 +17,7 @@ prediction_ports <- function(model) {
 # A list that names every input, labels included, gets every output.
 #' @export
 predicting_part.thaw_cntk_model <- function(model, newdata = NULL, outputs = NULL) {
-  ends <- remembered(model, list("predicting", outputs), {
+  ends <- remembered(model, list("predicting", model$inputs, model$outputs, outputs), {
     ports <- prediction_ports(model)
     fetched <- if (is.null(outputs)) ports$tensor else find_tensors(model, outputs, "outputs")
     list(
@@ -36,32 +36,37 @@ predicting_part.thaw_cntk_model <- function(model, newdata = NULL, outputs = NUL
 }
 
 #' @export
-as_model_inputs.thaw_cntk_model <- function(model, newdata, outputs = NULL) {
-  axes <- value_facts(model, model$inputs$tensor)$axes
-  is_sequences <- identical(axes, 2L) && is_sequence_list(newdata) && is.null(names(newdata)) &&
-    !(length(newdata) == 1 && is_sequence_list(newdata[[1]]))
-  inputs <- split_newdata(model, if (is_sequences) list(newdata) else newdata)
-  ports <- feed_ports(model, as.character(names(inputs)))
-  facts <- c(ports, value_facts(model, ports$tensor))
-  for (i in seq_along(inputs)) {
-    inputs[[i]] <- as_cntk_batch(inputs[[i]], lapply(facts, `[[`, i), is.data.frame(newdata))
-  }
-  inputs
+is_one_input.thaw_cntk_model <- function(model, x) {
+  identical(value_facts(model, model$inputs$tensor)$axes, 2L) && is.null(names(x)) &&
+    !(length(x) == 1 && is_sequence_list(x[[1]]))
 }
 
-as_cntk_batch <- function(x, input, is_column) {
+#' @export
+shape_input.thaw_cntk_model <- function(model, selection, data, port) {
+  input <- input_facts(model, port)
+  path <- selection$paths[[1]]
+  x <- value_at(data, path)
   if (input$axes == 2 && is_sequence_list(x)) {
-    return(lapply(x, as_plain_array, input))
+    return(selection)
   }
-  x <- as_plain_array(x, input)
-  if (input$takes_indices && length(dim(x)) <= 1 && (is_column || !is_dense_example(x, input))) {
-    return(with_sizes(as_indices(x, input), length(x), row_names = names(x)))
+  if (input$takes_indices && length(selection$dim) == 1) {
+    may_be_dense <- !selection$is_column && is.null(dim(x)) && length(x) == class_count(input)
+    convert <- if (may_be_dense || is.factor(x)) sparse_vector_converter(input, may_be_dense)
+    return(if (is.null(convert)) selection else select_as_is(path, convert))
   }
-  has_time <- length(dim(x)) == length(input$shape)
-  as_batch(x, if (input$axes == 2 && !has_time) input$shape[-2] else input$shape, is_column)
+  has_time <- length(selection$dim) == length(input$shape)
+  shape <- if (input$axes == 2 && !has_time) input$shape[-2] else input$shape
+  with_batch_axis(selection, shape, data)
 }
 
-# It holds zeros, which no index is.
-is_dense_example <- function(x, input) {
-  is.numeric(x) && identical(length(x), class_count(input)) && any(x < 1, na.rm = TRUE)
+# A vector for a sparse input is one dense example if it holds zeros, which no index is.
+sparse_vector_converter <- function(input, may_be_dense) {
+  force(input)
+  force(may_be_dense)
+  function(x) {
+    if (may_be_dense && is.numeric(x) && any(x < 1, na.rm = TRUE)) {
+      return(matrix(x, 1))
+    }
+    `dimnames<-`(as_indices(x, input), if (!is.null(names(x))) list(names(x)))
+  }
 }

@@ -26,30 +26,6 @@ cntk_ports <- function(model, uids) {
   new_ports(replace(found$name, is_shared, found$uid[is_shared]), node_tensor(found$node))
 }
 
-#' @export
-find_nodes.thaw_cntk_model <- function(model, names, side) {
-  values <- model$values
-  nodes <- values$node[match(names, values$uid)]
-  for (i in which(is.na(nodes))) nodes[[i]] <- find_named_node(model, names[[i]], side)
-  node_tensor(nodes)
-}
-
-find_named_node <- function(model, name, side) {
-  values <- model$values
-  rows <- which(values$name == name & nzchar(name))
-  if (length(rows) == 0) rows <- which(values$uid == paste0(name, "_Output_0"))
-  if (length(rows) == 0) {
-    abort_unknown_name(model, name, side, c(setdiff(values$name, ""), values$uid))
-  }
-  if (length(unique(values$node[rows])) > 1) {
-    abort_thaw("argument", c(
-      "The model has {length(rows)} values named {.code {printable(name)}}.",
-      i = "Choose one by its uid: {.code {printable(values$uid[rows])}}."
-    ), name = name)
-  }
-  values$node[[rows[[1]]]]
-}
-
 # The tensors, and the steps of those that are sequences.
 with_steps <- function(model, tensors) {
   steps <- value_facts(model, tensors)$steps
@@ -69,19 +45,4 @@ needed_cntk_inputs <- function(model, inputs, fetched, fed = character()) {
   is_read <- facts$node %in% reached
   lacking <- setdiff(intersect(facts$steps, reached), facts$steps[is_read])
   select_ports(inputs, sort(c(which(is_read), match(lacking, facts$steps))))
-}
-
-# CNTK has no scopes. A layer is taken to run from one product, pooling or loop up to the next, and
-# goes by the last name in it, or else by its first uid.
-#' @export
-step_names.thaw_cntk_model <- function(model, names, ops) {
-  values <- model$values
-  is_named <- values$is_computed & nzchar(values$name)
-  labels <- values$name[is_named][match(names, values$node[is_named])]
-  starts_layer <- grepl("Times$|Convolution|Pooling|RNNStack|Recurrence", ops) &
-    ops != "ElementTimes" & !duplicated(names)
-  layers <- split(seq_along(names), cumsum(starts_layer))
-  label_of <- function(steps) c(rev(stats::na.omit(labels[steps])), names[steps])[[1]]
-  labels <- sub("_Output_0(/.*)?$", "", vapply(layers, label_of, ""))
-  rep(make.unique(labels, "_"), lengths(layers))
 }

@@ -7,6 +7,7 @@
 #' An input or an output goes by its name, or by its uid if it has none or shares it. Any inner
 #' value can be fetched, fed or cut at, by its uid or by a name that no other has. A variable's name
 #' is its parameter's uid, and it also answers to the parameter's name if that is unique.
+#' The statistics of batch normalization are variables too, though the file calls them constants.
 #'
 #' @section Sequences:
 #' A value with a sequence axis is a list with an array for each sequence, time first. As an input
@@ -38,7 +39,7 @@
 #' @name cntk-models
 NULL
 
-# Loads and writes CNTK's models. Beside the fields of every model, one has:
+# Loads CNTK's models. Beside the fields of every model, one has:
 #
 #   values       a table of what can be fed or fetched (cntk-values.R)
 #   predictions  the uids of what it predicts, as opposed to its losses (cntk-predict.R)
@@ -78,7 +79,8 @@ read_cntk <- function(file, options) {
   }
   model <- new_model(
     "thaw_cntk_model", "CNTK",
-    bytes = file$bytes, cuts = character(), user_axes = integer(), states = list()
+    bytes = file$bytes, cuts = character(), user_axes = integer(), states = list(),
+    has_training_form = TRUE
   )
   facts <- reopen_cntk(model, with_contents = TRUE)
   add_parameters(model, facts$parameters)
@@ -115,14 +117,20 @@ reopen_cntk <- function(model, with_contents = FALSE) {
   facts
 }
 
-# A parameter also answers to its name, if no other has that.
+# A parameter also answers to its name, if no other has that. Those that the model has are kept.
 add_parameters <- function(model, parameters) {
-  variables <- lapply(parameters, function(parameter) {
+  uids <- vapply(parameters, function(parameter) parameter$variable$name, "")
+  is_new <- !uids %in% names(model$slots)
+  variables <- lapply(parameters[is_new], function(parameter) {
     variable <- parameter$variable
     variable$trainable <- parameter$trainable
     store_add(model$store, variable, aliases = setdiff(parameter$name, ""))
   })
-  bind_slots(model, stats::setNames(variables, vapply(variables, `[[`, "", "name")))
+  bind_slots(model, stats::setNames(variables, uids[is_new]))
+  for (i in which(lengths(lapply(parameters, `[[`, "follows")) > 0)) {
+    follows <- model$slots[intersect(parameters[[i]]$follows, uids)]
+    set_role(model$slots[[uids[[i]]]], "statistic", follows)
+  }
 }
 
 # A recurrence runs as a whole, so a cut inside one has to take it apart.
@@ -137,20 +145,6 @@ cut_model.thaw_cntk_model <- function(model, inputs, outputs) {
   needed <- needed_cntk_inputs(model, known, model$outputs$tensor, named$tensor)
   model$inputs <- join_ports(named, needed)
   model$predictions <- if (is.null(outputs)) model$predictions
-}
-
-#' @export
-write_as_file.thaw_cntk_model <- function(model, path) {
-  lost <- printable(setdiff(names(model$store), model$values$uid))
-  if (length(lost) > 0) {
-    warn_thaw("unsupported", c(
-      "A CNTK file has no place for {.code {lost}}, which a callback made.",
-      i = "To keep the whole model, use {.fn saveRDS}."
-    ))
-  }
-  replace_file(path, function(staged) {
-    .Call(c_cntk_write, model$bytes, model_native(model), staged, model$states)
-  })
 }
 
 #' @export

@@ -20,8 +20,8 @@
 #' | class | cause |
 #' | --- | --- |
 #' | `thaw_precision_warning` | A 64-bit integer was rounded. |
-#' | `thaw_format_warning` | A write gave other files than you may expect. |
-#' | `thaw_unsupported_warning` | A part of a model was not applied, shown or written. |
+#' | `thaw_format_warning` | A checkpoint's state file could not be updated. |
+#' | `thaw_unsupported_warning` | A part of a model was not shown. |
 #' @examples
 #' path <- system.file("extdata", "iris.pb", package = "thaw")
 #' tryCatch(predict(read_model(path), 1:5), thaw_shape_error = conditionMessage)

@@ -39,7 +39,11 @@ share_variables <- function(model, context) {
     Map(utils::sethash, list(taken), olds, c(shared, shared$parts)[seq_along(olds)])
   }
   if (utils::numhash(taken) > 0) {
-    bind_slots(model, lapply(model$slots, function(old) utils::gethash(taken, old, old)))
+    shared <- function(old) utils::gethash(taken, old, old)
+    for (old in Filter(function(variable) !is_weight(variable), own)) {
+      set_role(shared(old), old$role, lapply(old$follows, shared))
+    }
+    bind_slots(model, lapply(model$slots, shared))
   }
   meet_weights(context, as.character(names(own)), store_variables(model$store))
 }
@@ -97,14 +101,12 @@ read_constant <- function(model, site, swaps_bytes = FALSE) {
   .Call(c_site_constant, model_native(model), site, swaps_bytes)
 }
 
-claim_constants <- function(editor, sites, trainable) {
+claim_constants <- function(editor, sites, role) {
   keys <- vapply(sites, `[[`, "", "key")
   is_new <- !duplicated(keys) & !keys %in% names(editor$context)
   native <- model_native(editor$model)
   weights <- lapply(sites[is_new], function(site) {
-    weight <- .Call(c_site_constant, native, site, FALSE)
-    assign("trainable", trainable, envir = weight)
-    weight
+    set_role(.Call(c_site_constant, native, site, FALSE), role)
   })
   add_weights(editor, keys[is_new], weights, keys[is_new])
 }

@@ -2,8 +2,10 @@
 #'
 #' A converter replaces a pattern of TensorFlow nodes while a model is read, after `inputs` and
 #' `outputs` have cut the graph, and inside its functions too. The built-in ones claim a frozen
-#' graph's weights for the [context][import_context], which is what makes it trainable. They leave
-#' the constants of a graph that has variables alone.
+#' graph's weights for the [context][import_context], which is what makes it trainable. They go by
+#' how a constant is used, however the formula is spelled: as a kernel, an embedding, a part of a
+#' normalization, or a scale or bias of a layer's channels. They leave the constants of a graph that
+#' has variables alone.
 #'
 #' A topology is written as a call: `~ BiasAdd(MatMul(., Const), Const)`. `.` is any one input, and
 #' `...` any number of them, once for each op. An op without brackets takes any inputs, and
@@ -108,7 +110,7 @@ transform_weight <- function(stored, f, transpose) {
   list(weight = weight, transpose = swaps, transformed = !shapes_compatible(shape, stored$shape))
 }
 
-# A built-in converter has `roles` (see src/tensorflow/conversion.h) in place of a `layer`.
+# A built-in converter has a `use` (see src/tensorflow/conversion.h) in place of a `layer`.
 new_converter <- function(pattern, ...) {
   topology <- pattern_text(pattern)
   shown <- gsub(" +", " ", deparse1(pattern, width.cutoff = 500))
@@ -160,6 +162,7 @@ run_converters <- function(editor) {
   if (!inherits(model, "thaw_tensorflow_model")) {
     return()
   }
+  assign_roles(model)
   share_constants(editor)
   ordered <- ordered_converters()
   convert <- function(match, place) {
@@ -170,9 +173,12 @@ run_converters <- function(editor) {
     with_udf_errors(convert_match(editor, match, layer), what, converter = name, node = node)
   }
   native <- model_native(model)
+  by_callbacks <- editor$edits$count()
   claimed <- .Call(c_model_convert, native, model$inputs, model$outputs$tensor, ordered, convert)
-  claim_constants(editor, claimed$weights, trainable = TRUE)
-  claim_constants(editor, claimed$statistics, trainable = FALSE)
+  claim_constants(editor, claimed$weights, "weight")
+  claim_constants(editor, claimed$statistics, "statistic")
+  edits <- editor$edits$items()
+  check_edits_can_train(model, edits, seq_along(edits) > by_callbacks)
   pairs <- find_assign_grads(model)
   if (!is.null(pairs)) assign_grads(editor$context) <- pairs
 }

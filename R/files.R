@@ -1,57 +1,69 @@
-# Reads files, and writes them so that a failure leaves what was there.
+# Reads and writes whole files.
 
 read_bytes <- function(path, size = file.size(path)) {
   cannot_read <- function(condition) {
     cause <- printable(conditionMessage(condition))
     abort_thaw("file", c("Can't read {.file {path}}.", x = "{cause}"), path = path)
   }
+  # A pipe has no size, and opening it would wait for a writer.
+  if (isTRUE(file.size(path) == 0)) {
+    return(raw())
+  }
   connection <- tryCatch(file(path, "rb", raw = TRUE), warning = cannot_read)
   on.exit(close(connection))
   readBin(connection, "raw", size)
+}
+
+has_bytes <- function(path, bytes) {
+  is_file(path) && file.size(path) == length(bytes) && identical(read_bytes(path), bytes)
 }
 
 write_bytes <- function(bytes, path) {
   replace_file(path, function(staged) .Call(c_file_write, staged, bytes))
 }
 
-# Has `write(staged)` make the file under another name, which then takes the place of `path`.
-replace_file <- function(path, write) {
-  if (dir.exists(path)) {
-    abort_thaw("file", "Can't write a file at {.file {path}}, which is a folder.", path = path)
+# Writes raw vectors, which are named by their paths in a folder that nobody else uses.
+write_new_files <- function(files, folder) {
+  paths <- join_path(folder, as.character(names(files)))
+  for (i in seq_along(files)) {
+    create_folder(dirname(paths[[i]]))
+    .Call(c_file_write, paths[[i]], files[[i]])
   }
-  dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
-  # A checkpoint may be written meanwhile, with `path` as its prefix and a folder of its own.
-  staged <- join_path(local_staging_folder(paste0(absolute_path(path), ".model")), "new")
-  write(staged)
-  move_files(staged, path)
+  paths
 }
 
-# A new folder beside the prefix. It goes when the caller returns, as do any that a killed write
-# left.
-local_staging_folder <- function(prefix, frame = parent.frame()) {
-  unlink(files_after(prefix, "[.]partial-[0-9a-f]+$"), recursive = TRUE, expand = FALSE)
-  folder <- paste0(prefix, basename(tempfile(".partial-")))
-  change_files(dir.create(folder), prefix)
-  defer(function() unlink(folder, recursive = TRUE, expand = FALSE), frame)
-  folder
-}
-
-move_files <- function(from, to) {
-  for (i in seq_along(from)) .Call(c_file_move, from[[i]], to[[i]])
+# Gives the folders that it had to make, the innermost first.
+create_folder <- function(folder) {
+  missing <- character()
+  while (!dir.exists(folder) && dirname(folder) != folder) {
+    missing <- c(missing, folder)
+    folder <- dirname(folder)
+  }
+  for (path in Filter(is_file, missing)) {
+    abort_thaw("file", "Can't write inside {.file {path}}, which is not a folder.", path = path)
+  }
+  # Another process may be making them too.
+  for (folder in rev(missing)) change_files(dir.create(folder), folder, dir.exists(folder))
+  missing
 }
 
 # Some file systems have no hard links.
 link_files <- function(from, to) {
-  unlink(to, expand = FALSE)
-  for (i in which(!suppressWarnings(file.link(from, to)))) {
-    change_files(file.copy(from[[i]], to[[i]]), to[[i]])
+  for (i in seq_along(from)) {
+    create_folder(dirname(to[[i]]))
+    if (!suppressWarnings(file.link(from[[i]], to[[i]]))) copy_file(from[[i]], to[[i]])
   }
 }
 
+# R does not notice a disk that fills as the copy is closed.
+copy_file <- function(from, to) {
+  change_files(file.copy(from, to) && file.size(from) == file.size(to), to)
+}
+
 # R's file functions give FALSE when they fail, and the reason as a warning.
-change_files <- function(succeeds, path) {
+change_files <- function(succeeds, path, is_done = FALSE) {
   outcome <- tryCatch(succeeds, warning = identity)
-  if (!isTRUE(outcome)) {
+  if (!isTRUE(outcome) && !is_done) {
     reason <- if (inherits(outcome, "warning")) c(x = "{printable(conditionMessage(outcome))}")
     abort_thaw("file", c("Can't write {.file {path}}.", reason), path = path)
   }

@@ -1,9 +1,10 @@
-# Examples for fit(): a list of the model's `inputs`, a `y` for each output that has a loss, their
-# `weights` or NULL, and their `count`.
+# Examples for fit(): a list of the model's `inputs`, a `y` and perhaps `weights` for each output
+# that has a loss, and their `count`. `node` is the name of the node that is itself the loss, or
+# NULL.
 
-new_examples <- function(model, x, y, weights, loss) {
-  if (is_loss_node(loss)) {
-    inputs <- loss_node_inputs(model, x, y, loss)
+new_examples <- function(model, x, y, weights, node) {
+  if (!is.null(node)) {
+    inputs <- loss_node_inputs(model, x, y, node)
     y <- list()
   } else {
     y <- name_targets(model, y)
@@ -18,9 +19,19 @@ new_examples <- function(model, x, y, weights, loss) {
       x = if (length(counts) > 0) "They have {found}."
     ))
   }
-  holds <- is.numeric(weights) && length(weights) == counts[[1]] && all(is.finite(weights))
-  check_that(holds, "a number for each row", weights, "sample_weight", allow_null = TRUE)
-  list(inputs = inputs, y = y, weights = as.vector(weights), count = counts[[1]])
+  weights <- name_weights(weights, node %||% names(y), counts[[1]])
+  list(inputs = inputs, y = y, weights = weights, count = counts[[1]])
+}
+
+name_weights <- function(weights, outputs, count) {
+  if (!is.list(weights)) weights <- list(weights)
+  each <- for_each_output(weights, outputs, "sample_weight")
+  lapply(rlang::set_names(each, outputs), function(weights) {
+    holds <- is.numeric(weights) && NROW(weights) == count && all(is.finite(weights))
+    wanted <- sprintf("a finite number for each of the %.0f rows, or for their steps", count)
+    check_that(holds, wanted, weights, "sample_weight", allow_null = TRUE)
+    if (length(weights) == count) as.vector(weights) else weights
+  })
 }
 
 # The inputs are read by the code of predict(), whose errors call them `newdata`.
@@ -33,6 +44,16 @@ naming_data <- function(arg, code) {
   })
 }
 
+# The code that checks targets calls them `y`.
+naming_validation_targets <- function(code) {
+  withCallingHandlers(code, thaw_error = function(error) {
+    if (identical(error[["arg"]], "y")) {
+      error$arg <- "validation_data"
+      abort_renamed(error, "y", "validation_data")
+    }
+  })
+}
+
 name_targets <- function(model, y) {
   outputs <- predicting_part(model)$outputs$name
   is_named <- is.list(y) && rlang::is_named(y) && (!is.data.frame(y) || all(names(y) %in% outputs))
@@ -40,8 +61,16 @@ name_targets <- function(model, y) {
     check_named_list(y)
     return(as.list(y))
   }
-  if (is.null(y)) abort_thaw("argument", "{.arg y} is missing.", arg = "y")
+  if (is.null(y)) {
+    if (!needs_targets(model)) {
+      return(list())
+    }
+    abort_thaw("argument", "{.arg y} is missing.", arg = "y")
+  }
   check_that(is.atomic(y) || is.list(y), "an array, a factor, a list or a data frame", y, "y")
+  if (length(outputs) > 1 && rlang::is_bare_list(y, length(outputs))) {
+    return(stats::setNames(y, outputs))
+  }
   if (length(outputs) != 1) {
     abort_thaw("argument", c(
       "The model has {length(outputs)} output{?s}: {.code {printable(outputs)}}.",
@@ -49,6 +78,13 @@ name_targets <- function(model, y) {
     ), arg = "y")
   }
   stats::setNames(list(if (is.data.frame(y) && ncol(y) == 1) y[[1]] else y), outputs)
+}
+
+# A model that was compiled with no loss trains on the terms that it adds itself.
+needs_targets <- function(model) {
+  losses <- model$compile$losses[model$outputs$tensor]
+  is_lossless <- vapply(losses, function(loss) identical(loss_name(loss), "none"), NA)
+  length(model$loss_terms) == 0 || length(losses) == 0 || !all(is_lossless)
 }
 
 # For a loss that the graph computes, `y` is more inputs: by name, or else the one that is left.
@@ -101,13 +137,13 @@ take_examples <- function(examples, rows) {
   is_batched <- !is.na(vapply(examples$inputs, count_rows, 0))
   examples$inputs[is_batched] <- lapply(examples$inputs[is_batched], take)
   examples$y <- lapply(examples$y, take)
-  examples$weights <- examples$weights[rows]
+  examples$weights <- lapply(examples$weights, function(x) if (!is.null(x)) take(x))
   examples$count <- length(rows)
   examples
 }
 
 # Gives `training` and `validation` examples. The second may be NULL.
-split_examples <- function(model, examples, loss, validation_data, validation_split) {
+split_examples <- function(model, examples, node, validation_data, validation_split) {
   check_fraction(validation_split)
   if (!is.null(validation_data)) {
     holds <- is.list(validation_data) && !is.data.frame(validation_data) &&
@@ -117,7 +153,7 @@ split_examples <- function(model, examples, loss, validation_data, validation_sp
     parts <- validation_data[1:3]
     if (all(c("x", "y") %in% names(parts))) parts <- parts[order(match(names(parts), c("x", "y")))]
     validation <- naming_data(
-      "validation_data", new_examples(model, parts[[1]], parts[[2]], parts[[3]], loss)
+      "validation_data", new_examples(model, parts[[1]], parts[[2]], parts[[3]], node)
     )
     return(list(training = examples, validation = validation))
   }

@@ -3,7 +3,7 @@
 #' @param model A model, as from [fit()][fit.thaw_model()].
 #' @returns A data frame with a row for each epoch of the latest `fit()`, or none. It has `epoch`;
 #'   `loss`, the mean over the examples, each taken before its batch's update; and with validation
-#'   data `val_loss`, taken after the epoch. Both include the regularizers. `plot()` draws them.
+#'   data `val_loss`, taken after the epoch. Both include all penalties. `plot()` draws them.
 #' @examples
 #' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
 #' tuned <- fit(model, mtcars, mtcars$mpg + 5, epochs = 20, validation_split = 0.25)

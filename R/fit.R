@@ -5,21 +5,47 @@ generics::fit
 #' Train a model on your own data
 #'
 #' Gives a new model with trained weights. The first is left as it is, even after an interrupt.
-#' Fitting the result with the same optimizer resumes that optimizer's state. Shuffling and dropout
-#' follow [set.seed()].
+#' `fit(read_model(file), x, y)` does what Keras's `load_model(file).fit(x, y)` does, and fitting
+#' the result again goes on with the same loss and optimizer. Shuffling and dropout follow
+#' [set.seed()].
 #'
 #' @section Losses:
-#' The names and formulas are Keras's: `"mse"`, `"mae"`, `"huber"`, `"binary_crossentropy"`,
-#' `"categorical_crossentropy"` and `"sparse_categorical_crossentropy"`. A loss may also be a
-#' `function(y_true, y_pred)` of [graph values][graph_input], which gives a loss for each row or one
-#' for the batch. The variables' [regularizers][regularize_l2] are added. A loss that is no longer
-#' finite stops the training with an error.
+#' An output's loss is the first of these: `loss`; the last fit's; the file's, with all its
+#' settings; a cross-entropy if `y` is a factor; and `"mse"`. The names and formulas are Keras's,
+#' and its short names and class names also work.
 #'
-#' A cross-entropy is computed from the logits of a final softmax or sigmoid, so it stays exact.
+#' | targets | `loss` |
+#' | --- | --- |
+#' | numbers | `"mse"`, `"mae"`, `"mape"`, `"msle"`, `"huber"`, `"log_cosh"` |
+#' | counts; directions | `"poisson"`; `"cosine_similarity"` |
+#' | 0 to 1, for each unit | `"binary_crossentropy"`, `"binary_focal_crossentropy"` |
+#' | 0 to 1, as a whole | `"kl_divergence"`, `"dice"`, `"tversky"` |
+#' | -1 and 1, or 0 and 1 | `"hinge"`, `"squared_hinge"` |
+#' | one-hot rows | `"categorical_crossentropy"`, `"categorical_focal_crossentropy"` |
+#' | | `"categorical_hinge"` |
+#' | classes, from 0 | `"sparse_categorical_crossentropy"`, `"circle"`, `"ctc"` |
+#' | | `"categorical_generalized_cross_entropy"` |
 #'
-#' Numbers for classes count from 0. The labels of a factor are matched with the model's `classes`
-#' if they are among them. Otherwise the levels stand for the units in order, and become the
-#' result's classes. For an output with one unit, the second level is 1.
+#' `"crossentropy"` is whichever suits the output and `y`. A cross-entropy is computed from the
+#' logits of a final softmax or sigmoid, so it stays exact. A loss may also be a `function(y_true,
+#' y_pred)` of [graph values][graph_input], which gives a loss for each row or one for the batch.
+#'
+#' Steps that the model masks are left out. The variables' [regularizers][regularize_l2] are added,
+#' and so are a file's activity penalties and `add_loss()` terms. After each step, a variable with a
+#' `$constraint`, which may be a `function(value)`, is given what that makes of it.
+#'
+#' A SavedModel from Keras 2 brings all these too, and its compile settings. Its optimizer starts
+#' afresh, as it does in Keras's `load_model()`.
+#'
+#' What cannot be honoured is an error before any weight moves. So are targets that the loss cannot
+#' mean, such as 1 and 2 for a binary cross-entropy. A loss that is no longer finite stops the
+#' training with an error.
+#'
+#' @section Classes:
+#' The labels of a factor are matched with the model's `classes` if they are among them. If none is,
+#' the levels stand for the units in order, and become the result's classes. Labels that match only
+#' in part, or in another letter case, are refused. For an output with one unit, the second level
+#' is 1. One-hot columns that have names also go by name.
 #'
 #' @section A graph's own loss:
 #' `loss` may name a node. Then `y` is a named list of further inputs, or the one input that the
@@ -27,53 +53,48 @@ generics::fit
 #' are used, and only their variables are trained. So are embeddings, whose sparse updates it does
 #' not list, and any others that `trainable` matches; thaw works out their gradients.
 #'
-#' @section Optimizers:
-#' | `optimizer` | settings for `...`, with Keras's defaults |
-#' | --- | --- |
-#' | `"sgd"` | `momentum = 0`, `nesterov = FALSE` |
-#' | `"adam"`, `"adamw"` | `beta_1 = 0.9`, `beta_2 = 0.999`, `epsilon = 1e-7` |
-#' | `"rmsprop"` | `rho = 0.9`, `epsilon = 1e-7` |
-#' | `"adagrad"` | `initial_accumulator_value = 0.1`, `epsilon = 1e-7` |
-#'
-#' All take `weight_decay`, which is 0.004 for `"adamw"` and otherwise 0.
-#'
-#' Plain SGD and Adagrad touch only the rows of an embedding that a batch looks up. The others also
-#' move the remaining rows, as Keras's do; `lazy = TRUE` leaves those alone, which is much faster
-#' for a large table.
-#'
 #' @section Dropout and batch normalization:
-#' Dropout is on where the file holds its training form: in a CNTK or Keras file, in a SavedModel
-#' from Keras 2, and in a TensorFlow 1 graph with a bool input named `keras_learning_phase`,
-#' `is_training`, `training` or `phase_train`. A frozen graph or a Keras 3 export usually has none.
+#' Dropout and noise are on, and batch normalization trains, wherever the file holds that form: in a
+#' Keras or CNTK file, in a SavedModel that has traces for `training=True` (as Keras 2 writes), and
+#' in a graph with a bool input that switches them. A Keras 3 export has none, and a frozen graph
+#' has at most its dropout. To set such an input yourself, or a `keep_prob`, give it as a single
+#' value in `x`.
 #'
-#' Batch normalization uses its moving averages and leaves them unchanged, as is usual in
-#' fine-tuning; its scale and offset are trained. So that bool input stays off in a graph that has
-#' batch normalization. To choose for yourself, give it, or a `keep_prob`, as a single value in `x`.
+#' A layer that is being trained normalizes by the batch, and moves its averages by its framework's
+#' formula. One that is frozen, or that `trainable` leaves out, uses its averages and keeps them.
 #'
 #' @param object A model, as from [read_model()] or [build_model()].
 #' @param x The inputs, as [predict()][predict.thaw_model()] takes them, with no `NA`.
 #' @param y The targets: an array, a vector, a factor, a data frame of numbers, or a list of
-#'   sequences. For several outputs, or for an inner node, a list of these with their names.
-#' @param loss A string or a function; or a list of them, named as `y` is.
-#' @param optimizer A string.
-#' @param learning_rate A number.
+#'   sequences. For several outputs, or for an inner node, a list of these with their names. A model
+#'   that was compiled with only its own loss terms needs none.
+#' @param loss A string or a function; or a list of them, named as `y` is. `NULL` for the default.
+#' @param optimizer The name of one of Keras's [optimizers]. `NULL` goes on with the last fit's, or
+#'   else the file's, with its settings and its state; and without either is `"adam"`.
+#' @param learning_rate A number, or `NULL` for that optimizer's own.
 #' @param epochs The number of passes over the data.
 #' @param batch_size The number of rows in each step. A graph that was built for one size keeps it.
 #' @param shuffle Whether each epoch takes the rows in a new order.
 #' @param trainable A regular expression for the names of the variables to train, or `NULL` for all.
 #'   One whose `$trainable` is `FALSE` is never trained.
-#' @param ... The optimizer's settings.
-#' @param sample_weight A numeric vector that multiplies each row's loss, or `NULL`.
+#' @param ... The [optimizer's settings][optimizers].
+#' @param batch_norm `"auto"`, or `"frozen"` to keep all moving averages as they are and normalize
+#'   by them. Scales and offsets are trained either way.
+#' @param sample_weight A numeric vector that multiplies each row's loss, or a matrix for each
+#'   step's; or a list of these, named as `y` is. Or `NULL`.
 #' @param loss_weights A number that multiplies the loss, or a vector of them named as `y` is.
-#' @param from_logits Whether a cross-entropy is given logits and not probabilities. `NULL` takes
-#'   the output for logits if it comes straight from a dense or convolution layer, or a log-softmax.
-#' @param delta The error at which Huber's loss turns from square to linear.
+#'   `NULL` for the last fit's, or else the file's, or else 1.
+#' @param from_logits Whether a cross-entropy is given logits and not probabilities. `NULL` goes by
+#'   the last fit or the file, or else takes the output for logits if it comes straight from a dense
+#'   or convolution layer, or a log-softmax.
+#' @param delta The error at which Huber's loss turns from square to linear. `NULL` for the last
+#'   fit's, or else the file's, or else 1.
 #' @param validation_data A list of `x`, `y` and perhaps weights, whose loss is found after each
 #'   epoch. Or `NULL`.
 #' @param validation_split The share of rows, from the end, to keep for validation instead.
 #' @param patience A number of epochs, or `NULL`. Training stops once the validation loss (without
 #'   one, the loss) has not improved for so many, and the result has the best epoch's weights.
-#' @param verbose Whether to show a progress bar.
+#' @param verbose Whether to show a progress bar: a flag, or 0 or 1.
 #' @returns A new model.
 #' @seealso [fit_history()], [model_gradients()], [write_model()], `vignette("fine-tuning")`
 #' @examples
@@ -84,42 +105,75 @@ generics::fit
 #' mean(predict(tuned, mtcars) - predict(model, mtcars))
 #' @method fit thaw_model
 #' @export
-fit.thaw_model <- function(object, x, y = NULL, loss = "mse", optimizer = "adam",
-                           learning_rate = 0.001, epochs = 1, batch_size = 32, shuffle = TRUE,
-                           trainable = NULL, ..., sample_weight = NULL, loss_weights = 1,
-                           from_logits = NULL, delta = 1, validation_data = NULL,
-                           validation_split = 0, patience = NULL, verbose = interactive()) {
+fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
+                           learning_rate = NULL, epochs = 1, batch_size = 32, shuffle = TRUE,
+                           trainable = NULL, ..., batch_norm = "auto", sample_weight = NULL,
+                           loss_weights = NULL, from_logits = NULL, delta = NULL,
+                           validation_data = NULL, validation_split = 0, patience = NULL,
+                           verbose = interactive()) {
   if (missing(x)) abort_thaw("argument", "{.arg x} is missing.", arg = "x")
   check_that(!inherits(x, "formula"), "an array, a list or a data frame", x, "x")
-  optimizer <- new_optimizer(optimizer, learning_rate, ...)
   check_count(epochs, min = 0)
   check_count(batch_size)
   check_flag(shuffle)
   check_pattern(trainable)
+  check_choice(batch_norm, c("auto", "frozen"))
   check_flag(from_logits, allow_null = TRUE)
-  check_number(delta, min = 0)
+  check_number(delta, min = 0, allow_null = TRUE)
   check_count(patience, allow_null = TRUE)
-  check_flag(verbose)
+  check_verbose(verbose)
 
-  model <- clone_model(object)
-  examples <- naming_data("x", new_examples(model, x, y, sample_weight, loss))
-  task <- list(
-    model = model,
-    objectives = new_objectives(model, examples$y, loss, loss_weights),
-    loss_settings = list(from_logits = from_logits, delta = delta),
-    penalty = penalty_model(model$store),
-    batch_size = batch_size
-  )
-  parts <- split_examples(model, examples, loss, validation_data, validation_split)
-  updates <- plan_updates(model, optimizer, trainable, is_loss_node(loss))
+  check_stored_form(object)
+  model <- naming_data("x", copy_to_train(object, x))
+  model$optimizer <- choose_optimizer(model, optimizer, learning_rate, ...)
+  naming_data("x", learn_features(model, x))
+  node <- find_loss_node(model, loss)
+  examples <- naming_data("x", new_examples(model, x, y, sample_weight, node))
+  objectives <- if (is.null(node)) {
+    settings <- list(from_logits = from_logits, delta = delta)
+    new_objectives(model, examples$y, loss, loss_weights, settings)
+  } else {
+    list(node_objective(model, node, loss_weights))
+  }
+  parts <- split_examples(model, examples, node, validation_data, validation_split)
+  updates <- plan_updates(model, trainable, !is.null(node), batch_norm)
+  check_can_move(updates$moving)
+  task <- new_task(model, objectives, updates$variables, batch_size, !is.null(node))
   trainer <- local_trainer(task, parts$training, updates)
-  validator <- if (!is.null(parts$validation)) local_trainer(task, parts$validation)
+  validator <- if (!is.null(validation_data)) {
+    naming_validation_targets(local_trainer(task, parts$validation))
+  } else if (!is.null(parts$validation)) {
+    local_trainer(task, parts$validation)
+  }
 
-  stopper <- if (!is.null(patience)) new_stopper(patience, updates)
+  stopper <- if (!is.null(patience)) new_stopper(patience, updates, model$optimizer)
   history <- naming_inputs(model, run_epochs(trainer, validator, stopper, epochs, shuffle, verbose))
+  if (epochs > 0) finish_optimizer(model, updates$optimizer)
+  if (!is.null(stopper)) stopper$restore_best()
   model$history <- history
-  if (length(task$objectives) == 1) model$classes <- task$objectives[[1]]$classes %||% model$classes
+  remember_objectives(model, objectives)
   model
+}
+
+# The model that fit() trains and gives back.
+copy_to_train <- function(model, x) UseMethod("copy_to_train")
+
+#' @export
+copy_to_train.thaw_model <- function(model, x) clone_model(model)
+
+# The whole loss, as local_trainer() takes it. `trained` are the weights that get a step.
+new_task <- function(model, objectives, trained, batch_size, is_own_loss) {
+  model <- with_inner_training(model)
+  fetches <- union(model$outputs$tensor, vapply(objectives, `[[`, "", "tensor"))
+  terms <- still_holding(model, "loss_terms", fetches)
+  # A graph's own loss has already added the terms that it collected.
+  if (is_own_loss && isTRUE(model$has_collected_terms)) terms <- character()
+  fetches <- c(fetches, terms)
+  check_trainable(model, fetches)
+  list(
+    model = model, objectives = objectives, terms = terms,
+    penalty = penalty_model(model, trained, fetches), batch_size = batch_size
+  )
 }
 
 run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
@@ -134,7 +188,6 @@ run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
     if (!is.null(validator)) loss <- validation_losses[[epoch]] <- run_trainer(validator)
     if (!is.null(stopper) && stopper$is_spent(loss)) break
   }
-  if (!is.null(stopper)) stopper$restore_best()
   new_history(losses, if (!is.null(validator)) validation_losses)
 }
 
@@ -151,8 +204,8 @@ abort_divergence <- function(loss, epoch) {
 }
 
 # Early stopping. It keeps the weights and the optimizer's state as they were after the best epoch.
-new_stopper <- function(patience, updates) {
-  variables <- unlist(c(updates$variables, updates$optimizer["steps"]), use.names = FALSE)
+new_stopper <- function(patience, updates, optimizer) {
+  variables <- c(updates$variables, updates$moving, optimizer_variables(optimizer))
   best <- Inf
   waited <- 0
   kept <- saved <- list()

@@ -1,7 +1,8 @@
 #' Gradients of a model's output
 #'
-#' Gives the gradient of the sum of all elements of one output, for variables and inputs. It goes
-#' through branches, loops and recurrences, and through the `backward` of a [user_function()].
+#' Gives the gradient of one output, for variables, inputs and inner layers: that of the sum of all
+#' its elements, or of one class's scores. It goes through branches, loops and recurrences, and
+#' through the `backward` of a [user_function()].
 #'
 #' Each variable's gradient is also left in its entry of the [model_context()]. What the output does
 #' not depend on has a gradient of zeros. Where a function has a corner or a tie, the gradient is
@@ -9,58 +10,163 @@
 #'
 #' @inheritParams run_model
 #' @param of A string: the name of an output or a node. It may be `NULL` if there is one output.
-#' @param wrt A character vector of the names of variables and of `inputs`, or `NULL` for every
-#'   trainable variable. To get the gradient at an inner node, feed that node.
-#' @returns A named list of arrays, each shaped as its variable or input is.
+#' @param wrt A character vector of the names of variables, of `inputs`, and of the layers that
+#'   [summary()][summary.thaw_model()] shows or other nodes. `NULL` is every trainable variable.
+#' @param class One class of the output, whose scores lie along its last axis: a string among the
+#'   model's `classes` (`"0"`, `"1"`... if it has none), or a number that counts from 1, as
+#'   [which.max()] does. An output with one unit scores the second of two classes, and the first has
+#'   the opposite gradient. `NULL` sums over all classes. For a softmax that sum is constant, so it
+#'   is an error, unless `of` is given and `wrt` names only variables, whose gradients are then 0.
+#' @returns A named list of arrays, each shaped as its variable, input or layer is.
 #' @seealso [fit.thaw_model()]
 #' @examples
 #' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
 #' inputs <- list(wt = matrix(c(2.5, 3.5)), hp = matrix(c(100, 180)))
 #' model_gradients(model, inputs, wrt = c("wt", "hp"))
+#'
+#' # Which hidden units speak for a class. With a convolution as `wrt`, this is Grad-CAM's gradient.
+#' path <- system.file("extdata", "iris.pb", package = "thaw")
+#' model <- read_model(path, classes = levels(iris$Species))
+#' flower <- list(measurements = as.matrix(iris[71, 1:4]))
+#' model_gradients(model, flower, wrt = "hidden", class = "virginica")
 #' @export
-model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL) {
+model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL, class = NULL) {
   check_model(model)
   check_named_list(inputs)
+  is_explicit <- !is.null(of) && !is.null(wrt)
   if (length(model$outputs$name) == 1) of <- of %||% model$outputs$name
   check_string(of)
   check_labels(wrt)
   wrt <- wrt %||% as.character(names(trainable_variables(model)))
+  score <- class_score(model, of, class)
+  varied <- find_varied(model, wrt, as.character(names(inputs)))
 
-  request <- prepare_request(model, inputs, of)
+  request <- prepare_request(model, inputs, c(of, varied$layers))
   check_ops_known(model, request$ports$tensor, request$fetches)
-  feeds <- places_of_inputs(model, wrt, as.character(names(inputs)))
-  variables <- lapply(wrt[is.na(feeds)], differentiable_variable, model, names(inputs))
-  # Two names may stand for one input or variable.
-  keys <- as.character(feeds)
-  keys[is.na(feeds)] <- addresses_of(variables)
-  variables <- variables[!duplicated(keys[is.na(feeds)])]
-  places <- unique(feeds[!is.na(feeds)])
-
-  gradients <- naming_inputs(model, .Call(
-    c_model_gradients, model_native(model), request$ports, request$values, request$fetches[[1]],
-    places - 1L, variables
+  inner <- seq_along(varied$layers) + 1
+  fetches <- replace(request$fetches, inner, (request$unpadded %||% request$fetches)[inner])
+  choices <- list(
+    feeds = varied$feeds - 1L, inner_count = length(inner), unit = score$unit,
+    may_sum_softmax = is_explicit && length(varied$feeds) + length(inner) == 0
+  )
+  arrays <- naming_inputs(model, .Call(
+    c_model_gradients, model_native(model), request$ports, request$values, fetches, choices,
+    varied$variables
   ))
-  names(gradients) <- c(places, unique(keys[is.na(feeds)]))
-  gradients[seq_along(places)] <- Map(gradient_like, gradients[seq_along(places)], inputs[places])
-  note_gradients(model$context, gradients)
-  stats::setNames(gradients[keys], wrt)
+
+  kinds <- rep(c("feed", "layer", "variable"), lengths(varied[c("feeds", "layers", "variables")]))
+  gradients <- lapply(arrays[seq_along(kinds)], `*`, score$sign)
+  features <- lapply(names(inputs)[varied$feeds], function(name) model$features[[name]])
+  is_feed <- kinds == "feed"
+  gradients[is_feed] <- Map(gradient_like, gradients[is_feed], inputs[varied$feeds], features)
+  if (length(inner) > 0 && !is.null(request$decode)) {
+    # They take the form of the layers' own values. The first stands in for `of`.
+    fetched <- c(gradients[kinds == "layer"], arrays[-seq_along(kinds)])
+    gradients[kinds == "layer"] <- request$decode(c(fetched[1], fetched))[inner]
+  }
+  by_address <- stats::setNames(gradients[kinds == "variable"], addresses_of(varied$variables))
+  note_gradients(model$context, by_address)
+  stats::setNames(gradients[varied$indices], wrt)
 }
 
-places_of_inputs <- function(model, names, fed) {
-  places <- match(names, fed)
-  is_other <- is.na(places) & !has_tensor(model$store, names)
-  places[is_other] <- match(as_tensor_name(names[is_other]), find_tensors(model, fed, "inputs"))
-  places
+# The `unit` of the output that scores a class, from 0 or NULL for all, and that score's `sign`.
+class_score <- function(model, of, class) {
+  if (is.null(class)) {
+    return(list(sign = 1))
+  }
+  if (is.factor(class)) class <- as.character(class)
+  check_class_choice(class)
+  axis <- last_axis_size(model, of)
+  units <- axis %||% 1
+  classes <- if (!isTRUE(length(model$classes) != max(units, 2))) model$classes
+  if (!isTRUE(units == 1)) {
+    return(list(unit = class_index(class, classes, units, of) - 1, sign = 1))
+  }
+  is_binary <- is.character(class) || !is.null(classes)
+  index <- class_index(class, classes, if (is_binary) 2 else 1, of)
+  list(unit = if (!is.null(axis)) 0, sign = if (is_binary && index == 1) -1 else 1)
 }
 
-differentiable_variable <- function(name, model, fed) {
-  variable <- store_get(model$store, name)
-  if (is.null(variable)) {
-    problem <- "{.code {printable(name)}} is neither a variable of the model nor among the inputs."
-    hint <- nearest_names_hint(name, c(all_names(model$store), fed)) %||%
-      c(i = "{.fn model_variables} lists its variables.")
+check_class_choice <- function(class) {
+  is_index <- is_number(class) && is_whole(class) && class >= 1 && class <= .Machine$integer.max
+  check_that(is_string(class) || is_index, "a label, or a number from 1", class, "class", TRUE)
+}
+
+# The size of an output's last axis, which may be NA. NULL if it has one number for each row.
+last_axis_size <- function(model, of) {
+  port <- new_ports(of, find_tensors(model, of, "outputs"))
+  shape <- describe_ports(model, port, model$inputs)$shape[[1]]
+  if (is.null(shape)) {
+    NA
+  } else if (length(shape) > 1 || !all(is.na(shape))) {
+    shape[[length(shape)]]
+  }
+}
+
+# `count` is NA if only a run will tell.
+class_index <- function(class, classes, count, of) {
+  index <- if (is.numeric(class)) {
+    class
+  } else if (!is.null(classes)) {
+    match(class, classes)
+  } else if (grepl("^[0-9]{1,9}$", class)) {
+    as.double(class) + 1
+  }
+  if (is.null(index) || is.na(index) || isTRUE(index > count)) {
+    advice <- if (is.null(classes)) {
+      "It has {count}, whose labels {.code read_model(classes = )} sets."
+    } else {
+      "Its classes: {.val {printable(classes)}}."
+    }
+    problem <- "Output {.code {printable(of)}} has no class {.val {class}}."
+    abort_thaw("argument", c(problem, i = advice), arg = "class")
+  }
+  index
+}
+
+# What `wrt` names, each once: the indices of `feeds`, the names of `layers`, and `variables`. Its
+# `indices` count through those three in turn.
+find_varied <- function(model, wrt, fed) {
+  feeds <- match(wrt, fed)
+  is_variable <- is.na(feeds) & has_tensor(model$store, wrt)
+  is_node <- is.na(feeds) & !is_variable
+  tensors <- varied_tensors(model, wrt[is_node], fed)
+  feeds[is_node] <- match(tensors, find_tensors(model, fed, "inputs"))
+  is_layer <- is_node & is.na(feeds)
+  check_layers_vary(model, new_ports(wrt[is_layer], tensors[is_layer[is_node]]))
+  variables <- lapply(wrt[is_variable], differentiable_variable, model)
+  keys <- replace(paste("feed", feeds), is_layer, paste("layer", wrt[is_layer]))
+  keys[is_variable] <- addresses_of(variables)
+  list(
+    feeds = unique(feeds[!is.na(feeds)]), layers = wrt[is_layer],
+    variables = variables[!duplicated(keys[is_variable])],
+    indices = match(keys, unique(c(keys[!is.na(feeds)], keys[is_layer], keys[is_variable])))
+  )
+}
+
+varied_tensors <- function(model, names, fed) {
+  tensors <- named_tensors(model, names, "inputs")
+  if (anyNA(tensors)) tensors[is.na(tensors)] <- layer_tensors(model, names[is.na(tensors)])
+  for (name in names[is.na(tensors)]) {
+    problem <- "{.code {printable(name)}} is not a variable, an input or a layer of the model."
+    known <- c(all_names(model$store), fed, names(all_layer_tensors(model)))
+    hint <- nearest_names_hint(name, known) %||%
+      c(i = "{.fn model_variables} lists its variables, and {.fn summary} its layers.")
     abort_thaw("argument", c(problem, hint), arg = "wrt", name = name)
   }
+  tensors
+}
+
+check_layers_vary <- function(model, ports) {
+  dtypes <- if (length(ports$name) > 0) describe_ports(model, ports, model$inputs)$dtype
+  for (i in which(!is.na(dtypes) & !grepl("float", dtypes, fixed = TRUE))) {
+    problem <- "{.code {printable(ports$name[[i]])}} is {dtypes[[i]]}, which has no gradient."
+    abort_thaw("dtype", problem, name = ports$name[[i]])
+  }
+}
+
+differentiable_variable <- function(name, model) {
+  variable <- store_get(model$store, name)
   if (!grepl("float|complex", variable$dtype)) {
     problem <- "Variable {.code {printable(name)}} is {variable$dtype}, which has no gradient."
     abort_thaw("dtype", problem, variable = name)
@@ -68,8 +174,15 @@ differentiable_variable <- function(name, model, fed) {
   variable
 }
 
-# A format may have padded sequences into one array, or added an axis of size 1.
-gradient_like <- function(gradient, input) {
+# A format may have padded sequences into one array, or added an axis of size 1. Columns may have
+# been taken by name.
+gradient_like <- function(gradient, input, features) {
+  indices <- feature_indices(input, features)
+  if (!is.null(indices)) {
+    columns <- matrix(0, length(input) / length(column_names(input)), length(column_names(input)))
+    columns[, indices] <- gradient
+    return(array(columns, dim(input)))
+  }
   if (!is.list(input)) {
     return(if (length(dim(input)) > 0) array(gradient, dim(input)) else gradient)
   }

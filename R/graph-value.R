@@ -80,11 +80,27 @@ add_node <- function(spec, inputs = list(), types = NULL, role = "op") {
   if (!is_named) spec$name <- paste0(node_counter$prefix, sprintf("%s_%.0f", spec$op, serial))
   if (is.null(types)) types <- .Call(c_graph_infer, spec, lapply(inputs, .subset2, "type"))
   spec$types <- lapply(types, `[`, c("dtype", "shape"))
-  node <- list2env(
-    list(spec = spec, inputs = inputs, serial = serial, role = role, is_named = is_named),
-    parent = emptyenv()
-  )
+  node <- new_graph_node(inputs)
+  list2env(list(spec = spec, serial = serial, role = role, is_named = is_named), envir = node)
   lapply(seq_along(types), function(index) new_value(node, index, types[[index]]))
+}
+
+# serialize() recurses, and a closure can take a whole graph along. But it writes an environment's
+# parent first, and no environment twice. So a node's parent is an earlier node of its longest path,
+# chosen as in a Fenwick tree, and a chain of n nodes needs only about log(n)^2 levels of the stack.
+new_graph_node <- function(inputs) {
+  earlier <- emptyenv()
+  depth <- 0L
+  for (input in inputs) {
+    source <- .subset2(input, "node")
+    if (isTRUE(source$depth > depth)) {
+      earlier <- source
+      depth <- source$depth
+    }
+  }
+  wanted_depth <- bitwAnd(depth + 1L, depth)
+  while ((earlier$depth %||% 0L) > wanted_depth) earlier <- parent.env(earlier)
+  list2env(list(inputs = inputs, depth = depth + 1L), parent = earlier)
 }
 
 new_value <- function(node, index, type) {

@@ -17,7 +17,7 @@ activation_kinds <- function() {
 # Their arguments are those of `keras.ops` and `tf.nn`, whose calls in a model they also serve.
 keras_activations <- function(is_keras3) {
   op <- function(name) function(x) graph_op(name, x)
-  sigmoid <- op("Sigmoid")
+  sigmoid <- function(x) with_logits(graph_op("Sigmoid", x), x)
   softplus <- op("Softplus")
   hard_sigmoid <- function(x) clip_to(x * (if (is_keras3) 1 / 6 else 0.2) + 0.5, 0, 1)
   hard_silu <- function(x) x * graph_op("Relu6", x + 3) * (1 / 6)
@@ -120,7 +120,8 @@ keras_prelu <- function(x, layer) {
 
 softmax_along <- function(x, axes, op = "Softmax") {
   if (length(axes) == 1) {
-    return(move_axis(graph_op(op, move_axis(x, axes, rank_of(x))), rank_of(x), axes))
+    y <- move_axis(graph_op(op, move_axis(x, axes, rank_of(x))), rank_of(x), axes)
+    return(if (op == "Softmax") with_logits(y, x) else y)
   }
   shifted <- x - graph_op("StopGradient", reduce_axes("Max", x, axes, keep = TRUE))
   logs <- shifted - log(reduce_axes("Sum", exp(shifted), axes, keep = TRUE))

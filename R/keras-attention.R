@@ -44,8 +44,10 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
     if (!is.null(sliding_window)) add_axis(abs(step_distances(query, value)) < sliding_window, 1),
     mask_of(if (!is.null(attention_mask)) as_value(nested_array(attention_mask)))
   ))
-  # Keras 3 takes the masks off the inputs, for the layers that use them later too.
   if (layer$import$is_keras3 && layer$class == "MultiHeadAttention") {
+    # It leaves its activity penalty to its inner layers.
+    layer$skips_activity <- TRUE
+    # And it takes the masks off the inputs, for the layers that use them later too.
     for (input in list(query, value, key)) input$mask <- NULL
   }
   heads <- Map(project_heads, list(query, key, value), c("query", "key", "value"), list(layer))
@@ -84,7 +86,9 @@ project_heads <- function(x, inner, layer, bound = 1) {
   own <- LETTERS[seq_len(rank_of(kernel))]
   y <- einsum_of(list(x, kernel), list(c(free, own[1:bound]), own), c(free, own[-(1:bound)]))
   bias <- layer_weight(layer, paste0(inner, "/bias"), kernel$shape[-(1:bound)])
-  if (is.null(bias)) y else y + bias
+  if (!is.null(bias)) y <- y + bias
+  if (layer$import$is_keras3) penalize_activity(layer, list(y))
+  y
 }
 
 # Letters for the axes of the query's heads (`target`), the key's and value's (`source`) and the

@@ -1,5 +1,6 @@
-# One step of each recurrent layer. A cell gets its input `x`, its last output `h` after any
-# dropout, and its `states`. It gives the next states, the first of which is its output.
+# One step of each recurrent layer. A cell gets its input `x`, its last output `h`, and its
+# `states`. It gives the next states, the first of which is its output. `x` and `h` come after any
+# dropout, as lists: of one value, or of one for each gate.
 
 cell_kinds <- function() {
   cell <- function(build) {
@@ -34,14 +35,22 @@ cell_state_sizes <- function(cell, sizes) {
 
 cell_weights <- function(layer, x, units, gates, bias_shape = gates * units) {
   list(
-    kernel = layer_weight(layer, "kernel", c(last_size(x), gates * units)),
+    kernel = layer_weight(layer, "kernel", c(last_size(x[[1]]), gates * units)),
     recurrent = layer_weight(layer, "recurrent_kernel", c(units, gates * units)),
     bias = layer_weight(layer, "bias", bias_shape)
   )
 }
 
+# `apply(x, kernel)` for all gates, which lie side by side on the last axis.
+through_gates <- function(x, kernel, apply = times_matrix) {
+  if (length(x) == 1) {
+    return(apply(x[[1]], kernel))
+  }
+  concat_along(Map(apply, x, split_evenly(kernel, length(x))), rank_of(x[[1]]))
+}
+
 gate_inputs <- function(x, h, weights) {
-  plus_bias(times_matrix(x, weights$kernel) + times_matrix(h, weights$recurrent), weights$bias)
+  plus_bias(through_gates(x, weights$kernel) + through_gates(h, weights$recurrent), weights$bias)
 }
 
 keras_simple_cell <- function(x, h, states, layer, units, activation = "tanh", use_bias = TRUE) {
@@ -66,18 +75,18 @@ keras_conv_lstm_cell <- function(x, h, states, layer, filters, kernel_size, stri
                                  padding = "valid", data_format = "channels_last",
                                  dilation_rate = 1, activation = "tanh",
                                  recurrent_activation = "sigmoid", use_bias = TRUE) {
-  kernel <- function(role, x) {
-    convolution_kernel(layer, role, c(kernel_size, last_size(x), 4 * filters))
+  rank <- rank_of(x[[1]])
+  channels <- if (is_channels_first(data_format)) 2 else rank
+  convolve <- function(x, role, ...) {
+    x <- lapply(x, move_axis, channels, rank)
+    kernel <- convolution_kernel(layer, role, c(kernel_size, last_size(x[[1]]), 4 * filters))
+    through_gates(x, kernel, function(x, kernel) convolve_with(x, kernel, ...))
   }
-  from_input <- with_channels_last(x, data_format, function(x) {
-    y <- convolve_with(x, kernel("kernel", x), strides, padding, dilation_rate)
-    plus_bias(y, layer_weight(layer, "bias", 4 * filters))
-  })
-  from_state <- with_channels_last(h, data_format, function(h) {
-    convolve_with(h, kernel("recurrent_kernel", h), padding = "same")
-  })
-  channels <- if (is_channels_first(data_format)) 2 else rank_of(x)
-  gates <- split_evenly(from_input + from_state, 4, channels)
+  from_input <- plus_bias(
+    convolve(x, "kernel", strides, padding, dilation_rate), layer_weight(layer, "bias", 4 * filters)
+  )
+  sums <- from_input + convolve(h, "recurrent_kernel", padding = "same")
+  gates <- split_evenly(move_axis(sums, rank, channels), 4, channels)
   lstm_states(gates, states[[2]], layer, activation, recurrent_activation)
 }
 
@@ -95,19 +104,23 @@ gru_state <- function(x, h, state, weights, layer, activation = "tanh",
   } else {
     list(weights$bias, NULL)
   }
-  from_input <- split_evenly(plus_bias(times_matrix(x, weights$kernel), biases[[1]]), 3)
+  from_input <- split_evenly(plus_bias(through_gates(x, weights$kernel), biases[[1]]), 3)
   if (reset_after) {
-    from_state <- split_evenly(plus_bias(times_matrix(h, weights$recurrent), biases[[2]]), 3)
+    from_state <- split_evenly(plus_bias(through_gates(h, weights$recurrent), biases[[2]]), 3)
   } else {
-    kernels <- graph_op("SplitV", weights$recurrent, c(2, 1) * last_size(h), 1, num_split = 2)
-    from_state <- split_evenly(times_matrix(h, kernels[[1]]), 2)
+    kernels <- graph_op("SplitV", weights$recurrent, c(2, 1) * last_size(state), 1, num_split = 2)
+    from_state <- split_evenly(through_gates(utils::head(h, 2), kernels[[1]]), 2)
   }
   open <- function(place) {
     activate(from_input[[place]] + from_state[[place]], recurrent_activation, layer)
   }
   update <- open(1)
   reset <- open(2)
-  recalled <- if (reset_after) reset * from_state[[3]] else times_matrix(reset * h, kernels[[2]])
+  recalled <- if (reset_after) {
+    reset * from_state[[3]]
+  } else {
+    times_matrix(reset * h[[length(h)]], kernels[[2]])
+  }
   update * state + (1 - update) * activate(from_input[[3]] + recalled, activation, layer)
 }
 

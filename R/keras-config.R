@@ -6,7 +6,8 @@
 #   config      as stored; `settings` are those of its entries that go to the kind's function
 #   children    the layers inside it, by their groups in a `.keras` file
 #   calls       in a Functional model, the `args` and `kwargs` of each call
-#   trainable   whether it and all around it are; `import` is the state of the load
+#   parent      the layer that it is in
+#   import      the state of the load
 
 keras_model_classes <- c("Sequential", "Functional", "Model")
 
@@ -72,7 +73,8 @@ keras_layer_tree <- function(archive, callbacks = NULL) {
   with_format_errors("Its architecture is not as Keras writes it.", {
     import$is_keras3 <- keras_generation(import$version) >= 3
     if (!is_model_entry(entry)) abort_subclassed(entry[["class_name"]])
-    new_keras_layer(entry, list(import = import, trainable = TRUE), path = character())
+    import$compile <- keras_compile_config(archive, entry)
+    new_keras_layer(entry, list(import = import), path = character())
   })
 }
 
@@ -111,7 +113,7 @@ new_keras_layer <- function(entry, parent, path = NULL) {
   layer$name <- entry[["name"]] %||% config[["name"]] %||% entry[["class_name"]]
   layer$path <- path %||% paste(c(parent$path, layer$name), collapse = "/")
   layer$class <- sub(".*>", "", entry[["class_name"]])
-  layer$trainable <- parent$trainable && !isFALSE(config[["trainable"]])
+  layer$parent <- parent
   layer$input_shape <- entry[["build_config"]][["input_shape"]]
   layer$calls <- lapply(entry[["inbound_nodes"]], parse_keras_call)
   choose_keras_kind(layer, entry)

@@ -1,18 +1,19 @@
 # Dense layers, embeddings, and the layers that start a mask.
 
 core_kinds <- function() {
-  unchanged <- keras_kind(identity, masks = "keeps", takes_integers = TRUE, ignores = c("l1", "l2"))
   einsum_weights <- function(config) c("kernel", if (!is.null(config[["bias_axes"]])) "bias")
-  c(
-    kinds_named(c("Identity", "ActivityRegularization"), unchanged),
-    list(
-      Dense = keras_kind(keras_dense, and_bias("kernel"), "keeps"),
-      EinsumDense = keras_kind(keras_einsum_dense, einsum_weights, ignores = "output_shape"),
-      Embedding = keras_kind(keras_embedding, function(config) "embeddings", "own", TRUE),
-      Masking = keras_kind(keras_masking, masks = "own"),
-      Rescaling = keras_kind(keras_rescaling, masks = "own")
-    )
+  list(
+    Dense = keras_kind(keras_dense, and_bias("kernel"), "keeps"),
+    EinsumDense = keras_kind(keras_einsum_dense, einsum_weights, ignores = "output_shape"),
+    Embedding = keras_kind(keras_embedding, function(config) "embeddings", "own", TRUE),
+    Identity = keras_kind(keras_identity, masks = "own", takes_integers = TRUE),
+    Masking = keras_kind(keras_masking, masks = "own"),
+    Rescaling = keras_kind(keras_rescaling, masks = "own")
   )
+}
+
+keras_identity <- function(x, layer, mask = NULL) {
+  lapply(flatten_nest(x, is_value), with_mask, if (layer$import$is_keras3) mask)
 }
 
 keras_dense <- function(x, layer, units, activation = "linear", use_bias = TRUE) {

@@ -2,6 +2,7 @@
 #
 #   container  "HDF5", "zip" or "JSON"
 #   config     the model's architecture as JSON text, or NULL
+#   compile    in an `.h5` file, its compile settings as JSON text; else NULL
 #   version    Keras's own, as text, or NULL
 #   backend    a string, or NULL
 #   arrays     the weights by path, with their `dtypes`
@@ -41,7 +42,7 @@ read_keras_archive <- function(bytes, container = keras_container(bytes)) {
 
 # The libraries open only files. This one is in a new folder, which goes when the caller returns.
 local_keras_copy <- function(bytes, frame = parent.frame()) {
-  folder <- tempfile("thaw")
+  folder <- tempfile("thaw", tempdir(check = TRUE))
   dir.create(folder)
   defer(function() unlink(folder, recursive = TRUE), frame)
   path <- join_path(folder, "copy")
@@ -70,6 +71,7 @@ read_keras_hdf5 <- function(path) {
   })
   list(
     config = root[["model_config"]], version = root[["keras_version"]], backend = root[["backend"]],
+    compile = root[["training_config"]],
     arrays = file$arrays, dtypes = file$dtypes, listing = if (!is.null(layers)) listing
   )
 }
@@ -88,7 +90,7 @@ read_keras_zip <- function(path) {
   archive
 }
 
-# Extracts beside the archive, and gives the paths. `members` are never names from the file.
+# Extracts beside the archive, and gives the paths. `members` from the file must have been checked.
 unzip_keras <- function(path, members) {
   check_suggested("zip")
   damaged <- "It is a zip archive that is truncated or damaged. Copy or download it again."

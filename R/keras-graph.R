@@ -26,6 +26,10 @@ call_layer <- function(layer, args, kwargs, training) {
     list(stand_in(op, inputs))
   } else {
     tryCatch(layer_outputs(layer, args, kwargs, training), thaw_keras_missing = function(missing) {
+      supplied <- if (!is.null(import$supply)) import$supply(layer, inputs)
+      if (!is.null(supplied)) {
+        return(supplied)
+      }
       if (is.na(import$missing[layer$path])) {
         import$missing[[layer$path]] <- custom_op_name(missing$op)
       }
@@ -49,17 +53,19 @@ layer_outputs <- function(layer, args, kwargs, training) {
   kwargs$training <- call_training(layer, kwargs[["training"]], training)
   outputs <- with_layer_errors(layer, with_name_scope(layer$path, build_layer(layer, args, kwargs)))
   masks <- layer$kind$masks %||% "drops"
-  lapply(outputs, function(value) {
+  outputs <- lapply(outputs, function(value) {
     if (!is.null(value$missing_op)) {
       return(value)
     }
     with_mask(value, switch(masks, keeps = mask, own = value$mask), layer$path)
   })
+  with_layer_errors(layer, note_layer_training(layer, outputs))
+  outputs
 }
 
-# Keras 3 records `training = FALSE` for every call, and overrides it when it trains.
+# Keras 3 records `training` for every call, but overrides it both when it trains and predicts.
 call_training <- function(layer, stored, inherited) {
-  if (is.null(stored) || (isFALSE(stored) && layer$import$is_keras3)) {
+  if (is.null(stored) || (is.logical(stored) && layer$import$is_keras3)) {
     return(inherited)
   }
   if (is_value(stored)) refuse_setting(layer, "training", "a tensor", "call argument")
@@ -116,10 +122,15 @@ keras_functional <- function(x, layer, mask = NULL, training = NA) {
     utils::sethash(results, list(input, 1), list(conform_input(values[[i]], input)))
   }
   run_calls(layer$children, reference_finder(layer, layers, results), results, training)
-  unname(lapply(model_ends(layer, "output_layers"), function(reference) {
+  outputs <- unname(lapply(model_ends(layer, "output_layers"), function(reference) {
     find <- reference_finder(layer, layers, results, is_output = TRUE)
     find(reference) %||% abort_unconnected(reference$layer)
   }))
+  for (added in Filter(function(inner) inner$class == "AddLoss", layer$children)) {
+    term <- utils::gethash(results, list(added, 1))[[1]]
+    note_for_training(layer$import, "loss_terms", term, outputs)
+  }
+  outputs
 }
 
 layers_by_name <- function(model) {

@@ -1,4 +1,4 @@
-# Reads and overwrites the datasets of an HDF5 file, without letting it lead to any other file.
+# Reads the datasets of an HDF5 file, without letting it lead to any other file.
 
 hdf5_magic <- as.raw(c(0x89, 0x48, 0x44, 0x46, 0x0d, 0x0a, 0x1a, 0x0a))
 
@@ -8,23 +8,28 @@ hdf5_patience <- 6
 hdf5_slowest_rate <- 2e6
 
 # What Keras keeps beside a model's weights.
-hdf5_training_groups <- c("optimizer", "optimizer_weights", "metrics", "_compile_metrics")
+hdf5_optimizer_groups <- c("optimizer", "optimizer_weights")
+hdf5_training_groups <- c(hdf5_optimizer_groups, "metrics", "_compile_metrics")
 
-hdf5_text_attributes <- "^(model_config|keras_version|backend|(layer|weight)_names[0-9]*)$"
+hdf5_text_attributes <-
+  "^((model|training)_config|keras_version|backend|(layer|weight)_names[0-9]*)$"
 
 # Gives the `arrays` and their `dtypes` by path, and the text `attributes` of each group by path.
-# The root's path is "/".
-read_hdf5 <- function(path) {
+# The root's path is "/". It reads the root's `groups`, and by default those of the weights.
+read_hdf5 <- function(path, groups = NULL) {
   check_suggested("hdf5r")
   damaged <- "It is an HDF5 file that is truncated or damaged. Copy or download it again."
-  read <- function(note_progress) with_format_errors(damaged, walk_hdf5(path, note_progress))
+  read <- function(note_progress) {
+    with_format_errors(damaged, walk_hdf5(path, groups, note_progress))
+  }
   patience <- hdf5_patience + file.size(path) / hdf5_slowest_rate
   isolate(read, patience) %||% abort_thaw("format", "{damaged}")
 }
 
-walk_hdf5 <- function(path, note_progress) {
+walk_hdf5 <- function(path, groups, note_progress) {
   found <- new.env(parent = emptyenv())
   found$note_progress <- note_progress
+  found$groups <- groups
   found$arrays <- found$dtypes <- found$attributes <- list()
   found$seen <- utils::hashtab()
   found$bytes_left <- limit_on("keras_growth") * file.size(path)
@@ -37,7 +42,9 @@ read_hdf5_group <- function(group, path, found, depth) {
   on.exit(group$close())
   if (depth > limit_on("hdf5_depth")) abort_thaw("limit", "Its groups are nested too deeply.")
   found$attributes[[path]] <- read_hdf5_attributes(group)
-  for (name in setdiff(names(group), if (depth == 0) hdf5_training_groups)) {
+  names <- names(group)
+  if (depth == 0) names <- intersect(names, found$groups %||% setdiff(names, hdf5_training_groups))
+  for (name in names) {
     found$note_progress()
     check_hdf5_link(group$link_info(name), name, found)
     member <- group[[name]]
@@ -117,18 +124,4 @@ hdf5_dtype <- function(dataset) {
     H5T_INTEGER = if (as.character(type$get_sign()) == "H5T_SGN_NONE") "uint" else "int"
   )
   if (is.null(kind)) NA_character_ else paste0(kind, 8 * type$get_size())
-}
-
-# Only for a copy of a file that read_hdf5() has accepted. `arrays` are named by path.
-overwrite_hdf5 <- function(path, arrays) {
-  check_suggested("hdf5r")
-  file <- hdf5r::H5File$new(path, "r+")
-  on.exit(file$close_all())
-  for (name in names(arrays)) {
-    values <- arrays[[name]]
-    if (length(values) == 0) next
-    dataset <- file[[name]]
-    dataset$write_low_level(as.double(if (is.array(values)) aperm(values) else values))
-    dataset$close()
-  }
 }

@@ -25,7 +25,7 @@ keras_kinds <- local({
     table <<- table %||% c(
       model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
       pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(),
-      recurrent_kinds(), cell_kinds(), attention_kinds()
+      recurrent_kinds(), cell_kinds(), attention_kinds(), training_kinds()
     )
     table
   }

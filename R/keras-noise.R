@@ -83,9 +83,14 @@ keras_gaussian_noise <- function(x, layer, stddev, training = NA) {
 }
 
 keras_augmentation <- function(x, layer, training = NA) {
-  # Keras 3 records the default of these layers, which is TRUE, and overrides it when it predicts.
-  if (isTRUE(training) && !layer$import$is_keras3) {
-    refuse_setting(layer, "training", TRUE, "call argument")
+  if (isTRUE(training)) refuse_setting(layer, "training", TRUE, "call argument")
+  if (isFALSE(training)) {
+    return(x)
   }
-  x
+  y <- with_mask(x, NULL)
+  note_untrainable(layer, list(y), paste0(
+    "augments images, which thaw can't. To train without that, give `read_model()` `callbacks = ",
+    "list(", layer$class, " = function(inputs, name, state) inputs[[1]])`."
+  ))
+  y
 }

@@ -10,7 +10,7 @@ normalization_kinds <- function() {
   }
   batch <- keras_kind(
     keras_batch_normalization, function(config) c(affine(config), "moving_mean", "moving_variance"),
-    "keeps", ignores = c("momentum", "renorm_momentum", "fused", "synchronized")
+    "keeps", ignores = "renorm_momentum"
   )
   adapted <- function(config) if (is.null(config[["mean"]])) c("mean", "variance", "count")
   c(
@@ -45,19 +45,6 @@ standardize <- function(x, moments, epsilon, gamma, beta) {
 # Gives a function from a role to that weight, shaped for `axes` of `x`.
 weights_along <- function(layer, x, axes) {
   function(role) along_axes(layer_weight(layer, role), x, axes)
-}
-
-keras_batch_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,
-                                      scale = TRUE, mask = NULL, training = NA) {
-  axes <- python_axes(axis, rank_of(x))
-  weight <- weights_along(layer, x, axes)
-  moments <- if (isTRUE(training) && layer$trainable) {
-    if (!is.null(mask)) refuse_setting(layer, "training", "TRUE, with a mask", "call argument")
-    moments_along(x, seq_len(rank_of(x))[-axes])
-  } else {
-    list(mean = weight("moving_mean"), variance = weight("moving_variance"))
-  }
-  standardize(x, moments, epsilon, weight("gamma"), weight("beta"))
 }
 
 keras_layer_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,

@@ -100,11 +100,14 @@ zero_states <- function(cells, x) {
 }
 
 # For each cell, the factors for its `input` and its `recurrent` input, which last for all steps.
+# Each is a list: of none, of one, or of one for each gate.
 cell_dropouts <- function(cells, x, zeros) {
   outputs <- lapply(zeros, `[[`, 1)
   inputs <- c(filled_with(0, sizes_of(x)[-2], x$dtype), utils::head(outputs, -1))
-  factors <- function(x, rate) if (isTRUE(rate > 0)) dropout_factors(x, rate)
   Map(cells, inputs, outputs, f = function(cell, input, output) {
+    factors <- function(x, rate) {
+      if (isTRUE(rate > 0)) replicate(dropout_count(cell), dropout_factors(x, rate), FALSE)
+    }
     list(
       input = factors(input, cell$config[["dropout"]]),
       recurrent = factors(output, cell$config[["recurrent_dropout"]])
@@ -112,8 +115,21 @@ cell_dropouts <- function(cells, x, zeros) {
   })
 }
 
+# Keras drops other units for each gate in its first `implementation`, which recurrent dropout
+# needs.
+dropout_count <- function(cell) {
+  config <- cell$config
+  is_by_gate <- isTRUE(config[["implementation"]] == 1) || isTRUE(config[["recurrent_dropout"]] > 0)
+  switch(cell$class,
+    ConvLSTMCell = 4,
+    LSTMCell = if (is_by_gate) 4 else 1,
+    GRUCell = if (is_by_gate) 3 else 1,
+    1
+  )
+}
+
 step_cells <- function(cells, x, states, dropouts) {
-  times <- function(x, factors) if (is.null(factors)) x else x * factors
+  times <- function(x, factors) if (is.null(factors)) list(x) else lapply(factors, `*`, x)
   Map(cells, states, dropouts, f = function(cell, state, dropout) {
     args <- list(times(x, dropout$input), times(state[[1]], dropout$recurrent), state)
     state <- build_layer(cell, args)
@@ -146,7 +162,7 @@ run_cells <- function(loop, dropouts) {
   c(scan$output %||% last, scan$state[seq_along(places)])
 }
 
-# Wrappers -----------------------------------------------------------------------------------------
+# Bidirectional ------------------------------------------------------------------------------------
 
 keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, training = NA,
                                 merge_mode = NULL) {
@@ -171,25 +187,4 @@ keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, tra
     refuse_setting(layer, "merge_mode", merge_mode)
   )
   c(lapply(as_values(outputs), with_mask, output_mask), results[[1]][-1], results[[2]][-1])
-}
-
-# The steps go through the inner layer as so many more examples.
-keras_time_distributed <- function(x, layer, mask = NULL, training = NA) {
-  inner <- layer$children$layer
-  if (inner$class == "Dense" && !is.null(inner$kind)) {
-    return(call_wrapped(inner, x, list(mask = mask), training))
-  }
-  leading <- sizes_of(flatten_nest(x, is_value)[[1]], 1:2)
-  join <- function(x) reshape_to(x, c(leading[[1]] * leading[[2]], sizes_of(x)[-(1:2)]))
-  part <- function(x) reshape_to(x, c(leading, sizes_of(x)[-1]))
-  is_deep <- is_value(mask) && rank_of(mask) > 2
-  joined <- one_or_several(lapply(flatten_nest(x, is_value), join))
-  lapply(call_wrapped(inner, joined, list(mask = if (is_deep) join(mask)), training), function(y) {
-    if (!layer$import$is_keras3 && !is.null(y$mask)) {
-      mask <- part(y$mask)
-    } else if (!layer$import$is_keras3 && is_deep) {
-      mask <- reduce_axes("Any", mask, 3:rank_of(mask))
-    }
-    with_mask(part(y), if (is_value(mask)) mask)
-  })
 }

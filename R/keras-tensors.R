@@ -4,9 +4,16 @@
 # A new value, so that no other use of `x` gets the mask.
 with_mask <- function(x, mask, name = NULL) {
   force(mask)
-  x <- add_node(list(op = "Identity", name = name), list(x), list(x$type))[[1]]
-  x$mask <- mask
-  x
+  y <- add_node(list(op = "Identity", name = name), list(x), list(x$type))[[1]]
+  y$mask <- mask
+  y$logits <- x$logits
+  y
+}
+
+# Like Keras, the result of a softmax or a sigmoid remembers its input for a cross-entropy.
+with_logits <- function(probabilities, logits) {
+  probabilities$logits <- logits
+  probabilities
 }
 
 mask_of <- function(x) if (!is.null(x)) cast_value(x, "bool")

@@ -114,7 +114,8 @@ locate_in_list <- function(top, paths) {
   check_weight_count(top, length(unlist(roles)), length(paths))
   owners <- rep(seq_along(layers), lengths(roles))
   is_frozen <- vapply(layers, FUN.VALUE = NA, function(layer) {
-    if (layer$import$is_keras3) !layer$trainable else isFALSE(layer$config[["trainable"]])
+    deciding <- if (layer$import$is_keras3) enclosing_layers(layer) else list(layer)
+    any(vapply(deciding, is_layer_frozen, NA))
   })
   paths[order(is_frozen[owners] | unlist(roles) %in% keras_statistics)] <- paths
   for (i in unique(owners)) layers[[i]]$datasets <- stats::setNames(paths[owners == i], roles[[i]])
@@ -135,38 +136,13 @@ short_weight_names <- function(paths, layer) {
 
 # Gives a located layer its `weights`, by role.
 load_layer_weights <- function(layer, archive) {
-  roles <- names(layer$datasets)
-  layer$weights <- Map(roles, layer$datasets, weight_names(layer), f = function(role, path, name) {
+  layer$weights <- Map(layer$datasets, weight_names(layer), f = function(path, name) {
     value <- archive$arrays[[path]]
     dtype <- archive$dtypes[[path]]
-    is_float <- startsWith(dtype, "float")
-    if (is_float) dtype <- layer_dtype(layer)
-    trainable <- layer$trainable && is_float && !basename(role) %in% keras_statistics
-    variable <- new_variable(name, dtype, as.integer(dim(value)), value, trainable)
-    variable$regularizer <- keras_regularizer(layer$config[[regularizer_entry(role)]])
-    variable
+    if (startsWith(dtype, "float")) dtype <- layer_dtype(layer)
+    new_variable(name, dtype, as.integer(dim(value)), value)
   })
-}
-
-regularizer_entry <- function(role) {
-  paste0(sub("(.)_kernel$", "\\1", basename(role)), "_regularizer")
-}
-
-# NULL for none, and for one that thaw lacks.
-keras_regularizer <- function(entry) {
-  if (is.list(entry) && isTRUE(entry[["class_name"]] %in% c("L1", "L2", "L1L2"))) {
-    regularize_l1_l2(entry[["config"]][["l1"]] %||% 0, entry[["config"]][["l2"]] %||% 0)
-  }
-}
-
-# The entries of a layer's config that only training would use, and that fit() does not.
-unapplied_settings <- function(layer) {
-  config <- Filter(Negate(is.null), layer$config)
-  entries <- grep("_(constraint|regularizer)$", names(config), value = TRUE)
-  is_applied <- entries != "activity_regularizer" &
-    !vapply(lapply(config[entries], keras_regularizer), is.null, NA)
-  penalizes <- layer$class == "ActivityRegularization"
-  c(entries[!is_applied], if (penalizes || startsWith(layer$class, "Random")) layer$class)
+  describe_layer_weights(layer)
 }
 
 # A layer's weight, or NULL if its settings leave it out. NA in `shape` fits any size.

@@ -1,35 +1,46 @@
-# Writes a Keras model's weights into a copy of the file that it came from.
-
-keras_extensions <- list(HDF5 = c("h5", "hdf5"), zip = "keras")
+# Writes a Keras model into a copy of the files that it came from, which it keeps as `file`:
+#
+#   bytes, container  the file that holds its weights: "HDF5" or "zip"
+#   extension         that file's own
+#   datasets          by variable, the path of its weights in the HDF5 file
+#   members           if the architecture came apart: that as "config.json", and the other files of
+#                     an unzipped archive, as carried files (file-carrying.R)
 
 #' @export
 write_as_file.thaw_keras_model <- function(model, path) {
-  file <- model$file
-  extension <- file_extension(path) %||% ""
-  own <- c(file$extension, keras_extensions[[file$container]])
-  if (!extension %in% own) {
-    if (extension %in% unlist(keras_extensions)) {
-      warn_thaw("format", c(
-        "Writing a SavedModel's folder at {.file {path}}, not a Keras file.",
-        i = "For the model's own kind of file, end the path in {.file {paste0('.', own[[1]])}}."
-      ))
-    }
+  form <- keras_form(model$file, path)
+  if (form == "SavedModel") {
     return(NextMethod())
   }
-  names <- as.character(names(file$datasets))
+  names <- as.character(names(model$file$datasets))
   check_has_tensors(model$store, names, "variable")
-  arrays <- rlang::set_names(lapply(names, get_tensor, x = model$store), file$datasets)
-  copy <- local_keras_copy(file$bytes)
-  if (file$container == "zip") overwrite_keras_zip(copy, arrays) else overwrite_hdf5(copy, arrays)
-  write_bytes(read_bytes(copy), path)
+  check_nothing_left_out(setdiff(names(model$store), names), "A Keras file")
+  copy <- unpack_keras_copy(model$file)
+  with_write_errors(path, update_keras_copy(model, copy, form))
+  switch(form,
+    folder = replace_keras_folder(copy, path),
+    archive = write_bytes(with_write_errors(path, zipped_keras_copy(copy)), path),
+    write_bytes(read_bytes(copy$weights), path)
+  )
 }
 
-overwrite_keras_zip <- function(path, arrays) {
-  check_suggested("zip")
-  # A custom layer's assets go along, if their names cannot lead out of the folder.
-  asset <- "^assets(/[[:alnum:]_][[:alnum:]_.-]*)+$"
-  members <- c(keras_zip_members, grep(asset, zip::zip_list(path)$filename, value = TRUE))
-  overwrite_hdf5(unzip_keras(path, members)[["weights"]], arrays)
-  unlink(path)
-  zip::zip(path, members, root = dirname(path), compression_level = 0, include_directories = FALSE)
+# Brings the private `copy` up to date with the model.
+update_keras_copy <- function(model, copy, form) {
+  datasets <- model$file$datasets
+  arrays <- lapply(as.character(names(datasets)), get_tensor, x = model$store)
+  overwrite_hdf5(copy$weights, stats::setNames(arrays, datasets))
+  if (form == "HDF5" && !is.null(model$file$members)) {
+    add_hdf5_architecture(copy$weights, json_text(model$file$members$config.json))
+  }
+  update_keras_training(model, copy, form)
+}
+
+# The libraries' own errors are those of a temporary folder that is full or has gone.
+with_write_errors <- function(path, code) {
+  replacing_errors(code, function(error) {
+    if (!inherits(error, "thaw_error")) {
+      problem <- "Can't prepare {.file {path}} in the temporary folder {.file {tempdir()}}."
+      abort_thaw("file", problem, path = path, parent = error)
+    }
+  })
 }

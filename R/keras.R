@@ -2,7 +2,7 @@
 #'
 #' [read_model()] opens the `.h5` files of Keras 2.0 to 3 and the `.keras` files of Keras 2 and 3,
 #' with Sequential, Functional, nested and shared layers. It needs the packages hdf5r, jsonlite and
-#' (for `.keras`) zip; the model that it gives needs none of them. An architecture that was saved
+#' (for `.keras`) zip; the model that it gives predicts without them. An architecture that was saved
 #' apart from its weights is read as `read_model("model.json", checkpoint = "weights.h5")`.
 #'
 #' A setting or a stored call argument that thaw cannot honour, such as `stateful`, is refused by
@@ -24,10 +24,18 @@
 #' * `call_arguments`, those of the call that are not tensors, if there are any.
 #'
 #' @section Training:
-#' Dropout and noise are on in [fit()] and in `predict(training = TRUE)`. Batch normalization uses
-#' its moving averages. A layer that was called with `training = TRUE` is always in its training
-#' form. Frozen layers stay frozen, and L1 and L2 penalties on weights are added to the loss.
-#' `fit()` warns of constraints, other penalties and random image layers, which it does not apply.
+#' [fit()] does what Keras's `load_model(file).fit()` does, by the rules of the version that wrote
+#' the file. Its losses, their weights and its optimizer are the defaults. Masks, regularizers,
+#' constraints and `add_loss()` terms all apply. Dropout and noise are on, as they are in
+#' `predict(training = TRUE)`, and batch normalization follows the batches unless it is frozen.
+#'
+#' A layer is frozen if its own flag says so, also inside a frozen model. In Keras 2, a layer that
+#' was called with `training = TRUE` or `FALSE` always takes that form. Keras 3 overrides that
+#' argument.
+#'
+#' `fit()` stops at what it cannot honour, such as a layer that augments images. A callback can take
+#' that layer's place, or supply a custom regularizer or constraint: it gets the weight as its
+#' input, and the settings as its `state`.
 #'
 #' @examplesIf rlang::is_installed(c("hdf5r", "jsonlite", "zip"))
 #' model <- read_model(system.file("extdata", "iris.keras", package = "thaw"))
@@ -39,11 +47,9 @@ NULL
 
 # Besides a built model's fields, a Keras model has:
 #
-#   layers     the tensor of each layer's output, by every name that it has
-#   missing    the ops that no callback supplied, by layer
-#   unapplied  the settings that fit() does not apply
-#   file       for write_model(): the `bytes` that hold its weights, their `container`, the file's
-#              `extension`, and the `datasets` by variable
+#   layers   the tensor of each layer's output, by every name that it has
+#   missing  the ops that no callback supplied, by layer
+#   file     what write_model() needs (R/keras-write.R)
 
 read_keras <- function(file, options) {
   container <- keras_container(file$bytes)
@@ -63,6 +69,7 @@ read_keras <- function(file, options) {
   weights <- if (is.null(checkpoint)) file else read_keras_checkpoint(checkpoint)
   if (is.null(weights$archive$arrays)) abort_no_weights()
   kept <- kept_keras_file(if (container == "JSON") weights else file, tree)
+  if (container == "JSON") kept$members <- file$members %||% list(config.json = file$bytes)
   if (!is.null(checkpoint)) naming_file(checkpoint, locate_keras_weights(tree, weights$archive))
   for (layer in layers) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
 
@@ -70,7 +77,7 @@ read_keras <- function(file, options) {
   model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, file = kept)
   with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
   list_keras_weights(model, layers)
-  model$unapplied <- unique(unlist(lapply(layers, unapplied_settings)))
+  model$optimizer <- keras_optimizer(tree)
   model
 }
 
@@ -114,21 +121,32 @@ abort_no_weights <- function() {
 
 build_keras_graph <- function(model, tree) {
   import <- tree$import
-  import$listed <- list()
+  import$listed <- import$notes <- list()
   import$missing <- character()
   import$is_listing <- TRUE
-  import$phase <- graph_op("PlaceholderWithDefault", FALSE, shape = integer(), .name = keras_switch)
-  inputs <- keras_inputs(tree)
+  import$phase <- graph_training(.name = keras_switch)
+  inputs <- import$inputs <- keras_inputs(tree)
   outputs <- tree$kind$build(unname(inputs), tree)
   names(outputs) <- keras_output_names(tree, length(outputs))
   # Every layer is a result, so that the graph keeps even those that the outputs do not need.
   listed <- c(unlist(import$listed), keyed_ends(tree, "input_layers", inputs),
               keyed_ends(tree, "output_layers", outputs))
-  built_model(c(outputs, listed), model, unname(inputs))
-  is_output <- seq_along(model$outputs$name) <= length(outputs)
-  model$layers <- with_short_names(stats::setNames(model$outputs$tensor[!is_output], names(listed)))
-  model$outputs <- select_ports(model$outputs, is_output)
+  results <- c(outputs, listed, training_values(import, outputs))
+  built_model(results, model, unname(inputs))
+  tensors <- model$outputs$tensor
+  layers <- tensors[length(outputs) + seq_along(listed)]
+  model$layers <- with_short_names(stats::setNames(layers, names(listed)))
+  model$outputs <- select_ports(model$outputs, seq_along(outputs))
   model$missing <- import$missing
+
+  addresses <- addresses_of(results)
+  set_training_fields(model, import, outputs, function(value) {
+    tensors[[match(rlang::obj_address(value), addresses)]]
+  })
+  adopt_keras_compile(
+    model, import$compile, stats::setNames(model$outputs$tensor, names(outputs)), import$is_keras3,
+    keys = names(model_ends(tree, "output_layers"))
+  )
 }
 
 # The bool input that turns dropout on, under the name that TensorFlow 1 graphs give it.
@@ -170,23 +188,12 @@ list_keras_weights <- function(model, layers) {
   for (i in seq_along(made)) store_add(model$store, made[[i]], name = names[[i]])
 }
 
-#' @export
-find_nodes.thaw_keras_model <- function(model, names, side) {
-  tensors <- unname(model$layers[sub(":0$", "", names)])
-  is_node <- is.na(tensors) & .Call(c_model_has_values, model_native(model), names)
-  tensors[is_node] <- as_tensor_name(names[is_node])
-  if (anyNA(tensors)) {
-    abort_unknown_name(model, names[is.na(tensors)][[1]], side, names(model$layers))
-  }
-  tensors
-}
-
 # They have been called as the layers were built.
 #' @export
 run_callbacks.thaw_keras_model <- function(model, editor, callbacks) NULL
 
 #' @export
-prepare_request.thaw_keras_model <- function(model, inputs, outputs) {
+plan_request.thaw_keras_model <- function(model, inputs, outputs) {
   request <- NextMethod()
   if (length(model$missing) > 0) {
     ops <- unknown_ops(model, request$ports$tensor, request$fetches, NULL)
@@ -195,12 +202,7 @@ prepare_request.thaw_keras_model <- function(model, inputs, outputs) {
   request
 }
 
-#' @method fit thaw_keras_model
 #' @export
-fit.thaw_keras_model <- function(object, ...) {
-  if (length(object$unapplied) > 0) {
-    problem <- "{.fn fit} does not apply the model's {.code {printable(object$unapplied)}}."
-    warn_thaw("unsupported", problem)
-  }
-  NextMethod()
+copy_to_train.thaw_keras_model <- function(model, x) {
+  if (isTRUE(model$awaits_rebuilding)) rebuild_keras_model(NextMethod(), x) else NextMethod()
 }

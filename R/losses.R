@@ -1,164 +1,127 @@
-# From fit()'s `loss` and `y` to objectives, and to the arrays that they compare outputs with.
+# Keras's losses, as plain data. A loss is a user's function, or a list of its full `name`, its
+# `reduction` and its settings under Keras's names. src/training/loss.h has the formulas, and says
+# what `follows_keras2` and `checks_probabilities` mean. Three more names stand for no formula:
+#
+#   none          the output has no loss
+#   crossentropy  whichever one suits the output and its targets
+#   unknown       a file's own, which is described as `found`
 
-# In the order of LossKind in src/training/loss.h.
-loss_names <- c(
-  "mean_squared_error", "mean_absolute_error", "huber", "binary_crossentropy",
-  "categorical_crossentropy", "sparse_categorical_crossentropy"
-)
-loss_abbreviations <- c(mse = "mean_squared_error", mae = "mean_absolute_error")
-
-# NA for anything but the name of one of Keras's losses.
-full_loss_name <- function(loss) {
-  if (!is_string(loss)) {
-    return(NA_character_)
-  }
-  c(loss_names, loss_abbreviations)[match(loss, c(loss_names, names(loss_abbreviations)))][[1]]
+# `class` is Keras's. `targets` says what they must be (see check_targets()). The rest are the
+# settings, with their defaults.
+loss_kind <- function(class, targets = "numbers", ..., axis = -1, is_keras3 = FALSE) {
+  list(class = class, targets = targets, settings = list(..., axis = axis), is_keras3 = is_keras3)
 }
 
-is_loss_node <- function(loss) {
-  is_string(loss) && is.null(names(loss)) && is.na(full_loss_name(loss))
+crossentropy_kind <- function(class, targets, ...) {
+  loss_kind(class, targets, from_logits = NULL, ...)
+}
+
+loss_kinds <- list(
+  mean_squared_error = loss_kind("MeanSquaredError"),
+  mean_absolute_error = loss_kind("MeanAbsoluteError"),
+  mean_absolute_percentage_error = loss_kind("MeanAbsolutePercentageError"),
+  mean_squared_logarithmic_error = loss_kind("MeanSquaredLogarithmicError"),
+  huber = loss_kind("Huber", delta = 1),
+  log_cosh = loss_kind("LogCosh"),
+  poisson = loss_kind("Poisson", "counts"),
+  kl_divergence = loss_kind("KLDivergence", "probabilities"),
+  cosine_similarity = loss_kind("CosineSimilarity"),
+  hinge = loss_kind("Hinge", "signs"),
+  squared_hinge = loss_kind("SquaredHinge", "signs"),
+  categorical_hinge = loss_kind("CategoricalHinge", "one_hot"),
+  binary_crossentropy = crossentropy_kind(
+    "BinaryCrossentropy", "probabilities",
+    label_smoothing = 0
+  ),
+  binary_focal_crossentropy = crossentropy_kind(
+    "BinaryFocalCrossentropy", "probabilities",
+    label_smoothing = 0, apply_class_balancing = FALSE, alpha = 0.25, gamma = 2
+  ),
+  categorical_crossentropy = crossentropy_kind(
+    "CategoricalCrossentropy", "one_hot",
+    label_smoothing = 0
+  ),
+  categorical_focal_crossentropy = crossentropy_kind(
+    "CategoricalFocalCrossentropy", "one_hot",
+    label_smoothing = 0, alpha = 0.25, gamma = 2
+  ),
+  sparse_categorical_crossentropy = crossentropy_kind(
+    "SparseCategoricalCrossentropy", "classes",
+    ignore_class = NULL
+  ),
+  categorical_generalized_cross_entropy = loss_kind(
+    "CategoricalGeneralizedCrossEntropy", "classes",
+    q = 0.5, is_keras3 = TRUE
+  ),
+  dice = loss_kind("Dice", "probabilities", axis = NULL, is_keras3 = TRUE),
+  tversky = loss_kind(
+    "Tversky", "probabilities",
+    alpha = 0.5, beta = 0.5, axis = NULL, is_keras3 = TRUE
+  ),
+  circle = loss_kind(
+    "Circle", "groups",
+    gamma = 80, margin = 0.4, remove_diagonal = TRUE, is_keras3 = TRUE
+  ),
+  ctc = loss_kind("CTC", "classes", is_keras3 = TRUE)
+)
+
+loss_aliases <- c(
+  mse = "mean_squared_error", mae = "mean_absolute_error", mape = "mean_absolute_percentage_error",
+  msle = "mean_squared_logarithmic_error", bce = "binary_crossentropy", kld = "kl_divergence",
+  kullback_leibler_divergence = "kl_divergence", logcosh = "log_cosh", huber_loss = "huber",
+  ce = "crossentropy", crossentropy = "crossentropy"
+)
+
+# The full name for each of Keras's: a function's, a short one, or a class's.
+loss_spellings <- c(
+  stats::setNames(nm = names(loss_kinds)),
+  loss_aliases,
+  stats::setNames(loss_aliases, toupper(names(loss_aliases))),
+  stats::setNames(names(loss_kinds), vapply(loss_kinds, `[[`, "", "class"))
+)
+
+# NA for anything but one of those.
+full_loss_name <- function(loss) {
+  if (is_string(loss)) unname(loss_spellings[loss]) else NA_character_
+}
+
+new_loss <- function(name, ...) {
+  c(list(name = name, reduction = "sum_over_batch_size"), loss_kinds[[name]]$settings, list(...))
+}
+
+# NULL for a function.
+loss_name <- function(loss) if (is.list(loss)) loss$name
+
+loss_targets <- function(loss) loss_kinds[[loss_name(loss) %||% "none"]]$targets %||% "numbers"
+
+# The loss with those of `settings` that it has, and that are not NULL.
+with_loss_settings <- function(loss, settings) {
+  settings <- Filter(Negate(is.null), settings[names(settings) %in% names(loss)])
+  if (length(settings) == 0) loss else replace(loss, names(settings), settings)
+}
+
+# Whether `loss` names a node. A graph often calls its own loss "crossentropy" or "hinge", so such a
+# node comes before all but the commonest losses.
+is_loss_node <- function(model, loss) {
+  if (!is_string(loss) || !is.null(names(loss))) {
+    return(FALSE)
+  }
+  common <- "^(mse|mae|huber|mean_(squared|absolute)_error|(binary|.*categorical)_crossentropy)$"
+  if (is.na(full_loss_name(loss)) || grepl(common, loss)) {
+    return(is.na(full_loss_name(loss)))
+  }
+  loss %in% model$outputs$name || .Call(c_model_has_values, model_native(model), loss)
 }
 
 check_loss_node <- function(model, loss) {
   tryCatch(find_tensors(model, loss, "outputs"), thaw_argument_error = function(error) {
-    known <- c(loss_names, names(loss_abbreviations))
+    known <- c(names(loss_kinds), "mse", "mae")
     nodes <- .Call(c_model_node_names, model_native(model))
     problem <- "{.code {printable(loss)}} is neither a loss nor a node of the model."
-    hint <- nearest_names_hint(loss, c(known, nodes)) %||% c(i = "The losses are {.val {known}}.")
+    hint <- nearest_names_hint(loss, c(known, nodes)) %||%
+      c(i = "{.code ?fit.thaw_model} lists the losses.")
     abort_thaw("argument", c(problem, hint), arg = "loss")
   })
-}
-
-# One of `x` for each output: `x` is named by output, or is the same for all.
-for_each_output <- function(x, outputs, arg = rlang::caller_arg(x)) {
-  if (is.function(x) || (length(x) == 1 && is.null(names(x)))) {
-    return(rep(if (is.list(x)) x else list(x), length(outputs)))
-  }
-  wanted <- paste("one value, or one named for each of", toString(printable(outputs)))
-  check_that(setequal(names(x), outputs) && length(x) == length(outputs), wanted, x, arg)
-  as.list(x)[outputs]
-}
-
-# An objective is a list of its `output`, the `shape` and `dtype` of that, its `factor`, its `loss`
-# (a full name or a function; none if the output is itself the loss), and for labels the `classes`.
-new_objectives <- function(model, y, loss, loss_weights) {
-  if (is_loss_node(loss)) {
-    check_number(loss_weights)
-    return(list(list(output = loss, factor = loss_weights)))
-  }
-  outputs <- names(y)
-  ports <- new_ports(outputs, find_tensors(model, outputs, "outputs"))
-  ports <- describe_ports(model, ports, model$inputs)
-  losses <- for_each_output(loss, outputs)
-  factors <- for_each_output(loss_weights, outputs)
-  lapply(seq_along(outputs), function(i) {
-    check_number(factors[[i]], arg = "loss_weights")
-    objective <- list(
-      output = outputs[[i]], shape = ports$shape[[i]], dtype = ports$dtype[[i]],
-      loss = as_loss(losses[[i]]), factor = factors[[i]]
-    )
-    if (is_labels(y[[i]])) objective$classes <- find_classes(y[[i]], objective, model$classes)
-    objective
-  })
-}
-
-as_loss <- function(loss) {
-  if (is.function(loss)) {
-    return(loss)
-  }
-  check_choice(loss, c(loss_names, names(loss_abbreviations)))
-  full_loss_name(loss)
-}
-
-is_sparse_loss <- function(objective) identical(objective$loss, "sparse_categorical_crossentropy")
-
-is_labels <- function(y) is.factor(y) || is.character(y)
-
-count_units <- function(objective) {
-  shape <- objective$shape
-  if (is.null(shape)) NA else if (length(shape) < 2) 1 else shape[[length(shape)]]
-}
-
-# The label of each of an output's units: the model's own, if the labels are among those.
-find_classes <- function(labels, objective, known) {
-  levels <- levels(if (is.factor(labels)) labels else factor(labels))
-  count <- max(count_units(objective), 2)
-  if (is.na(count)) {
-    return(known %||% levels)
-  }
-  for (classes in list(known, as.character(seq_len(count) - 1))) {
-    if (length(classes) == count && all(levels %in% classes)) {
-      return(classes)
-    }
-  }
-  if (length(levels) != count) {
-    abort_thaw("shape", c(
-      "The model has {count} classes, but {.arg y} has {length(levels)} level{?s}.",
-      i = "Give {.arg y} a level for each, or name them in {.code read_model(classes = )}."
-    ), arg = "y")
-  }
-  levels
-}
-
-# Gives the `values` of one output's target, and for sequences the matrix of their `steps`.
-encode_target <- function(y, objective) {
-  if (is.data.frame(y)) y <- frame_matrix(y)
-  check_complete(y, "y")
-  if (is.list(y)) {
-    return(encode_sequence_target(y, objective))
-  }
-  if (is_labels(y)) y <- encode_labels(y, objective)
-  check_that(is.numeric(y) || is.logical(y), "numbers or a factor", y, "y")
-  if (is_sparse_loss(objective)) check_class_numbers(y, count_units(objective))
-  is_column <- length(dim(y)) < 2 && length(objective$shape) == 2
-  list(values = array(y, if (is_column) c(length(y), 1) else dim(y) %||% length(y)))
-}
-
-encode_labels <- function(labels, objective) {
-  classes <- objective$classes
-  codes <- match(as.character(labels), classes)
-  if (anyNA(codes)) {
-    label <- printable(as.character(labels[is.na(codes)][[1]]))
-    abort_thaw("argument", c(
-      "{.arg y} holds {.val {label}}, which is not one of the classes.",
-      i = "They are {.val {printable(classes)}}."
-    ), arg = "y", label = label)
-  }
-  sizes <- dim(labels) %||% length(labels)
-  if (is_sparse_loss(objective) || isTRUE(count_units(objective) == 1)) {
-    return(array(codes - 1L, sizes))
-  }
-  array(outer(codes, seq_along(classes), `==`), c(sizes, length(classes)))
-}
-
-check_class_numbers <- function(y, count) {
-  wrong <- y[y != round(y) | y < 0 | (!is.na(count) & y >= count)]
-  if (length(wrong) > 0) {
-    abort_thaw("argument", c(
-      "{.arg y} holds {wrong[[1]]}, which is not the number of a class.",
-      i = "Classes count from 0, and the model has {count}. Or give a factor."
-    ), arg = "y")
-  }
-}
-
-encode_sequence_target <- function(sequences, objective) {
-  objective$shape <- objective$shape[-2]
-  sequences <- lapply(sequences, function(y) encode_target(y, objective)$values)
-  sample <- unique(lapply(sequences, function(y) dim(y)[-1]))
-  if (length(sample) != 1) {
-    abort_thaw("shape", "The steps of all sequences in {.arg y} must have one shape.", arg = "y")
-  }
-  padded <- pad_sequences(sequences, sample[[1]], filler = 0)
-  list(values = padded$data, steps = padded$steps)
-}
-
-check_complete <- function(x, arg) {
-  if (anyNA(x, recursive = TRUE)) {
-    abort_thaw("argument", c(
-      "{.arg {arg}} has missing values.",
-      i = "Leave those rows out, as {.fn stats::complete.cases} helps to, or fill them in."
-    ), arg = arg)
-  }
 }
 
 # A model from a target and a prediction to what the user's function makes of them.
@@ -171,16 +134,4 @@ custom_loss_model <- function(objective, target) {
   loss <- with_udf_errors(objective$loss(inputs[[1]], inputs[[2]]), "The loss function")
   check_that(is_value(loss), "a function that gives a graph value", loss, "loss")
   built_model(list(loss = loss), new_model("thaw_built_model", "built in R"), inputs)
-}
-
-# A model whose output is the sum of the variables' regularizers, or NULL.
-penalty_model <- function(store) {
-  regularized <- Filter(function(variable) !is.null(variable$regularizer), store_variables(store))
-  penalties <- lapply(regularized, function(variable) {
-    value <- as_value(variable)
-    penalty <- call_for_variable("regularizer", variable$name, variable$regularizer(value))
-    if (!is.null(penalty)) graph_op("Cast", sum(as_value(penalty)), DstT = "float64")
-  })
-  penalty <- Reduce(`+`, Filter(Negate(is.null), penalties))
-  if (!is.null(penalty)) build_model(list(penalty = penalty))
 }

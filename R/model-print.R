@@ -8,7 +8,10 @@ print.thaw_model <- function(x, ..., n = 8) {
     paste0("<thaw_model> ", x$format, signature),
     format_ports("Inputs", x$inputs, n),
     format_ports(if (isTRUE(x$has_guessed_outputs)) "Likely outputs" else "Outputs", x$outputs, n),
+    format_features(x$features),
+    format_names("Classes", printable(x$classes)),
     format_weights(x$store),
+    format_state(x),
     format_names("Other signatures", others),
     format_names("Unsupported operators", unsupported),
     sep = "\n"

@@ -6,7 +6,8 @@
 #   store            those of them that users see, by their own names
 #   inputs, outputs  ports (see ports.R)
 #   input_order      the input names that an unnamed list stands for, or NULL
-#   features, classes
+#   features         the names of the columns that each input takes (features.R), or NULL
+#   classes          the labels of the classes, or NULL
 #   context          its weights by key, which other models may share (context.R)
 #   edits, file_axes what callbacks and converters did to the graph (edits.R)
 #
@@ -17,7 +18,7 @@ new_model <- function(subclass, format, ...) {
     format = format, slots = list(), store = variable_store(),
     inputs = new_ports(), outputs = new_ports(), memo = new.env(parent = emptyenv())
   )
-  list2env(list(...), envir = new_reference(fields, c(subclass, "thaw_model")))
+  copy_model(new_reference(fields, c(subclass, "thaw_model")), list(...))
 }
 
 check_model <- function(x, arg = rlang::caller_arg(x)) {
@@ -26,7 +27,8 @@ check_model <- function(x, arg = rlang::caller_arg(x)) {
 
 # Another model with the same fields, but for those in `changes`. It shares the first's variables.
 copy_model <- function(model, changes = list()) {
-  copy <- list2env(as.list.environment(model), parent = emptyenv())
+  # Hashed, since every prediction looks up several of its many fields.
+  copy <- list2env(as.list.environment(model), parent = emptyenv(), hash = TRUE)
   structure(list2env(changes, envir = copy), class = class(model))
 }
 
@@ -60,13 +62,9 @@ bind_slots <- function(model, slots) {
 # Keeps an answer that is slow to find and depends only on the model's graph.
 remembered <- function(model, key, answer) {
   model_native(model)
-  key <- rlang::hash(key)
   memo <- model$memo
-  if (is.null(memo[[key]])) {
-    if (length(memo) >= 256) rm(list = names(memo), envir = memo)
-    memo[[key]] <- answer
-  }
-  memo[[key]]
+  if (is.null(memo$answers) || utils::numhash(memo$answers) >= 256) memo$answers <- utils::hashtab()
+  utils::gethash(memo$answers, key) %||% utils::sethash(memo$answers, key, answer)
 }
 
 #' What a model takes, gives and holds

@@ -1,74 +1,160 @@
-# Keras's optimizers. Each is a function from its settings to the numbers in the formula of
-# src/training/descent.h. It keeps a moment if it gives that moment's decay.
+#' Optimizers
+#'
+#' The optimizers of [fit()][fit.thaw_model()] are Keras's, with its names, settings and defaults.
+#'
+#' @section Which one is used:
+#' With `optimizer = NULL`, `fit()` goes on with the last fit's optimizer, or else with the one in a
+#' Keras file: with its settings, its learning rate or schedule, and its state. Without either it
+#' uses `"adam"`. `learning_rate` and any settings in `...` replace that optimizer's own.
+#'
+#' An optimizer that is asked for by name has the defaults below. It starts afresh, unless the last
+#' fit used the same one.
+#'
+#' A file's optimizer or schedule that is its author's own code, or a `MultiOptimizer`, is an error
+#' until you give `optimizer` or `learning_rate`. [write_model()] puts the optimizer and its state
+#' in a Keras file, so that Keras goes on from there.
+#'
+#' @section Settings:
+#' | `optimizer` | rate | settings for `...` |
+#' | --- | --- | --- |
+#' | `"sgd"` | 0.01 | `momentum = 0`, `nesterov = FALSE` |
+#' | `"rmsprop"` | 0.001 | `rho = 0.9`, `momentum = 0`, `epsilon = 1e-7`, `centered = FALSE` |
+#' | `"adam"`, `"adamw"` | 0.001 | `beta_1 = 0.9`, `beta_2 = 0.999`, `epsilon = 1e-7`, |
+#' | | | `amsgrad = FALSE` |
+#' | `"adamax"`, `"nadam"`, `"lamb"` | 0.001 | `beta_1 = 0.9`, `beta_2 = 0.999`, `epsilon = 1e-7` |
+#' | `"adagrad"` | 0.001 | `initial_accumulator_value = 0.1`, `epsilon = 1e-7` |
+#' | `"adadelta"` | 0.001 | `rho = 0.95`, `epsilon = 1e-7` |
+#' | `"ftrl"` | 0.001 | `learning_rate_power = -0.5`, `initial_accumulator_value = 0.1`, |
+#' | | | `l1_regularization_strength = 0`, `l2_regularization_strength = 0`, |
+#' | | | `l2_shrinkage_regularization_strength = 0`, `beta = 0` |
+#' | `"adafactor"` | 0.001 | `beta_2_decay = -0.8`, `epsilon_1 = 1e-30`, `epsilon_2 = 0.001`, |
+#' | | | `clip_threshold = 1`, `relative_step = TRUE` |
+#' | `"lion"` | 0.001, or for Keras 2, 0.0001 | `beta_1 = 0.9`, `beta_2 = 0.99` |
+#' | `"muon"` | 0.001 | `momentum = 0.95`, `nesterov = TRUE`, `ns_steps = 5`, `rms_rate = 0.2`, |
+#' | | | `muon_a = 3.4445`, `muon_b = -4.775`, `muon_c = 2.0315`, `exclude_layers = NULL`, |
+#' | | | `exclude_embeddings = TRUE`, `adam_beta_1 = 0.9`, `adam_beta_2 = 0.999`, |
+#' | | | `adam_weight_decay = 0.004`, `adam_lr_ratio = 1`, `epsilon = 1e-7` |
+#' | `"schedulefreeadamw"` | 0.0025 | `beta_1 = 0.9`, `beta_2 = 0.999`, `epsilon = 1e-8`, |
+#' | | | `warmup_steps = 0` |
+#'
+#' All of them also take:
+#'
+#' * `weight_decay`, which is 0.004 for `"adamw"` and `"muon"`, and otherwise `NULL`.
+#' * One of `clipnorm`, a limit on the norm of each weight's gradient; `global_clipnorm`, on that of
+#'   all together; and `clipvalue`, on each element.
+#' * `use_ema = FALSE`. With `TRUE`, the weights end as their moving averages, which have
+#'   `ema_momentum = 0.99`. They also take those values every `ema_overwrite_frequency` steps.
+#' * `gradient_accumulation_steps`: the weights move once in so many batches, by the mean gradient.
+#' * `lazy = FALSE`. Most optimizers also move the rows of an embedding that a batch does not look
+#'   up. `TRUE` leaves those alone, which is much faster for a large table. Lamb, Adafactor and Muon
+#'   work on whole weights, and can't be lazy.
+#' @examples
+#' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
+#' tuned <- fit(model, mtcars, mtcars$mpg, optimizer = "sgd", momentum = 0.9, clipnorm = 1)
+#'
+#' # The same optimizer goes on, more slowly.
+#' tuned <- fit(tuned, mtcars, mtcars$mpg, learning_rate = 0.001)
+#' @name optimizers
+NULL
 
-optimizers <- list(
-  sgd = function(rate, momentum = 0, nesterov = FALSE) {
-    check_fraction(momentum)
-    check_flag(nesterov)
-    if (momentum == 0) {
-      return(list(rate = rate))
-    }
-    list(rate = 1, first_decay = momentum, first_gain = rate, looks_ahead = nesterov)
-  },
-  adam = function(rate, beta_1 = 0.9, beta_2 = 0.999, epsilon = 1e-7) {
-    check_fraction(beta_1)
-    check_fraction(beta_2)
-    check_number(epsilon, min = 0)
-    list(
-      rate = rate, first_decay = beta_1, first_gain = 1 - beta_1, second_decay = beta_2,
-      second_gain = 1 - beta_2, outer_epsilon = epsilon, corrects_bias = TRUE
-    )
-  },
-  rmsprop = function(rate, rho = 0.9, epsilon = 1e-7) {
-    check_fraction(rho)
-    check_number(epsilon, min = 0)
-    list(rate = rate, second_decay = rho, second_gain = 1 - rho, inner_epsilon = epsilon)
-  },
-  adagrad = function(rate, initial_accumulator_value = 0.1, epsilon = 1e-7) {
-    check_number(initial_accumulator_value, min = 0)
-    check_number(epsilon, min = 0)
-    list(
-      rate = rate, second_decay = 1, second_gain = 1, inner_epsilon = epsilon,
-      initial_second = initial_accumulator_value
-    )
+# A model's `optimizer` is NULL, or a list of:
+#
+#   name, dialect  see optimizer-kinds.R. A Keras model that was never compiled has neither
+#   settings       all of them
+#   rate           a number, or Keras's entry for a schedule
+#   state          see optimizer-state.R. NULL until a fit, while any is still in the model's file
+#   refused        in the place of the first four, what the file has that thaw lacks
+#   is_traced_once whether Keras 2 would trace its step only once, which changes its Nadam
+#   file           for a Keras model, what reading and writing the state need (keras-optimizer.R)
+
+new_optimizer <- function(name, dialect) {
+  list(
+    name = name, dialect = dialect, settings = default_settings(name, dialect),
+    rate = default_rate(name, dialect)
+  )
+}
+
+# What fit() is to use, given its arguments.
+choose_optimizer <- function(model, optimizer, learning_rate, ...) {
+  check_string(optimizer, allow_null = TRUE)
+  check_number(learning_rate, min = 0, allow_null = TRUE)
+  present <- model[["optimizer"]]
+  chosen <- if (is.null(optimizer) && any(c("name", "refused") %in% names(present))) {
+    check_not_refused(present)
+    if (is.null(present[["state"]])) with_file_state(present, model) else present
+  } else {
+    named_optimizer(tolower(optimizer %||% "adam"), present)
   }
-)
-optimizers$adamw <- optimizers$adam
+  chosen$rate <- learning_rate %||% chosen$rate
+  with_settings(chosen, list(...))
+}
 
-new_optimizer <- function(name, rate, ..., weight_decay = NULL, lazy = FALSE) {
-  check_string(name, arg = "optimizer")
-  name <- tolower(name)
-  check_choice(name, names(optimizers), arg = "optimizer")
-  check_number(rate, min = 0, arg = "learning_rate")
-  check_number(weight_decay, min = 0, allow_null = TRUE)
-  check_flag(lazy)
-  settings <- c(names(formals(optimizers[[name]]))[-1], "weight_decay", "lazy")
-  unknown <- setdiff(rlang::names2(list(...)), settings)
+check_not_refused <- function(optimizer) {
+  if (!is.null(optimizer[["refused"]])) {
+    abort_thaw("unsupported", c(
+      "The model's file has an optimizer that thaw lacks: {printable(optimizer$refused)}.",
+      i = "Give an {.arg optimizer} in its place, such as {.val adam}."
+    ), arg = "optimizer")
+  }
+}
+
+named_optimizer <- function(name, present) {
+  check_choice(name, names(optimizer_kinds), arg = "optimizer")
+  resumes <- identical(present[["name"]], name) && !is.null(present[["state"]])
+  dialect <- if (resumes) present$dialect else present[["file"]][["dialect"]] %||% "plain"
+  kept <- intersect(c("file", if (resumes) "state"), names(present))
+  c(new_optimizer(name, dialect), present[kept])
+}
+
+with_settings <- function(optimizer, given) {
+  defaults <- default_settings(optimizer$name, optimizer$dialect)
+  known <- names(defaults)
+  unknown <- setdiff(rlang::names2(given), known)
   if (length(unknown) > 0) {
-    advice <- paste0("The settings of ", name, " are ", toString(paste0("`", settings, "`")), ".")
-    abort_unknown_arguments(unknown, c(settings, names(formals(fit.thaw_model))), advice)
+    own <- toString(paste0("`", names(optimizer_kinds[[optimizer$name]]$settings), "`"))
+    advice <- paste0("The settings of ", optimizer$name, " are ", own, ". See ?optimizers.")
+    if ("class_weight" %in% unknown) {
+      problem <- "Unknown argument: {.arg class_weight}."
+      hint <- "Give each row its class's weight in {.arg sample_weight}."
+      abort_thaw("argument", c(problem, i = hint), arg = "class_weight")
+    }
+    abort_unknown_arguments(unknown, c(known, names(formals(fit.thaw_model))), advice)
   }
-  weight_decay <- weight_decay %||% if (name == "adamw") 0.004 else 0
-  terms <- rlang::exec(optimizers[[name]], rate, ...)
-  c(terms, list(name = name, shrinkage = weight_decay * rate, is_lazy = lazy))
+  Map(check_setting, given, names(given), defaults[names(given)])
+  clips <- intersect(names(Filter(Negate(is.null), given)), clipping_settings)
+  if (length(clips) > 1) abort_thaw("argument", "Give only one of {.arg {clips}}.", arg = clips)
+  if (length(clips) > 0) optimizer$settings[clipping_settings] <- list(NULL)
+  optimizer$settings[names(given)] <- given
+  # AdamW is never without it.
+  if (optimizer$name == "adamw" && is.null(optimizer$settings[["weight_decay"]])) {
+    optimizer$settings["weight_decay"] <- defaults["weight_decay"]
+  }
+  if (optimizer$settings$lazy && optimizer$name %in% c("lamb", "adafactor", "muon")) {
+    abort_thaw("argument", "{.val {optimizer$name}} can't be {.arg lazy}.", arg = "lazy")
+  }
+  optimizer
 }
 
-# A model keeps its optimizer's state as `optimizer`: a list of that one's `name`, the count of
-# `steps`, and the `first` and `second` moments, which are lists of variables named as the weights
-# are. Another optimizer starts afresh.
-resumed_state <- function(state, optimizer, weights) {
-  if (!identical(state$name, optimizer$name)) {
-    state <- list(name = optimizer$name, steps = new_variable("steps", "int64", integer(), 0))
-  }
-  for (moment in c("first", "second")) {
-    if (is.null(optimizer[[paste0(moment, "_decay")]])) next
-    fresh <- weights[setdiff(names(weights), names(state[[moment]]))]
-    state[[moment]] <- c(state[[moment]], lapply(fresh, new_moment))
-  }
-  state
+# What src/bridge/optimizer.c reads, for a named list of weights. It completes the model's state.
+plan_optimizer <- function(model, weights) {
+  optimizer <- model$optimizer
+  schedule <- schedule_model(optimizer)
+  state <- model$optimizer$state <- complete_state(optimizer, weights)
+  slots <- lapply(state$slots, function(slot) slot[match(names(weights), names(slot))])
+  list(
+    rule = optimizer_kinds[[optimizer$name]]$rule, settings = engine_settings(optimizer),
+    schedule = if (!is.null(schedule)) subgraph(schedule),
+    iterations = state$iterations, momentum_product = state[["momentum_product"]],
+    weights = weights,
+    states = lapply(seq_along(weights), function(i) Filter(Negate(is.null), lapply(slots, `[[`, i)))
+  )
 }
 
-# The engine gives it a value, if its weight turns out to have a gradient.
-new_moment <- function(weight) {
-  new_variable(weight$name, if (weight$dtype == "float64") "float64" else "float32", weight$shape)
+# After the last epoch, weights take their moving averages.
+finish_optimizer <- function(model, plan) {
+  if (model$optimizer$settings[["use_ema"]]) {
+    Map(plan$weights, plan$states, f = function(weight, slots) {
+      assign_variable(weight, as.array(slots[["average"]]))
+    })
+  }
 }

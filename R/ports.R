@@ -25,36 +25,72 @@ ports_frame <- function(ports) {
 }
 
 # The tensors that `names` stand for: the model's own names for that side first, then those of the
-# other side, then any node's.
+# other side, then any node's, then a layer's.
 find_tensors <- function(model, names, side) {
   own <- .subset2(model, side)
   tensors <- own$tensor[match(names, own$name)]
   if (!anyNA(tensors)) {
     return(tensors)
   }
-  other <- model[[setdiff(c("inputs", "outputs"), side)]]
-  tensors <- ifelse(is.na(tensors), other$tensor[match(names, other$name)], tensors)
-  tensors[is.na(tensors)] <- find_nodes(model, names[is.na(tensors)], side)
+  tensors <- named_tensors(model, names, side)
+  if (anyNA(tensors)) tensors[is.na(tensors)] <- layer_tensors(model, names[is.na(tensors)])
+  if (anyNA(tensors)) abort_unknown_name(model, names[is.na(tensors)][[1]], side)
+  if (side == "inputs") check_can_be_fed(model, names, tensors)
   tensors
 }
 
-# The tensors for names that are not those of the model's inputs or outputs.
-find_nodes <- function(model, names, side) UseMethod("find_nodes")
-
-#' @export
-find_nodes.thaw_model <- function(model, names, side) {
-  native <- model_native(model)
-  found <- .Call(c_model_has_values, native, names)
-  if (!all(found)) {
-    abort_unknown_name(model, names[!found][[1]], side, .Call(c_model_node_names, native))
-  }
-  as_tensor_name(names)
+# As find_tensors(), but by the names that the file states, and NA for any other.
+named_tensors <- function(model, names, side) {
+  ports <- join_ports(model[[side]], model[[setdiff(c("inputs", "outputs"), side)]])
+  tensors <- ports$tensor[match(names, ports$name)]
+  tensors[is.na(tensors)] <- node_tensors(model, names[is.na(tensors)])
+  tensors
 }
 
-abort_unknown_name <- function(model, name, side, known) {
+find_nodes <- function(model, names, side) {
+  tensors <- node_tensors(model, names)
+  if (anyNA(tensors)) abort_unknown_name(model, names[is.na(tensors)][[1]], side)
+  tensors
+}
+
+# NA for a name that no node has. A model's `layers`, if its file declares any, come first.
+node_tensors <- function(model, names) UseMethod("node_tensors")
+
+#' @export
+node_tensors.thaw_model <- function(model, names) {
+  layers <- c(character(), model[["layers"]])
+  tensors <- unname(layers[match(sub(":0$", "", names), names(layers))])
+  is_node <- is.na(tensors) & .Call(c_model_has_values, model_native(model), names)
+  replace(tensors, is_node, as_tensor_name(names[is_node]))
+}
+
+# Those to offer for a name that was mistyped.
+node_names <- function(model) UseMethod("node_names")
+
+#' @export
+node_names.thaw_model <- function(model) {
+  names(model[["layers"]]) %||% .Call(c_model_node_names, model_native(model))
+}
+
+# A tensor inside a function is named by the calls that lead to it: see src/graph/inner_values.h.
+is_inner_tensor <- function(model, tensors) {
+  !.Call(c_model_has_values, model_native(model), tensors)
+}
+
+check_can_be_fed <- function(model, names, tensors) {
+  for (name in names[is_inner_tensor(model, tensors)]) {
+    abort_thaw("unsupported", c(
+      "Can't feed {.code {printable(name)}}, which is inside one of the model's functions.",
+      i = "It can be among the {.arg outputs}, and {.fn model_gradients} takes it as {.arg wrt}."
+    ), name = name)
+  }
+}
+
+abort_unknown_name <- function(model, name, side) {
   own <- printable(model[[side]]$name)
   what <- switch(side, inputs = "input or node", outputs = "output or node", "node")
-  hint <- nearest_names_hint(name, unique(c(model[[side]]$name, known))) %||%
+  known <- c(model[[side]]$name, if (side == "outputs") names(all_layer_tensors(model)))
+  hint <- nearest_names_hint(name, unique(c(known, node_names(model)))) %||%
     c(i = if (length(own) > 0) "Its {side}: {.code {own}}.")
   problem <- "The model has no {what} named {.code {printable(name)}}."
   abort_thaw("argument", c(problem, hint), name = name)

@@ -1,41 +1,166 @@
-# From a model's scores to a factor.
+# From an output's scores to classes and their probabilities.
 
-as_classes <- function(model, results) {
-  classes <- model$classes
-  scored <- intersect(c("probabilities", "scores"), names(results))
-  if (length(scored) > 0 && "classes" %in% names(results) && !is.null(example_features(model))) {
-    results <- results[scored[[1]]]
+# An Estimator's classifier has several outputs, of which one holds the probabilities.
+scoring_outputs <- function(model, outputs) {
+  scored <- intersect(c("probabilities", "scores"), outputs)
+  is_estimator <- length(scored) > 0 && "classes" %in% outputs && !is.null(example_features(model))
+  if (is_estimator) scored[[1]] else outputs
+}
+
+# What is known of how one output stands for classes. Beside those in output-meaning.R, its
+# `meaning` may be "numbers" of classes, or "unknown".
+new_classifier <- function(model, output) {
+  port <- new_ports(output, find_tensors(model, output, "outputs"))
+  dtype <- remembered(model, list("dtype", model$inputs, port$tensor), {
+    describe_ports(model, port, model$inputs)$dtype
+  })
+  meaning <- if (grepl("int|bool", dtype)) "numbers" else output_meanings(model, output)
+  if (is.na(meaning)) meaning <- "unknown"
+  told <- model$outputs$meaning[match(port$tensor, model$outputs$tensor)]
+  list(
+    output = output, meaning = meaning, classes = model$classes,
+    is_fitted_to_values = identical(told, "values")
+  )
+}
+
+# Gives a function from the one output to predict()'s result.
+class_presenter <- function(model, outputs, type) {
+  if (length(outputs) > 1) abort_no_scores(type, outputs)
+  choose <- if (type == "class") class_decoder else probability_decoder
+  lazy_decoder(new_classifier(model, outputs), choose)
+}
+
+# The graph may not tell how many units an output has, so its decoder is chosen once a run has.
+lazy_decoder <- function(classifier, choose) {
+  force(classifier)
+  force(choose)
+  decode <- NULL
+  known <- NULL
+  function(x) {
+    sizes <- dim(x)
+    if (is.null(known) || length(sizes) != length(known) || any(sizes[-1] != known[-1])) {
+      decode <<- choose(classifier, x)
+      known <<- sizes
+    }
+    decode(x)
   }
-  x <- results[[1]]
-  if (length(results) > 1 || !length(dim(x)) %in% 1:2) {
-    abort_thaw("argument", c(
-      "{.code type = \"class\"} needs one output, with a score for each row and class.",
-      i = "Choose one with {.arg outputs}. The model gave {.code {printable(names(results))}}."
-    ), arg = "type")
-  }
-  scores <- matrix(x, nrow(x), prod(dim(x)[-1]))
-  if (is.character(x)) {
-    return(stats::setNames(factor(x, classes %||% sort(unique(x))), rownames(x)))
-  }
-  count <- max(ncol(scores), 2)
-  if (ncol(scores) != 1) {
-    codes <- max.col(scores, "first")
-  } else if (holds_class_numbers(model, names(results)) && all(scores >= 0, na.rm = TRUE)) {
-    codes <- as.integer(scores) + 1L
-    count <- max(codes, length(classes), na.rm = TRUE)
-  } else {
-    codes <- as.integer(scores > 0.5) + 1L
-  }
-  levels <- classes %||% as.character(seq_len(count) - 1)
+}
+
+abort_no_scores <- function(type, outputs) {
+  abort_thaw("argument", c(
+    "{.code type = \"{type}\"} needs one output, with a score for each row and class.",
+    i = "Choose one with {.arg outputs}. The model gave {.code {printable(outputs)}}."
+  ), arg = "type")
+}
+
+# Whether `x` has numbers for each row, or else one label.
+may_be_scores <- function(x) {
+  length(dim(x)) %in% 1:2 && (is.numeric(x) || is.logical(x) || is.character(x) && NCOL(x) == 1)
+}
+
+class_levels <- function(classifier, count) {
+  levels <- classifier$classes %||% as.character(seq_len(count) - 1L)
   if (length(levels) != count) {
     problem <- "The model has {count} classes, but {.arg classes} names {length(levels)}."
     abort_thaw("shape", problem, arg = "classes")
   }
+  levels
+}
+
+# Gives a function from an output like `x` to a factor.
+class_decoder <- function(classifier, x) {
+  if (!may_be_scores(x)) abort_no_scores("class", classifier$output)
+  units <- NCOL(x)
+  is_text <- is.character(x)
+  rm(x) # The functions below must not keep it.
+  if (is_text) {
+    return(function(x) labelled_classes(x, classifier))
+  }
+  if (units == 1 && classifier$meaning == "numbers") {
+    return(function(x) numbered_classes(x, classifier))
+  }
+  if (units == 1) check_has_classes(classifier)
+  levels <- class_levels(classifier, max(units, 2))
+  boundary <- class_boundary(classifier$meaning)
+  is_doubtful <- units == 1 && classifier$meaning == "unknown"
+  function(x) {
+    if (is_doubtful) check_probabilities(x, classifier)
+    .Call(c_scores_to_classes, x, levels, boundary)
+  }
+}
+
+labelled_classes <- function(x, classifier) {
+  stats::setNames(factor(x, classifier$classes %||% sort(unique(x))), rownames(x))
+}
+
+# Numbers from 0, as an ArgMax gives them; or signs.
+numbered_classes <- function(x, classifier) {
+  codes <- as.integer(if (all(x >= 0, na.rm = TRUE)) x else x > 0) + 1L
+  levels <- class_levels(classifier, max(codes, length(classifier$classes), 2, na.rm = TRUE))
   structure(codes, levels = levels, names = rownames(x), class = "factor")
 }
 
-# As the output of an ArgMax does, which a cut at 0.5 would get wrong.
-holds_class_numbers <- function(model, output) {
-  port <- new_ports(output, find_tensors(model, output, "outputs"))
-  grepl("int", describe_ports(model, port, model$inputs)$dtype, fixed = TRUE)
+# The score of one unit above which a row is of the second class.
+class_boundary <- function(meaning) if (meaning %in% c(logit_meanings, "margins")) 0 else 0.5
+
+# For an output with one unit.
+check_has_classes <- function(classifier) {
+  meaning <- classifier$meaning
+  if (is.null(classifier$classes) && (meaning == "linear" || meaning == "values")) {
+    abort_thaw("argument", c(
+      "Output {.code {printable(classifier$output)}} is a regression, which has no classes.",
+      i = if (meaning == "linear") "If it is a logit, name them in {.code read_model(classes = )}."
+    ), arg = "type")
+  }
+  if (meaning == "unrecorded") {
+    abort_thaw("argument", c(
+      "Can't tell whether output {.code {printable(classifier$output)}} is a logit.",
+      x = "The version of thaw that fitted the model did not record the loss.",
+      i = "Record it with {.code fit(model, x, y, loss = , epochs = 0)}."
+    ), arg = "type")
+  }
+}
+
+check_probabilities <- function(x, classifier) {
+  slack <- 1e-3 # For rounding.
+  if (any(x < -slack | x > 1 + slack, na.rm = TRUE)) {
+    abort_thaw("argument", c(
+      "Output {.code {printable(classifier$output)}} is not between 0 and 1.",
+      x = "Neither the graph nor a loss says that it holds logits.",
+      i = "Use {.code type = \"response\"} to get it as it is."
+    ), arg = "type")
+  }
+}
+
+# Gives a function from an output like `x` to a matrix of probabilities.
+probability_decoder <- function(classifier, x) {
+  if (!may_be_scores(x)) abort_no_scores("prob", classifier$output)
+  units <- NCOL(x)
+  if (units == 1) check_has_classes(classifier)
+  if (is.character(x) || classifier$meaning %in% c("values", "margins", "numbers")) {
+    abort_thaw("argument", c(
+      "Output {.code {printable(classifier$output)}} holds neither probabilities nor logits.",
+      i = "Use {.code type = \"class\"}, or choose another with {.arg outputs}."
+    ), arg = "type")
+  }
+  score_decoder(classifier, units, is_checked = !classifier$meaning %in% logit_meanings)
+}
+
+# Gives a function to a matrix with a column for each class, in which logits become probabilities.
+score_decoder <- function(classifier, units, is_checked = FALSE) {
+  force(is_checked)
+  meaning <- classifier$meaning
+  levels <- class_levels(classifier, max(units, 2))
+  boundary <- class_boundary(meaning)
+  activation <- if (!meaning %in% logit_meanings) {
+    "identity"
+  } else if (units == 1 || meaning == "binary_logits") {
+    "sigmoid"
+  } else {
+    "softmax"
+  }
+  function(x) {
+    if (is_checked) check_probabilities(x, classifier)
+    .Call(c_scores_by_class, x, levels, activation, boundary)
+  }
 }

@@ -16,51 +16,82 @@ example_features <- function(model, outputs = NULL) {
   if (length(features$name) > 0) lapply(features, `[`, !duplicated(features$name))
 }
 
-# A list with a raw vector for each row, or NA for one that is not complete.
-encode_examples <- function(frame, features) {
+# Gives a function from a data frame of this layout to a list of the model's `input`. That has a raw
+# vector for each row, or NA for one that is not complete.
+example_encoder <- function(frame, features, input) {
   is_given <- features$name %in% names(frame)
   check_has_columns(frame, features$name[features$is_used & (is_given | !features$has_default)])
   # With no column at all, every row would get the answer for the defaults.
   if (!any(is_given)) {
     abort_thaw("argument", "{.arg newdata} has none of the model's features.", arg = "newdata")
   }
+  given <- select_ports(features, features$is_used & is_given)
+  selections <- lapply(seq_along(given$name), function(i) {
+    select_feature(frame, lapply(given, `[[`, i))
+  })
   # The parser insists on these, though nothing reads them.
-  is_blank <- !features$is_used & !features$has_default & !is.na(features$size)
-  for (i in which(is_blank)) {
-    blank <- if (features$dtype[[i]] == "string") "" else 0
-    frame[[features$name[[i]]]] <- matrix(blank, nrow(frame), features$size[[i]])
-  }
-  features <- lapply(features, `[`, is_blank | features$is_used & is_given)
-  columns <- lapply(features$name, function(name) feature_column(frame[[name]], name))
-  incomplete <- unlist(lapply(columns, function(column) column$rows[is.na(column$values)]))
-  is_complete <- !seq_len(nrow(frame)) %in% incomplete
-  values <- lapply(columns, function(column) column$values[is_complete[column$rows]])
-  counts <- lapply(columns, function(column) tabulate(column$rows, nrow(frame))[is_complete])
-  for (i in seq_along(counts)) check_feature_size(counts[[i]], lapply(features, `[[`, i))
-
-  records <- as.list(rep(NA, nrow(frame)))
-  if (any(is_complete)) {
-    records[is_complete] <- .Call(
-      c_examples_encode, features$name, features$dtype, values, counts, sum(is_complete)
-    )
-  }
-  records
+  blank <- select_ports(features, !features$is_used & !features$has_default & !is.na(features$size))
+  incomplete <- Filter(function(selection) may_be_incomplete(selection, frame), selections)
+  new_example_encoder(given, blank, selections, incomplete, nrow(frame), input)
 }
 
-# The `values` of a vector, an array or a list column, row by row, and the row of each (`rows`).
-feature_column <- function(x, name) {
-  if (is.data.frame(x)) x <- frame_matrix(x)
-  if (!is.list(x)) {
-    rows <- rep(seq_len(NROW(x)), each = prod(dim(x)[-1]))
-    return(list(values = row_major_values(x), rows = rows))
+select_feature <- function(frame, feature) {
+  index <- match(feature$name, names(frame))
+  x <- frame[[index]]
+  check_not_date(x, feature$name)
+  selection <- if (is.data.frame(x)) {
+    select_columns(as_table(x, index), seq_along(x))
+  } else {
+    select_value(x, index)
   }
+  if (!is_plain_list(x) || is.data.frame(x)) check_feature_size(prod(selection$dim[-1]), feature)
+  c(selection, is_batched = TRUE)
+}
+
+new_example_encoder <- function(given, blank, selections, incomplete, count, input) {
+  features <- join_ports(given, blank)
+  widths <- c(vapply(selections, function(selection) prod(selection$dim[-1]), 0), blank$size)
+  fillers <- list(0, "")[(blank$dtype == "string") + 1]
+  empty <- array(list(NA), count)
+  force(incomplete)
+  force(input)
+  function(frame) {
+    rows <- if (length(incomplete) > 0) which(!missing_rows(incomplete, frame)) else seq_len(count)
+    values <- c(.Call(c_selections_gather, selections, frame, rows), fillers)
+    counts <- vector("list", length(values))
+    for (i in seq_along(values)) {
+      x <- values[[i]]
+      counts[[i]] <- rep.int(as.integer(widths[[i]]), length(rows))
+      if (i > length(selections)) {
+        values[[i]] <- rep.int(x, widths[[i]] * length(rows))
+      } else if (is.list(x)) {
+        cells <- list_cells(x, lapply(features, `[[`, i))
+        counts[[i]] <- lengths(cells)
+        values[[i]] <- unlist(cells, recursive = FALSE, use.names = FALSE) %||% logical()
+      } else if (length(dim(x)) > 1) {
+        values[[i]] <- row_major_values(x)
+      }
+    }
+    records <- empty
+    if (length(rows) > 0) {
+      records[rows] <- .Call(
+        c_examples_encode, features$name, features$dtype, values, counts, length(rows)
+      )
+    }
+    dimnames(records) <- list(row_names(frame))
+    `names<-`(list(records), input)
+  }
+}
+
+# The values of each row of a list column.
+list_cells <- function(x, feature) {
   cells <- lapply(x, function(cell) if (is.raw(cell)) list(cell) else row_major_values(cell))
-  if (length(unique(vapply(cells[lengths(cells) > 0 & !is.na(x)], mode, ""))) > 1) {
-    problem <- "Column {.code {printable(name)}} must hold values of one type."
-    abort_thaw("dtype", problem, arg = "newdata", columns = name)
+  if (length(unique(vapply(cells[lengths(cells) > 0], mode, ""))) > 1) {
+    problem <- "Column {.code {printable(feature$name)}} must hold values of one type."
+    abort_thaw("dtype", problem, arg = "newdata", columns = feature$name)
   }
-  values <- unlist(cells, recursive = FALSE, use.names = FALSE) %||% logical()
-  list(values = values, rows = rep(seq_along(cells), lengths(cells)))
+  check_feature_size(lengths(cells), feature)
+  cells
 }
 
 row_major_values <- function(x) {

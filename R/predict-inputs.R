@@ -1,4 +1,5 @@
-# From `newdata` to a named list with a batch for each input.
+# The rules by which `newdata` becomes a batch for each input. They look only at its layout, and
+# give a selection (selection.R) for each input.
 
 # The model without the losses that its file may hold, and the labels that only they need.
 predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("predicting_part")
@@ -6,33 +7,58 @@ predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("pr
 #' @export
 predicting_part.thaw_model <- function(model, newdata = NULL, outputs = NULL) model
 
+# A named list of arrays.
+as_model_inputs <- function(model, newdata, outputs = NULL) {
+  selections <- select_inputs(model, newdata, outputs)
+  unready <- Filter(needs_conversion, selections)
+  if (length(unready) > 0) {
+    return(as_model_inputs(model, convert_data(newdata, unready), outputs))
+  }
+  gather_rows(selections, newdata)
+}
+
 # With `outputs`, `newdata` may lack the features of a tf.Example that they do not depend on.
-as_model_inputs <- function(model, newdata, outputs = NULL) UseMethod("as_model_inputs")
-
-#' @export
-as_model_inputs.thaw_model <- function(model, newdata, outputs = NULL) {
-  inputs <- split_newdata(model, newdata, outputs)
-  shapes <- feed_ports(model, as.character(names(inputs)))$shape
-  Map(as_batch, inputs, shapes, MoreArgs = list(is_column = is.data.frame(newdata)))
-}
-
-# A named list of what `newdata` holds for each input.
-split_newdata <- function(model, newdata, outputs = NULL) {
-  inputs <- if (is.data.frame(newdata)) {
-    frame_inputs(model, newdata, outputs)
-  } else if (is.list(newdata) && is.null(dim(newdata)) && !is_raw_list(newdata)) {
-    name_inputs(model, newdata)
+select_inputs <- function(model, newdata, outputs = NULL) {
+  selections <- if (is_table_of_inputs(model, newdata)) {
+    select_from_table(model, newdata, outputs)
   } else {
-    name_inputs(model, list(newdata))
+    select_from_values(model, newdata)
   }
-  if (!is.null(model$features) && !is.data.frame(newdata) && length(inputs) == 1) {
-    inputs[[1]] <- order_features(inputs[[1]], model$features)
+  for (name in names(selections)[!vapply(selections, needs_conversion, NA)]) {
+    selection <- selections[[name]]
+    selections[[name]] <- shape_input(model, selection, newdata, feed_ports(model, name))
   }
-  inputs
+  selections
 }
 
-# Strings that are not text.
-is_raw_list <- function(x) length(x) > 0 && is.null(names(x)) && all(vapply(x, is.raw, NA))
+is_plain_list <- function(x) is.list(x) && is.null(dim(x)) && !inherits(x, "POSIXlt")
+
+# Whether the names in `newdata` are those of columns, among which each input finds its own.
+is_table_of_inputs <- function(model, newdata) {
+  if (!is_plain_list(newdata)) {
+    has_columns <- is.atomic(newdata) && !is.null(column_names(newdata))
+    return(is.data.frame(newdata) || has_columns && length(model$inputs$name) > 1)
+  }
+  features <- unlist(model$features, use.names = FALSE)
+  names <- names(newdata)
+  any(features %in% names) && (all(features %in% names) || !all(names %in% model$inputs$name))
+}
+
+select_from_values <- function(model, newdata) {
+  is_several <- is_plain_list(newdata) && !is_one_input(model, newdata)
+  values <- name_inputs(model, if (is_several) newdata else list(newdata))
+  paths <- if (is_several) as.list(seq_along(values)) else list(integer())
+  Map(select_input, values, paths, names(values), MoreArgs = list(model = model))
+}
+
+# Whether a list has an item for each row, and not for each input.
+is_one_input <- function(model, x) UseMethod("is_one_input")
+
+# Raw vectors are strings that are not text.
+#' @export
+is_one_input.thaw_model <- function(model, x) {
+  length(x) > 0 && is.null(names(x)) && all(vapply(x, is.raw, NA))
+}
 
 name_inputs <- function(model, inputs) {
   if (!is.null(names(inputs))) {
@@ -56,43 +82,108 @@ name_inputs <- function(model, inputs) {
       i = if (length(known) > 1) "Give {.arg newdata} as a list or a data frame with those names."
     ), arg = "newdata")
   }
-  stats::setNames(inputs, order)
+  stats::setNames(inputs, as.character(order))
 }
 
-frame_inputs <- function(model, frame, outputs) {
+# `x`, which is at `path`, is all that the input `name` gets.
+select_input <- function(x, path, name, model, is_column = FALSE) {
+  port <- feed_ports(model, name)
+  features <- model$features[[name]]
+  is_by_name <- names_features(x, features)
+  if (is_by_name || is.data.frame(x)) {
+    selection <- select_features(as_table(x, path), features, port)
+    selection$is_column <- is_column || length(dim(x)) < 2
+    return(selection)
+  }
+  convert <- if (is.raw(x) && is.null(dim(x))) list else input_converter(model, x, port)
+  if (!is.null(convert)) {
+    return(select_as_is(path, convert))
+  }
+  if (!is.atomic(x) && !is.list(x) || is.null(x)) {
+    abort_argument("newdata", "an array, a list or a data frame", x)
+  }
+  check_not_date(x, name)
+  c(select_value(x, path, is_column), list(labels = if (length(dim(x)) > 1) column_names(x)))
+}
+
+# The names of a vector for an input with one column are those of its rows, unless they hold that.
+names_features <- function(x, features) {
+  if (is.null(features) || !(is.atomic(x) || is_plain_list(x))) {
+    return(FALSE)
+  }
+  names <- column_names(x)
+  has_rows <- length(dim(x)) < 2 && (is.list(x) || length(features) == 1)
+  if (has_rows) any(features %in% names) else !is.null(names)
+}
+
+# With no `features`, all the columns in order.
+select_features <- function(table, features, port) {
+  check_has_columns(stats::setNames(nm = table$names), features)
+  indices <- if (is.null(features)) seq_along(table$names) else match(features, table$names)
+  wide <- indices[vapply(table$values[indices], inherits, NA, "integer64")]
+  is_for_floats <- length(indices) > 1 && is_float_dtype(port$dtype)
+  if (is_for_floats && length(wide) > 0 && !is.null(table[["path"]])) {
+    selection <- select_as_is(table$path, integer64_converter(wide))
+    return(c(selection, list(labels = table$names[indices])))
+  }
+  is_text <- identical(port$dtype, "string")
+  selection <- select_columns(table, indices, is_text)
+  rank <- length(port$shape[[1]])
+  is_lone <- length(selection$dim) == 2 && selection$dim[[2]] == 1
+  if (is_lone && (rank == 1 || rank == 0 && is_text)) selection$dim <- selection$dim[[1]]
+  selection
+}
+
+# Databases give whole numbers so.
+integer64_converter <- function(indices) {
+  force(indices)
+  function(table) {
+    check_suggested("bit64", "A column of 64-bit integers")
+    for (i in indices) table[[i]] <- bit64::as.double.integer64(table[[i]])
+    table
+  }
+}
+
+select_from_table <- function(model, x, outputs) {
   inputs <- model$inputs
-  if (!is.null(model$features)) {
-    check_has_columns(frame, model$features)
-    return(stats::setNames(list(frame_matrix(frame[model$features])), inputs$name))
+  table <- as_table(x, integer())
+  if (length(inputs$name) == 1 && is.null(model$features) && !has_input_column(table, inputs)) {
+    examples <- example_features(model, outputs)
+    selection <- if (is.null(examples)) {
+      select_features(table, NULL, inputs)
+    } else {
+      select_as_is(integer(), example_encoder(x, examples, inputs$name))
+    }
+    return(stats::setNames(list(selection), inputs$name))
   }
-  if (length(inputs$name) != 1 || has_input_column(frame, inputs$name, inputs$shape[[1]])) {
-    check_has_columns(frame, inputs$name)
-    return(as.list(frame[inputs$name]))
-  }
-  features <- example_features(model, outputs)
-  if (!is.null(features)) {
-    return(stats::setNames(list(encode_examples(frame, features)), inputs$name))
-  }
-  if (identical(inputs$dtype, "string")) {
-    frame[] <- lapply(frame, function(x) if (is.factor(x)) as.character(x) else x)
-    values <- if (ncol(frame) == 1) frame[[1]] else frame_matrix(frame, is.character, "text")
-  } else {
-    values <- frame_matrix(frame)
-    if (ncol(values) == 1 && length(inputs$shape[[1]]) == 1) dim(values) <- NULL
-  }
-  stats::setNames(list(values), inputs$name)
+  # A column with an input's name may hold all its features, as a matrix column does.
+  features <- lapply(inputs$name, function(name) {
+    features <- model$features[[name]]
+    if (!name %in% table$names || any(features %in% table$names)) features
+  })
+  check_has_columns(stats::setNames(nm = table$names), unlist(Map(`%||%`, features, inputs$name)))
+  Map(inputs$name, features, f = function(name, features) {
+    if (!is.null(features) || !is.list(x)) {
+      return(select_features(table, features %||% name, feed_ports(model, name)))
+    }
+    index <- match(name, table$names)
+    selection <- select_input(table$values[[index]], index, name, model, is.data.frame(x))
+    if (is.data.frame(x)) selection$row_names <- integer()
+    selection
+  })
 }
 
 # One of a matrix's columns may have the input's name by chance, as `x` has beside `y` and `z`.
-has_input_column <- function(frame, name, shape) {
-  is_matrix <- length(shape) == 2 && ncol(frame) > 1 &&
-    isTRUE(sum(vapply(frame, NCOL, 0L)) == shape[[2]])
-  name %in% names(frame) && !is_matrix
+has_input_column <- function(table, port) {
+  widths <- port$shape[[1]][-1]
+  is_matrix <- length(table$names) > 1 && isTRUE(sum(table$widths) == prod(widths))
+  port$name %in% table$names && !is_matrix
 }
 
 check_has_columns <- function(frame, wanted) {
-  absent <- printable(setdiff(wanted, names(frame)))
+  absent <- setdiff(wanted, names(frame))
   if (length(absent) > 0) {
+    absent <- printable(absent)
     problem <- "{.arg newdata} has no {cli::qty(absent)}column{?s} {.code {absent}}."
     hint <- nearest_names_hint(absent[[1]], setdiff(names(frame), wanted))
     abort_thaw("argument", c(problem, hint), arg = "newdata", columns = absent)
@@ -104,77 +195,64 @@ check_has_columns <- function(frame, wanted) {
   }
 }
 
-is_numeric_column <- function(x) (is.numeric(x) || is.logical(x)) && !inherits(x, "integer64")
+# Gives a selection of `data` the axes that it lacks for the input at `port`.
+shape_input <- function(model, selection, data, port) UseMethod("shape_input")
 
-frame_matrix <- function(frame, fits = is_numeric_column, kind = "numeric") {
-  unfit <- printable(names(frame)[!vapply(frame, fits, NA)])
-  if (length(unfit) > 0) {
-    abort_thaw("argument", c(
-      "The model takes one {kind} matrix, but {.code {unfit}} {?is/are} not {kind}.",
-      i = "Leave {cli::qty(unfit)}{?it/them} out, or encode {?it/them} as the model was trained."
-    ), arg = "newdata", columns = unfit)
-  }
-  columns <- sum(vapply(frame, NCOL, 0L))
-  array(unlist(frame, use.names = FALSE) %||% logical(), c(nrow(frame), columns))
+#' @export
+shape_input.thaw_model <- function(model, selection, data, port) {
+  with_batch_axis(selection, port$shape[[1]], data)
 }
 
-check_features <- function(features, inputs) {
-  if (is.null(features)) {
-    return(NULL)
+with_batch_axis <- function(selection, shape, data) {
+  sizes <- selection$dim
+  takes_scalar <- length(shape) == 0 && (!is.null(shape) || !selection$is_column)
+  if (takes_scalar && identical(as.double(sizes), 1)) {
+    path <- selection$paths[[1]]
+    if (length(array_shape(value_at(data, path))) == 0) {
+      return(select_as_is(path))
+    }
   }
-  shape <- if (length(inputs$name) == 1) inputs$shape[[1]] %||% c(NA, NA)
-  if (length(shape) != 2) {
-    abort_thaw("argument", "{.arg features} needs a model with one matrix input.", arg = "features")
-  }
-  if (isTRUE(shape[[2]] != length(features))) {
-    problem <- "The model has {shape[[2]]} column{?s}, but {.arg features} has {length(features)}."
-    abort_thaw("shape", problem, arg = "features")
-  }
-  features
+  lacks <- missing_axes(sizes, shape, selection$is_column)
+  selection$dim <- c(rep(1, lacks[["before"]]), sizes, rep(1, lacks[["after"]]))
+  if (lacks[["before"]] > 0) selection$row_names <- NULL
+  selection$takes_any_rows <- length(selection$paths) > 0 &&
+    leads_with_rows(sizes, shape, selection$is_column) &&
+    NROW(value_at(data, selection$paths[[1]])) == sizes[[1]]
+  selection
 }
 
-# A matrix or one example whose columns have names is matched by them, as a data frame is.
-order_features <- function(x, features) {
-  labels <- if (is.matrix(x)) colnames(x) else if (is.null(dim(x))) names(x)
-  if (is.null(labels)) {
-    return(x)
+# Whether the first of `sizes` counts rows whatever it is, for an input that takes any number.
+leads_with_rows <- function(sizes, shape, is_column) {
+  if (is.null(shape)) {
+    return(length(sizes) > 1)
   }
-  check_has_columns(stats::setNames(nm = labels), features)
-  if (is.matrix(x)) x[, features, drop = FALSE] else x[features]
+  length(shape) > 0 && is.na(shape[[1]]) &&
+    (is_column || length(sizes) == length(shape) || has_one_per_row(sizes, shape))
 }
 
-# Gives `x` the batch axis, or the one unit, that it lacks for an input of that shape.
+has_one_per_row <- function(sizes, shape) length(sizes) == 1 && isTRUE(all(shape[-1] == 1))
+
+# How many axes of size one go before and after `sizes`: that of the batch, if they are those of one
+# example, and last ones that the input has.
+missing_axes <- function(sizes, shape, is_column) {
+  spare <- length(shape) - length(sizes)
+  if (spare <= 0) {
+    return(c(before = 0, after = 0))
+  }
+  fits <- function(before) {
+    after <- spare - before
+    whole <- c(rep(1, before), sizes, rep(1, after))
+    all(whole[-1] == shape[-1], na.rm = TRUE) && all(rev(shape)[seq_len(after)] %in% 1)
+  }
+  is_one_per_row <- is_column && length(sizes) == 1 || has_one_per_row(sizes, shape)
+  before <- if (is_one_per_row || is_column) 0 else Find(fits, if (spare == 1) 1:0 else 0:1)
+  is_filled <- !is.null(before) && (is_one_per_row || fits(before))
+  c(before = before %||% 0, after = if (is_filled) spare - before else 0)
+}
+
+# Gives the value `x` the axes that it lacks for an input of that shape.
 as_batch <- function(x, shape, is_column) {
   if (is.data.frame(x)) x <- frame_matrix(x)
-  if (is.factor(x)) x <- structure(as.character(x), dim = dim(x), names = names(x))
-  if (is.raw(x)) x <- list(x)
-  if (!is.atomic(x) && !is.list(x) || is.null(x)) {
-    abort_argument("newdata", "an array, a list or a data frame", x)
-  }
-  with_batch_axis(x, shape, is_column)
-}
-
-with_batch_axis <- function(x, shape, is_column) {
-  sizes <- dim(x) %||% length(x)
-  is_one_per_row <- length(sizes) == 1 && length(shape) >= 1 && isTRUE(all(shape[-1] == 1))
-  if (is_column && identical(sizes, 1L) && identical(shape, integer())) {
-    x
-  } else if (is_one_per_row || (is_column && length(sizes) == 1)) {
-    with_sizes(x, c(sizes, rep(1, max(length(shape) - 1, 0))), row_names = names(x))
-  } else if (!is_column && is_one_example(sizes, shape)) {
-    with_sizes(x, c(1, sizes))
-  } else {
-    x
-  }
-}
-
-is_one_example <- function(sizes, shape) {
-  length(sizes) == length(shape) - 1 && all(sizes == shape[-1], na.rm = TRUE)
-}
-
-with_sizes <- function(x, sizes, row_names = NULL) {
-  force(row_names)
-  dim(x) <- sizes
-  if (!is.null(row_names)) rownames(x) <- row_names
-  x
+  selection <- with_batch_axis(select_value(x, integer(), is_column), shape, x)
+  gather_rows(list(selection), x)[[1]]
 }

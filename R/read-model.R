@@ -23,9 +23,12 @@
 #' @param callbacks A list of [callbacks][register_udf_deserialize_callback] by op name, which
 #'   override the registered ones for this load. `NULL` in it turns one off.
 #' @param byte_order `"little"` or `"big"`: that of the raw constants in a graph.
-#' @param features The names of the columns of a model's one matrix input, by which
-#'   [predict()][predict.thaw_model()] then matches those of a data frame. Or `NULL`.
-#' @param classes The levels for `predict(type = "class")`, or `NULL` for `"0"`, `"1"`...
+#' @param features The names of the columns that the model's one input takes, by which
+#'   [predict()][predict.thaw_model()] and [fit()][fit.thaw_model()] then find them in any data. For
+#'   several inputs, a list of such vectors that is named by input. A text input may name a column
+#'   too. Or `NULL`.
+#' @param classes The labels of the classes, in the order of the output's units, or `NULL` for
+#'   `"0"`, `"1"`... An output with one unit has two, and scores the second.
 #' @returns A model, of class `thaw_model`.
 #' @seealso [predict.thaw_model()], [run_model()], [model_inputs()]
 #' @examples
@@ -44,23 +47,26 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   check_choice(byte_order, c("little", "big"))
   check_context(context, allow_null = TRUE)
   check_callbacks(callbacks)
-  check_labels(features)
+  check_features(features)
   if (is.factor(classes) || is.numeric(classes)) classes <- as.character(classes)
   check_labels(classes)
 
-  file <- model_file(path)
   callbacks <- callbacks_for_load(callbacks, parent.frame())
-  local_file_progress("Reading", file$path %||% "the model", length(file$bytes))
   options <- list(
     signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks
   )
-  model <- naming_file(file$path, import_model(file, options))
+  frame <- environment()
+  model <- import_unchanging(path, function(file) {
+    force(file) # An error in finding it must not reach the handlers that ask for its path.
+    local_file_progress("Reading", file$path %||% "the model", length(file$bytes), frame)
+    naming_file(file$path, import_model(file, options))
+  })
   editor <- local_editor(model, context %||% import_context(), outputs)
   run_callbacks(model, editor, callbacks)
   if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
   run_converters(editor)
   model$outputs <- describe_ports(model, model$outputs, model$inputs)
-  model$features <- check_features(features, predicting_part(model)$inputs)
+  model$features <- as_features(features, model)
   model$classes <- classes
   close_editor(editor)
   model

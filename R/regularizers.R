@@ -46,7 +46,9 @@ variable_penalty <- function(variable) {
   }
   value <- as.array(variable)
   if (is.integer(value)) storage.mode(value) <- "double" # Squares of integers would overflow.
-  penalty <- call_for_variable("regularizer", variable$name, variable$regularizer(value))
+  if (!is.function(variable$regularizer)) value <- as_value(variable)
+  penalty <- apply_weight_rule(variable, "regularizer", value)
+  if (is_value(penalty)) penalty <- run_model(build_model(list(penalty = penalty)), list())$penalty
   if (!is.null(penalty) && (!is.numeric(penalty) || length(penalty) != 1)) {
     problem <- "has a regularizer that gave {describe_type(penalty)}, not one number."
     abort_request("argument", variable, problem)

@@ -7,6 +7,7 @@
 #' A tensor is an array with its batch axis first: `x[i, j, k]` here is `x[i-1, j-1, k-1]` in
 #' Python. Inputs are converted to the dtype that the model wants, and refused if that would lose
 #' more than float precision. A 64-bit integer may also be given as decimal text or as `integer64`.
+#' If the model knows an input's `features` and the array names its columns, they go by name.
 #'
 #' @section Threads:
 #' `options(thaw.threads = n)` sets the number of threads. The default is two.
@@ -28,48 +29,72 @@
 #' run_model(model, list(wt = matrix(c(2.5, 3.5)), hp = matrix(c(100, 180))))
 #' @export
 run_model <- function(model, inputs = list(), outputs = NULL, targets = NULL, int64 = "double") {
-  check_model(model)
+  settings <- list(outputs = outputs, targets = targets, int64 = int64)
+  result <- .Call(c_call_run_cached, model, inputs, settings)
+  if (is.null(result)) prepare_and_run(model, inputs, settings, prepare_run) else result
+}
+
+prepare_run <- function(model, inputs, settings) {
+  outputs <- settings$outputs
+  targets <- settings$targets
   check_named_list(inputs)
   check_character(outputs, allow_null = TRUE)
   check_character(targets, allow_null = TRUE)
-  check_int64(int64)
+  check_int64(settings$int64)
   if (is.null(outputs)) outputs <- if (is.null(targets)) model$outputs$name else character()
   if (!is.null(targets)) targets <- find_nodes(model, targets, "targets")
-  run_request(model, prepare_request(model, inputs, outputs), targets, int64)
+  selections <- select_exact_inputs(model, inputs)
+  if (any(vapply(selections, needs_conversion, NA))) {
+    return(converting_call(selections))
+  }
+  request <- plan_request(model, inputs, outputs)
+  call <- new_call(model, selections, request, outputs, "exact", targets, settings$int64)
+  if (is.null(request$encode)) call$row_range <- c(0, Inf)
+  call
 }
 
-# Turns the names and values that a user gives into the graph's. The result has `ports`, a `value`
-# for each, the tensors to fetch (`fetches`), and a function that makes the user's named list from
-# their arrays (`decode`). A format with sequences adds, for each output, its tensor before the gaps
-# are zeroed (`unpadded`), and the matrix of its `steps` if the inputs tell it.
-prepare_request <- function(model, inputs, outputs) UseMethod("prepare_request")
+select_exact_inputs <- function(model, inputs) {
+  ports <- feed_ports(model, as.character(names(inputs)))
+  lapply(seq_along(inputs), function(i) {
+    port <- select_ports(ports, i)
+    by_name <- column_arranger(inputs[[i]], model$features[[port$name]])
+    select_as_is(i, by_name %||% input_converter(model, inputs[[i]], port))
+  })
+}
+
+# For a value whose layout does not tell how the input at `port` takes it, a function that gives one
+# whose layout does. Otherwise NULL.
+input_converter <- function(model, x, port) UseMethod("input_converter")
 
 #' @export
-prepare_request.thaw_model <- function(model, inputs, outputs) {
+input_converter.thaw_model <- function(model, x, port) NULL
+
+# Turns the names that a user gives into the graph's, for any rows of inputs of this layout:
+#
+#   ports       those that are fed: one for each input, and then any that the format adds
+#   fetches     a tensor for each output, and then any that the format adds
+#   encode      a function from a list of inputs to a value for each port; NULL if they are those
+#   decode      a function from an array for each fetch to a list of outputs; NULL if they are those
+#
+# A format with sequences adds, for each output, its tensor before the gaps are zeroed (`unpadded`),
+# and the indices of the port (`step_ports`) and the fetch (`step_fetches`) with its steps, or NA.
+plan_request <- function(model, inputs, outputs) UseMethod("plan_request")
+
+#' @export
+plan_request.thaw_model <- function(model, inputs, outputs) {
   list(
     ports = feed_ports(model, as.character(names(inputs))),
-    values = inputs,
-    fetches = find_tensors(model, outputs, "outputs"),
-    decode = function(arrays) `names<-`(arrays, outputs)
+    fetches = find_tensors(model, outputs, "outputs")
   )
 }
 
-run_request <- function(model, request, targets = NULL, int64 = "double", is_prediction = FALSE) {
-  ports <- request$ports
-  native <- model_native(model)
-  arrays <- naming_inputs(model, .Call(
-    c_model_run, native, ports, request$values, request$fetches, targets, int64, is_prediction
-  ))
-  if (is.null(arrays)) abort_unknown_ops(unknown_ops(model, ports$tensor, request$fetches, targets))
-  request$decode(arrays)
-}
-
-# The engine knows an input that is missing by its node, and a user by the signature's name for it.
-naming_inputs <- function(model, code) {
-  withCallingHandlers(code, thaw_argument_error = function(error) {
-    name <- model$inputs$name[model$inputs$tensor %in% paste0(error[["node"]], ":0")]
-    if (length(name) > 0) abort_renamed(error, error$node, name[[1]])
-  })
+# A planned request with the `values` for these inputs, and any output's `steps` that they tell.
+prepare_request <- function(model, inputs, outputs) {
+  inputs <- convert_data(inputs, Filter(needs_conversion, select_exact_inputs(model, inputs)))
+  request <- plan_request(model, inputs, outputs)
+  request$values <- if (is.null(request$encode)) inputs else request$encode(inputs)
+  if (!is.null(request$step_ports)) request$steps <- unname(request$values[request$step_ports])
+  request
 }
 
 check_ops_known <- function(model, feeds, fetches) {

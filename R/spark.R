@@ -4,6 +4,8 @@
 #' model is sent once to each executor, and each partition goes through
 #' [predict()][predict.thaw_model()] in batches.
 #'
+#' A model whose rows depend on each other, or that has state, sees each partition on its own.
+#'
 #' The first rows are scored here before anything is sent, so a column that is missing or does not
 #' fit is an ordinary error.
 #'
@@ -19,11 +21,11 @@
 #' @param model A model, as from [read_model()].
 #' @param data A Spark data frame from sparklyr, of class `tbl_spark`.
 #' @param columns A character vector of the columns that the model gets, or `NULL` for all.
-#' @inheritParams predict.thaw_model
+#' @inheritParams augment.thaw_model
 #' @param ... Passed to `sparklyr::spark_apply()`.
 #' @returns A Spark data frame with the columns of `data`, and then those that
 #'   [augment()][augment.thaw_model()] adds, under names that SQL takes: `pred`, or `pred_1`,
-#'   `pred_2`... A class is a string.
+#'   `pred_2`...; for a classifier `pred_class`, which is a string, and `pred_<class>`.
 #' @examples
 #' \dontrun{
 #' spark <- sparklyr::spark_connect("local")

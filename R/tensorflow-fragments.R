@@ -33,11 +33,42 @@ write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anch
       list(written[[spec$slot]] %||% list(variable = writer$slots[[spec$slot]]))
     } else if (!is.null(spec$inner)) {
       write_inner_model(writer, nodes, spec, at(spec$inputs))
+    } else if (spec$op == "IsTraining") {
+      write_switch(nodes, anchor)
+    } else if (spec$op == "AfterAssigning") {
+      write_assignment(writer, nodes, spec, at(spec$inputs), anchor)
     } else {
       write_op(writer, nodes, spec, at(spec$inputs), anchor)
     }
   }
   at(fragment$results)
+}
+
+# The mode is one bool input for each graph, as in TensorFlow 1, which is false unless it is fed.
+write_switch <- function(nodes, anchor) {
+  if (is.null(nodes$switch)) {
+    off <- constant_node("keras_learning_phase/input", FALSE, "bool")
+    off$input <- anchor
+    off <- written_outputs(nodes, append_node(nodes, off), "Const", "bool")[[1]]
+    node <- new_node(
+      "keras_learning_phase", "PlaceholderWithDefault", off$input,
+      dtype = "bool", attrs = list(shape = integer()), kinds = "shape"
+    )
+    nodes$switch <- written_outputs(nodes, append_node(nodes, node), node$op, "bool")
+  }
+  nodes$switch
+}
+
+# The inputs are the value that is passed on, a variable's handle, and its new value.
+write_assignment <- function(writer, nodes, spec, inputs, anchor) {
+  inputs <- lapply(inputs, write_handle, writer, nodes, anchor)
+  assign <- append_node(nodes, new_node(
+    paste0(spec$name, "/assign"), "AssignVariableOp", field_of(inputs[2:3], "input"),
+    dtype = inputs[[3]]$dtype
+  ))
+  passed <- inputs[[1]]
+  node <- new_node(spec$name, "Identity", c(passed$input, paste0("^", assign)), T = passed$dtype)
+  written_outputs(nodes, append_node(nodes, node), "Identity", passed$dtype)
 }
 
 write_op <- function(writer, nodes, spec, inputs, anchor) {
@@ -157,15 +188,21 @@ write_function <- function(writer, fragment, dtypes) {
   nodes <- new_node_list(inputs, in_function = TRUE)
   arguments <- written_values(inputs, dtypes)
   results <- write_fragment(writer, nodes, fragment, arguments)
+  name <- claim_name(writer$functions, "body")
+  definition <- function_definition(name, inputs, dtypes, nodes$all, results)
+  append_nodes(writer$functions, list(definition))
+  name
+}
+
+# `results` are written values.
+function_definition <- function(name, inputs, dtypes, nodes, results) {
   outputs <- sprintf("output_%d", seq_along(results))
   signature <- list(
+    name = name,
     input_arg = unname(Map(list, name = inputs, type = dtypes)),
     output_arg = unname(Map(list, name = outputs, type = field_of(results, "dtype"))),
     is_stateful = TRUE
   )
-  signature$name <- claim_name(writer$functions, "body")
   returns <- unname(Map(list, key = outputs, value = field_of(results, "input")))
-  definition <- list(signature = signature, node_def = nodes$all, ret = returns)
-  append_nodes(writer$functions, list(definition))
-  signature$name
+  list(signature = signature, node_def = nodes, ret = returns)
 }

@@ -35,7 +35,7 @@ call_method <- function(f, nodes) {
 }
 
 # Gives the facts of the model as it is with those signatures, if it needs and can have them.
-offer_methods <- function(model, facts, objects) {
+offer_methods <- function(model, facts) {
   is_usable <- function(f) {
     is_public <- f$method == "__call__" || !startsWith(f$method, "_")
     is_public && !anyNA(c(f$inputs$dtype, f$outputs$dtype))
@@ -47,5 +47,5 @@ offer_methods <- function(model, facts, objects) {
   }
   model$meta_place <- facts$meta_place
   model$bytes <- with_method_signatures(model, functions)
-  open_tensorflow(model, objects)
+  open_tensorflow(model)
 }

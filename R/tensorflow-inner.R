@@ -21,9 +21,16 @@ write_inner_model <- function(writer, nodes, spec, operands) {
     fragment <- cut_fragment(model$fragment, inner)
     return(write_fragment(writer, nodes, fragment, unname(feeds), prefix))
   }
+  if (any(is_inner_tensor(model, inner$fetches))) {
+    abort_thaw("unsupported", c(
+      "Can't write a model that ends inside a SavedModel's function as a part of another.",
+      i = "{.fn saveRDS} keeps any model."
+    ))
+  }
   ends <- list(feeds = field_of(feeds, "input"), fetches = inner$fetches)
   fetched <- copy_graph(writer, nodes, model, slots, ends, prefix)
-  written_values(fetched, field_of(spec$types, "dtype"))
+  # Any further ones are loss terms and masks, which nothing in the graph uses.
+  written_values(fetched, field_of(spec$types, "dtype")[seq_along(fetched)])
 }
 
 # Copies the nodes that the fetches need, and gives the fetches' new names. The `feeds` of `ends`
@@ -31,6 +38,10 @@ write_inner_model <- function(writer, nodes, spec, operands) {
 copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
   feeds <- ends$feeds
   graph <- patched_graph(model, open_container(model)$meta, slots)
+  if (isTRUE(model$has_training_form)) graph <- with_training_branches(graph, model$swapped_calls)
+  if (length(model$swapped_calls) > 0) {
+    feeds[[paste0(inner_switch, ":0")]] <- write_switch(nodes, NULL)[[1]]$input
+  }
   rename <- function(inputs) {
     is_control <- is_control_input(inputs)
     renamed <- paste0(ifelse(is_control, "^", ""), prefix, sub("^\\^", "", inputs), recycle0 = TRUE)
@@ -38,7 +49,11 @@ copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
     as.character(ifelse(is.na(fed), renamed, ifelse(is_control, paste0("^", input_node(fed)), fed)))
   }
   copy_node <- node_copier(writer, graph$library$`function`)
-  for (node in needed_nodes(graph$node, ends$fetches, names(feeds))) {
+  # No output needs the writes that move a TensorFlow 1 graph's averages.
+  updates <- model$statistic_updates
+  needed <- field_of(nodes_to_copy(graph$node, ends$fetches, names(feeds)), "name")
+  wanted <- c(ends$fetches, updates$write[updates$measure %in% needed])
+  for (node in nodes_to_copy(graph$node, wanted, names(feeds))) {
     slot <- node$name
     node <- copy_node(node)
     node$name <- paste0(prefix, slot)
@@ -48,7 +63,53 @@ copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
   rename(ends$fetches)
 }
 
-needed_nodes <- function(nodes, fetches, fed) {
+# Stands for the outer graph's switch. No file can name a node so.
+inner_switch <- "<is training>"
+
+# A SavedModel's training traces hang on its objects, which are not copied. So each call that has
+# one becomes a branch between the two.
+with_training_branches <- function(graph, swapped_calls) {
+  functions <- graph$library$`function`
+  for (swapped in swapped_calls) {
+    index <- match(swapped$node, field_of(graph$node, "name"))
+    node <- graph$node[[index]]
+    if (!endsWith(node$op, "PartitionedCall")) next
+    called <- swapped$called
+    trace <- swapped$trace
+    dtypes <- c(called$inputs$dtype, trace$inputs$dtype)
+    is_trace <- seq_along(dtypes) > length(called$inputs$dtype)
+    branches <- list(
+      then_branch = branch_function(node, trace, dtypes, is_trace, swapped$results),
+      else_branch = branch_function(node, called, dtypes, !is_trace, seq_along(swapped$results))
+    )
+    functions <- c(functions, unname(branches))
+    is_control <- is_control_input(node$input)
+    attrs <- lapply(branches, function(branch) branch$signature$name)
+    graph$node[[index]] <- new_node(
+      node$name, "If",
+      c(inner_switch, node$input[!is_control], swapped$arguments, node$input[is_control]),
+      Tcond = "bool", attrs = c(attrs, list(Tin = dtypes, Tout = called$outputs$dtype)),
+      kinds = c("func", "func", "list(type)", "list(type)")
+    )
+  }
+  graph$library$`function` <- functions
+  graph
+}
+
+# A function that takes `dtypes`, hands those that `are_used` to `callee`, and gives its `results`.
+branch_function <- function(node, callee, dtypes, are_used, results) {
+  inputs <- sprintf("input_%d", seq_along(dtypes))
+  given <- callee$outputs$dtype
+  call <- new_node(
+    "call", "StatefulPartitionedCall", inputs[are_used],
+    attrs = list(f = callee$name, Tin = dtypes[are_used], Tout = given),
+    kinds = c("func", "list(type)", "list(type)")
+  )
+  values <- written_values(sprintf("call:output:%d", results - 1L), given[results])
+  function_definition(paste0(callee$name, "_", node$name), inputs, dtypes, list(call), values)
+}
+
+nodes_to_copy <- function(nodes, fetches, fed) {
   names <- field_of(nodes, "name")
   inputs <- lapply(nodes, function(node) {
     tensors <- as_tensor_name(sub("^\\^", "", node$input))

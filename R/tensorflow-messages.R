@@ -8,6 +8,17 @@ open_messages <- function(messages, type) lapply(messages, open_message, type)
 
 close_message <- function(message, type) .Call(c_message_close, type, message)
 
+# A bare graph is treated as a MetaGraph that has nothing else.
+open_meta_graph <- function(bytes, container) {
+  if (container == "GraphDef") list(graph_def = bytes) else open_message(bytes, "MetaGraphDef")
+}
+
+close_meta_graph <- function(meta, container, as_text = FALSE) {
+  type <- if (container == "GraphDef") "GraphDef" else "MetaGraphDef"
+  bytes <- close_message(if (container == "GraphDef") meta$graph_def else meta, type)
+  if (as_text) .Call(c_message_text, type, bytes) else bytes
+}
+
 field_of <- function(messages, field) vapply(messages, function(x) c(x[[field]], "")[[1]], "")
 
 # The entries of a NodeDef's `attr`. `kinds` are as in a fragment, but a `func` is a name.

@@ -18,16 +18,30 @@ is_patched <- function(model) {
   model$is_big_endian || length(written_edits(model)) > 0 || length(constant_slots(model)) > 0
 }
 
-# The file, opened down to its MetaGraph: `file`, `meta`, and that one's `place` in a SavedModel.
+# The file, opened down to its MetaGraph: `meta`, and for a SavedModel the whole `file`.
 open_container <- function(model) {
-  switch(model$container,
-    GraphDef = list(meta = list(graph_def = model$bytes)),
-    MetaGraph = list(meta = open_message(model$bytes, "MetaGraphDef")),
-    SavedModel = {
-      file <- open_message(model$bytes, "SavedModel")
-      list(file = file, meta = open_message(file$meta_graphs[[model$meta_place]], "MetaGraphDef"))
-    }
-  )
+  if (model$container != "SavedModel") {
+    return(list(meta = open_meta_graph(model$bytes, model$container)))
+  }
+  file <- open_message(model$bytes, "SavedModel")
+  list(file = file, meta = open_message(file$meta_graphs[[model$meta_place]], "MetaGraphDef"))
+}
+
+# An opened MetaGraph in the form of TensorFlow 1, which Python then loads as TensorFlow Serving
+# does. That loader would take the signature that names the init op for one to call.
+without_object_graph <- function(meta) {
+  meta$object_graph_def <- NULL
+  signatures <- open_messages(meta$signature_def, "SignatureEntry")
+  is_init <- field_of(signatures, "key") == "__saved_model_init_op"
+  for (signature in signatures[is_init]) {
+    definition <- open_message(signature$value, "SignatureDef")
+    outputs <- open_messages(definition$outputs, "TensorInfoEntry")
+    nodes <- vapply(outputs, function(x) input_node(open_message(x$value, "TensorInfo")$name), "")
+    entry <- list(key = "saved_model_main_op", value = list(node_list = list(value = nodes)))
+    meta$collection_def <- c(meta$collection_def, list(entry))
+  }
+  meta$signature_def <- meta$signature_def[!is_init]
+  meta
 }
 
 # Gives the GraphDef with its `node`s and the `function`s of its `library` opened.
@@ -53,7 +67,7 @@ patched_graph <- function(model, meta, slots = model$slots) {
     functions[[i]]$ret <- lapply(returns, function(x) `[[<-`(x, "value", body$relabel(x$value)))
   }
   library$`function` <- c(functions, patch$functions$all)
-  if (length(library$`function`) > 0) graph$library <- library
+  if (length(library$`function`) > 0 || !is.null(graph$library)) graph$library <- library
   graph
 }
 

@@ -55,14 +55,14 @@ check_checkpoint_fits <- function(slots, stated_keys, reader, model) {
 new_slot_variable <- function(i, slots) {
   key <- slots$key[[i]]
   name <- if (is.na(key) || !is.na(slots$slice[[i]])) slots$slot[[i]] else key
-  trainable <- slots$trainable[[i]]
-  if (is.na(trainable)) trainable <- !slots$is_table[[i]] && seems_trainable(name, slots$dtype[[i]])
-  new_variable(name, slots$dtype[[i]], slots$shape[[i]], trainable = trainable)
-}
-
-# For a bare graph, which does not say.
-seems_trainable <- function(name, dtype) {
-  is_float_dtype(dtype) && !grepl("(moving|running)_", name, useBytes = TRUE)
+  dtype <- slots$dtype[[i]]
+  trainable <- switch(slots$trainable[[i]],
+    unstated = !slots$is_table[[i]] && is_float_dtype(dtype),
+    yes = ,
+    listed = TRUE,
+    FALSE
+  )
+  new_variable(name, dtype, slots$shape[[i]], trainable = trainable)
 }
 
 # "13 4 5,4:0,4" is the full shape, then "start,length" or "-" for each axis.

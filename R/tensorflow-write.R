@@ -1,40 +1,116 @@
-# Writes a model that was read from one of TensorFlow's files in the same form.
+# Writes a model that was read from one of TensorFlow's files in the same form. For that it keeps:
+#
+#   file_bytes     its graph's file, where that is not `bytes`: text, or without added signatures
+#   read_prefix    the absolute prefix of the checkpoint that it was read with
+#   other_tensors  what its checkpoint holds besides the graph's variables
+#   folder, extra_files  a SavedModel's, as saved-model-files.R reads them
 
-#' @export
-write_as_file.thaw_tensorflow_model <- function(model, path) {
-  variables <- checkpoint_variables(model)
-  if (model$container == "SavedModel") {
-    files <- c(model$extra_files, asset_files(model), list(saved_model.pb = container_bytes(model)))
-    return(write_saved_model(path, files, c(variables, model$other_tensors)))
+keep_for_writing <- function(model, file, reader) {
+  # A bare graph with no checkpoint is frozen, and is rebuilt around its constants.
+  if ((model$container != "GraphDef" || !is.null(reader)) && !identical(file$bytes, model$bytes)) {
+    model$file_bytes <- file$bytes
   }
-  bytes <- container_bytes(model)
-  if (endsWith(path, ".pbtxt") || (model$is_text && !endsWith(path, ".pb"))) {
-    type <- if (model$container == "GraphDef") "GraphDef" else "MetaGraphDef"
-    bytes <- .Call(c_message_text, type, bytes)
-  }
-  replace_file(path, function(staged) {
-    .Call(c_file_write, staged, bytes)
-    if (length(variables) > 0) write_bundle(variables, without_suffix(path, "[.]meta$"))
+  model$read_prefix <- reader$path
+  # A bare graph may be given a few variables from a large checkpoint, which no write replaces.
+  is_beside <- !is.null(file$path) && !is.null(reader) && length(model$slot_keys) > 0 &&
+    dirname(reader$path) == normalizePath(dirname(file$path), "/")
+  keys <- if (model$container != "GraphDef" || is_beside) names(reader)
+  others <- setdiff(keys, unlist(model$slot_keys))
+  dtypes <- if (length(others) > 0) variable_dtypes(reader)
+  model$other_tensors <- lapply(stats::setNames(nm = as.character(others)), function(key) {
+    restore_variable(new_variable(key, dtypes[[key]], NULL), reader, key)
   })
 }
 
-container_bytes <- function(model) {
-  if (!is_patched(model) && !(model$is_text && model$container == "SavedModel")) {
-    return(model$bytes)
+#' @export
+write_as_file.thaw_tensorflow_model <- function(model, path) {
+  check_nothing_left_out(unwritten_variables(model), "TensorFlow's file")
+  variables <- c(checkpoint_variables(model), model$other_tensors)
+  # What the file was, if the new graph does the same with the same checkpoint.
+  origin <- if (!is_patched(model)) model$file_bytes %||% model$bytes
+  if (model$container == "SavedModel") {
+    signed <- if (!is_rebuilt(model)) model$bytes
+    origin <- list(folder = model$folder, graph = origin, with_signatures = signed)
+    return(write_saved_model(path, saved_model_files(model), variables, origin))
   }
+  target <- graph_target(model, path, has_checkpoint = length(variables) > 0)
+  extension <- file_extension(target$graph)
+  as_text <- identical(extension, "pbtxt") || (model$is_text && !identical(extension, "pb"))
+  new <- list(path = target$graph, bytes = graph_bytes(model, as_text))
+  replace_graph(new, variables, target$prefix, origin)
+}
+
+# All but the checkpoint, by their paths in the folder.
+saved_model_files <- function(model) {
+  is_text <- model$is_text && !is.null(model$file_bytes) && !is_rebuilt(model)
+  graph <- stats::setNames(list(graph_bytes(model, is_text)), saved_model_names[[1 + is_text]])
+  c(model$extra_files, asset_files(model), graph)
+}
+
+is_rebuilt <- function(model) is_patched(model) || has_v1_saver(model$bytes)
+
+graph_bytes <- function(model, as_text) {
+  is_as_read <- !is_rebuilt(model) && as_text == model$is_text
+  kept <- if (is_as_read) model$file_bytes %||% if (!as_text) model$bytes
+  kept %||% encode_graph_file(model, as_text)
+}
+
+encode_graph_file <- function(model, as_text) {
   container <- open_container(model)
   meta <- container$meta
-  meta$graph_def <- patched_graph(model, meta)
+  if (is_patched(model)) meta$graph_def <- patched_graph(model, meta)
   # Text gave only a part of this, and TensorFlow can do without all of it.
-  if (model$is_text) meta$object_graph_def <- NULL
-  switch(model$container,
-    GraphDef = close_message(meta$graph_def, "GraphDef"),
-    MetaGraph = close_message(meta, "MetaGraphDef"),
-    SavedModel = {
-      container$file$meta_graphs[[model$meta_place]] <- meta
-      close_message(container$file, "SavedModel")
-    }
-  )
+  if (model$is_text && !is.null(meta$object_graph_def)) meta <- without_object_graph(meta)
+  upgrade <- if (has_v1_saver(model$bytes)) with_v2_saver else identity
+  if (model$container != "SavedModel") {
+    return(close_meta_graph(upgrade(meta), model$container, as_text))
+  }
+  metas <- open_messages(container$file$meta_graphs, "MetaGraphDef")
+  metas[[model$meta_place]] <- meta
+  container$file$meta_graphs <- lapply(metas, upgrade)
+  close_message(container$file, "SavedModel")
+}
+
+# The `graph` file and the checkpoint's `prefix` that reading `path` will lead to.
+graph_target <- function(model, path, has_checkpoint) {
+  found <- tryCatch(locate_model(path), thaw_error = function(error) list(path = path))
+  is_meta_graph <- model$container == "MetaGraph"
+  latest <- found$checkpoint %||% if (is_estimator_graph(path)) checkpoint_beside(path, "GraphDef")
+  if (!is.null(latest) && is_read_from(model, found$path, latest)) {
+    return(list(graph = absolute_path(found$path), prefix = model$read_prefix))
+  }
+  if (is_meta_graph && is.null(found$checkpoint) && !dir.exists(path)) path <- found$path
+  forms <- if (is_meta_graph) "a MetaGraph: .meta, .pb or .pbtxt" else "a graph: .pb or .pbtxt"
+  check_model_path(path, c("pb", "pbtxt", if (is_meta_graph) "meta"), forms)
+  if (is_named_as_state_file(path)) {
+    problem <- "Can't write a graph as {.file {path}}, which is the name of a state file."
+    abort_thaw("argument", c(problem, i = "End the path in {.file .pb}."), arg = "path")
+  }
+  path <- absolute_path(if (has_checkpoint) path else file_to_replace(path))
+  lacks_values <- !has_checkpoint && length(model$slot_keys) > 0
+  if (lacks_values && length(checkpoint_files(own_prefix(path))) > 0) {
+    abort_thaw("file", c(
+      "Can't write a graph whose variables have no values at {.file {path}}.",
+      x = "It would be read with the checkpoint that is there."
+    ), path = path)
+  }
+  list(graph = path, prefix = own_prefix(path))
+}
+
+# The latest of a folder's checkpoints is replaced only by the model that came from it.
+is_read_from <- function(model, graph, checkpoint) {
+  prefix <- tryCatch(locate_checkpoint(checkpoint)$path, thaw_error = function(error) NA)
+  identical(prefix, model$read_prefix) && !is_patched(model) &&
+    (has_bytes(graph, model$file_bytes %||% model$bytes) ||
+      has_bytes(graph, graph_bytes(model, model$is_text)))
+}
+
+# A callback's user function stays the file's custom op, so the variables that it made have no node.
+unwritten_variables <- function(model) {
+  slots_of <- function(edits) unlist(lapply(edits, function(x) field_of(x$fragment$nodes, "slot")))
+  slots <- setdiff(slots_of(model$edits), c("", slots_of(written_edits(model))))
+  slots <- setdiff(slots, c(names(model$slot_keys), constant_slots(model)))
+  field_of(model$slots[slots], "name")
 }
 
 # The variables that have a value, under each of their keys. Parts are written as their whole.
@@ -47,45 +123,4 @@ checkpoint_variables <- function(model) {
   variables <- lapply(model$slots[names(keys)], function(x) utils::gethash(wholes, x, x))
   variables <- stats::setNames(rep(variables, lengths(keys)), unlist(keys))
   Filter(variable_has_value, variables[!duplicated(names(variables))])
-}
-
-asset_files <- function(model) {
-  assets <- model$slots[startsWith(as.character(names(model$slots)), "asset:")]
-  files <- lapply(assets, function(asset) string_bytes(as.array(asset)))
-  stats::setNames(files, sub("^asset:", "assets/", names(assets)))
-}
-
-# `files` are raw vectors, named by their paths in the folder.
-write_saved_model <- function(path, files, variables) {
-  present <- list.files(path, all.files = TRUE, no.. = TRUE)
-  if (is_file(path) || (length(present) > 0 && !any(saved_model_names %in% present))) {
-    problem <- "Can't write a SavedModel at {.file {path}}, which holds something else."
-    abort_thaw("file", c(problem, i = "Choose a new folder."), path = path)
-  }
-  dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
-  path <- if (dir.exists(path)) normalizePath(path, "/") else absolute_path(path)
-  staging <- local_staging_folder(path)
-  new <- join_path(staging, "new")
-  for (name in names(files)) write_bytes(files[[name]], join_path(new, name))
-  if (length(variables) > 0) write_bundle(variables, join_path(new, "variables/variables"))
-
-  # What the user put in the old folder stays.
-  own <- c(saved_model_names, saved_model_extras, "fingerprint.pb", "variables", "assets")
-  for (name in setdiff(present, own)) {
-    change_files(file.copy(join_path(path, name), new, recursive = TRUE, copy.date = TRUE), path)
-  }
-  .Call(c_files_hold, list.files(join_path(path, "variables"), full.names = TRUE))
-  suspendInterrupts(swap_folder(new, path))
-}
-
-swap_folder <- function(new, path) {
-  if (!dir.exists(path)) {
-    return(move_files(new, path))
-  }
-  # Not in the staging folder, which the next write would clear if this one were killed here.
-  old <- paste0(path, basename(tempfile(".old-")))
-  move_files(path, old)
-  on.exit(if (!dir.exists(path)) move_files(old, path))
-  move_files(new, path)
-  unlink(old, recursive = TRUE, expand = FALSE)
 }

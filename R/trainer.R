@@ -1,50 +1,78 @@
 # A trainer runs steps over one set of examples in C. It is made from a list of:
 #
 #   model, penalty   subgraphs: a model's `native` side, and its `feeds` and `fetches`
-#   objectives       for each, its `factor`, the columns of its `target` and `weights`, and a
-#                    `custom` subgraph or else a `kind` of loss, with `from_logits` and `delta`
-#   variables        for each, the `weight` and its `first` and `second` moments. None, to evaluate
-#   optimizer        as new_optimizer() gives it, with the variable that counts `steps`
-#   batch_size, fills_batches, own_gradient_count, skips_other_dense_gradients
+#   constraint       a subgraph, with the `indices` of its variables
+#   objectives       for each, its `factor` and `reduction`, the columns of its `target` and
+#                    `weights`, the fetches of its `mask` and `logits`, whether it `finds_logits`,
+#                    and a `loss` or else a `custom` subgraph
+#   variables        the weights to train. None, to evaluate
+#   moving           the statistics that follow the batches
+#   optimizer        as plan_optimizer() gives it
+#   batch_size, fills_batches, size_power, own_gradient_count, skips_other_dense_gradients
 #
-# src/training/step.h says what they mean. Places count from 1 here.
+# src/training/step.h says what they mean. Indices count from 1 here.
 
 # A progress bar moves after this many batches.
 batches_per_call <- 32
 
-# `task` has the `model`, its `objectives`, and the `loss_settings`, `penalty` and `batch_size`.
+# `task` has the `model`, its `objectives` and loss `terms`, and the `penalty` and `batch_size`.
 # `updates`, from plan_updates(), is NULL for a trainer that only evaluates.
 local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()) {
   model <- task$model
-  outputs <- vapply(task$objectives, `[[`, "", "output")
   inputs <- examples$inputs
-  inputs <- c(inputs, training_switches(model, inputs, outputs, !is.null(updates)))
-  request <- prepare_request(model, inputs, outputs)
+  outputs <- vapply(task$objectives, `[[`, "", "output")
+  request <- prepare_request(model, inputs, c(outputs, task$terms))
   # A loss must see how its prediction was made, and gives the gaps of sequences no weight.
   fetches <- if (length(examples$y) > 0) request$unpadded %||% request$fetches else request$fetches
-  request$fetches <- c(fetches[seq_along(outputs)], updates$own_gradients)
+  fetches <- c(fetches[seq_along(outputs)], task$terms)
+  tensors <- vapply(task$objectives, `[[`, "", "tensor")
+  extras <- c(model$output_masks[tensors], model$output_logits[tensors])
+  fetches <- c(fetches, unname(extras[!is.na(extras)]))
+  # Keras runs the outputs that have no loss too, which moves their averages.
+  if (length(updates$moving) > 0 && all(model$inputs$tensor %in% request$ports$tensor)) {
+    fetches <- c(fetches, setdiff(intersect(model$compile$outputs, model$outputs$tensor), tensors))
+  }
+  request$fetches <- c(fetches, updates$own_gradients)
   check_ops_known(model, request$ports$tensor, request$fetches)
   is_batched <- lengths(lapply(request$values, dim)) > 0
   fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
   columns <- new_columns(request, is_batched)
   objectives <- lapply(seq_along(outputs), function(i) {
-    objective_spec(task$objectives[[i]], request$steps[[i]], examples, columns, task$loss_settings)
+    spec <- objective_spec(model, task$objectives[[i]], request$steps[[i]], examples, columns)
+    spec$mask <- match(model$output_masks[tensors[[i]]], fetches)
+    spec$logits <- match(model$output_logits[tensors[[i]]], fetches)
+    c(spec, finds_logits = !tensors[[i]] %in% names(model$output_logits))
   })
+  # Keras trains on the sum of a term that is not one number, and reports its mean.
+  objectives <- c(objectives, rep(list(list(factor = 1, reduction = "none")), length(task$terms)))
 
   spec <- list(
     model = subgraph(model, request$ports$tensor, request$fetches),
     penalty = if (!is.null(task$penalty)) subgraph(task$penalty),
+    constraint = updates$constraint,
     objectives = objectives,
     variables = updates$variables,
+    moving = updates$moving,
     optimizer = updates$optimizer,
     batch_size = fixed_size %||% min(task$batch_size, examples$count),
     fills_batches = !is.null(fixed_size),
+    size_power = size_power(task),
     own_gradient_count = length(updates$own_gradients),
     skips_other_dense_gradients = isTRUE(updates$skips_other_dense_gradients)
   )
   pointer <- .Call(c_trainer_create, spec, columns$ports, columns$values)
   defer(function() .Call(c_trainer_close, pointer), frame)
-  list(pointer = pointer, count = examples$count, batch_size = spec$batch_size)
+  c(list(pointer = pointer, count = examples$count), spec[c("batch_size", "size_power")])
+}
+
+# In an epoch's loss, each batch counts by this power of its size. Keras 2 takes the size from the
+# targets, if there are any, and applies it to each row of a loss that is not reduced.
+size_power <- function(task) {
+  if (!isTRUE(task$model$compile$follows_keras2)) {
+    return(1)
+  }
+  is_unreduced <- function(objective) is.list(objective$loss) && objective$loss$reduction == "none"
+  (length(task$objectives) > 0) + any(vapply(task$objectives, is_unreduced, NA))
 }
 
 # It holds the model too, whose closures the native side borrows.
@@ -68,25 +96,38 @@ add_column <- function(columns, name, value, dtype) {
   length(columns$values)
 }
 
-objective_spec <- function(objective, steps, examples, columns, settings) {
-  spec <- c(objective["factor"], settings)
+objective_spec <- function(model, objective, steps, examples, columns) {
+  loss <- objective$loss
+  reduction <- if (is.list(loss)) loss$reduction else "sum_over_batch_size"
+  spec <- list(factor = objective$factor, reduction = reduction)
   dtype <- if (identical(objective$dtype, "float64")) "float64" else "float32"
-  weights <- if (!is.null(examples$weights)) as.array(examples$weights)
-  if (!is.null(objective$loss)) {
+  weights <- examples$weights[[objective$output]]
+  if (!is.null(loss)) {
     target <- encode_target(examples$y[[objective$output]], objective)
+    check_targets(target$values, objective, function() counted_steps(model, objective, examples))
     steps <- common_steps(steps, target$steps)
-    if (is.function(objective$loss)) {
+    if (is.function(loss)) {
       spec$custom <- subgraph(custom_loss_model(objective, target$values))
     } else {
-      spec$kind <- match(objective$loss, loss_names)
+      spec$loss <- c(loss, targets_sum_to_one = sums_to_one(target$values, loss))
     }
     target_dtype <- spec$custom$model$inputs$dtype[[1]] %||% dtype
     spec$target <- add_column(columns, "y", target$values, target_dtype)
   }
   # These weights make the loss a mean over the steps that are there.
-  if (!all(steps)) weights <- steps / mean(steps) * (examples$weights %||% 1)
-  if (!is.null(weights)) spec$weights <- add_column(columns, "sample_weight", weights, dtype)
+  if (!all(steps)) weights <- steps / mean(steps) * (weights %||% 1)
+  if (!is.null(weights)) {
+    spec$weights <- add_column(columns, "sample_weight", as.array(weights), dtype)
+  }
   spec
+}
+
+# Whether each row or step has a say in the loss, or NULL if all do.
+counted_steps <- function(model, objective, examples) {
+  mask <- unname(model$output_masks[objective$tensor])
+  weights <- examples$weights[[objective$output]]
+  kept <- if (isTRUE(!is.na(mask))) run_model(model, examples$inputs, outputs = mask)[[1]]
+  if (is.null(weights)) kept else as.vector(weights != 0) & as.vector(kept %||% TRUE)
 }
 
 # Either may be NULL.
@@ -97,36 +138,20 @@ common_steps <- function(of_output, of_target) {
   of_output %||% of_target
 }
 
-# A TensorFlow 1 graph may have a bool that puts it in its training form. It is left off if it would
-# also change batch normalization, whose moving averages fit() does not update.
-training_switches <- function(model, inputs, outputs, is_training) {
-  feeds <- find_tensors(model, names(inputs), "inputs")
-  fetches <- find_tensors(model, outputs, "outputs")
-  nodes <- .Call(c_model_reachable, model_native(model), feeds, fetches, NULL)
-  is_switch <- nodes$graph == "" & startsWith(nodes$op, "Placeholder") &
-    grepl("(^|/)(keras_learning_phase|is_train(ing)?|training|phase_train)$", nodes$name)
-  ports <- feed_ports(model, nodes$name[is_switch])
-  names <- ports$name[ports$dtype %in% "bool" & !ports$tensor %in% feeds]
-  normalizes <- any(grepl("batch_?norm|moving_mean", c(nodes$op, nodes$name), ignore.case = TRUE))
-  is_harmless <- !normalizes || inherits(model, "thaw_keras_model")
-  as.list(rlang::rep_named(names, is_training && is_harmless))
-}
-
 # What the optimizer is to change. It gives the model the optimizer's state.
-plan_updates <- function(model, optimizer, trainable, uses_own_gradients) {
+plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
   weights <- weights_to_train(model, trainable)
-  pairs <- if (uses_own_gradients) assign_grads(model$context)
+  moving <- if (batch_norm == "auto") moving_statistics(model, weights, trainable)
+  # A graph's own gradients are those of the batch's moments, which a frozen layer does not use.
+  pairs <- if (uses_own_gradients && !freezes_layers(model, moving)) assign_grads(model$context)
   own <- pairs$gradient[match_variables(weights, pairs$variable, model)]
   weights <- weights[order(is.na(own %||% seq_along(weights)))]
-  state <- model$optimizer <- resumed_state(model$optimizer, optimizer, weights)
-  kept <- function(moment) if (!is.null(optimizer[[paste0(moment, "_decay")]])) state[[moment]]
-  first <- kept("first")
-  second <- kept("second")
+  constraint <- constraint_model(weights)
   list(
-    variables = lapply(names(weights), function(name) {
-      list(weight = weights[[name]], first = first[[name]], second = second[[name]])
-    }),
-    optimizer = c(optimizer, state["steps"]),
+    variables = unname(weights),
+    constraint = if (!is.null(constraint)) c(subgraph(constraint$model), constraint["indices"]),
+    optimizer = plan_optimizer(model, weights),
+    moving = moving,
     own_gradients = find_tensors(model, as.character(own[!is.na(own)]), "outputs"),
     skips_other_dense_gradients = !is.null(pairs) && is.null(trainable)
   )
@@ -150,7 +175,9 @@ weights_to_train <- function(model, pattern) {
     part_names <- paste0(name, "/part_", seq_along(parts) - 1)
     if (is.null(parts)) variables[name] else stats::setNames(parts, part_names)
   }))
-  weights[!duplicated(addresses_of(weights))]
+  weights <- weights[!duplicated(addresses_of(weights))]
+  # Keras 2's Nadam depends on the order of the model's own list, which names slots here.
+  weights[order(match(addresses_of(weights), addresses_of(model$slots[model$weight_order])))]
 }
 
 # For each weight, its place among `names`: those of the store, or of parts. NULL if there are none.
@@ -181,5 +208,6 @@ run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = id
     if (!is.finite(total)) break
     on_progress(ceiling(length(chunk) / trainer$batch_size))
   }
-  total / length(rows)
+  sizes <- tabulate(ceiling(seq_along(rows) / trainer$batch_size))
+  total / sum(sizes^trainer$size_power)
 }

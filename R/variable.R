@@ -7,6 +7,11 @@
 #' It has the fields `$name`, `$dtype`, `$shape`, `$trainable` and `$caching_device`. A partitioned
 #' one also has `$parts`, a list of variables, and is read and assigned as a whole.
 #'
+#' Its `$role` says what changes it. A `"weight"` takes the optimizer's steps in [fit()], if it is
+#' trainable. A `"statistic"` is a moving average of batch normalization, which follows the batches
+#' while its layer is trained. A `"state"` changes only when the model itself writes it, as a
+#' stateful recurrent layer does in every call.
+#'
 #' @param variable,x A variable, as from [get_variable()].
 #' @param value An array of the variable's shape, or another variable of its shape and dtype. An
 #'   array is converted to the dtype, and refused if that would lose more than float precision.
@@ -60,7 +65,7 @@ print.thaw_variable <- function(x, ...) {
 
 #' @export
 `[[<-.thaw_variable` <- function(x, i, value) {
-  if (i %in% c("name", "dtype", "shape", "parts", "offsets", "state", "value")) {
+  if (i %in% c("name", "dtype", "shape", "parts", "offsets", "state", "value", "role")) {
     advice <- "See {.fn assign_variable} and {.fn rename_variables}."
     abort_thaw("argument", c("A variable's {.field {i}} can't be set.", i = advice), arg = i)
   }
@@ -74,6 +79,9 @@ print.thaw_variable <- function(x, ...) {
 
 is_variable <- function(x) inherits(x, "thaw_variable")
 
+# One that the first release stored has no role until its model is brought up to date.
+is_weight <- function(variable) (variable$role %||% "weight") == "weight"
+
 check_variable <- function(x, arg = rlang::caller_arg(x)) {
   check_class(x, "thaw_variable", "a variable", arg = arg)
 }
@@ -83,11 +91,22 @@ count_bytes <- function(variables) sum(.Call(c_variables_list, variables)$bytes,
 variable_has_value <- function(variable) .Call(c_variable_has_value, variable)
 
 # A variable that is in no store. Its shape may be partial or NULL, and it may have no value yet.
-new_variable <- function(name, dtype, shape, value = NULL, trainable = TRUE) {
+new_variable <- function(name, dtype, shape, value = NULL, trainable = TRUE, role = "weight") {
   variable <- .Call(c_variable_create, name, dtype, shape)
   if (!is.null(value)) .Call(c_variable_assign, variable, value)
   assign("trainable", trainable, envir = variable)
+  if (role != "weight") set_role(variable, role)
   variable
+}
+
+# For an importer. A statistic `follows` the weights of its layer: it moves while one is trained.
+set_role <- function(variable, role, follows = list()) {
+  assign("role", role, envir = variable)
+  if (role != "weight") assign("trainable", FALSE, envir = variable)
+  if (role == "statistic") assign("follows", unname(follows), envir = variable)
+  .Call(c_variable_take_role, variable)
+  for (part in variable$parts) set_role(part, role, follows)
+  invisible(variable)
 }
 
 # `offsets` has a vector for each part, which says where on each axis it starts, from 0.
@@ -109,7 +128,7 @@ restore_slices <- function(variables, reader, key, offsets) {
 }
 
 # Another variable with the same fields and value, which is copied only when one of them changes.
-# `clone_part` lets a caller who has cloned the parts already supply those clones.
+# `clone_part` lets a caller who has cloned the parts, or the weights that it follows, supply those.
 clone_variable <- function(variable, clone_part = clone_variable) {
   clone <- if (is.null(variable$parts)) {
     .Call(c_variable_clone, variable)
@@ -117,5 +136,7 @@ clone_variable <- function(variable, clone_part = clone_variable) {
     parts <- lapply(variable$parts, clone_part)
     new_partitioned_variable(variable$name, variable$shape, parts, variable$offsets)
   }
-  list2env(mget(setdiff(ls(variable), c("state", "parts")), envir = variable), envir = clone)
+  fields <- mget(setdiff(ls(variable), c("state", "parts")), envir = variable)
+  if (!is.null(fields$follows)) fields$follows <- lapply(fields$follows, clone_part)
+  list2env(fields, envir = clone)
 }

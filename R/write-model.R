@@ -1,24 +1,41 @@
 #' Write a model
 #'
 #' Writes a model, with its present weights, in the format that it came from. The framework itself
-#' can load the result. If the write fails, what was at `path` stays as it was.
+#' can load the result.
 #'
-#' | model | what is written at `path` |
-#' | --- | --- |
-#' | SavedModel | A SavedModel's folder, with its assets, tables and signatures |
-#' | Frozen graph | The graph with its new constants |
-#' | Graph or MetaGraph | The same, and a checkpoint whose prefix is `path` without any `.meta` |
-#' | CNTK | A CNTK model file |
-#' | Keras | The same kind of file if `path` has its extension, and otherwise a SavedModel |
-#' | Built in R | A SavedModel's folder |
+#' | model | `path` | what is written |
+#' | --- | --- | --- |
+#' | SavedModel | A folder | All its MetaGraphs, assets and `assets.extra`, and Keras's metadata |
+#' | Frozen graph | `.pb`, or `.pbtxt` for text | The graph with its new constants |
+#' | Graph or MetaGraph | The same, or `.meta` | Also a checkpoint: `path` without any `.meta` |
+#' | CNTK | A file | A CNTK model |
+#' | Keras | `.keras` or `.h5`, as it was read | The same kind of file |
+#' | | `.weights.h5` | The weights of a `.keras` file alone |
+#' | Keras, or built in R | A folder | A SavedModel |
 #'
-#' A graph is text if `path` ends in `.pbtxt`, binary if it ends in `.pb`, and otherwise as it was.
+#' An extension counts in any letter case, and one that the model can't be written as is refused. A
+#' graph with another extension stays binary or text, as it was.
 #'
 #' A model that was cut by `read_model(inputs = , outputs = )` is written whole. A user function
 #' becomes a custom op, with its state as attributes, whose callback is needed to read it again.
+#' Whatever the files can't hold, such as a variable that a callback made, is an error before
+#' anything is written.
+#'
+#' A Keras file holds the model's loss, its optimizer and that optimizer's state. A SavedModel that
+#' is made from a Keras model holds its training form, penalties, masks, constraints, losses and the
+#' optimizer's settings, but not its state. To go on with any other fit where it stopped, store the
+#' model with [saveRDS()].
+#'
+#' @section Replacing a model:
+#' It is safe to write a model where it was read from. Only the model's own files are replaced, and
+#' they keep their permissions. If the write fails or is killed, `path` holds the old model or the
+#' new one, whole. Two writers take turns.
+#'
+#' In a download cache, whose files are links into one store, the new files take the place of the
+#' links and the store stays as it is. Any other link that leads out of the model is refused.
 #'
 #' @param model A model, as from [read_model()], [build_model()] or [fit()].
-#' @param path A string. A folder that is there already is replaced only if it holds a SavedModel.
+#' @param path A string. A folder that is there already must be empty or hold such a model.
 #' @returns `path`, invisibly.
 #' @examples
 #' model <- read_model(system.file("extdata", "iris.pb", package = "thaw"))
@@ -31,7 +48,8 @@ write_model <- function(model, path) {
   check_model(model)
   check_name(path)
   local_file_progress("Writing", path, count_bytes(store_variables(model$store)))
-  write_as_file(model, as_path(path))
+  # A slash at the end asks for a folder.
+  write_as_file(model, paste0(as_path(path), if (endsWith(path, "/")) "/"))
   invisible(path)
 }
 

@@ -6,6 +6,8 @@
 // With a space, an accent, and a letter that takes two units in UTF-16.
 #define PATH "build/engine-test mod\xc3\xa8le \xf0\x9f\xa7\x8a"
 #define OTHER_PATH PATH " new"
+#define ASIDE_PATH PATH " aside"
+#define LOCK_PATH PATH " lock"
 
 static Status write_text(const char *path, const char *text) {
   OutputFile *file;
@@ -53,12 +55,36 @@ static void test_replacing_a_held_file(void) {
   input_cherish(old);
   CHECK(CHECK_OK(inputs_hold(OTHER_PATH)) && inputs_held() == 0);
   CHECK(CHECK_OK(inputs_hold("./" PATH)) && inputs_held() == 1);
+  CHECK_OK(file_copy_permissions(PATH, OTHER_PATH));
+  CHECK_OK(file_move(PATH, ASIDE_PATH));
   CHECK_OK(file_move(OTHER_PATH, PATH));
   CHECK(has_text(old, 0, "old"));
   CHECK(has_text(new, 0, "new"));
   CHECK(fails_with(ERROR_FILE, open_and_close(OTHER_PATH)));
   input_free(old);
   input_free(new);
+}
+
+static void test_replacing_a_closed_file(void) {
+  InputFile *file;
+  CHECK_OK(write_text(OTHER_PATH, "newer"));
+  CHECK_OK(file_move(OTHER_PATH, PATH));
+  if (!CHECK_OK(input_create(PATH, &file))) return;
+  CHECK(has_text(file, 0, "newer"));
+  input_free(file);
+}
+
+static void test_locks(void) {
+  FileLock *first = NULL, *second = NULL;
+  // As a killed writer leaves it.
+  CHECK_OK(write_text(LOCK_PATH, ""));
+  CHECK(CHECK_OK(lock_try(LOCK_PATH, &first)) && first != NULL);
+  CHECK(CHECK_OK(lock_try(LOCK_PATH, &second)) && second == NULL);
+  lock_release(first);
+  CHECK(fails_with(ERROR_FILE, open_and_close(LOCK_PATH)));
+  CHECK(CHECK_OK(lock_try(LOCK_PATH, &second)) && second != NULL);
+  lock_release(second);
+  CHECK(fails_with(ERROR_FILE, lock_try("build/missing/lock", &first)));
 }
 
 static void test_failures(void) {
@@ -72,6 +98,8 @@ static void test_failures(void) {
 int main(void) {
   test_reading();
   test_replacing_a_held_file();
+  test_replacing_a_closed_file();
+  test_locks();
   test_failures();
   CHECK(memory_live_blocks() == 0);
   return failed_checks > 0;

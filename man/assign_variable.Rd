@@ -32,6 +32,11 @@ when they were saved together still does.
 \details{
 It has the fields \verb{$name}, \verb{$dtype}, \verb{$shape}, \verb{$trainable} and \verb{$caching_device}. A partitioned
 one also has \verb{$parts}, a list of variables, and is read and assigned as a whole.
+
+Its \verb{$role} says what changes it. A \code{"weight"} takes the optimizer's steps in \code{\link[=fit]{fit()}}, if it is
+trainable. A \code{"statistic"} is a moving average of batch normalization, which follows the batches
+while its layer is trained. A \code{"state"} changes only when the model itself writes it, as a
+stateful recurrent layer does in every call.
 }
 \examples{
 weight <- get_variable(variable_store(), "weight", shape = c(2, 3))

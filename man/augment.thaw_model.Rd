@@ -4,22 +4,57 @@
 \alias{augment.thaw_model}
 \title{Add predictions to a data frame}
 \usage{
-\method{augment}{thaw_model}(x, newdata, ...)
+\method{augment}{thaw_model}(
+  x,
+  newdata = new_data,
+  ...,
+  type = "response",
+  outputs = NULL,
+  batch_size = NULL,
+  training = FALSE,
+  verbose = interactive(),
+  new_data = NULL
+)
 }
 \arguments{
 \item{x}{A model, as from \code{\link[=read_model]{read_model()}}.}
 
-\item{newdata}{A data frame, as \code{\link[=predict.thaw_model]{predict.thaw_model()}} takes it.}
+\item{newdata, new_data}{A data frame, as \code{\link[=predict.thaw_model]{predict.thaw_model()}} takes it. The second name is the
+one that tidymodels and vetiver use.}
 
-\item{...}{Passed to \code{\link[=predict.thaw_model]{predict.thaw_model()}}, as \code{type}, \code{outputs} or \code{batch_size}.}
+\item{...}{Must be empty.}
+
+\item{type}{\code{"response"} for all the columns, or \code{"class"} or \code{"prob"} for only those.}
+
+\item{outputs}{A character vector of outputs, nodes, or layers as \link[=summary.thaw_model]{summary()}
+names them. Or \code{NULL} for the model's own outputs.}
+
+\item{batch_size}{The most rows to run at once. The default keeps the memory needed bounded.}
+
+\item{training}{Whether to sample the model's dropout and noise, as \code{\link[=fit]{fit()}} does. They follow
+\code{\link[=set.seed]{set.seed()}}.}
+
+\item{verbose}{Whether to show a progress bar when there are several batches: \code{TRUE} or \code{FALSE},
+or 1 or 0.}
 }
 \value{
 \code{newdata} with more columns.
 }
 \description{
-The new columns are named as in tidymodels: \code{.pred} for a single number, and \code{.pred_1},
-\code{.pred_2}... for several. With \code{read_model(classes = )} they take the names of the classes, and
-\code{.pred_class} is added. With several outputs, each output's name follows \code{.pred}.
+The new columns are named as in tidymodels, so that yardstick takes them.
+}
+\details{
+\itemize{
+\item A classifier adds \code{.pred_class}, and the probability of each class as \verb{.pred_<class>}. An
+output with one unit has two classes. A model is a classifier if it has \code{classes}, or if its
+graph or its loss says that it gives the probabilities or logits of classes. One sigmoid with
+the loss of a regression is not.
+\item Any other model adds \code{.pred} for a single number, and \code{.pred_1}, \code{.pred_2}... for several.
+\item With several outputs, each output's name follows \code{.pred}. If just one of them scores classes, a
+classifier's columns are added for it too.
+}
+
+A classifier whose scores are no probabilities, as with a hinge loss, adds them as they are.
 }
 \examples{
 path <- system.file("extdata", "iris.pb", package = "thaw")

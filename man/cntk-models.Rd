@@ -12,6 +12,7 @@ legacy v1 (BrainScript) file is refused.
 An input or an output goes by its name, or by its uid if it has none or shares it. Any inner
 value can be fetched, fed or cut at, by its uid or by a name that no other has. A variable's name
 is its parameter's uid, and it also answers to the parameter's name if that is unique.
+The statistics of batch normalization are variables too, though the file calls them constants.
 }
 
 \section{Sequences}{

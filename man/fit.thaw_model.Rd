@@ -8,18 +8,19 @@
   object,
   x,
   y = NULL,
-  loss = "mse",
-  optimizer = "adam",
-  learning_rate = 0.001,
+  loss = NULL,
+  optimizer = NULL,
+  learning_rate = NULL,
   epochs = 1,
   batch_size = 32,
   shuffle = TRUE,
   trainable = NULL,
   ...,
+  batch_norm = "auto",
   sample_weight = NULL,
-  loss_weights = 1,
+  loss_weights = NULL,
   from_logits = NULL,
-  delta = 1,
+  delta = NULL,
   validation_data = NULL,
   validation_split = 0,
   patience = NULL,
@@ -32,13 +33,15 @@
 \item{x}{The inputs, as \link[=predict.thaw_model]{predict()} takes them, with no \code{NA}.}
 
 \item{y}{The targets: an array, a vector, a factor, a data frame of numbers, or a list of
-sequences. For several outputs, or for an inner node, a list of these with their names.}
+sequences. For several outputs, or for an inner node, a list of these with their names. A model
+that was compiled with only its own loss terms needs none.}
 
-\item{loss}{A string or a function; or a list of them, named as \code{y} is.}
+\item{loss}{A string or a function; or a list of them, named as \code{y} is. \code{NULL} for the default.}
 
-\item{optimizer}{A string.}
+\item{optimizer}{The name of one of Keras's \link{optimizers}. \code{NULL} goes on with the last fit's, or
+else the file's, with its settings and its state; and without either is \code{"adam"}.}
 
-\item{learning_rate}{A number.}
+\item{learning_rate}{A number, or \code{NULL} for that optimizer's own.}
 
 \item{epochs}{The number of passes over the data.}
 
@@ -49,16 +52,23 @@ sequences. For several outputs, or for an inner node, a list of these with their
 \item{trainable}{A regular expression for the names of the variables to train, or \code{NULL} for all.
 One whose \verb{$trainable} is \code{FALSE} is never trained.}
 
-\item{...}{The optimizer's settings.}
+\item{...}{The \link[=optimizers]{optimizer's settings}.}
 
-\item{sample_weight}{A numeric vector that multiplies each row's loss, or \code{NULL}.}
+\item{batch_norm}{\code{"auto"}, or \code{"frozen"} to keep all moving averages as they are and normalize
+by them. Scales and offsets are trained either way.}
 
-\item{loss_weights}{A number that multiplies the loss, or a vector of them named as \code{y} is.}
+\item{sample_weight}{A numeric vector that multiplies each row's loss, or a matrix for each
+step's; or a list of these, named as \code{y} is. Or \code{NULL}.}
 
-\item{from_logits}{Whether a cross-entropy is given logits and not probabilities. \code{NULL} takes
-the output for logits if it comes straight from a dense or convolution layer, or a log-softmax.}
+\item{loss_weights}{A number that multiplies the loss, or a vector of them named as \code{y} is.
+\code{NULL} for the last fit's, or else the file's, or else 1.}
 
-\item{delta}{The error at which Huber's loss turns from square to linear.}
+\item{from_logits}{Whether a cross-entropy is given logits and not probabilities. \code{NULL} goes by
+the last fit or the file, or else takes the output for logits if it comes straight from a dense
+or convolution layer, or a log-softmax.}
+
+\item{delta}{The error at which Huber's loss turns from square to linear. \code{NULL} for the last
+fit's, or else the file's, or else 1.}
 
 \item{validation_data}{A list of \code{x}, \code{y} and perhaps weights, whose loss is found after each
 epoch. Or \code{NULL}.}
@@ -68,29 +78,56 @@ epoch. Or \code{NULL}.}
 \item{patience}{A number of epochs, or \code{NULL}. Training stops once the validation loss (without
 one, the loss) has not improved for so many, and the result has the best epoch's weights.}
 
-\item{verbose}{Whether to show a progress bar.}
+\item{verbose}{Whether to show a progress bar: a flag, or 0 or 1.}
 }
 \value{
 A new model.
 }
 \description{
 Gives a new model with trained weights. The first is left as it is, even after an interrupt.
-Fitting the result with the same optimizer resumes that optimizer's state. Shuffling and dropout
-follow \code{\link[=set.seed]{set.seed()}}.
+\code{fit(read_model(file), x, y)} does what Keras's \verb{load_model(file).fit(x, y)} does, and fitting
+the result again goes on with the same loss and optimizer. Shuffling and dropout follow
+\code{\link[=set.seed]{set.seed()}}.
 }
 \section{Losses}{
 
-The names and formulas are Keras's: \code{"mse"}, \code{"mae"}, \code{"huber"}, \code{"binary_crossentropy"},
-\code{"categorical_crossentropy"} and \code{"sparse_categorical_crossentropy"}. A loss may also be a
-\verb{function(y_true, y_pred)} of \link[=graph_input]{graph values}, which gives a loss for each row or one
-for the batch. The variables' \link[=regularize_l2]{regularizers} are added. A loss that is no longer
-finite stops the training with an error.
+An output's loss is the first of these: \code{loss}; the last fit's; the file's, with all its
+settings; a cross-entropy if \code{y} is a factor; and \code{"mse"}. The names and formulas are Keras's,
+and its short names and class names also work.\tabular{ll}{
+   targets \tab \code{loss} \cr
+   numbers \tab \code{"mse"}, \code{"mae"}, \code{"mape"}, \code{"msle"}, \code{"huber"}, \code{"log_cosh"} \cr
+   counts; directions \tab \code{"poisson"}; \code{"cosine_similarity"} \cr
+   0 to 1, for each unit \tab \code{"binary_crossentropy"}, \code{"binary_focal_crossentropy"} \cr
+   0 to 1, as a whole \tab \code{"kl_divergence"}, \code{"dice"}, \code{"tversky"} \cr
+   -1 and 1, or 0 and 1 \tab \code{"hinge"}, \code{"squared_hinge"} \cr
+   one-hot rows \tab \code{"categorical_crossentropy"}, \code{"categorical_focal_crossentropy"} \cr
+    \tab \code{"categorical_hinge"} \cr
+   classes, from 0 \tab \code{"sparse_categorical_crossentropy"}, \code{"circle"}, \code{"ctc"} \cr
+    \tab \code{"categorical_generalized_cross_entropy"} \cr
+}
 
-A cross-entropy is computed from the logits of a final softmax or sigmoid, so it stays exact.
 
-Numbers for classes count from 0. The labels of a factor are matched with the model's \code{classes}
-if they are among them. Otherwise the levels stand for the units in order, and become the
-result's classes. For an output with one unit, the second level is 1.
+\code{"crossentropy"} is whichever suits the output and \code{y}. A cross-entropy is computed from the
+logits of a final softmax or sigmoid, so it stays exact. A loss may also be a \verb{function(y_true, y_pred)} of \link[=graph_input]{graph values}, which gives a loss for each row or one for the batch.
+
+Steps that the model masks are left out. The variables' \link[=regularize_l2]{regularizers} are added,
+and so are a file's activity penalties and \code{add_loss()} terms. After each step, a variable with a
+\verb{$constraint}, which may be a \verb{function(value)}, is given what that makes of it.
+
+A SavedModel from Keras 2 brings all these too, and its compile settings. Its optimizer starts
+afresh, as it does in Keras's \code{load_model()}.
+
+What cannot be honoured is an error before any weight moves. So are targets that the loss cannot
+mean, such as 1 and 2 for a binary cross-entropy. A loss that is no longer finite stops the
+training with an error.
+}
+
+\section{Classes}{
+
+The labels of a factor are matched with the model's \code{classes} if they are among them. If none is,
+the levels stand for the units in order, and become the result's classes. Labels that match only
+in part, or in another letter case, are refused. For an output with one unit, the second level
+is 1. One-hot columns that have names also go by name.
 }
 
 \section{A graph's own loss}{
@@ -101,32 +138,16 @@ are used, and only their variables are trained. So are embeddings, whose sparse 
 not list, and any others that \code{trainable} matches; thaw works out their gradients.
 }
 
-\section{Optimizers}{
-\tabular{ll}{
-   \code{optimizer} \tab settings for \code{...}, with Keras's defaults \cr
-   \code{"sgd"} \tab \code{momentum = 0}, \code{nesterov = FALSE} \cr
-   \code{"adam"}, \code{"adamw"} \tab \code{beta_1 = 0.9}, \code{beta_2 = 0.999}, \code{epsilon = 1e-7} \cr
-   \code{"rmsprop"} \tab \code{rho = 0.9}, \code{epsilon = 1e-7} \cr
-   \code{"adagrad"} \tab \code{initial_accumulator_value = 0.1}, \code{epsilon = 1e-7} \cr
-}
-
-
-All take \code{weight_decay}, which is 0.004 for \code{"adamw"} and otherwise 0.
-
-Plain SGD and Adagrad touch only the rows of an embedding that a batch looks up. The others also
-move the remaining rows, as Keras's do; \code{lazy = TRUE} leaves those alone, which is much faster
-for a large table.
-}
-
 \section{Dropout and batch normalization}{
 
-Dropout is on where the file holds its training form: in a CNTK or Keras file, in a SavedModel
-from Keras 2, and in a TensorFlow 1 graph with a bool input named \code{keras_learning_phase},
-\code{is_training}, \code{training} or \code{phase_train}. A frozen graph or a Keras 3 export usually has none.
+Dropout and noise are on, and batch normalization trains, wherever the file holds that form: in a
+Keras or CNTK file, in a SavedModel that has traces for \code{training=True} (as Keras 2 writes), and
+in a graph with a bool input that switches them. A Keras 3 export has none, and a frozen graph
+has at most its dropout. To set such an input yourself, or a \code{keep_prob}, give it as a single
+value in \code{x}.
 
-Batch normalization uses its moving averages and leaves them unchanged, as is usual in
-fine-tuning; its scale and offset are trained. So that bool input stays off in a graph that has
-batch normalization. To choose for yourself, give it, or a \code{keep_prob}, as a single value in \code{x}.
+A layer that is being trained normalizes by the batch, and moves its averages by its framework's
+formula. One that is frozen, or that \code{trainable} leaves out, uses its averages and keeps them.
 }
 
 \examples{

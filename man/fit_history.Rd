@@ -28,7 +28,7 @@ fit_history(model)
 \value{
 A data frame with a row for each epoch of the latest \code{fit()}, or none. It has \code{epoch};
 \code{loss}, the mean over the examples, each taken before its batch's update; and with validation
-data \code{val_loss}, taken after the epoch. Both include the regularizers. \code{plot()} draws them.
+data \code{val_loss}, taken after the epoch. Both include all penalties. \code{plot()} draws them.
 }
 \description{
 The losses of a model's training

@@ -6,7 +6,7 @@
 \description{
 \code{\link[=read_model]{read_model()}} opens the \code{.h5} files of Keras 2.0 to 3 and the \code{.keras} files of Keras 2 and 3,
 with Sequential, Functional, nested and shared layers. It needs the packages hdf5r, jsonlite and
-(for \code{.keras}) zip; the model that it gives needs none of them. An architecture that was saved
+(for \code{.keras}) zip; the model that it gives predicts without them. An architecture that was saved
 apart from its weights is read as \code{read_model("model.json", checkpoint = "weights.h5")}.
 }
 \details{
@@ -35,10 +35,18 @@ may also replace a built-in layer. Its \code{state} is the layer's config, with:
 
 \section{Training}{
 
-Dropout and noise are on in \code{\link[=fit]{fit()}} and in \code{predict(training = TRUE)}. Batch normalization uses
-its moving averages. A layer that was called with \code{training = TRUE} is always in its training
-form. Frozen layers stay frozen, and L1 and L2 penalties on weights are added to the loss.
-\code{fit()} warns of constraints, other penalties and random image layers, which it does not apply.
+\code{\link[=fit]{fit()}} does what Keras's \verb{load_model(file).fit()} does, by the rules of the version that wrote
+the file. Its losses, their weights and its optimizer are the defaults. Masks, regularizers,
+constraints and \code{add_loss()} terms all apply. Dropout and noise are on, as they are in
+\code{predict(training = TRUE)}, and batch normalization follows the batches unless it is frozen.
+
+A layer is frozen if its own flag says so, also inside a frozen model. In Keras 2, a layer that
+was called with \code{training = TRUE} or \code{FALSE} always takes that form. Keras 3 overrides that
+argument.
+
+\code{fit()} stops at what it cannot honour, such as a layer that augments images. A callback can take
+that layer's place, or supply a custom regularizer or constraint: it gets the weight as its
+input, and the settings as its \code{state}.
 }
 
 \examples{

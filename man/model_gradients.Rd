@@ -4,7 +4,7 @@
 \alias{model_gradients}
 \title{Gradients of a model's output}
 \usage{
-model_gradients(model, inputs = list(), of = NULL, wrt = NULL)
+model_gradients(model, inputs = list(), of = NULL, wrt = NULL, class = NULL)
 }
 \arguments{
 \item{model}{A model, as from \code{\link[=read_model]{read_model()}}.}
@@ -14,15 +14,22 @@ model_gradients(model, inputs = list(), of = NULL, wrt = NULL)
 
 \item{of}{A string: the name of an output or a node. It may be \code{NULL} if there is one output.}
 
-\item{wrt}{A character vector of the names of variables and of \code{inputs}, or \code{NULL} for every
-trainable variable. To get the gradient at an inner node, feed that node.}
+\item{wrt}{A character vector of the names of variables, of \code{inputs}, and of the layers that
+\link[=summary.thaw_model]{summary()} shows or other nodes. \code{NULL} is every trainable variable.}
+
+\item{class}{One class of the output, whose scores lie along its last axis: a string among the
+model's \code{classes} (\code{"0"}, \code{"1"}... if it has none), or a number that counts from 1, as
+\code{\link[=which.max]{which.max()}} does. An output with one unit scores the second of two classes, and the first has
+the opposite gradient. \code{NULL} sums over all classes. For a softmax that sum is constant, so it
+is an error, unless \code{of} is given and \code{wrt} names only variables, whose gradients are then 0.}
 }
 \value{
-A named list of arrays, each shaped as its variable or input is.
+A named list of arrays, each shaped as its variable, input or layer is.
 }
 \description{
-Gives the gradient of the sum of all elements of one output, for variables and inputs. It goes
-through branches, loops and recurrences, and through the \code{backward} of a \code{\link[=user_function]{user_function()}}.
+Gives the gradient of one output, for variables, inputs and inner layers: that of the sum of all
+its elements, or of one class's scores. It goes through branches, loops and recurrences, and
+through the \code{backward} of a \code{\link[=user_function]{user_function()}}.
 }
 \details{
 Each variable's gradient is also left in its entry of the \code{\link[=model_context]{model_context()}}. What the output does
@@ -33,6 +40,12 @@ the one that the model's framework gives.
 model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
 inputs <- list(wt = matrix(c(2.5, 3.5)), hp = matrix(c(100, 180)))
 model_gradients(model, inputs, wrt = c("wt", "hp"))
+
+# Which hidden units speak for a class. With a convolution as `wrt`, this is Grad-CAM's gradient.
+path <- system.file("extdata", "iris.pb", package = "thaw")
+model <- read_model(path, classes = levels(iris$Species))
+flower <- list(measurements = as.matrix(iris[71, 1:4]))
+model_gradients(model, flower, wrt = "hidden", class = "virginica")
 }
 \seealso{
 \code{\link[=fit.thaw_model]{fit.thaw_model()}}

@@ -22,7 +22,8 @@
 \code{x}, invisibly.
 }
 \description{
-A model is drawn as its layers, in the order that they run, with the shape of each one's result.
+A model is drawn as its layers, each once, with the shape of its result. Branches stand side by
+side, and a long model winds through several columns in the order that it runs.
 Neighbours are joined until at most \code{boxes} are left: by the first words of their names, and then
 an activation or the like with the layer before it, as in \code{conv +2}. The number beside a shape
 counts parameters, and a darker box has more.

@@ -23,48 +23,86 @@
 \item{...}{Must be empty.}
 
 \item{type}{\code{"response"} for the outputs as they are. \code{"class"} for the most likely class of
-each row, as a factor with the levels of \code{read_model(classes = )}; an output with one unit is
-cut at 0.5. Of an Estimator's outputs, it takes \code{probabilities} or \code{scores}.}
+each row, as a factor with the levels of \code{read_model(classes = )}. \code{"prob"} for a matrix of
+probabilities, with a named column for each class.}
 
-\item{outputs}{A character vector of outputs or nodes, or \code{NULL} for the model's own.}
+\item{outputs}{A character vector of outputs, nodes, or layers as \link[=summary.thaw_model]{summary()}
+names them. Or \code{NULL} for the model's own outputs.}
 
 \item{batch_size}{The most rows to run at once. The default keeps the memory needed bounded.}
 
-\item{training}{Whether to sample a \link[=keras-models]{Keras model's} dropout and noise, as \code{\link[=fit]{fit()}}
-does. They follow \code{\link[=set.seed]{set.seed()}}.}
+\item{training}{Whether to sample the model's dropout and noise, as \code{\link[=fit]{fit()}} does. They follow
+\code{\link[=set.seed]{set.seed()}}.}
 
-\item{verbose}{Whether to show a progress bar when there are several batches.}
+\item{verbose}{Whether to show a progress bar when there are several batches: \code{TRUE} or \code{FALSE},
+or 1 or 0.}
 }
 \value{
-An array, or a named list of them if there are several outputs.
+An array, or a named list of them if there are several outputs. For \code{type = "class"}, a
+factor.
 }
 \description{
-The friendly form of \code{\link[=run_model]{run_model()}}.
+The friendly form of \code{\link[=run_model]{run_model()}}, which gives the same numbers.
 }
-\details{
+\section{Data}{
+
 \code{newdata} may be:
 \itemize{
-\item An array with the batch axis first, or one example without that axis. The result keeps it.
+\item An array with the batch axis first, or one example without that axis. The result keeps it. A
+last axis of size one, as a grey image has, may be left out.
 \item A named list, for several inputs. An unnamed one follows the order that Keras recorded, and is
 refused if the file records none.
 \item A data frame, whose columns go to the inputs of their names. A single matrix input takes all
-the columns in order, and they must be numeric; or, after \code{read_model(features = )}, those
-named there. A factor goes to a string input as its labels.
+the columns in order, and they must be numeric. A factor goes to a string input as its labels.
+Dates and times are refused.
 }
+
+A model knows its columns once it has been given \code{read_model(features = )}, or been fitted on
+named ones. From then on they are found by name, in a data frame, a matrix, a vector, a list of
+columns, or one record as a named list; and other columns are left alone. Data without names are
+still taken in order.
 
 A model that parses serialized \code{tf.Example} records, as an Estimator does, takes a data frame
 with a column for each feature, and thaw encodes the records. A feature with several values is a
 matrix column or a list column, and one may be left out if it has a default, or if the outputs do
 not depend on it, as with a label.
-
-A model that carries state from call to call does so here too, but the moving averages of batch
-normalization never change. If its batch size is fixed, each row keeps its place in the batch,
-and another row stands in for one that is missing or holds \code{NA}.
-
-A row that holds \code{NA} gives \code{NA}, and leaves the others alone. Row names are kept.
 }
+
+\section{Rows}{
+
+In an ordinary network each row of an output depends only on that row of the inputs, and thaw
+can see so in the graph. Then the rows run in batches, in bounded memory; a model that was built
+for one batch size takes any number of rows; and a row that holds \code{NA} gives \code{NA}, and leaves the
+others alone. Row names are kept.
+
+Other outputs may look across rows: through a mean over the batch, random numbers, or a
+\code{\link[=user_function]{user_function()}}, into which thaw cannot see. With one of those among the \code{outputs}, the whole
+input runs once, whatever \code{batch_size} is. In those outputs an \code{NA} goes as far as the graph
+carries it. It is an error in an input of integers or text, and so is a number of rows that the
+model does not take.
+
+A model that carries state from call to call also sees each row once, until \code{\link[=reset_states]{reset_states()}}. If
+its batch size is fixed, it takes any whole number of batches, in turn. The moving averages of
+batch normalization never change.
+}
+
+\section{Classes}{
+
+The graph says whether an output holds probabilities or logits, or else the loss in the file or
+of the last \code{\link[=fit]{fit()}} does. An output with one unit scores the second of two classes, which a row
+has if its probability is above 0.5, or its logit above 0.
+
+One linear unit is taken for a logit only if it has a cross-entropy or named \code{classes}. Otherwise
+it is a regression, and is refused. Of an Estimator's outputs, \code{probabilities} or \code{scores} is
+used.
+}
+
 \examples{
 model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
 predict(model, head(mtcars))
 predict(model, list(wt = c(2.5, NA), hp = c(100, 180)))
+
+path <- system.file("extdata", "iris.pb", package = "thaw")
+flowers <- read_model(path, features = names(iris)[1:4], classes = levels(iris$Species))
+predict(flowers, iris[c(1, 51, 101), ], type = "prob")
 }

@@ -35,10 +35,13 @@ beside the graph. For Keras, that of a file with the weights.}
 \item{callbacks}{A list of \link[=register_udf_deserialize_callback]{callbacks} by op name, which
 override the registered ones for this load. \code{NULL} in it turns one off.}
 
-\item{features}{The names of the columns of a model's one matrix input, by which
-\link[=predict.thaw_model]{predict()} then matches those of a data frame. Or \code{NULL}.}
+\item{features}{The names of the columns that the model's one input takes, by which
+\link[=predict.thaw_model]{predict()} and \link[=fit.thaw_model]{fit()} then find them in any data. For
+several inputs, a list of such vectors that is named by input. A text input may name a column
+too. Or \code{NULL}.}
 
-\item{classes}{The levels for \code{predict(type = "class")}, or \code{NULL} for \code{"0"}, \code{"1"}...}
+\item{classes}{The labels of the classes, in the order of the output's units, or \code{NULL} for
+\code{"0"}, \code{"1"}... An output with one unit has two, and scores the second.}
 }
 \value{
 A model, of class \code{thaw_model}.

@@ -43,8 +43,10 @@ that of the import.}
 \description{
 A converter replaces a pattern of TensorFlow nodes while a model is read, after \code{inputs} and
 \code{outputs} have cut the graph, and inside its functions too. The built-in ones claim a frozen
-graph's weights for the \link[=import_context]{context}, which is what makes it trainable. They leave
-the constants of a graph that has variables alone.
+graph's weights for the \link[=import_context]{context}, which is what makes it trainable. They go by
+how a constant is used, however the formula is spelled: as a kernel, an embedding, a part of a
+normalization, or a scale or bias of a layer's channels. They leave the constants of a graph that
+has variables alone.
 }
 \details{
 A topology is written as a call: \code{~ BiasAdd(MatMul(., Const), Const)}. \code{.} is any one input, and

@@ -21,11 +21,10 @@ spark_predict(
 
 \item{columns}{A character vector of the columns that the model gets, or \code{NULL} for all.}
 
-\item{type}{\code{"response"} for the outputs as they are. \code{"class"} for the most likely class of
-each row, as a factor with the levels of \code{read_model(classes = )}; an output with one unit is
-cut at 0.5. Of an Estimator's outputs, it takes \code{probabilities} or \code{scores}.}
+\item{type}{\code{"response"} for all the columns, or \code{"class"} or \code{"prob"} for only those.}
 
-\item{outputs}{A character vector of outputs or nodes, or \code{NULL} for the model's own.}
+\item{outputs}{A character vector of outputs, nodes, or layers as \link[=summary.thaw_model]{summary()}
+names them. Or \code{NULL} for the model's own outputs.}
 
 \item{batch_size}{The most rows to run at once. The default keeps the memory needed bounded.}
 
@@ -34,7 +33,7 @@ cut at 0.5. Of an Estimator's outputs, it takes \code{probabilities} or \code{sc
 \value{
 A Spark data frame with the columns of \code{data}, and then those that
 \link[=augment.thaw_model]{augment()} adds, under names that SQL takes: \code{pred}, or \code{pred_1},
-\code{pred_2}... A class is a string.
+\code{pred_2}...; for a classifier \code{pred_class}, which is a string, and \verb{pred_<class>}.
 }
 \description{
 Adds a model's predictions to a Spark data frame, without bringing its rows to this session. The
@@ -42,6 +41,8 @@ model is sent once to each executor, and each partition goes through
 \link[=predict.thaw_model]{predict()} in batches.
 }
 \details{
+A model whose rows depend on each other, or that has state, sees each partition on its own.
+
 The first rows are scored here before anything is sent, so a column that is missing or does not
 fit is an ordinary error.
 

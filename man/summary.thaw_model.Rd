@@ -23,6 +23,12 @@ Follows the model from its inputs to its outputs, and groups the operators on th
 scope in their names, which for most models is the layer's name. A layer that only passes its
 input on, as dropout does, has no row. Nor has what follows an operator that thaw lacks.
 }
+\details{
+Each name in the table can be given as \code{outputs} to \link[=predict.thaw_model]{predict()},
+\code{\link[=run_model]{run_model()}} and \code{\link[=read_model]{read_model()}}, and as \code{wrt} to \code{\link[=model_gradients]{model_gradients()}}. It stands for the layer's
+result, which has the shape that the table shows. Where a scope's name is already that of
+another node, the layer goes by the name of its last node, or else as \code{"scope/output"}.
+}
 \examples{
 summary(read_model(system.file("extdata", "mtcars", package = "thaw")))
 }

@@ -9,7 +9,8 @@ write_checkpoint(x, path, dtypes = NULL, shards = 1)
 \arguments{
 \item{x}{A \code{\link[=variable_store]{variable_store()}}, a \code{\link[=checkpoint_reader]{checkpoint_reader()}}, or a named list of arrays or variables.}
 
-\item{path}{A string: the prefix of the files, such as \code{"run/model.ckpt"}. Its folder is created.}
+\item{path}{A string: the prefix of the files, such as \code{"run/model.ckpt"}. Its folder is created.
+The name of one of the files, such as the \code{.index}, stands for the prefix.}
 
 \item{dtypes}{\code{NULL}, one dtype for all, or a character vector of dtypes named by tensor. Without
 one, doubles are written as float32, integers as int32, and complex numbers as complex64. A
@@ -29,7 +30,7 @@ from are copied across without being loaded. A partitioned variable becomes slic
 except one of strings, whose slices TensorFlow could not read.
 
 It is safe to write over a checkpoint, even the store's own. Whenever a write fails or is killed,
-the prefix holds all of the earlier checkpoint or all of the new one.
+the prefix holds all of the earlier checkpoint or all of the new one. Two writers take turns.
 }
 \examples{
 prefix <- file.path(tempfile(), "model.ckpt")

@@ -9,32 +9,51 @@ write_model(model, path)
 \arguments{
 \item{model}{A model, as from \code{\link[=read_model]{read_model()}}, \code{\link[=build_model]{build_model()}} or \code{\link[=fit]{fit()}}.}
 
-\item{path}{A string. A folder that is there already is replaced only if it holds a SavedModel.}
+\item{path}{A string. A folder that is there already must be empty or hold such a model.}
 }
 \value{
 \code{path}, invisibly.
 }
 \description{
 Writes a model, with its present weights, in the format that it came from. The framework itself
-can load the result. If the write fails, what was at \code{path} stays as it was.
+can load the result.
 }
 \details{
-\tabular{ll}{
-   model \tab what is written at \code{path} \cr
-   SavedModel \tab A SavedModel's folder, with its assets, tables and signatures \cr
-   Frozen graph \tab The graph with its new constants \cr
-   Graph or MetaGraph \tab The same, and a checkpoint whose prefix is \code{path} without any \code{.meta} \cr
-   CNTK \tab A CNTK model file \cr
-   Keras \tab The same kind of file if \code{path} has its extension, and otherwise a SavedModel \cr
-   Built in R \tab A SavedModel's folder \cr
+\tabular{lll}{
+   model \tab \code{path} \tab what is written \cr
+   SavedModel \tab A folder \tab All its MetaGraphs, assets and \code{assets.extra}, and Keras's metadata \cr
+   Frozen graph \tab \code{.pb}, or \code{.pbtxt} for text \tab The graph with its new constants \cr
+   Graph or MetaGraph \tab The same, or \code{.meta} \tab Also a checkpoint: \code{path} without any \code{.meta} \cr
+   CNTK \tab A file \tab A CNTK model \cr
+   Keras \tab \code{.keras} or \code{.h5}, as it was read \tab The same kind of file \cr
+    \tab \code{.weights.h5} \tab The weights of a \code{.keras} file alone \cr
+   Keras, or built in R \tab A folder \tab A SavedModel \cr
 }
 
 
-A graph is text if \code{path} ends in \code{.pbtxt}, binary if it ends in \code{.pb}, and otherwise as it was.
+An extension counts in any letter case, and one that the model can't be written as is refused. A
+graph with another extension stays binary or text, as it was.
 
 A model that was cut by \code{read_model(inputs = , outputs = )} is written whole. A user function
 becomes a custom op, with its state as attributes, whose callback is needed to read it again.
+Whatever the files can't hold, such as a variable that a callback made, is an error before
+anything is written.
+
+A Keras file holds the model's loss, its optimizer and that optimizer's state. A SavedModel that
+is made from a Keras model holds its training form, penalties, masks, constraints, losses and the
+optimizer's settings, but not its state. To go on with any other fit where it stopped, store the
+model with \code{\link[=saveRDS]{saveRDS()}}.
 }
+\section{Replacing a model}{
+
+It is safe to write a model where it was read from. Only the model's own files are replaced, and
+they keep their permissions. If the write fails or is killed, \code{path} holds the old model or the
+new one, whole. Two writers take turns.
+
+In a download cache, whose files are links into one store, the new files take the place of the
+links and the store stays as it is. Any other link that leads out of the model is refused.
+}
+
 \examples{
 model <- read_model(system.file("extdata", "iris.pb", package = "thaw"))
 assign_variable(get_variable(model_variables(model), "logits/bias"), c(0, 0, 10))

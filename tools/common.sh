@@ -8,12 +8,18 @@ export R_LIBS MAKEFLAGS
 
 has_apt() { command -v apt-get >/dev/null; }
 
-apt_install() {
+# Scripts that run side by side take turns, since apt refuses a second process.
+apt_lock=$PWD/build/apt.lock
+apt_get() {
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+  flock --close "$apt_lock" $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+}
+
+apt_install() {
   echo "Installing $*" >&2
-  [ -n "${apt_is_updated:-}" ] || $sudo apt-get update -qq
+  [ -n "${apt_is_updated:-}" ] || apt_get update
   apt_is_updated=yes
-  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+  apt_get install --no-install-recommends "$@" >/dev/null
 }
 
 # Takes Debian's names. On other systems, `configure` or the shell names what is missing.

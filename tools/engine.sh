@@ -24,6 +24,7 @@ make_seeds() {
     xz -dc "$cases" >"$seeds/cases"
     "$ENGINE/tests/seeds/split_cases" "$seeds/cases" "$seeds/tensorflow/$(basename "$cases" .pb.xz)"
   done
+  xz -dc "$fixtures/row-graphs.pb.xz" >"$seeds/tensorflow/row-graphs"
   for model in "$fixtures"/*/saved_model.pb inst/extdata/*/saved_model.pb; do
     cp "$model" "$seeds/tensorflow/$(basename "$(dirname "$model")")"
   done

@@ -2,12 +2,16 @@
 #include "cntk/import.h"
 #include "cntk/nodes.h"
 #include "cntk/predictions.h"
+#include "lowering/survey.h"
+#include "runtime/independence.h"
 #include "runtime/model.h"
 #include "runtime/program.h"
 #include "support/exercise.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/import.h"
 #include "tensorflow/slots.h"
+#include "tensorflow/training/prepare.h"
+#include "tensorflow/weights.h"
 #include "training/model_gradients.h"
 
 enum { MOST_VALUES = 32 };
@@ -79,6 +83,24 @@ static void run_with_unknown_sizes(Trial *trial, const Run *run) {
   trial_note(trial, survey_describe(&run->model->source, request, inputs, NULL, outputs));
 }
 
+static void judge_rows(Trial *trial, const Run *run, bool is_fixed) {
+  Tensor inputs[MOST_VALUES];
+  bool is_batched[MOST_VALUES];
+  OutputRows outputs[MOST_VALUES];
+  for (int32_t i = 0; i < run->request.feed_count; i++) {
+    inputs[i] = tensor_describe(&run->inputs[i]);
+    is_batched[i] = inputs[i].shape.rank > 0;
+    if (is_batched[i] && !is_fixed) inputs[i].shape.dims[0] = UNKNOWN;
+  }
+  Module module = {0};
+  Graph *graph;
+  if (trial_note(trial,
+                 survey_build(&run->model->source, &run->request, inputs, NULL, &module, &graph))) {
+    trial_note(trial, derive_independence(graph, is_batched, &(Independence){.outputs = outputs}));
+  }
+  module_free(&module);
+}
+
 static void differentiate(Trial *trial, const Run *run) {
   const Source *source = &run->model->source;
   int32_t feeds[MOST_VALUES];
@@ -108,6 +130,8 @@ static void run_in_other_ways(Trial *trial, const Run *run) {
   trial_note(trial, survey_reachable(&run->request, &trial->arena, &reachable));
   run_once(trial, run, &run->request, NULL);
   run_with_unknown_sizes(trial, run);
+  judge_rows(trial, run, false);
+  judge_rows(trial, run, true);
   if (run->request.fetch_count > 0) differentiate(trial, run);
 }
 
@@ -136,6 +160,25 @@ static Status bind_slots(Trial *trial, const Container *container, Run *run) {
     if (!slot->is_table) TRY(make_up_tensor(&slot->description, &value));
     TRY(bind_new_variable(run, slot->name, &slot->description.shape, value));
   }
+  SavedObjects objects;
+  TRY(objects_read(container, run->model->source.main, &slots, &objects));
+  return prepare_training(container, &objects, &run->model->source, &(TrainingFacts){0});
+}
+
+// Searches the graph as loading does, and runs its training form with every statistic moving.
+static Status exercise_training(Trial *trial, const Run *run) {
+  const Source *source = &run->model->source;
+  TRY(find_variable_uses(source, &run->request, &trial->arena, &(VariableUses){0}));
+  TRY(find_frozen_weights(source, &run->request, UINT32_MAX, &trial->arena, &(NodeList){0},
+                          &(NodeList){0}));
+  if (!source->has_training_form) return OK;
+  Variable **moving;
+  TRY_ALLOC(moving = ARENA_NEW(&trial->arena, Variable *, source->bindings.count));
+  for (int64_t i = 0; i < source->bindings.count; i++)
+    moving[i] = source->bindings.items[i].variable;
+  Request request = run->request;
+  request.mode = (Mode){MODE_TRAIN, moving, .moving_count = (int32_t)source->bindings.count};
+  run_once(trial, run, &request, NULL);
   return OK;
 }
 
@@ -198,7 +241,7 @@ static Status load_tensorflow(Trial *trial, Span file, Run *run) {
   // With nothing fed, translators see constants and most ops are folded.
   const Request unfed = {.fetches = run->fetches, .fetch_count = run->request.fetch_count};
   if (has_defaults) run_once(trial, run, &unfed, NULL);
-  return OK;
+  return exercise_training(trial, run);
 }
 
 Status exercise_tensorflow(Trial *trial, Span file) {

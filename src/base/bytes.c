@@ -39,3 +39,12 @@ bool bytes_are_utf8(Span bytes) {
   }
   return true;
 }
+
+int32_t find_word(const char *words, Span word) {
+  for (int32_t index = 0; words != NULL && *words != '\0'; index++) {
+    const size_t length = strcspn(words, " ");
+    if (bytes_equal((Span){(const uint8_t *)words, length}, word)) return index;
+    words += length + (words[length] == ' ');
+  }
+  return -1;
+}

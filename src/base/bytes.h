@@ -33,6 +33,9 @@ static inline bool text_equal(const char *a, const char *b) {
 // Orders as unsigned bytes, a prefix first.
 int32_t bytes_compare(Span a, Span b);
 
+// The index of `word` among `words`, which are separated by spaces and may be NULL. Or -1.
+int32_t find_word(const char *words, Span word);
+
 // For tables in memory only: the value may change between releases.
 uint64_t bytes_hash(Span bytes);
 

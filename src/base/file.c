@@ -147,3 +147,29 @@ void output_free(OutputFile *file) {
 Status file_move(const char *from, const char *to) {
   return system_move(from, to);
 }
+
+Status file_copy_permissions(const char *original, const char *path) {
+  return system_copy_permissions(original, path);
+}
+
+struct FileLock {
+  Descriptor descriptor;
+  char path[];
+};
+
+Status lock_try(const char *path, FileLock **lock) {
+  const size_t path_size = strlen(path) + 1;
+  TRY_ALLOC(*lock = memory_zeroed(1, sizeof(FileLock) + path_size));
+  memcpy((*lock)->path, path, path_size);
+  Status status = system_lock(path, &(*lock)->descriptor);
+  if (status != OK || (*lock)->descriptor == CLOSED) {
+    memory_free(*lock);
+    *lock = NULL;
+  }
+  return status;
+}
+
+void lock_release(FileLock *lock) {
+  if (lock != NULL) system_unlock(lock->path, lock->descriptor);
+  memory_free(lock);
+}

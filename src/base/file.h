@@ -36,7 +36,18 @@ int64_t output_size(const OutputFile *file);
 MUST_USE Status output_finish(OutputFile *file);
 void output_free(OutputFile *file);
 
-// Moves a file or a folder within a file system. A file at `to` is replaced, even if it is held.
+// Moves a file or a folder within a file system, in one step that replaces any file at `to`. A file
+// that is open can always be moved, but Windows may refuse to replace it.
 MUST_USE Status file_move(const char *from, const char *to);
+
+// Gives `path` the permissions of `original`, and its owner and group where that is allowed.
+MUST_USE Status file_copy_permissions(const char *original, const char *path);
+
+// Keeps other processes from taking the same lock, until it is released or its process ends.
+typedef struct FileLock FileLock;
+
+// Gives NULL if another has the lock. The file at `path` exists only for the lock's sake.
+MUST_USE Status lock_try(const char *path, FileLock **lock);
+void lock_release(FileLock *lock);
 
 #endif

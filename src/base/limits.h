@@ -75,6 +75,12 @@
 #define MAX_HDF5_DEPTH 64
 #define MAX_JSON_DEPTH 200
 
+// Bytes of the files that a model holds only so that a copy has them, such as `assets.extra`.
+#define MAX_CARRIED_BYTES (1 << 30)
+
+// Seconds that a write waits for another process to finish with the same files.
+#define MAX_LOCK_SECONDS 600
+
 // Ops and wildcards in one pattern.
 #define MAX_PATTERN_TERMS 64
 

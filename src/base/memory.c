@@ -14,9 +14,13 @@ typedef struct {
 static _Atomic int64_t live_blocks = 0, live_bytes = 0;
 static _Atomic int64_t most_bytes = INT64_MAX;
 static _Atomic int64_t until_failure = -1;
+static _Atomic int64_t allowance = INT64_MAX, held_at_start = 0;
+static _Atomic int64_t refused_count = 0, refused_size = 0, used_at_refusal = 0;
 
 void memory_allow(int64_t bytes) {
   const int64_t held = live_bytes;
+  allowance = bytes;
+  held_at_start = held;
   most_bytes = bytes < INT64_MAX - held ? held + bytes : INT64_MAX;
 }
 
@@ -26,9 +30,23 @@ int64_t memory_default_allowance(void) {
   return usable / 2 < MAX_CALL_BYTES ? usable / 2 : MAX_CALL_BYTES;
 }
 
+static void note_refusal(size_t count, size_t size) {
+  refused_count = count < INT64_MAX ? (int64_t)count : INT64_MAX;
+  refused_size = size < INT64_MAX ? (int64_t)size : INT64_MAX;
+  used_at_refusal = live_bytes - held_at_start;
+}
+
+MemoryRefusal memory_last_refusal(void) {
+  const double bytes = (double)refused_count * (double)refused_size;
+  const int64_t used = used_at_refusal;
+  return (MemoryRefusal){bytes, allowance, used, bytes + (double)used > (double)allowance};
+}
+
 bool memory_has_room(size_t count, size_t size) {
   ptrdiff_t bytes;
-  return !__builtin_mul_overflow(count, size, &bytes) && bytes <= most_bytes - live_bytes;
+  if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= most_bytes - live_bytes) return true;
+  note_refusal(count, size);
+  return false;
 }
 
 static bool may_allocate(size_t count, size_t size) {
@@ -37,7 +55,10 @@ static bool may_allocate(size_t count, size_t size) {
 }
 
 static void *counted(Header *header, size_t bytes) {
-  if (header == NULL) return NULL;
+  if (header == NULL) {
+    note_refusal(1, bytes);
+    return NULL;
+  }
   header->bytes = (int64_t)bytes;
   live_blocks++;
   live_bytes += header->bytes;

@@ -22,6 +22,15 @@ int64_t memory_default_allowance(void);
 // Whether the allowance has room for a block, which may be one that the host is to allocate.
 bool memory_has_room(size_t count, size_t size);
 
+// The latest block for which there was no room.
+typedef struct {
+  double bytes;
+  int64_t allowance, used; // The bytes that memory_allow() gave, and how many of them were taken.
+  bool is_past_allowance;  // Otherwise the system had no more to give.
+} MemoryRefusal;
+
+MemoryRefusal memory_last_refusal(void);
+
 // Blocks that are allocated and not yet freed.
 int64_t memory_live_blocks(void);
 

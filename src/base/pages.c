@@ -2,9 +2,6 @@
 
 #include "base/pages.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #ifdef _WIN32
 #include <windows.h>
 
@@ -16,22 +13,14 @@ int64_t pages_usable_bytes(void) {
 #include <sys/resource.h>
 #include <unistd.h>
 
-// A Linux container that passes its limit is killed, however much the machine has.
-static int64_t container_bytes(void) {
-  char line[32] = "";
-  FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
-  if (file == NULL) return 0;
-  const int64_t bytes = fgets(line, sizeof line, file) != NULL ? strtoll(line, NULL, 10) : 0;
-  fclose(file);
-  return bytes;
-}
+#include "base/cgroup.h"
 
 int64_t pages_usable_bytes(void) {
   struct rlimit cap = {0};
   getrlimit(RLIMIT_AS, &cap);
   const int64_t limits[] = {(int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
                             cap.rlim_cur == RLIM_INFINITY ? 0 : (int64_t)cap.rlim_cur,
-                            container_bytes()};
+                            cgroup_memory_limit("")};
   int64_t least = INT64_MAX;
   for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
     if (limits[i] > 0 && limits[i] < least) least = limits[i];

@@ -6,13 +6,53 @@
 #include "base/memory.h"
 
 // Shared by every caller, so never changed or freed.
-static Error out_of_memory = {
-    .kind = ERROR_LIMIT,
-    .message = "There is not enough memory, or more is needed than one call may use.\n"
-               "Use smaller batches, or raise the option `thaw.max_memory`."};
+static Error out_of_memory = {.kind = ERROR_LIMIT, .message = "There is not enough memory."};
 
 Status fail_memory(void) {
   return &out_of_memory;
+}
+
+typedef struct {
+  char text[32];
+} BytesText;
+
+static BytesText bytes_text(double bytes) {
+  static const char *const UNITS[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < COUNT_OF(UNITS); unit++) bytes /= 1024;
+  BytesText result;
+  snprintf(result.text, sizeof result.text, "%.*f %s", unit > 0, bytes, UNITS[unit]);
+  return result;
+}
+
+Error memory_error(const char *what) {
+  const MemoryRefusal refusal = memory_last_refusal();
+  const BytesText asked = bytes_text(refusal.bytes);
+  Error error = {.kind = ERROR_LIMIT};
+  if (refusal.is_past_allowance) {
+    snprintf(error.message, sizeof error.message,
+             "Can't allocate %s for %s.\nOne call may use %s, and this one has used %s.\n"
+             "Use a smaller `batch_size` or fewer rows, or raise the limit with "
+             "`options(thaw.max_memory = bytes)`.",
+             asked.text, what, bytes_text((double)refusal.allowance).text,
+             bytes_text(refusal.used > 0 ? (double)refusal.used : 0).text);
+  } else {
+    snprintf(error.message, sizeof error.message,
+             "Can't allocate %s for %s.\nThe system has no more memory to give.\n"
+             "Use a smaller `batch_size` or fewer rows.",
+             asked.text, what);
+  }
+  return error;
+}
+
+Status fail_memory_for(const char *format, ...) {
+  char what[MAX_MESSAGE_BYTES / 2];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(what, sizeof what, format, arguments);
+  va_end(arguments);
+  const Error error = memory_error(what);
+  return status_copy(&error);
 }
 
 Status fail_with_list(ErrorKind kind, const char *format, va_list arguments) {

@@ -64,7 +64,11 @@ typedef Error *Status;
 MUST_USE Status fail(ErrorKind kind, const char *format, ...) PRINTF_LIKE(2, 3);
 MUST_USE Status fail_with_list(ErrorKind kind, const char *format, va_list arguments)
     PRINTF_LIKE(2, 0);
+// It allocates nothing, and so says nothing of sizes: see memory_error().
 MUST_USE Status fail_memory(void);
+// For the allocation that has just failed, given what it was for, as in "an array of shape (2, 3)".
+MUST_USE Status fail_memory_for(const char *format, ...) PRINTF_LIKE(1, 2);
+Error memory_error(const char *what);
 
 // These three pass OK through, so they can wrap a call.
 

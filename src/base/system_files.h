@@ -26,6 +26,11 @@ MUST_USE Status system_create(const char *path, FILE **stream);
 bool system_sync(FILE *stream);
 
 MUST_USE Status system_move(const char *from, const char *to);
+MUST_USE Status system_copy_permissions(const char *original, const char *path);
+
+// Gives CLOSED if another has the lock. Unlocking removes the file.
+MUST_USE Status system_lock(const char *path, Descriptor *descriptor);
+void system_unlock(const char *path, Descriptor descriptor);
 
 MUST_USE static inline Status fail_on(const char *path, const char *action, const char *reason) {
   return status_fact(fail(ERROR_FILE, "Can't %s '%s': %s.", action, path, reason), "path", path);

@@ -7,12 +7,10 @@
 #include <string.h>
 #include <windows.h>
 
-enum { LONGEST_PATH = 32767, LONGEST_REASON = 256 };
-
-static const wchar_t ASIDE_SUFFIX[] = L".replaced";
+enum { LONGEST_PATH = 32767, LONGEST_REASON = 256, LARGEST_SECURITY = 1 << 17 };
 
 typedef struct {
-  wchar_t text[LONGEST_PATH + COUNT_OF(ASIDE_SUFFIX)];
+  wchar_t text[LONGEST_PATH];
 } WidePath;
 
 // R's native encoding on Windows is UTF-8.
@@ -97,31 +95,86 @@ bool system_sync(FILE *stream) {
   return _commit(_fileno(stream)) == 0;
 }
 
-// A file that is open cannot be replaced, but it can be moved away and removed.
-static DWORD replace_open_file(const WidePath *from, const WidePath *to) {
-  WidePath aside = *from;
-  wcscat(aside.text, ASIDE_SUFFIX);
-  if (!MoveFileW(to->text, aside.text)) return GetLastError();
-  if (MoveFileW(from->text, to->text)) {
-    DeleteFileW(aside.text);
-    return ERROR_SUCCESS;
-  }
-  const DWORD code = GetLastError();
-  MoveFileW(aside.text, to->text);
-  return code;
+// FILE_RENAME_INFO as Windows 10 takes it, with room for the name. Older headers lack these names.
+typedef struct {
+  DWORD flags;
+  HANDLE root;
+  DWORD name_bytes;
+  wchar_t name[LONGEST_PATH];
+} Renaming;
+
+enum {
+  RENAME_INFO_EX = 22,
+  REPLACE_IF_EXISTS = 0x1,
+  POSIX_SEMANTICS = 0x2,
+  IGNORE_READONLY = 0x40
+};
+
+// Replaces a file that is open or read-only, which NTFS can do and other file systems cannot.
+static bool move_as_posix(const char *from, const WidePath *to) {
+  Renaming renaming = {.flags = REPLACE_IF_EXISTS | POSIX_SEMANTICS | IGNORE_READONLY};
+  const DWORD length = GetFullPathNameW(to->text, LONGEST_PATH, renaming.name, NULL);
+  if (length == 0 || length >= LONGEST_PATH) return false;
+  renaming.name_bytes = length * sizeof(wchar_t);
+  HANDLE file = open_shared(from, DELETE);
+  if (file == INVALID_HANDLE_VALUE) return false;
+  const bool moved = SetFileInformationByHandle(file, (FILE_INFO_BY_HANDLE_CLASS)RENAME_INFO_EX,
+                                                &renaming, sizeof renaming);
+  CloseHandle(file);
+  return moved;
 }
 
 Status system_move(const char *from, const char *to) {
   WidePath source, target;
-  if (widen(from, &source) && widen(to, &target) &&
-      MoveFileExW(source.text, target.text, MOVEFILE_REPLACE_EXISTING)) {
+  if (!widen(from, &source) || !widen(to, &target)) {
+    return fail_with_code(to, "write", GetLastError());
+  }
+  if (MoveFileExW(source.text, target.text, MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH)) {
     return OK;
   }
-  DWORD code = GetLastError();
-  if ((code == ERROR_ACCESS_DENIED || code == ERROR_SHARING_VIOLATION) &&
-      (GetFileAttributesW(target.text) & FILE_ATTRIBUTE_DIRECTORY) == 0) {
-    code = replace_open_file(&source, &target);
+  const DWORD code = GetLastError();
+  const bool is_denied = code == ERROR_ACCESS_DENIED || code == ERROR_SHARING_VIOLATION;
+  return is_denied && move_as_posix(from, &target) ? OK : fail_with_code(to, "write", code);
+}
+
+Status system_copy_permissions(const char *original, const char *path) {
+  WidePath old, new;
+  _Alignas(SECURITY_DESCRIPTOR) uint8_t security[LARGEST_SECURITY];
+  DWORD size;
+  if (!widen(original, &old) || !widen(path, &new)) {
+    return fail_with_code(original, "replace", GetLastError());
   }
-  return code == ERROR_SUCCESS ? OK : fail_with_code(to, "write", code);
+  const DWORD kept = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN;
+  const DWORD attributes = GetFileAttributesW(old.text);
+  if (attributes == INVALID_FILE_ATTRIBUTES ||
+      !SetFileAttributesW(new.text, (attributes & kept) | FILE_ATTRIBUTE_ARCHIVE)) {
+    return fail_with_code(original, "keep the permissions of", GetLastError());
+  }
+  // FAT has no access lists, and a network share may not let its users set them. The new file then
+  // has those of its folder.
+  if (GetFileSecurityW(old.text, DACL_SECURITY_INFORMATION, security, sizeof security, &size)) {
+    SetFileSecurityW(new.text, DACL_SECURITY_INFORMATION, security);
+  }
+  return OK;
+}
+
+// The lock is the file itself, opened with no sharing.
+Status system_lock(const char *path, Descriptor *descriptor) {
+  WidePath wide;
+  *descriptor = CLOSED;
+  if (!widen(path, &wide)) return fail_with_code(path, "create", GetLastError());
+  HANDLE file = CreateFileW(wide.text, GENERIC_WRITE | DELETE, 0, NULL, OPEN_ALWAYS,
+                            FILE_FLAG_DELETE_ON_CLOSE, NULL);
+  if (file != INVALID_HANDLE_VALUE) {
+    *descriptor = (Descriptor)file;
+    return OK;
+  }
+  const DWORD code = GetLastError();
+  return code == ERROR_SHARING_VIOLATION ? OK : fail_with_code(path, "create", code);
+}
+
+void system_unlock(const char *path, Descriptor descriptor) {
+  (void)path;
+  system_close(descriptor);
 }
 #endif

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bridge/missing.h"
 #include "bridge/transpose.h"
 #include "bridge/values.h"
 #include "tensor/cast.h"
@@ -215,6 +216,8 @@ static Status string_elements(Scope *scope, SEXP value, DType dtype, Elements *e
     } else if (TYPEOF(value) == STRSXP && dtype == DTYPE_STRING) {
       if (STRING_ELT(value, i) == NA_STRING) return fail_missing(i, dtype);
       strings[i] = bytes_of(text_at(value, i));
+    } else if (TYPEOF(value) != STRSXP && range_has_missing(value, i, 1)) {
+      return fail_missing(i, dtype);
     } else {
       return fail_kind(value, dtype);
     }

@@ -31,8 +31,7 @@ Status array_allocate(Scope *scope, SEXPTYPE type, const Shape *shape, SEXP *arr
                        : type == CPLXSXP                ? sizeof(Rcomplex)
                                                         : R_OBJECT_BYTES;
   if (!memory_has_room((size_t)shape_count(shape), width)) {
-    return fail(ERROR_LIMIT, "Can't make an R array of shape %s.\n%s", shape_text(shape).text,
-                fail_memory()->message);
+    return fail_memory_for("an R array of shape %s", shape_text(shape).text);
   }
   *array = scope_keep(scope, Rf_allocVector(type, (R_xlen_t)shape_count(shape)));
   if (type == REALSXP) pages_expect_filling(REAL(*array), (size_t)XLENGTH(*array) * sizeof(double));

@@ -1,8 +1,6 @@
 // The files of a checkpoint that R puts together: new ones, the state file and the object graph.
-#include "base/file.h"
 #include "bridge/checkpoint.h"
 #include "bridge/entry_points.h"
-#include "bridge/files.h"
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "proto/checkpoint.pb-c.h"
@@ -36,36 +34,6 @@ Status entry_checkpoint_write(Scope *scope, const SEXP args[]) {
     TRY(writer_write_index(writer, path_at(args[3], i), INTEGER_ELT(args[4], i)));
   }
   return OK;
-}
-
-// (paths) -> NULL. Stores that still need these files keep them open.
-Status entry_files_hold(Scope *scope, const SEXP args[]) {
-  (void)scope;
-  for (R_xlen_t i = 0; i < XLENGTH(args[0]); i++) TRY(inputs_hold(path_at(args[0], i)));
-  return OK;
-}
-
-// (from, to) -> NULL
-Status entry_file_move(Scope *scope, const SEXP args[]) {
-  (void)scope;
-  return file_move(path_at(args[0], 0), path_at(args[1], 0));
-}
-
-static void free_output(void *file) {
-  output_free(file);
-}
-
-Status output_for_scope(Scope *scope, SEXP path, OutputFile **file) {
-  TRY(output_create(path_at(path, 0), file));
-  return scope_defer(scope, free_output, *file);
-}
-
-// (path, raw) -> NULL, once the bytes are on the disk
-Status entry_file_write(Scope *scope, const SEXP args[]) {
-  OutputFile *file;
-  TRY(output_for_scope(scope, args[0], &file));
-  TRY(output_write(file, raw_bytes(args[1])));
-  return output_finish(file);
 }
 
 // (the raw text of a state file) -> list(latest, paths, times, preserved)

@@ -67,7 +67,8 @@ static void add_uids(SEXP list, R_xlen_t index, const Labels *labels) {
   for (int64_t i = 0; i < labels->count; i++) set_text(uids, i, labels->items[i]->uid);
 }
 
-static Status parameter_to_r(Scope *scope, const StoredVariable *stored, SEXP list) {
+static Status parameter_to_r(Scope *scope, const Vertex *vertex, SEXP list) {
+  const StoredVariable *stored = vertex->variable;
   Tensor *value;
   SEXP handle;
   TRY(scope_tensors(scope, 1, &value));
@@ -77,6 +78,11 @@ static Status parameter_to_r(Scope *scope, const StoredVariable *stored, SEXP li
   SET_VECTOR_ELT(list, 0, handle);
   SET_VECTOR_ELT(list, 1, text_to_r(stored->name));
   SET_VECTOR_ELT(list, 2, Rf_ScalarLogical(stored->needs_gradient));
+  const Vertex *normalization = vertex_normalization(vertex);
+  if (normalization == NULL) return OK;
+  SEXP follows = list_add_vector(list, 3, STRSXP, 2);
+  set_text(follows, 0, normalization->operands[NORM_SCALE]->uid);
+  set_text(follows, 1, normalization->operands[NORM_BIAS]->uid);
   return OK;
 }
 
@@ -102,25 +108,30 @@ static Status user_call_to_r(Scope *scope, const Network *network, const Vertex 
   return OK;
 }
 
-static SEXP add_list_of(SEXP list, R_xlen_t index, const Network *network, VertexKind kind) {
+static bool is_user_call(const Vertex *vertex) {
+  return vertex->kind == VERTEX_USER_CALL;
+}
+
+static SEXP add_list_of(SEXP list, R_xlen_t index, const Network *network,
+                        bool (*belongs)(const Vertex *vertex)) {
   R_xlen_t count = 0;
   for (int64_t i = 0; i < network->vertices.count; i++) {
-    count += network->vertices.items[i]->kind == kind;
+    count += belongs(network->vertices.items[i]);
   }
   return list_add_vector(list, index, VECSXP, count);
 }
 
 static Status add_contents(Scope *scope, const Network *network, SEXP result) {
-  SEXP parameters = add_list_of(result, 4, network, VERTEX_PARAMETER);
-  SEXP calls = add_list_of(result, 5, network, VERTEX_USER_CALL);
+  SEXP parameters = add_list_of(result, 4, network, vertex_is_variable);
+  SEXP calls = add_list_of(result, 5, network, is_user_call);
   R_xlen_t parameter = 0, call = 0;
   for (int64_t i = 0; i < network->vertices.count; i++) {
     const Vertex *vertex = network->vertices.items[i];
-    if (vertex->kind == VERTEX_PARAMETER) {
-      SEXP list =
-          SET_VECTOR_ELT(parameters, parameter++, NAMED_LIST("variable", "name", "trainable"));
-      TRY(parameter_to_r(scope, vertex->variable, list));
-    } else if (vertex->kind == VERTEX_USER_CALL) {
+    if (vertex_is_variable(vertex)) {
+      SEXP list = SET_VECTOR_ELT(parameters, parameter++,
+                                 NAMED_LIST("variable", "name", "trainable", "follows"));
+      TRY(parameter_to_r(scope, vertex, list));
+    } else if (is_user_call(vertex)) {
       SEXP list = SET_VECTOR_ELT(
           calls, call++,
           NAMED_LIST("uid", "name", "op", "class", "operands", "output_count", "state"));

@@ -26,7 +26,7 @@ SEXP call_package_function(const char *name, const SEXP arguments[], int32_t cou
 }
 
 void raise_condition(Status status) {
-  const Error error = *status;
+  const Error error = status == fail_memory() ? memory_error("the engine's own work") : *status;
   status_free(status);
 
   SEXP facts = PROTECT(Rf_allocVector(VECSXP, error.fact_count));

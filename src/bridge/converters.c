@@ -7,6 +7,7 @@
 #include "bridge/sites.h"
 #include "bridge/values.h"
 #include "tensorflow/conversion.h"
+#include "tensorflow/weights.h"
 
 typedef struct {
   Conversion conversion;
@@ -87,7 +88,9 @@ static Status converters_from_r(Scope *scope, SEXP list, Conversion *conversion)
     const char *topology = text_element(VECTOR_ELT(list, i), "topology");
     if (topology == NULL) return fail_fragment();
     TRY(pattern_parse(topology, &converters[i].pattern));
-    converters[i].roles = text_element(VECTOR_ELT(list, i), "roles");
+    const char *use = text_element(VECTOR_ELT(list, i), "use");
+    converters[i].is_built_in = use != NULL;
+    converters[i].use = use != NULL ? weight_use_from_name(use) : 0;
   }
   conversion->converters = converters;
   conversion->converter_count = LENGTH(list);

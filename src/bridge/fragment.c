@@ -10,6 +10,7 @@
 #include "bridge/values.h"
 #include "lowering/lower.h"
 #include "ops/state.h"
+#include "tensorflow/training/prepare.h"
 #include "tensorflow/translators.h"
 
 enum { FRAGMENT_VERSION = 1 };
@@ -30,6 +31,12 @@ static void translate_slot(Translation *t) {
 
 static const Translator SLOT = {.op = "VarHandleOp", .translate = translate_slot};
 
+// The builder has TensorFlow's operators, and two that no file can name.
+static const Translator *builder_translator(const char *op) {
+  if (text_equal(op, IS_TRAINING.op)) return &IS_TRAINING;
+  return text_equal(op, AFTER_ASSIGNING.op) ? &AFTER_ASSIGNING : tensorflow_translator(op);
+}
+
 Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *graph, Node **node) {
   const char *name = text_element(spec, "name"), *op = text_element(spec, "op");
   if (name == NULL || op == NULL) return fail_fragment();
@@ -44,7 +51,7 @@ Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *gr
     (*node)->translator = &SLOT;
     return OK;
   }
-  (*node)->translator = tensorflow_translator(op);
+  (*node)->translator = builder_translator(op);
   return attrs_from_r(scope, list_element(spec, "attrs"), list_element(spec, "kinds"), *node);
 }
 
@@ -115,5 +122,6 @@ Status entry_fragment_open(Scope *scope, const SEXP args[]) {
   SEXP pointer;
   TRY(model_to_new_pointer(scope, &model, &pointer));
   TRY(fragment_to_graph(scope, args[0], model->source.main));
+  TRY(prepare_built_graph(scope_arena(scope), &model->source));
   return scope_return(scope, pointer);
 }

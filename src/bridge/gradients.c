@@ -18,24 +18,30 @@ static Status check_varied_inputs(const GradientRequest *wanted, const Tensor *i
   return OK;
 }
 
-// (pointer, ports, a value for each, fetch, places of ports from 0, variables) -> a list with a
-// gradient for each of those ports, and then for each variable
+// (pointer, ports, a value for each, fetches, choices, variables) -> a list of arrays, as
+// model_gradients() gives them. `choices` has the request's other fields.
 Status entry_model_gradients(Scope *scope, const SEXP args[]) {
+  SEXP ports = args[1], values = args[2], fetches = args[3], choices = args[4], handles = args[5];
+  SEXP feeds = list_element(choices, "feeds"), unit = list_element(choices, "unit");
+  SEXP may_sum_softmax = list_element(choices, "may_sum_softmax");
   Model *model;
   Variable **variables;
   Tensor *inputs, *gradients;
   TRY(model_from_r(args[0], &model));
-  TRY(variables_from_r(scope, args[5], &variables));
+  TRY(variables_from_r(scope, handles, &variables));
   GradientRequest wanted = {.source = &model->source,
-                            .feeds = INTEGER(args[4]),
-                            .feed_count = LENGTH(args[4]),
+                            .inner_count = Rf_asInteger(list_element(choices, "inner_count")),
+                            .unit = unit != R_NilValue ? Rf_asInteger(unit) : NOT_FOUND,
+                            .may_sum_softmax = Rf_asLogical(may_sum_softmax) == TRUE,
+                            .feeds = INTEGER(feeds),
+                            .feed_count = LENGTH(feeds),
                             .variables = variables,
-                            .variable_count = LENGTH(args[5])};
-  const int32_t count = wanted.feed_count + wanted.variable_count;
-  TRY(request_from_r(scope, model, list_element(args[1], "tensor"), args[3], R_NilValue,
+                            .variable_count = LENGTH(handles)};
+  TRY(request_from_r(scope, model, list_element(ports, "tensor"), fetches, R_NilValue,
                      &wanted.request));
-  TRY(inputs_from_r(scope, args[1], args[2], &inputs));
-  TRY(check_varied_inputs(&wanted, inputs, args[1]));
+  const int32_t count = gradient_result_count(&wanted);
+  TRY(inputs_from_r(scope, ports, values, &inputs));
+  TRY(check_varied_inputs(&wanted, inputs, ports));
   TRY(scope_tensors(scope, count, &gradients));
   TRY(apply_thread_option());
   TRY(model_gradients(&wanted, inputs, gradients));

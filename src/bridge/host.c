@@ -86,3 +86,9 @@ Status entry_live_blocks(Scope *scope, const SEXP args[]) {
   buffers_free_spares();
   return scope_return(scope, Rf_ScalarReal((double)memory_live_blocks()));
 }
+
+// () -> the bytes of all tensors that the engine holds
+Status entry_live_bytes(Scope *scope, const SEXP args[]) {
+  (void)args;
+  return scope_return(scope, Rf_ScalarReal((double)buffers_live_bytes()));
+}

@@ -36,9 +36,10 @@ static void translate_inner_model(Translation *t) {
   Source *view = BUILDER_NEW(b, Source, 1);
   Value *results = add_outputs(t, inner->request.fetch_count);
   if (!builder_ok(b) || !builder_check(b, bind_inputs(t, inner, view))) return;
-  Lowering lowering = {
-      .source = view, .depth = t->lowering->depth, .is_training = t->lowering->is_training};
-  lower_request(b, &lowering, &inner->request, t->inputs, results);
+  Lowering lowering = {.source = view, .depth = t->lowering->depth};
+  Request request = inner->request;
+  request.mode = t->lowering->mode;
+  lower_request(b, &lowering, &request, t->inputs, results);
 }
 
 static const Translator INNER_MODEL = {.op = "StatefulPartitionedCall",

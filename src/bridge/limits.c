@@ -7,8 +7,10 @@
 // () -> a named list of integers
 Status entry_limits(Scope *scope, const SEXP args[]) {
   (void)args;
-  static const int VALUES[] = {MAX_SHARDS, MAX_KERAS_GROWTH, MAX_HDF5_DEPTH, MAX_JSON_DEPTH};
-  SEXP limits = scope_keep(scope, NAMED_LIST("shards", "keras_growth", "hdf5_depth", "json_depth"));
+  static const int VALUES[] = {MAX_SHARDS,     MAX_KERAS_GROWTH,  MAX_HDF5_DEPTH,
+                               MAX_JSON_DEPTH, MAX_CARRIED_BYTES, MAX_LOCK_SECONDS};
+  SEXP limits = scope_keep(scope, NAMED_LIST("shards", "keras_growth", "hdf5_depth", "json_depth",
+                                             "carried_bytes", "lock_seconds"));
   for (R_xlen_t i = 0; i < XLENGTH(limits); i++) {
     SET_VECTOR_ELT(limits, i, Rf_ScalarInteger(VALUES[i]));
   }

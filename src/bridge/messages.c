@@ -14,14 +14,32 @@ static const char OTHER_FIELDS[] = ".other";
 
 static Status find_type(SEXP name, const MessageType **type) {
   static const MessageType *const TYPES[] = {
-      &tf__attr_entry__descriptor,     &tf__attr_value__descriptor,
-      &tf__attr_list__descriptor,      &tf__function_def__descriptor,
-      &tf__graph_def__descriptor,      &tf__function_def_library__descriptor,
-      &tf__meta_graph_def__descriptor, &tf__name_attr_list__descriptor,
-      &tf__node_def__descriptor,       &tf__op_def__descriptor,
-      &tf__saved_model__descriptor,    &tf__op_def__arg_def__descriptor,
-      &tf__text_entry__descriptor,     &tf__variable_def__descriptor,
-      &tf__meta_info_def__descriptor,  &tf__op_list__descriptor,
+      &tf__attr_entry__descriptor,
+      &tf__attr_value__descriptor,
+      &tf__attr_list__descriptor,
+      &tf__function_def__descriptor,
+      &tf__graph_def__descriptor,
+      &tf__function_def_library__descriptor,
+      &tf__meta_graph_def__descriptor,
+      &tf__name_attr_list__descriptor,
+      &tf__node_def__descriptor,
+      &tf__op_def__descriptor,
+      &tf__saved_model__descriptor,
+      &tf__op_def__arg_def__descriptor,
+      &tf__text_entry__descriptor,
+      &tf__variable_def__descriptor,
+      &tf__meta_info_def__descriptor,
+      &tf__op_list__descriptor,
+      &tf__collection_entry__descriptor,
+      &tf__collection_def__descriptor,
+      &tf__collection_def__any_list__descriptor,
+      &tf__any__descriptor,
+      &tf__asset_file_def__descriptor,
+      &tf__saver_def__descriptor,
+      &tf__signature_entry__descriptor,
+      &tf__signature_def__descriptor,
+      &tf__tensor_info_entry__descriptor,
+      &tf__tensor_info__descriptor,
   };
   for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
     *type = TYPES[i];
@@ -40,6 +58,15 @@ static int64_t opened_place(const MessageType *type, const WireField *found) {
   return is_opened ? field - type->fields : -1;
 }
 
+// A message that occurs twice stands for the two merged, which is their bytes joined.
+static SEXP joined_bytes(SEXP first, Span second) {
+  const Span earlier = raw_bytes(first);
+  SEXP joined = Rf_allocVector(RAWSXP, (R_xlen_t)(earlier.size + second.size));
+  if (earlier.size > 0) memcpy(RAW(joined), earlier.data, earlier.size);
+  if (second.size > 0) memcpy(RAW(joined) + earlier.size, second.data, second.size);
+  return joined;
+}
+
 static void set_field(SEXP list, int64_t place, const FieldType *field, int64_t *filled,
                       Span bytes) {
   const bool repeats = field->label == PROTOBUF_C_LABEL_REPEATED;
@@ -47,6 +74,8 @@ static void set_field(SEXP list, int64_t place, const FieldType *field, int64_t 
     SET_STRING_ELT(VECTOR_ELT(list, place), repeats ? (*filled)++ : 0, bytes_to_r_char(bytes));
   } else if (repeats) {
     SET_VECTOR_ELT(VECTOR_ELT(list, place), (*filled)++, bytes_to_raw(bytes));
+  } else if (field->type == PROTOBUF_C_TYPE_MESSAGE && VECTOR_ELT(list, place) != R_NilValue) {
+    SET_VECTOR_ELT(list, place, joined_bytes(VECTOR_ELT(list, place), bytes));
   } else {
     SET_VECTOR_ELT(list, place, bytes_to_raw(bytes));
   }

@@ -4,6 +4,7 @@
 #include "bridge/host.h"
 #include "bridge/values.h"
 #include "bridge/variable.h"
+#include "graph/inner_values.h"
 
 static SEXP model_tag(void) {
   static SEXP tag = NULL;
@@ -45,6 +46,7 @@ Status entry_model_bind(Scope *scope, const SEXP args[]) {
   Model *model;
   TRY(model_from_r(args[0], &model));
   model_forget_programs(model);
+  R_SetExternalPtrProtected(args[0], R_NilValue); // The prepared calls: see call_cache.c.
   SEXP slots = Rf_getAttrib(args[1], R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(slots); i++) {
     Variable *variable;
@@ -61,7 +63,7 @@ static Status find_values(Scope *scope, const Model *model, SEXP names, const Va
   TRY_ALLOC(*values = found = ARENA_NEW(scope_arena(scope), Value, *count));
   for (int32_t i = 0; i < *count; i++) {
     const char *name = text_at(names, i);
-    found[i] = graph_find_value(model->source.main, bytes_of(name));
+    TRY(graph_find_fetch(model->source.main, bytes_of(name), &found[i]));
     if (found[i].node == NULL) return fail(ERROR_FORMAT, "The graph has no node `%s`.", name);
   }
   return OK;
@@ -92,24 +94,47 @@ Status port_descriptions(Scope *scope, SEXP ports, Tensor **descriptions) {
   return OK;
 }
 
-static Status input_from_r(Scope *scope, SEXP ports, R_xlen_t index, SEXP value, Tensor *input) {
-  Tensor wanted;
-  TRY(port_description(ports, index, &wanted));
-  TRY(tensor_from_r(scope, value, &wanted, input));
-  if (shape_compatible(&input->shape, &wanted.shape)) return OK;
-  const ShapeText expected = shape_text(&wanted.shape), actual = shape_text(&input->shape);
+static Status input_from_r(Scope *scope, const Tensor *wanted, SEXP value, Tensor *input) {
+  TRY(tensor_from_r(scope, value, wanted, input));
+  if (shape_compatible(&input->shape, &wanted->shape)) return OK;
+  const ShapeText expected = shape_text(&wanted->shape), actual = shape_text(&input->shape);
   Status status = fail(ERROR_SHAPE, "It must have shape %s, not %s.", expected.text, actual.text);
   return status_fact(status_fact(status, "expected", expected.text), "actual", actual.text);
 }
 
-Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs) {
+static Status convert_inputs(Scope *scope, SEXP names, const Tensor *wanted, SEXP values,
+                             Tensor **inputs) {
   TRY(scope_tensors(scope, Rf_xlength(values), inputs));
   for (R_xlen_t i = 0; i < Rf_xlength(values); i++) {
-    Status status = input_from_r(scope, ports, i, VECTOR_ELT(values, i), &(*inputs)[i]);
+    Status status = input_from_r(scope, &wanted[i], VECTOR_ELT(values, i), &(*inputs)[i]);
     if (status == OK) continue;
-    const char *name = text_at(list_element(ports, "name"), i);
+    const char *name = text_at(names, i);
     return status_fact(status_context(status, "Can't use input `%s`.", name), "input", name);
   }
+  return OK;
+}
+
+Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs) {
+  Tensor *wanted;
+  TRY(port_descriptions(scope, ports, &wanted));
+  return convert_inputs(scope, list_element(ports, "name"), wanted, values, inputs);
+}
+
+Status run_from_r(Scope *scope, SEXP spec, Arena *arena, Run *run) {
+  SEXP ports = list_element(spec, "ports");
+  Request *request = &run->request;
+  *run = (Run){.feed_names = list_element(ports, "name"),
+               .fetch_names = list_element(spec, "fetches"),
+               .form = int64_form_from_r(list_element(spec, "int64"))};
+  TRY(model_from_r(list_element(spec, "native"), &run->model));
+  TRY(request_from_r(scope, run->model, list_element(ports, "tensor"), run->fetch_names,
+                     list_element(spec, "targets"), request));
+  TRY(mode_kind_from_name(text_element(spec, "mode"), &request->mode.kind));
+  TRY(port_descriptions(scope, ports, &run->wanted));
+  TRY_ALLOC(run->wanted = ARENA_COPY(arena, run->wanted, request->feed_count));
+  TRY_ALLOC(request->feeds = ARENA_COPY(arena, request->feeds, request->feed_count));
+  TRY_ALLOC(request->fetches = ARENA_COPY(arena, request->fetches, request->fetch_count));
+  TRY_ALLOC(request->targets = ARENA_COPY(arena, request->targets, request->target_count));
   return OK;
 }
 
@@ -120,36 +145,45 @@ static bool is_unknown_op(const Error *error) {
   return false;
 }
 
-// (pointer, ports, a value for each, fetches, targets, int64 form, whether it is a prediction) -> a
-// list of arrays, or NULL if an operator is unknown, so that R can report them all
-Status entry_model_run(Scope *scope, const SEXP args[]) {
-  SEXP ports = args[1], fetches = args[3];
-  const Int64Form form = int64_form_from_r(args[5]);
-  Model *model;
-  Request request;
+Status run_on_values(Scope *scope, const Run *run, SEXP values, SEXP *arrays) {
+  const int32_t count = run->request.fetch_count;
   Tensor *inputs, *outputs;
-  TRY(model_from_r(args[0], &model));
+  if (Rf_xlength(values) != run->request.feed_count) {
+    return fail(ERROR_ARGUMENT, "A run needs one value for each input.");
+  }
   TRY(apply_thread_option());
-  TRY(request_from_r(scope, model, list_element(ports, "tensor"), fetches, args[4], &request));
-  request.is_prediction = Rf_asLogical(args[6]) == TRUE;
-  TRY(inputs_from_r(scope, ports, args[2], &inputs));
-  TRY(scope_tensors(scope, request.fetch_count, &outputs));
-  Status status = model_run(model, &request, inputs, outputs);
+  TRY(convert_inputs(scope, run->feed_names, run->wanted, values, &inputs));
+  TRY(scope_tensors(scope, count, &outputs));
+  Status status = model_run(run->model, &run->request, inputs, outputs);
+  *arrays = R_NilValue;
   if (status != OK && !is_unknown_op(status)) return status;
   if (status != OK) {
     status_free(status);
     return OK;
   }
-  SEXP results = scope_keep(scope, Rf_allocVector(VECSXP, request.fetch_count));
-  for (int32_t i = 0; i < request.fetch_count; i++) {
+  *arrays = scope_keep(scope, Rf_allocVector(VECSXP, count));
+  for (int32_t i = 0; i < count; i++) {
     SEXP array;
     if (dtype_size(outputs[i].dtype) == 0) {
-      return fail(ERROR_DTYPE, "Output `%s` is a %s, which has no value in R.", text_at(fetches, i),
-                  dtype_name(outputs[i].dtype));
+      return fail(ERROR_DTYPE, "Output `%s` is a %s, which has no value in R.",
+                  text_at(run->fetch_names, i), dtype_name(outputs[i].dtype));
     }
-    TRY(tensor_to_r(scope, &outputs[i], form, &array));
-    SET_VECTOR_ELT(results, i, array);
+    TRY(tensor_to_r(scope, &outputs[i], run->form, &array));
+    SET_VECTOR_ELT(*arrays, i, array);
     tensor_release(&outputs[i]);
   }
-  return scope_return(scope, results);
+  return OK;
+}
+
+// (pointer, ports, a value for each, fetches, targets, int64 form, the name of a mode) -> as
+// run_on_values() gives. For a run that happens once, and so is not worth preparing.
+Status entry_model_run(Scope *scope, const SEXP args[]) {
+  SEXP spec = NAMED_LIST("native", "ports", "values", "fetches", "targets", "int64", "mode");
+  scope_keep(scope, spec);
+  for (R_xlen_t i = 0; i < XLENGTH(spec); i++) SET_VECTOR_ELT(spec, i, args[i]);
+  Run run;
+  SEXP arrays;
+  TRY(run_from_r(scope, spec, scope_arena(scope), &run));
+  TRY(run_on_values(scope, &run, list_element(spec, "values"), &arrays));
+  return scope_return(scope, arrays);
 }

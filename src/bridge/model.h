@@ -22,4 +22,20 @@ MUST_USE Status port_descriptions(Scope *scope, SEXP ports, Tensor **description
 // Converts a value for each port, and checks its shape. The scope releases the tensors.
 MUST_USE Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs);
 
+// What is the same in every run of a request. Its SEXPs are borrowed.
+typedef struct {
+  Model *model;
+  Request request;
+  Tensor *wanted; // Describes each feed.
+  SEXP feed_names, fetch_names;
+  Int64Form form;
+} Run;
+
+// From a list of `native`, `ports`, `fetches`, `targets`, `int64` and `mode`. It lives in `arena`.
+MUST_USE Status run_from_r(Scope *scope, SEXP spec, Arena *arena, Run *run);
+
+// Takes a list with a value for each feed. Gives a list with an array for each fetch, which the
+// scope keeps; or NULL if an operator is unknown, so that R can report them all.
+MUST_USE Status run_on_values(Scope *scope, const Run *run, SEXP values, SEXP *arrays);
+
 #endif

@@ -29,40 +29,17 @@ Status entry_model_node_names(Scope *scope, const SEXP args[]) {
   return scope_return(scope, names);
 }
 
-// Finds the most bytes that one example takes in a value.
-typedef struct {
-  Observer observer;
-  int64_t largest;
-} SizeObserver;
-
-static Status note_sizes(Observer *observer, Node *node, const Value *outputs, int64_t count) {
-  (void)node;
-  SizeObserver *sizes = (SizeObserver *)observer;
-  for (int64_t i = 0; i < count; i++) {
-    const Tensor *type = value_type(outputs[i]);
-    // Only a value that leads with the batch axis grows with it.
-    if (type->shape.rank < 1 || type->shape.dims[0] != UNKNOWN) continue;
-    const int64_t row = shape_span(&type->shape, 1, type->shape.rank);
-    const int64_t bytes = size_multiply(row, (int64_t)dtype_size(type->dtype));
-    if (bytes > sizes->largest) sizes->largest = bytes;
-  }
-  return OK;
-}
-
-// (pointer, ports that are fed, fetches) -> the `dtype` and `shape` of each fetch, and `row_bytes`:
-// the most that one example takes in any value on the way
+// (pointer, ports that are fed, fetches) -> the `dtype` and `shape` of each fetch
 Status entry_model_describe(Scope *scope, const SEXP args[]) {
   Survey survey;
   Tensor *outputs;
   TRY(survey_from_r(scope, args, &survey));
   TRY(scope_tensors(scope, survey.request.fetch_count, &outputs));
-  SizeObserver sizes = {.observer.after = note_sizes};
-  TRY(survey_describe(survey.source, &survey.request, survey.inputs, &sizes.observer, outputs));
+  TRY(survey_describe(survey.source, &survey.request, survey.inputs, NULL, outputs));
 
-  SEXP result = scope_keep(scope, NAMED_LIST("dtype", "shape", "row_bytes"));
+  SEXP result = scope_keep(scope, NAMED_LIST("dtype", "shape"));
   SEXP dtypes = list_add_vector(result, 0, STRSXP, survey.request.fetch_count);
   SEXP shapes = list_add_vector(result, 1, VECSXP, survey.request.fetch_count);
-  REAL(list_add_vector(result, 2, REALSXP, 1))[0] = (double)sizes.largest;
   for (int32_t i = 0; i < survey.request.fetch_count; i++) {
     SET_STRING_ELT(dtypes, i, dtype_to_r_char(outputs[i].dtype));
     SET_VECTOR_ELT(shapes, i, shape_to_r(&outputs[i].shape));

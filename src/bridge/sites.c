@@ -8,7 +8,7 @@
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "proto/tensor_proto.h"
-#include "tensorflow/weight_origins.h"
+#include "tensorflow/flat_graph.h"
 
 const char *tensor_name(Arena *arena, Value value) {
   return arena_format(arena, "%s:%d", value.node->name, value.index);

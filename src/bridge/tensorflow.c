@@ -1,11 +1,15 @@
 // Opens TensorFlow's model files, and tells R what it needs to finish loading them.
 #include "bridge/entry_points.h"
+#include "bridge/keras_metadata.h"
 #include "bridge/model.h"
 #include "bridge/sites.h"
 #include "bridge/values.h"
+#include "proto/unpack.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/import.h"
 #include "tensorflow/saved_functions.h"
+#include "tensorflow/training/prepare.h"
+#include "tensorflow/weights.h"
 
 static const char *const KIND_NAMES[] = {
     [CONTAINER_GRAPH] = "GraphDef",
@@ -112,18 +116,22 @@ static void slot_to_r(const Slot *slot, SEXP columns, R_xlen_t row) {
   SET_VECTOR_ELT(VECTOR_ELT(columns, 5), row, shape_to_r(&slot->description.shape));
   SEXP keys = list_add_vector(VECTOR_ELT(columns, 6), row, STRSXP, slot->keys.count);
   for (int64_t i = 0; i < slot->keys.count; i++) set_text(keys, i, slot->keys.items[i]);
-  int *is_table = LOGICAL(VECTOR_ELT(columns, 7)), *trainable = LOGICAL(VECTOR_ELT(columns, 8));
-  is_table[row] = slot->is_table;
-  trainable[row] =
-      slot->trainable == TRAINABLE_UNSTATED ? NA_LOGICAL : slot->trainable == TRAINABLE_YES;
+  LOGICAL(VECTOR_ELT(columns, 7))[row] = slot->is_table;
+  static const char *const TRAINABLE[] = {[TRAINABLE_UNSTATED] = "unstated",
+                                          [TRAINABLE_NO] = "no",
+                                          [TRAINABLE_YES] = "yes",
+                                          [TRAINABLE_UNLISTED] = "unlisted",
+                                          [TRAINABLE_LISTED] = "listed"};
+  set_text(VECTOR_ELT(columns, 8), row, TRAINABLE[slot->trainable]);
+  INTEGER(VECTOR_ELT(columns, 9))[row] = (int)slot->listed_at;
 }
 
 static SEXP slots_to_r(Scope *scope, const Slots *slots) {
   static const SEXPTYPE TYPES[] = {STRSXP, STRSXP, STRSXP, STRSXP, STRSXP,
-                                   VECSXP, VECSXP, LGLSXP, LGLSXP};
+                                   VECSXP, VECSXP, LGLSXP, STRSXP, INTSXP};
   SEXP columns =
       scope_keep(scope, NAMED_LIST("slot", "dtype", "shared_name", "slice", "python_name", "shape",
-                                   "keys", "is_table", "trainable"));
+                                   "keys", "is_table", "trainable", "listed_at"));
   for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
     list_add_vector(columns, (R_xlen_t)i, TYPES[i], slots->all.count);
   }
@@ -187,21 +195,33 @@ static Status saved_function_to_r(Arena *arena, const SavedFunction *function, S
   return OK;
 }
 
-static Status saved_functions_to_r(const Container *container, const Graph *graph,
-                                   const Slots *slots, SEXP list, R_xlen_t index) {
+static Status saved_functions_to_r(const Container *container, const SavedObjects *objects,
+                                   SEXP list, R_xlen_t index) {
   SavedFunctions functions = {0};
-  TRY(tensorflow_saved_functions(container, graph, slots, &functions));
+  TRY(tensorflow_saved_functions(container, objects, &functions));
   SEXP all = list_add_vector(list, index, VECSXP, functions.count);
   for (int64_t i = 0; i < functions.count; i++) {
     SEXP function = SET_VECTOR_ELT(
         all, i, NAMED_LIST("method", "name", "inputs", "outputs", "captures", "result_keys"));
-    TRY(saved_function_to_r(slots->arena, &functions.items[i], function));
+    TRY(saved_function_to_r(objects->arena, &functions.items[i], function));
   }
   return OK;
 }
 
+// R/tensorflow-collections.R describes these.
+static void collections_to_r(const Tf__MetaGraphDef *meta, SEXP result) {
+  const Tf__CollectionDef *terms = container_collection(meta, "regularization_losses");
+  const size_t count = terms != NULL && terms->node_list != NULL ? terms->node_list->n_value : 0;
+  SEXP names = list_add_vector(result, 0, STRSXP, (R_xlen_t)count);
+  for (size_t i = 0; i < count; i++) set_text(names, (R_xlen_t)i, terms->node_list->value[i]);
+  const Tf__CollectionDef *own = container_collection(meta, "thaw_training");
+  if (own == NULL || own->bytes_list == NULL || own->bytes_list->n_value != 1) return;
+  SEXP text = list_add_vector(result, 1, STRSXP, 1);
+  SET_STRING_ELT(text, 0, bytes_to_r_char(proto_bytes(own->bytes_list->value[0])));
+}
+
 static Status describe_file(Scope *scope, const Container *container, const Source *source,
-                            Span objects, SEXP result) {
+                            const Slots *slots, const SavedObjects *objects, SEXP result) {
   const Tf__MetaGraphDef *meta = container->meta;
   SEXP signatures = list_add_vector(result, 1, VECSXP, (R_xlen_t)meta->n_signature_def);
   for (size_t i = 0; i < meta->n_signature_def; i++) {
@@ -209,9 +229,7 @@ static Status describe_file(Scope *scope, const Container *container, const Sour
                                     NAMED_LIST("name", "inputs", "outputs", "keras_order"));
     TRY(signature_to_r(scope, container, source->main, meta->signature_def[i], signature));
   }
-  Slots slots = {.arena = scope_arena(scope)};
-  TRY(tensorflow_find_slots(container, source, objects, &slots));
-  SET_VECTOR_ELT(result, 2, slots_to_r(scope, &slots));
+  SET_VECTOR_ELT(result, 2, slots_to_r(scope, slots));
   TRY(assets_to_r(scope, meta, SET_VECTOR_ELT(result, 3, NAMED_LIST("tensor", "file"))));
   const char *init = container_init_node(meta);
   if (init != NULL) SET_VECTOR_ELT(result, 4, text_to_r(init));
@@ -219,12 +237,83 @@ static Status describe_file(Scope *scope, const Container *container, const Sour
   TRY(tensorflow_likely_outputs(source->main, scope_arena(scope), &outputs));
   add_node_names(result, 5, &outputs);
   SET_VECTOR_ELT(result, 6, Rf_ScalarInteger(container->meta_place + 1));
-  return saved_functions_to_r(container, source->main, &slots, result, 7);
+  collections_to_r(meta, SET_VECTOR_ELT(result, 10, NAMED_LIST("terms", "settings")));
+  keras_objects_to_r(objects, result, 9);
+  return saved_functions_to_r(container, objects, result, 7);
+}
+
+// A character vector that is named by the anchors' tensors.
+static Status notes_to_r(Scope *scope, const TrainingNotes *notes, SEXP list, R_xlen_t index) {
+  SEXP texts = list_add_vector(list, index, STRSXP, notes->count);
+  SEXP anchors = scope_keep(scope, Rf_allocVector(STRSXP, notes->count));
+  for (int64_t i = 0; i < notes->count; i++) {
+    const TrainingNote *note = &notes->items[i];
+    const char *anchor = "";
+    if (note->anchor != NULL) {
+      TRY_ALLOC(anchor = arena_format(scope_arena(scope), "%s:0", note->anchor->name));
+    }
+    set_text(texts, i, note->text);
+    set_text(anchors, i, anchor);
+  }
+  Rf_setAttrib(texts, R_NamesSymbol, anchors);
+  return OK;
+}
+
+// Its `name`, `inputs` and `outputs`. It must be one of the file's.
+static Status function_to_r(const Container *container, const Graph *function, SEXP list,
+                            R_xlen_t index) {
+  Tf__FunctionDef *const *definition = container->graph->library->function;
+  while (!text_equal((*definition)->signature->name, function->name)) definition++;
+  const Tf__OpDef *signature = (*definition)->signature;
+  SEXP result = SET_VECTOR_ELT(list, index, NAMED_LIST("name", "inputs", "outputs"));
+  SET_VECTOR_ELT(result, 0, text_to_r(function->name));
+  TRY(arguments_to_r(signature->input_arg, signature->n_input_arg, NULL, result, 1));
+  return arguments_to_r(signature->output_arg, signature->n_output_arg, NULL, result, 2);
+}
+
+static Status swapped_call_to_r(Scope *scope, const Container *container,
+                                const SwappedCall *swapped, SEXP result) {
+  const Node *form = swapped->call->in_training;
+  SET_VECTOR_ELT(result, 0, text_to_r(swapped->call->name));
+  TRY(function_to_r(container, form->bodies[0], result, 1));
+  TRY(function_to_r(container, node_function(swapped->call, "f"), result, 4));
+  SEXP arguments = list_add_vector(result, 2, STRSXP, form->input_count);
+  for (int32_t i = 0; i < form->input_count; i++) {
+    const char *name;
+    TRY_ALLOC(name = tensor_name(scope_arena(scope), form->inputs[i]));
+    set_text(arguments, i, name);
+  }
+  int *results = INTEGER(list_add_vector(result, 3, INTSXP, swapped->result_count));
+  for (int64_t i = 0; i < swapped->result_count; i++) results[i] = swapped->results[i] + 1;
+  return OK;
+}
+
+static Status training_to_r(Scope *scope, const Container *container, const Source *source,
+                            const TrainingFacts *facts, SEXP list, R_xlen_t index) {
+  SEXP result = SET_VECTOR_ELT(list, index,
+                               NAMED_LIST("loss_nodes", "untrainable", "has_training_form",
+                                          "swaps_functions", "calls", "updates"));
+  SEXP updates = SET_VECTOR_ELT(result, 5, NAMED_LIST("write", "measure"));
+  SEXP writes = list_add_vector(updates, 0, STRSXP, source->main->updates.count);
+  SEXP measures = list_add_vector(updates, 1, STRSXP, source->main->updates.count);
+  for (int64_t i = 0; i < source->main->updates.count; i++) {
+    set_text(writes, i, source->main->updates.items[i].write->name);
+    set_text(measures, i, source->main->updates.items[i].measure->name);
+  }
+  SEXP calls = list_add_vector(result, 4, VECSXP, facts->calls.count);
+  for (int64_t i = 0; i < facts->calls.count; i++) {
+    SEXP call =
+        SET_VECTOR_ELT(calls, i, NAMED_LIST("node", "trace", "arguments", "results", "called"));
+    TRY(swapped_call_to_r(scope, container, &facts->calls.items[i], call));
+  }
+  SET_VECTOR_ELT(result, 2, Rf_ScalarLogical(source->has_training_form));
+  SET_VECTOR_ELT(result, 3, Rf_ScalarLogical(facts->swaps_functions));
+  TRY(notes_to_r(scope, &facts->loss_terms, result, 0));
+  return notes_to_r(scope, &facts->untrainable, result, 1);
 }
 
 // (binary bytes, format, signature or NULL, whether constants are big-endian, the checkpoint's
-// object graph) -> the `native` model and the facts for binding it. With NULL for the object graph,
-// only the model.
+// object graph, whether the facts for binding it are wanted) -> the `native` model, and those
 Status entry_tensorflow_open(Scope *scope, const SEXP args[]) {
   ContainerKind kind = CONTAINER_SAVED_MODEL;
   while (kind > CONTAINER_GRAPH && !text_equal(text_at(args[1], 0), KIND_NAMES[kind])) kind--;
@@ -238,10 +327,48 @@ Status entry_tensorflow_open(Scope *scope, const SEXP args[]) {
   TRY(model_to_new_pointer(scope, &model, &pointer));
   TRY(tensorflow_import(&container, order, &model->source));
   SEXP result = scope_keep(scope, NAMED_LIST("native", "signatures", "slots", "assets", "init_node",
-                                             "likely_outputs", "meta_place", "functions"));
+                                             "likely_outputs", "meta_place", "functions",
+                                             "training", "keras_layers", "collections"));
   SET_VECTOR_ELT(result, 0, pointer);
-  if (args[4] != R_NilValue) {
-    TRY(describe_file(scope, &container, &model->source, raw_bytes(args[4]), result));
+  Source *source = &model->source;
+  Slots slots = {.arena = scope_arena(scope)};
+  SavedObjects objects;
+  TrainingFacts training = {0};
+  TRY(tensorflow_find_slots(&container, source, raw_bytes(args[4]), &slots));
+  TRY(objects_read(&container, source->main, &slots, &objects));
+  if (Rf_asLogical(args[5]) == TRUE) {
+    TRY(describe_file(scope, &container, source, &slots, &objects, result));
   }
+  TRY(prepare_training(&container, &objects, source, &training));
+  TRY(training_to_r(scope, &container, source, &training, result, 8));
   return scope_return(scope, result);
+}
+
+// (pointer, feeds, fetches) -> columns for the variables of find_variable_uses(): the `slot`, the
+// three flags, and the slots of the `scale` and `offset` that each follows
+Status entry_tensorflow_variable_uses(Scope *scope, const SEXP args[]) {
+  enum { TEXTS = 3, FLAGS = 3 };
+  Model *model;
+  Request request;
+  VariableUses uses = {0};
+  TRY(model_from_r(args[0], &model));
+  TRY(request_from_r(scope, model, args[1], args[2], R_NilValue, &request));
+  TRY(find_variable_uses(&model->source, &request, scope_arena(scope), &uses));
+  SEXP columns = scope_keep(
+      scope, NAMED_LIST("slot", "scale", "offset", "is_averaged", "normalizes", "is_written"));
+  for (int32_t k = 0; k < TEXTS + FLAGS; k++) {
+    list_add_vector(columns, k, k < TEXTS ? STRSXP : LGLSXP, uses.count);
+  }
+  for (int64_t i = 0; i < uses.count; i++) {
+    const VariableUse *use = &uses.items[i];
+    const Node *const nodes[TEXTS] = {use->node, use->follows[0], use->follows[1]};
+    const bool flags[FLAGS] = {use->is_averaged, use->normalizes, use->is_written};
+    for (int32_t k = 0; k < TEXTS; k++) {
+      const char *slot = NULL;
+      if (nodes[k] != NULL) TRY_ALLOC(slot = slot_name(scope_arena(scope), nodes[k], ""));
+      set_text(VECTOR_ELT(columns, k), i, slot);
+    }
+    for (int32_t k = 0; k < FLAGS; k++) LOGICAL(VECTOR_ELT(columns, TEXTS + k))[i] = flags[k];
+  }
+  return scope_return(scope, columns);
 }

@@ -5,7 +5,9 @@
 #include "base/memory.h"
 #include "bridge/entry_points.h"
 #include "bridge/host.h"
+#include "bridge/loss.h"
 #include "bridge/model.h"
+#include "bridge/optimizer.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
 #include "bridge/variable.h"
@@ -25,15 +27,10 @@ static bool flag_in(SEXP list, const char *name) {
   return Rf_asLogical(list_element(list, name)) == TRUE;
 }
 
-// From a place that counts from 1, or NULL or NA for none.
-static int32_t place_in(SEXP list, const char *name) {
-  const int place = Rf_asInteger(list_element(list, name));
-  return place == NA_INTEGER ? NOT_FOUND : place - 1;
-}
-
-static Status variable_in(SEXP list, const char *name, Variable **variable) {
-  SEXP handle = list_element(list, name);
-  return handle == R_NilValue ? OK : variable_from_r(handle, variable);
+// From an index that counts from 1, or NULL or NA for none.
+static int32_t index_in(SEXP list, const char *name) {
+  const int index = Rf_asInteger(list_element(list, name));
+  return index == NA_INTEGER ? NOT_FOUND : index - 1;
 }
 
 static Status read_subgraph(Scope *scope, SEXP spec, Arena *arena, Subgraph *subgraph) {
@@ -44,62 +41,50 @@ static Status read_subgraph(Scope *scope, SEXP spec, Arena *arena, Subgraph *sub
   return lasting_request_from_r(scope, model, spec, arena, &subgraph->request);
 }
 
-static Scores read_scores(SEXP spec) {
-  if (list_element(spec, "from_logits") == R_NilValue) return SCORES_BY_DEFAULT;
-  return flag_in(spec, "from_logits") ? SCORES_ARE_LOGITS : SCORES_ARE_PROBABILITIES;
-}
-
 static Status read_objectives(Scope *scope, SEXP specs, Arena *arena, Task *task) {
   task->objective_count = LENGTH(specs);
   TRY_ALLOC(task->objectives = ARENA_NEW(arena, Objective, task->objective_count));
   for (int32_t i = 0; i < task->objective_count; i++) {
     SEXP spec = VECTOR_ELT(specs, i);
     Objective *objective = &task->objectives[i];
-    objective->target = place_in(spec, "target");
-    objective->weights = place_in(spec, "weights");
+    objective->target = index_in(spec, "target");
+    objective->weights = index_in(spec, "weights");
     objective->factor = number_in(spec, "factor");
-    if (place_in(spec, "kind") != NOT_FOUND) {
-      const LossKind kind = (LossKind)place_in(spec, "kind");
-      objective->loss = (Loss){kind, read_scores(spec), number_in(spec, "delta")};
-    }
+    objective->mask = index_in(spec, "mask");
+    objective->logits = index_in(spec, "logits");
+    objective->finds_logits = flag_in(spec, "finds_logits");
+    TRY(reduction_from_r(spec, &objective->reduction));
+    SEXP loss = list_element(spec, "loss");
+    if (loss != R_NilValue) TRY(loss_from_r(loss, arena, &objective->loss));
     TRY(read_subgraph(scope, list_element(spec, "custom"), arena, &objective->function));
   }
   return OK;
 }
 
-static Status read_optimizer(SEXP spec, Optimizer *optimizer) {
-  static const char *const TERMS[DESCENT_TERM_COUNT] = {
-      [DESCENT_RATE] = "rate",
-      [DESCENT_SHRINKAGE] = "shrinkage",
-      [DESCENT_FIRST_DECAY] = "first_decay",
-      [DESCENT_FIRST_GAIN] = "first_gain",
-      [DESCENT_SECOND_DECAY] = "second_decay",
-      [DESCENT_SECOND_GAIN] = "second_gain",
-      [DESCENT_INNER_EPSILON] = "inner_epsilon",
-      [DESCENT_OUTER_EPSILON] = "outer_epsilon",
-  };
-  for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++) {
-    if (list_element(spec, TERMS[i]) != R_NilValue) optimizer->terms[i] = number_in(spec, TERMS[i]);
-  }
-  if (list_element(spec, "initial_second") != R_NilValue) {
-    optimizer->initial_second = number_in(spec, "initial_second");
-  }
-  optimizer->looks_ahead = flag_in(spec, "looks_ahead");
-  optimizer->corrects_bias = flag_in(spec, "corrects_bias");
-  optimizer->is_lazy = flag_in(spec, "is_lazy");
-  return variable_in(spec, "steps", &optimizer->steps);
-}
-
 static Status read_variables(SEXP specs, Arena *arena, Task *task) {
   const int32_t count = task->variable_count = Rf_length(specs);
   TRY_ALLOC(task->variables = ARENA_NEW(arena, Variable *, count));
-  TRY_ALLOC(task->states = ARENA_NEW(arena, OptimizerState, count));
   for (int32_t i = 0; i < count; i++) {
-    SEXP spec = VECTOR_ELT(specs, i);
-    TRY(variable_in(spec, "weight", &task->variables[i]));
-    TRY(variable_in(spec, "first", &task->states[i].first));
-    TRY(variable_in(spec, "second", &task->states[i].second));
+    TRY(variable_from_r(VECTOR_ELT(specs, i), &task->variables[i]));
   }
+  return OK;
+}
+
+static Status read_constraint(Scope *scope, SEXP spec, Arena *arena, Task *task) {
+  if (spec == R_NilValue) return OK;
+  SEXP indices = list_element(spec, "indices");
+  TRY_ALLOC(task->constrained = ARENA_NEW(arena, int32_t, LENGTH(indices)));
+  for (int32_t i = 0; i < LENGTH(indices); i++) task->constrained[i] = INTEGER(indices)[i] - 1;
+  return read_subgraph(scope, spec, arena, &task->constraint);
+}
+
+static Status read_mode(Scope *scope, SEXP moving, Arena *arena, Task *task) {
+  task->mode.kind = task->variable_count > 0 ? MODE_TRAIN : MODE_PREDICT;
+  if (Rf_length(moving) == 0) return OK;
+  Variable **statistics;
+  TRY(variables_from_r(scope, moving, &statistics));
+  TRY_ALLOC(task->mode.moving = ARENA_COPY(arena, statistics, LENGTH(moving)));
+  task->mode.moving_count = LENGTH(moving);
   return OK;
 }
 
@@ -123,20 +108,23 @@ Status entry_trainer_create(Scope *scope, const SEXP args[]) {
   Task *task = &trainer->task;
   trainer->batch_size = Rf_asInteger(list_element(spec, "batch_size"));
   trainer->fills_batches = flag_in(spec, "fills_batches");
+  trainer->size_power = number_in(spec, "size_power");
   task->own_gradient_count = Rf_asInteger(list_element(spec, "own_gradient_count"));
   task->skips_other_dense_gradients = flag_in(spec, "skips_other_dense_gradients");
   TRY(read_subgraph(scope, list_element(spec, "model"), arena, &task->model));
   TRY(read_subgraph(scope, list_element(spec, "penalty"), arena, &task->penalty));
   TRY(read_objectives(scope, list_element(spec, "objectives"), arena, task));
   TRY(read_variables(list_element(spec, "variables"), arena, task));
+  TRY(read_constraint(scope, list_element(spec, "constraint"), arena, task));
+  TRY(read_mode(scope, list_element(spec, "moving"), arena, task));
   if (task->variable_count > 0) {
-    TRY(read_optimizer(list_element(spec, "optimizer"), &task->optimizer));
+    TRY(optimizer_from_r(scope, list_element(spec, "optimizer"), arena, &task->optimizer));
   }
   TRY(read_columns(scope, args[1], args[2], trainer));
   return scope_return(scope, pointer);
 }
 
-// (pointer, rows from 0) -> the sum of their losses
+// (pointer, rows from 0) -> the weighted sum of the batches' losses
 Status entry_trainer_run(Scope *scope, const SEXP args[]) {
   Trainer *trainer = R_ExternalPtrAddr(args[0]);
   if (trainer == NULL) return fail(ERROR_UNAVAILABLE, "The training has ended.");

@@ -52,6 +52,18 @@ static Status join_parts(Scope *scope, const char *name, const Shape *shape, SEX
   return scope_defer(scope, release_variable, *variable);
 }
 
+static const char *const ROLE_NAMES[] = {
+    [VARIABLE_WEIGHT] = "weight", [VARIABLE_STATISTIC] = "statistic", [VARIABLE_STATE] = "state"};
+
+// A handle of stored form 1 has no role.
+static void take_role(SEXP handle, Variable *variable) {
+  SEXP name = field(handle, "role");
+  if (TYPEOF(name) != STRSXP || XLENGTH(name) != 1) return;
+  for (VariableRole role = VARIABLE_WEIGHT; role <= VARIABLE_STATE; role++) {
+    if (text_equal(text_at(name, 0), ROLE_NAMES[role])) variable_set_role(variable, role);
+  }
+}
+
 static Status rebuild(Scope *scope, SEXP handle, Variable **variable) {
   SEXP state = field(handle, "state"), name = field(handle, "name");
   if (TYPEOF(state) != RAWSXP || TYPEOF(name) != STRSXP || XLENGTH(name) != 1) return fail_handle();
@@ -62,6 +74,7 @@ static Status rebuild(Scope *scope, SEXP handle, Variable **variable) {
     TRY(join_parts(scope, text_at(name, 0), &description.shape, field(handle, "parts"),
                    field(handle, "offsets"), variable));
   }
+  take_role(handle, *variable);
   set_field(handle, "state", variable_state_create(*variable));
   return OK;
 }
@@ -90,6 +103,7 @@ static Status variable_to_r(Scope *scope, Variable *variable, SEXP *handle) {
   set_field(*handle, "name", text_to_r(variable_name(variable)));
   set_field(*handle, "dtype", Rf_ScalarString(dtype_to_r_char(description.dtype)));
   set_field(*handle, "shape", shape_to_r(&description.shape));
+  set_field(*handle, "role", text_to_r(ROLE_NAMES[variable_role(variable)]));
   set_field(*handle, "trainable", Rf_ScalarLogical(has_gradient));
   set_field(*handle, "state", variable_state_create(variable));
   Rf_setAttrib(*handle, R_ClassSymbol, PROTECT(Rf_mkString("thaw_variable")));
@@ -196,7 +210,16 @@ Status entry_variable_join(Scope *scope, const SEXP args[]) {
   return scope_return(scope, handle);
 }
 
-// (plain variable) -> another with its name, description and value
+// (variable) -> NULL. The engine takes the role that the handle now has.
+Status entry_variable_take_role(Scope *scope, const SEXP args[]) {
+  (void)scope;
+  Variable *variable;
+  TRY(variable_from_r(args[0], &variable));
+  take_role(args[0], variable);
+  return OK;
+}
+
+// (plain variable) -> another with its name, description, role and value
 Status entry_variable_clone(Scope *scope, const SEXP args[]) {
   Variable *source, *variable;
   SEXP handle;
@@ -204,6 +227,7 @@ Status entry_variable_clone(Scope *scope, const SEXP args[]) {
   const Tensor description = variable_description(source);
   TRY(variable_create(variable_name(source), description.dtype, &description.shape, &variable));
   TRY(scope_defer(scope, release_variable, variable));
+  variable_set_role(variable, variable_role(source));
   if (variable_has_value(source)) TRY(variable_assign_from(variable, source));
   TRY(variable_to_r(scope, variable, &handle));
   return scope_return(scope, handle);

@@ -65,11 +65,12 @@ static bool is_computed_here(const Vertex *vertex) {
 static Status emit_vertex(const Emitter *emitter, const Vertex *vertex) {
   Node **node = &emitter->nodes[vertex->id];
   if (is_computed_here(vertex)) return emit_function(emitter, vertex);
+  if (vertex_is_variable(vertex)) {
+    return emit_node(emitter, &(SourceSpec){vertex->uid, .translator = &CNTK_PARAMETER}, node);
+  }
   switch (vertex->kind) {
   case VERTEX_INPUT:
   case VERTEX_INPUT_STEPS: return emit_input(emitter, vertex, node);
-  case VERTEX_PARAMETER:
-    return emit_node(emitter, &(SourceSpec){vertex->uid, .translator = &CNTK_PARAMETER}, node);
   case VERTEX_CONSTANT: return emit_constant(emitter, vertex, node);
   case VERTEX_USER_CALL: return OK;
   default:

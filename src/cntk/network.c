@@ -82,3 +82,15 @@ Status cntk_network(Arena *arena, const ModelFile *file, const Amendments *amend
   TRY(cut(network, amendments->cuts));
   return find_loops(network);
 }
+
+const Vertex *vertex_normalization(const Vertex *vertex) {
+  if (vertex->kind != VERTEX_CONSTANT && vertex->kind != VERTEX_PARAMETER) return NULL;
+  for (const Use *use = vertex->uses; use != NULL; use = use->next) {
+    if (vertex_has_flag(use->user, KEEPS_STATISTICS) && use->operand >= NORM_MEAN) return use->user;
+  }
+  return NULL;
+}
+
+bool vertex_is_variable(const Vertex *vertex) {
+  return vertex->kind == VERTEX_PARAMETER || vertex_normalization(vertex) != NULL;
+}

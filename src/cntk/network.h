@@ -102,6 +102,10 @@ const char *output_uid(Arena *arena, const char *function_uid, int32_t output);
 const char *user_op_name(Arena *arena, const Vertex *call);
 
 bool vertex_has_flag(const Vertex *vertex, uint32_t flags); // Any of those OperatorFlags.
+// The batch normalization that keeps a statistic in this constant or parameter, or NULL.
+const Vertex *vertex_normalization(const Vertex *vertex);
+// Whether training can change it: it is a parameter or such a statistic.
+bool vertex_is_variable(const Vertex *vertex);
 // False for a sequence of which only the steps matter.
 bool vertex_reads(const Vertex *vertex, int32_t operand);
 

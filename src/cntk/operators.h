@@ -50,7 +50,10 @@ typedef enum {
   SETS_DTYPE = 8,
   MOVES_CELLS = 16, // Its result has a placement of its own.
   AVOIDS_GAPS = 32, // Arbitrary numbers would do it harm, so it must know which steps are there.
+  KEEPS_STATISTICS = 64, // Its operands are NormOperands.
 } OperatorFlag;
+
+typedef enum { NORM_SCALE = 1, NORM_BIAS, NORM_MEAN, NORM_VARIANCE, NORM_COUNT } NormOperand;
 
 typedef enum { FORWARD, BACKWARD } Direction;
 

@@ -38,7 +38,8 @@ Status cntk_write_file(Arena *arena, const ModelFile *file, const Source *source
                        OutputFile *output) {
   for (int32_t i = 0; i < file->variable_count; i++) {
     const StoredVariable *variable = &file->variables[i];
-    if (variable->kind == KIND_PARAMETER) TRY(update_parameter(arena, variable, source));
+    // The statistics of batch normalization are constants that have a binding.
+    if (variable->value != NULL) TRY(update_parameter(arena, variable, source));
   }
   const ProtobufCMessage *dictionary = &file->dictionary->base;
   if (protobuf_c_message_get_packed_size(dictionary) >= MAX_MESSAGE_SIZE) {

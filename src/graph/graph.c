@@ -80,6 +80,26 @@ Value graph_find_value(const Graph *graph, Span name) {
   return (Value){graph_find_node(graph, name), 0};
 }
 
+Status node_new_form(const Node *node, const Translator *translator, int32_t input_count,
+                     Node **form) {
+  Arena *arena = &node->graph->module->arena;
+  Node other = {.graph = node->graph,
+                .id = node->id,
+                .name = node->name,
+                .op_name = node->op_name,
+                .input_count = input_count,
+                .translator = translator,
+                .controls = node->controls,
+                .control_count = node->control_count};
+  TRY_ALLOC(other.inputs = ARENA_NEW(arena, Value, input_count));
+  TRY_ALLOC(*form = ARENA_COPY(arena, &other, 1));
+  return OK;
+}
+
+bool node_has_op(const Node *node, const char *ops) {
+  return find_word(ops, bytes_of(node->op_name)) != NOT_FOUND;
+}
+
 const Attr *node_find_attr(const Node *node, const char *name) {
   for (int32_t i = 0; i < node->attr_count; i++) {
     if (text_equal(node->attrs[i].name, name)) return &node->attrs[i];

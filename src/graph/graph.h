@@ -43,11 +43,21 @@ struct Node {
   // bypasses, and a run that feeds one of those uses this node after all.
   Node *replacement;
   bool restates; // It is a replacement whose result needs only what the replaced node's does.
+  // Unless it is replaced, these are lowered in its place in the modes that train, and in those
+  // that take gradients. They have inputs of their own, and may be NULL.
+  Node *in_training, *in_gradients;
 
   // Core nodes only.
   const Op *op;
   bool has_effects, varies; // As the op's flags, or those of a node in its bodies.
 };
+
+// A write to a statistic that a run must add if it trains, as TensorFlow 1's "update ops" are.
+typedef struct {
+  Node *write;
+  const Node *measure; // It is due in the runs that need this node.
+  const Node *statistic;
+} StatisticUpdate;
 
 struct Graph {
   Module *module;
@@ -59,8 +69,10 @@ struct Graph {
   // Source graphs only.
   Map node_names;
   VECTOR(Node *) targets; // Nodes that a call runs though no result needs them.
-  bool has_cycles;        // Some nodes have a value only inside a loop, as in TensorFlow 1.
-  bool is_built;          // It comes from the graph builder, and not from a file.
+  VECTOR(Value) exposed;  // Empty, or the results and then some inner values (inner_values.h).
+  VECTOR(StatisticUpdate) updates;
+  bool has_cycles; // Some nodes have a value only inside a loop, as in TensorFlow 1.
+  bool is_built;   // It comes from the graph builder, and not from a file.
 
   // Core graphs only. A body's last parameters stand for these values of its parent.
   Graph *parent;
@@ -94,6 +106,13 @@ MUST_USE Status graph_add_named_node(Graph *graph, const char *name, const char 
 Node *graph_find_node(const Graph *graph, Span name);
 // Finds "node" or "node:1". The result's node is NULL if there is none.
 Value graph_find_value(const Graph *graph, Span name);
+
+// Makes another form of a source node: it has the same name, and room for its inputs.
+MUST_USE Status node_new_form(const Node *node, const Translator *translator, int32_t input_count,
+                              Node **form);
+
+// Whether the node's op is one of `ops`, which are separated by spaces.
+bool node_has_op(const Node *node, const char *ops);
 
 // These give NULL for what the node does not have.
 const Attr *node_find_attr(const Node *node, const char *name);

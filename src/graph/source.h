@@ -21,6 +21,7 @@ typedef struct {
   Graph *main;
   VECTOR(Binding) bindings;
   Map slots;
+  bool has_training_form; // Something in it follows the mode of a run.
 } Source;
 
 void source_free(Source *source);

@@ -123,11 +123,11 @@ typedef struct {
 // The numbers in the formula of training/descent.h.
 typedef enum {
   DESCENT_RATE,
-  DESCENT_SHRINKAGE,
-  DESCENT_FIRST_DECAY,
-  DESCENT_FIRST_GAIN,
-  DESCENT_SECOND_DECAY,
-  DESCENT_SECOND_GAIN,
+  DESCENT_WEIGHT_DECAY,
+  DESCENT_BETA_1,
+  DESCENT_GRADIENT_SCALE,
+  DESCENT_BETA_2,
+  DESCENT_SQUARE_SCALE,
   DESCENT_INNER_EPSILON,
   DESCENT_OUTER_EPSILON,
   DESCENT_TERM_COUNT,
@@ -135,9 +135,9 @@ typedef enum {
 
 typedef struct {
   float terms[DESCENT_TERM_COUNT];
-  bool looks_ahead;
+  bool nesterov;
   int64_t count;
-  const float *gradient;
+  const float *gradient;          // NULL for zeros.
   float *weight, *first, *second; // A moment that is not kept is NULL.
 } DescentArrays;
 

@@ -111,15 +111,6 @@ Integers attr_ints(Translation *t, const char *name) {
   return attr != NULL ? (Integers){attr->ints, attr->count} : (Integers){0};
 }
 
-static int32_t find_word(const char *words, Span word) {
-  for (int32_t place = 0; words != NULL && *words != '\0'; place++) {
-    const size_t length = strcspn(words, " ");
-    if (bytes_equal((Span){(const uint8_t *)words, length}, word)) return place;
-    words += length + (words[length] == ' ');
-  }
-  return NOT_FOUND;
-}
-
 int32_t attr_choice(Translation *t, const char *name, const char *choices, int32_t fallback) {
   const Attr *attr = single(t, name, ATTR_STRING);
   const int32_t place = attr != NULL ? find_word(choices, attr->strings[0]) : fallback;

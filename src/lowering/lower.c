@@ -52,12 +52,19 @@ static Status save_state(Frame *frame, const Node *node) {
                      (SavedState){node->id, frame->states[node->id]});
 }
 
+static const Node *form_in_mode(const Node *node, const Mode *mode) {
+  if (node->in_training != NULL && mode_is_training(mode)) return node->in_training;
+  const bool differentiates = mode->kind == MODE_TRAIN || mode->differentiates;
+  return node->in_gradients != NULL && differentiates ? node->in_gradients : node;
+}
+
 static const Node *effective(const Frame *frame, const Node *node) {
   const Node *replacement = node->replacement;
-  for (int32_t i = 0; replacement != NULL && i < replacement->control_count; i++) {
+  if (replacement == NULL) return form_in_mode(node, &frame->lowering->mode);
+  for (int32_t i = 0; i < replacement->control_count; i++) {
     if (frame->states[replacement->controls[i]->id].feeds != NULL) return node;
   }
-  return replacement != NULL ? replacement : node;
+  return replacement;
 }
 
 static const Feed *find_feed(const Frame *frame, Value value) {
@@ -217,7 +224,12 @@ static Status finish(Frame *frame, Node *node) {
   lowered->failure = failed_control(frame, node);
   if (lowered->failure.node == NULL) lower_guarded(frame, actual, inputs, state);
   state->progress = DONE;
-  if (observer == NULL || observer->after == NULL || !builder_ok(frame->builder)) return OK;
+  if (observer == NULL || !builder_ok(frame->builder)) return OK;
+  for (int32_t i = 0; observer->wrap != NULL && i < lowered->output_count; i++) {
+    Value *output = &lowered->outputs[i];
+    *output = observer->wrap(observer, frame->builder, (Value){node, i}, *output);
+  }
+  if (observer->after == NULL) return OK;
   return observer->after(observer, node, lowered->outputs, lowered->output_count);
 }
 
@@ -268,6 +280,24 @@ static Status lower_wanted(Frame *frame, const Request *request, Value *results)
   return OK;
 }
 
+static bool is_due(const Frame *frame, const StatisticUpdate *update) {
+  const NodeState *measure = &frame->states[update->measure->id];
+  const Binding *binding = source_find_binding(frame->lowering->source, update->statistic->name);
+  return measure->progress == DONE && measure->guard != &NEVER && binding != NULL &&
+         mode_moves(&frame->lowering->mode, binding->variable);
+}
+
+// All are chosen first, since one update may need the moments of a layer that the run does not.
+static Status lower_updates(Frame *frame, const Graph *graph) {
+  VECTOR(Node *) due = {0};
+  for (int64_t i = 0; i < graph->updates.count; i++) {
+    const StatisticUpdate *update = &graph->updates.items[i];
+    if (is_due(frame, update)) TRY(VECTOR_PUSH(&frame->scratch, &due, update->write));
+  }
+  return lower_wanted(frame, &(Request){.targets = due.items, .target_count = (int32_t)due.count},
+                      NULL);
+}
+
 // Calls that build nothing still take time, so they count against the limit on nodes too.
 static Status check_limits(const Frame *frame, int64_t node_count) {
   if (frame->lowering->depth > MAX_CALL_DEPTH) {
@@ -310,6 +340,7 @@ static void lower_in_frame(Builder *b, Lowering *lowering, const Graph *graph,
   lowering->frame = &frame;
   lowering->depth++;
   if (builder_ok(b)) builder_check(b, lower_graph(&frame, graph, request, inputs, results));
+  if (builder_ok(b)) builder_check(b, lower_updates(&frame, graph));
   lowering->depth--;
   lowering->frame = outer;
   arena_free(&frame.scratch);
@@ -320,19 +351,28 @@ static void lower_in_frame(Builder *b, Lowering *lowering, const Graph *graph,
 
 void lower_request(Builder *b, Lowering *lowering, const Request *request, const Value *inputs,
                    Value *results) {
-  lowering->is_prediction = request->is_prediction;
+  lowering->mode = request->mode;
   lower_in_frame(b, lowering, lowering->source->main, request, inputs, results);
 }
 
 void lower_function(Builder *b, Lowering *lowering, const Graph *function, const Value *arguments,
                     int64_t argument_count, Value *results, int64_t result_count) {
-  if (argument_count != function->parameters.count || result_count != function->results.count) {
+  const bool exposes = function->exposed.count > 0 && result_count == function->exposed.count;
+  if (argument_count != function->parameters.count ||
+      (result_count != function->results.count && !exposes)) {
     builder_fail(b, ERROR_FORMAT, "Function `%s` has other inputs or outputs than its caller.",
                  function->name);
   }
-  const Request request = {.feed_count = (int32_t)argument_count,
-                           .fetches = function->results.items,
-                           .fetch_count = (int32_t)result_count,
+  const Value *wanted = exposes ? function->exposed.items : function->results.items;
+  lower_function_values(b, lowering, function, arguments, wanted, result_count, results);
+}
+
+void lower_function_values(Builder *b, Lowering *lowering, const Graph *function,
+                           const Value *arguments, const Value *wanted, int64_t count,
+                           Value *results) {
+  const Request request = {.feed_count = (int32_t)function->parameters.count,
+                           .fetches = wanted,
+                           .fetch_count = (int32_t)count,
                            .targets = function->targets.items,
                            .target_count = (int32_t)function->targets.count};
   lower_in_frame(b, lowering, function, &request, arguments, results);

@@ -83,8 +83,7 @@ static void postpone(Translation *t) {
   Postponed *postponed = BUILDER_NEW(b, Postponed, 1);
   if (!builder_ok(b)) return;
   const Lowering later = {t->lowering->source, .depth = t->lowering->depth,
-                          .is_prediction = t->lowering->is_prediction,
-                          .is_training = t->lowering->is_training};
+                          .mode = t->lowering->mode};
   *postponed = (Postponed){later, t->node, count};
   op_deferred(b, (Body){translate_postponed, postponed}, t->inputs, t->input_count, descriptions,
               outputs, count);
@@ -132,4 +131,10 @@ Lowered lower_node(Builder *b, Lowering *lowering, const Node *node, Value *inpu
                               : lower_known(b, lowering, node, inputs, scratch);
   b->origin = origin;
   return lowered;
+}
+
+void translate_as(Translation *t, const Node *node, Value *inputs) {
+  const Lowered lowered = lower_node(t->builder, t->lowering, node, inputs, t->scratch);
+  if (lowered.failure.node != NULL) builder_capture(t->builder, lowered.failure);
+  for (int64_t i = 0; i < lowered.output_count; i++) add_output(t, lowered.outputs[i]);
 }

@@ -13,6 +13,9 @@ typedef struct {
 // It may change `inputs`. Only a fatal error is left in the builder.
 Lowered lower_node(Builder *b, Lowering *lowering, const Node *node, Value *inputs, Arena *scratch);
 
+// For a translator: adds the outputs that another node has for these inputs, which it may change.
+void translate_as(Translation *t, const Node *node, Value *inputs);
+
 // The value of a reference variable; any other value itself.
 Value dereference(Builder *b, Value value);
 // What is known of that, without building it. Any elements are borrowed.

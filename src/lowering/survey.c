@@ -6,7 +6,10 @@ static void build_in(Builder *b, Lowering *lowering, const Request *request, con
   Value *feeds = BUILDER_NEW(b, Value, request->feed_count);
   Value *results = BUILDER_NEW(b, Value, request->fetch_count);
   if (!builder_ok(b)) return;
-  for (int32_t i = 0; i < request->feed_count; i++) feeds[i] = op_parameter(b, &inputs[i]);
+  for (int32_t i = 0; i < request->feed_count; i++) {
+    feeds[i] = op_parameter(b, &inputs[i]);
+    if (tensor_has_data(&inputs[i])) feeds[i] = op_constant(b, &inputs[i]);
+  }
   lower_request(b, lowering, request, feeds, results);
   b->graph->results.items = results;
   b->graph->results.count = b->graph->results.capacity = request->fetch_count;

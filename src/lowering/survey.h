@@ -10,6 +10,7 @@ MUST_USE Status survey_describe(const Source *source, const Request *request, co
                                 Observer *observer, Tensor *descriptions);
 
 // The core graph behind survey_describe(), in a module of the caller's. It is not for running.
+// An input that has data becomes a constant.
 MUST_USE Status survey_build(const Source *source, const Request *request, const Tensor *inputs,
                              Observer *observer, Module *module, Graph **graph);
 

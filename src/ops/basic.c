@@ -1,5 +1,6 @@
 #include "ops/basic.h"
 
+#include "ops/independence/axis_rules.h"
 #include "tensor/cast.h"
 
 // The plan gives these two their tensors.
@@ -87,7 +88,11 @@ static Status run_cast(const Call *call) {
   return OK;
 }
 
-const Op OP_CAST = {.name = "cast", .infer = infer_cast, .run = run_cast, .any_rank = true};
+const Op OP_CAST = {.name = "cast",
+                    .infer = infer_cast,
+                    .run = run_cast,
+                    .any_rank = true,
+                    .keeps_axis = keeps_broadcast_axes};
 
 Value op_cast(Builder *b, Value x, DType dtype) {
   if (value_dtype(x) == dtype) return x;

@@ -23,7 +23,13 @@ static Status run_bitcast(const Call *call) {
   return OK;
 }
 
-static const Op OP_BITCAST = {.name = "bitcast", .infer = infer_bitcast, .run = run_bitcast};
+static int32_t keeps_numbers(const Call *call, int32_t input, int32_t axis) {
+  (void)input;
+  return axis < call->outputs[0].shape.rank ? axis : NO_AXIS;
+}
+
+static const Op OP_BITCAST = {
+    .name = "bitcast", .infer = infer_bitcast, .run = run_bitcast, .keeps_axis = keeps_numbers};
 
 Value op_bitcast(Builder *b, Value x, DType dtype) {
   if (value_dtype(x) == dtype) return x;

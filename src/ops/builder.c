@@ -105,7 +105,7 @@ static bool is_small(const Tensor *tensor) {
 }
 
 static bool can_fold(const Op *op, const Call *call) {
-  if (op->run == NULL || op->varies || op->has_effects) return false;
+  if (op->run == NULL || op->varies || op->has_effects || call->input_count == 0) return false;
   for (int32_t i = 0; i < call->input_count; i++) {
     if (!tensor_has_data(&call->inputs[i]) || !is_small(&call->inputs[i])) return false;
   }

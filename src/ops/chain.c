@@ -2,6 +2,7 @@
 
 #include "base/counts.h"
 #include "base/threads.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/math/rows.h"
 #include "ops/network/packing.h"
 
@@ -123,5 +124,13 @@ static Status run_chain(const Call *call) {
                               run_blocks, &run);
 }
 
-const Op OP_CHAIN = {
-    .name = "chain", .infer = infer_chain, .run = run_chain, .in_place = UINT32_MAX};
+// Some links take columns of the last axis.
+static int32_t keeps_chained_axes(const Call *call, int32_t input, int32_t axis) {
+  return axis < call->inputs[input].shape.rank - 1 ? broadcast_axis(call, input, axis) : NO_AXIS;
+}
+
+const Op OP_CHAIN = {.name = "chain",
+                     .infer = infer_chain,
+                     .run = run_chain,
+                     .in_place = UINT32_MAX,
+                     .keeps_axis = keeps_chained_axes};

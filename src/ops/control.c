@@ -12,6 +12,12 @@ bool status_is_fatal(const Error *error) {
   return error->kind == ERROR_UNWINDING || error->kind == ERROR_LIMIT;
 }
 
+Status status_if_fatal(Status status) {
+  if (status == OK || status_is_fatal(status)) return status;
+  status_free(status);
+  return OK;
+}
+
 int32_t first_capture(const Node *node, int32_t body) {
   int64_t place = node->input_count;
   for (int32_t i = body; i < node->body_count; i++) place -= node->bodies[i]->captures.count;
@@ -149,7 +155,7 @@ static Status run_skipped(const Call *call) {
   return tensor_zeros(output->dtype, &shape, output);
 }
 
-static const Op OP_SKIPPED = {.name = "skipped", .run = run_skipped, .allocates = true};
+const Op OP_SKIPPED = {.name = "skipped", .run = run_skipped, .allocates = true};
 
 bool op_when_begin(Builder *b) {
   return enter_body(b);

@@ -6,6 +6,7 @@
 #include "ops/builder.h"
 
 extern const Op OP_IF, OP_LOOP, OP_DEFERRED;
+extern const Op OP_SKIPPED; // What op_when_end() gives if the condition was false.
 
 enum { LOOP_CONDITION, LOOP_STEP }; // The bodies of a loop.
 
@@ -39,5 +40,7 @@ int32_t first_capture(const Node *node, int32_t body);
 
 // Whether an error must stop the whole build, and cannot wait for a run that needs the value.
 bool status_is_fatal(const Error *error);
+// The status if it is fatal. Any other is freed, and gives OK.
+MUST_USE Status status_if_fatal(Status status);
 
 #endif

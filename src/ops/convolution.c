@@ -1,6 +1,8 @@
 #include "ops/convolution.h"
 
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
+#include "ops/independence/row_rules.h"
 #include "ops/network/convolve.h"
 #include "tensor/cast.h"
 
@@ -125,11 +127,17 @@ static Status run_kernel_gradient(const Call *call) {
   return run_convolution(call, WRITES_KERNEL, &call->inputs[0], call->outputs, &call->inputs[1]);
 }
 
-const Op OP_CONVOLVE = {.name = "convolve", .infer = infer_convolve, .run = run_convolve};
+static int32_t keeps_batch(const Call *call, int32_t input, int32_t axis) {
+  return (input == 0 ? keeps_image_batch : keeps_residual_batch)(call, input, axis);
+}
+
+const Op OP_CONVOLVE = {
+    .name = "convolve", .infer = infer_convolve, .run = run_convolve, .keeps_axis = keeps_batch};
 const Op OP_CONVOLVE_INPUT_GRADIENT = {.name = "convolve_input_gradient",
                                        .infer = infer_input_gradient,
                                        .run = run_input_gradient,
-                                       .value_inputs = INPUT_BIT(2)};
+                                       .value_inputs = INPUT_BIT(2),
+                                       .derive_rows = rows_of_sized_images};
 const Op OP_CONVOLVE_KERNEL_GRADIENT = {.name = "convolve_kernel_gradient",
                                         .infer = infer_kernel_gradient,
                                         .run = run_kernel_gradient,

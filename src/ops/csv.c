@@ -1,6 +1,7 @@
 #include "ops/csv.h"
 
 #include "base/host.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/text/numbers.h"
 #include "ops/text/spans.h"
 
@@ -102,8 +103,11 @@ static Status run_csv(const Call *call) {
   return OK;
 }
 
-static const Op OP_PARSE_CSV = {
-    .name = "parse_csv", .infer = infer_csv, .run = run_csv, .any_rank = true};
+static const Op OP_PARSE_CSV = {.name = "parse_csv",
+                                .infer = infer_csv,
+                                .run = run_csv,
+                                .any_rank = true,
+                                .keeps_axis = keeps_first_input};
 
 void op_parse_csv(Builder *b, Value lines, CsvParams params, const Value *defaults, Value *results,
                   int32_t count) {

@@ -3,9 +3,11 @@
 #include "base/host.h"
 #include "kernels/kernels.h"
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/math/broadcast.h"
 #include "ops/math/numbers.h"
 #include "ops/math/special.h"
+#include "ops/random.h"
 
 // One operand ------------------------------------------------------------------------------------
 
@@ -31,11 +33,12 @@ const Op OP_UNARY = {.name = "unary",
                      .infer = infer_unary,
                      .run = run_unary,
                      .in_place = INPUT_BIT(0),
-                     .any_rank = true};
+                     .any_rank = true,
+                     .keeps_axis = keeps_broadcast_axes};
 
 Value op_unary(Builder *b, UnaryKind kind, Value x) {
   if (kind == UNARY_CONJUGATE && !dtype_is_complex(value_dtype(x))) return x;
-  return emit(b, &(NodeSpec){.op = &OP_UNARY, PARAMS(kind), INPUTS(x)});
+  return fold_full_mask(b, emit(b, &(NodeSpec){.op = &OP_UNARY, PARAMS(kind), INPUTS(x)}));
 }
 
 // Two operands -----------------------------------------------------------------------------------
@@ -112,14 +115,15 @@ const Op OP_BINARY = {.name = "binary",
                       .infer = infer_binary,
                       .run = run_binary,
                       .in_place = INPUT_BIT(0) | INPUT_BIT(1),
-                      .any_rank = true};
+                      .any_rank = true,
+                      .keeps_axis = keeps_broadcast_axes};
 
 Value op_binary(Builder *b, BinaryKind kind, Value x, Value y) {
   // The quotient is rounded to its own dtype first, so that 1 over 0.1 is 10.
   const bool is_floored = kind == BINARY_FLOOR_DIVIDE && dtype_is_float(value_dtype(x));
   if (is_floored) kind = BINARY_DIVIDE;
   const Value result = emit(b, &(NodeSpec){.op = &OP_BINARY, PARAMS(kind), INPUTS(x, y)});
-  return is_floored ? op_unary(b, UNARY_FLOOR, result) : result;
+  return is_floored ? op_unary(b, UNARY_FLOOR, result) : fold_full_mask(b, result);
 }
 
 Value op_binary_number(Builder *b, BinaryKind kind, Value x, double y) {
@@ -167,7 +171,8 @@ const Op OP_SELECT = {.name = "select",
                       .infer = infer_select,
                       .run = run_select,
                       .in_place = INPUT_BIT(1) | INPUT_BIT(2),
-                      .any_rank = true};
+                      .any_rank = true,
+                      .keeps_axis = keeps_broadcast_axes};
 
 Value op_select(Builder *b, Value condition, Value x, Value y) {
   return emit(b, &(NodeSpec){.op = &OP_SELECT, INPUTS(condition, x, y)});
@@ -222,8 +227,11 @@ static Status run_complex(const Call *call) {
   return broadcast_run(call, complex_task, 16);
 }
 
-const Op OP_COMPLEX = {
-    .name = "complex", .infer = infer_complex, .run = run_complex, .any_rank = true};
+const Op OP_COMPLEX = {.name = "complex",
+                       .infer = infer_complex,
+                       .run = run_complex,
+                       .any_rank = true,
+                       .keeps_axis = keeps_broadcast_axes};
 
 Value op_complex(Builder *b, Value real, Value imaginary) {
   return emit(b, &(NodeSpec){.op = &OP_COMPLEX, INPUTS(real, imaginary)});
@@ -251,8 +259,11 @@ static Status run_beta(const Call *call) {
   return broadcast_run(call, beta_task, 2000);
 }
 
-const Op OP_INCOMPLETE_BETA = {
-    .name = "incomplete_beta", .infer = infer_beta, .run = run_beta, .any_rank = true};
+const Op OP_INCOMPLETE_BETA = {.name = "incomplete_beta",
+                               .infer = infer_beta,
+                               .run = run_beta,
+                               .any_rank = true,
+                               .keeps_axis = keeps_broadcast_axes};
 
 Value op_incomplete_beta(Builder *b, Value alpha, Value beta, Value x) {
   return emit(b, &(NodeSpec){.op = &OP_INCOMPLETE_BETA, INPUTS(alpha, beta, x)});

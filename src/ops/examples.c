@@ -1,6 +1,7 @@
 #include "ops/examples.h"
 
 #include "base/host.h"
+#include "ops/independence/row_rules.h"
 #include "ops/ragged_rows.h"
 #include "ops/text/spans.h"
 #include "proto/example.pb-c.h"
@@ -206,8 +207,27 @@ static Status run_parse(const Call *call) {
   return OK;
 }
 
-const Op OP_PARSE_EXAMPLES = {
-    .name = "parse_examples", .infer = infer_parse, .run = run_parse, .allocates = true};
+static void rows_of_features(const RowCall *rows) {
+  const ExampleParams *params = rows->call.params;
+  if (!fact_fits_layout(&rows->inputs[0], ONE_PER_ROW)) return;
+  for (int32_t i = 0, first = 0; i < params->count; i++) {
+    const Feature *feature = &params->features[i];
+    if (feature->kind == FEATURE_SPARSE) {
+      set_sparse_matrix(rows, first);
+    } else if (feature->kind == FEATURE_RAGGED) {
+      set_ragged(rows, first, first + 1);
+    } else if (!is_padded(feature) && rows->inputs[i + 1].kind == ROWS_SHARED) {
+      fact_set_apart(&rows->outputs[first], ONE_PER_ROW);
+    }
+    first += feature_output_count(feature);
+  }
+}
+
+const Op OP_PARSE_EXAMPLES = {.name = "parse_examples",
+                              .infer = infer_parse,
+                              .run = run_parse,
+                              .allocates = true,
+                              .derive_rows = rows_of_features};
 
 void op_parse_examples(Builder *b, Value records, ExampleParams params, const Value *defaults,
                        Value *results) {

@@ -15,6 +15,12 @@ Status finish_check(const Finish *finish, const Call *call) {
   return OK;
 }
 
+int32_t keeps_residual_batch(const Call *call, int32_t input, int32_t axis) {
+  const bool is_residual = input >= FIRST_OPERAND &&
+                           tensor_count(&call->inputs[input]) == tensor_count(&call->outputs[0]);
+  return is_residual && axis == 0 ? 0 : NO_AXIS;
+}
+
 Epilogue finish_epilogue(const Finish *finish, const Call *call) {
   const Tensor *operand = &call->inputs[FIRST_OPERAND];
   Epilogue epilogue = {

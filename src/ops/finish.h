@@ -17,6 +17,9 @@ typedef struct {
 // Checks the operands against the described output.
 MUST_USE Status finish_check(const Finish *finish, const Call *call);
 
+// The AxisRule of those operands.
+AxisRule keeps_residual_batch;
+
 Epilogue finish_epilogue(const Finish *finish, const Call *call);
 
 #endif

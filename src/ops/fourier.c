@@ -1,6 +1,7 @@
 #include "ops/fourier.h"
 
 #include "base/threads.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/math/numbers.h"
 
 // A length that is not a power of two is transformed by Bluestein's method: as a convolution with a
@@ -144,7 +145,10 @@ static Status run_fourier(const Call *call) {
                               transform_rows, &plan);
 }
 
-const Op OP_FOURIER = {.name = "fourier", .infer = infer_fourier, .run = run_fourier};
+const Op OP_FOURIER = {.name = "fourier",
+                       .infer = infer_fourier,
+                       .run = run_fourier,
+                       .keeps_axis = keeps_all_but_last};
 
 Value op_fourier(Builder *b, Value x, FourierKind kind, int64_t length) {
   const FourierParams params = {kind, length};

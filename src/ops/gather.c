@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "base/threads.h"
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
@@ -131,7 +132,20 @@ static Status run_gather(const Call *call) {
   return parallel_for(picking->blocks * picking->picks, picking->width, gather_slices, &gathering);
 }
 
-const Op OP_GATHER = {.name = "gather", .infer = infer_gather, .run = run_gather};
+static int32_t keeps_gathered_axes(const Call *call, int32_t input, int32_t axis) {
+  const Indexing *indexing = call->params;
+  const Shape *indices = &call->inputs[1].shape;
+  if (input == 1) {
+    if (axis >= indices->rank - indexing->has_tuples) return NO_AXIS;
+    return axis < indexing->batch_rank ? axis : indexing->axis + axis - indexing->batch_rank;
+  }
+  if (axis < indexing->axis) return axis;
+  const bool is_indexed = axis < indexing->axis + tuple_length(indexing, indices);
+  return is_indexed ? NO_AXIS : broadcast_axis(call, input, axis);
+}
+
+const Op OP_GATHER = {
+    .name = "gather", .infer = infer_gather, .run = run_gather, .keeps_axis = keeps_gathered_axes};
 
 static Indexing resolve_indexing(Builder *b, Value x, Indexing indexing) {
   if (indexing.axis < 0) indexing.axis = builder_axis(b, indexing.axis, value_rank(x));
@@ -250,8 +264,16 @@ static Status run_scatter(const Call *call) {
   return OK;
 }
 
-const Op OP_SCATTER = {
-    .name = "scatter", .infer = infer_scatter, .run = run_scatter, .in_place = INPUT_BIT(0)};
+static int32_t keeps_batch_axes(const Call *call, int32_t input, int32_t axis) {
+  const Indexing *indexing = &((const ScatterParams *)call->params)->indexing;
+  return axis < (input == 1 ? indexing->batch_rank : indexing->axis) ? axis : NO_AXIS;
+}
+
+const Op OP_SCATTER = {.name = "scatter",
+                       .infer = infer_scatter,
+                       .run = run_scatter,
+                       .in_place = INPUT_BIT(0),
+                       .keeps_axis = keeps_batch_axes};
 
 static Value to_arithmetic(Builder *b, Value x) {
   return value_dtype(x) == DTYPE_BOOL ? op_cast(b, x, DTYPE_INT32) : op_widen(b, x);

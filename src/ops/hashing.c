@@ -1,6 +1,8 @@
 #include "ops/hashing.h"
 
 #include "base/host.h"
+#include "ops/independence/axis_rules.h"
+#include "ops/independence/row_rules.h"
 #include "ops/layout.h"
 #include "ops/ragged_rows.h"
 #include "ops/scan.h"
@@ -29,7 +31,11 @@ static Status run_hash(const Call *call) {
   return OK;
 }
 
-static const Op OP_HASH = {.name = "hash", .infer = infer_hash, .run = run_hash, .any_rank = true};
+static const Op OP_HASH = {.name = "hash",
+                           .infer = infer_hash,
+                           .run = run_hash,
+                           .any_rank = true,
+                           .keeps_axis = keeps_first_input};
 
 Value op_hash(Builder *b, Value x, HashParams params) {
   return emit(b, &(NodeSpec){.op = &OP_HASH, PARAMS(params), INPUTS(x)});
@@ -124,8 +130,11 @@ static Status run_cross(const Call *call) {
   return OK;
 }
 
-static const Op OP_CROSS = {
-    .name = "cross", .infer = infer_cross, .run = run_cross, .allocates = true};
+static const Op OP_CROSS = {.name = "cross",
+                            .infer = infer_cross,
+                            .run = run_cross,
+                            .allocates = true,
+                            .derive_rows = rows_of_cross};
 
 void op_cross(Builder *b, Value row_count, const Value *columns, int32_t column_count,
               CrossParams params, Value results[3]) {

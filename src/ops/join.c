@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "ops/independence/axis_rules.h"
+#include "ops/independence/row_rules.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
@@ -54,7 +56,11 @@ static Status run_concat(const Call *call) {
   return OK;
 }
 
-const Op OP_CONCAT = {.name = "concat", .infer = infer_concat, .run = run_concat};
+const Op OP_CONCAT = {.name = "concat",
+                      .infer = infer_concat,
+                      .run = run_concat,
+                      .keeps_axis = keeps_other_axes,
+                      .derive_rows = rows_of_concat};
 
 Value op_concat(Builder *b, const Value *parts, int32_t count, int32_t axis) {
   if (count < 1) return builder_fail(b, ERROR_ARGUMENT, "There is nothing to join.");
@@ -125,7 +131,8 @@ const Op OP_SPLIT = {.name = "split",
                      .infer = infer_split,
                      .run = run_split,
                      .value_inputs = INPUT_BIT(1),
-                     .allocates = true};
+                     .allocates = true,
+                     .derive_rows = rows_of_split};
 
 void op_split(Builder *b, Value x, int32_t axis, Value *parts, int32_t count) {
   axis = builder_axis(b, axis, value_rank(x));

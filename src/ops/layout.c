@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "kernels/kernels.h"
 #include "ops/basic.h"
+#include "ops/independence/row_rules.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
@@ -88,8 +89,16 @@ static Status run_transpose(const Call *call) {
   return view_extract(&permuted, &call->outputs[0]);
 }
 
-const Op OP_TRANSPOSE = {
-    .name = "transpose", .infer = infer_transpose, .run = run_transpose, .allocates = true};
+static int32_t keeps_permuted_axes(const Call *call, int32_t input, int32_t axis) {
+  (void)input;
+  return permutation_inverse(call->params).axes[axis];
+}
+
+const Op OP_TRANSPOSE = {.name = "transpose",
+                         .infer = infer_transpose,
+                         .run = run_transpose,
+                         .allocates = true,
+                         .keeps_axis = keeps_permuted_axes};
 
 Permutation permutation_inverse(const Permutation *permutation) {
   Permutation inverse = {.rank = permutation->rank};
@@ -159,7 +168,8 @@ const Op OP_BROADCAST = {.name = "broadcast",
                          .run = run_broadcast,
                          .value_inputs = INPUT_BIT(1),
                          .allocates = true,
-                         .any_rank = true};
+                         .any_rank = true,
+                         .derive_rows = rows_of_broadcast};
 
 Value op_broadcast_to(Builder *b, Value x, Value sizes) {
   const Shape known = known_sizes(sizes);
@@ -230,7 +240,8 @@ const Op OP_TILE = {.name = "tile",
                     .infer = infer_tile,
                     .run = run_tile,
                     .value_inputs = INPUT_BIT(1),
-                    .allocates = true};
+                    .allocates = true,
+                    .derive_rows = rows_of_tile};
 
 Value op_tile(Builder *b, Value x, Value multiples) {
   const Shape known = known_sizes(multiples), shape = tiled_shape(value_shape(x), &known);

@@ -2,6 +2,7 @@
 
 #include "ops/basic.h"
 #include "ops/elementwise.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/layout.h"
 #include "ops/math/broadcast.h"
 #include "ops/math/factor.h"
@@ -114,7 +115,10 @@ static Status run_cholesky(const Call *call) {
   return for_each_matrix(call, cholesky_task);
 }
 
-const Op OP_CHOLESKY = {.name = "cholesky", .infer = infer_cholesky, .run = run_cholesky};
+const Op OP_CHOLESKY = {.name = "cholesky",
+                        .infer = infer_cholesky,
+                        .run = run_cholesky,
+                        .keeps_axis = keeps_matrix_batch};
 
 Value op_cholesky(Builder *b, Value matrix) {
   return emit(b, &(NodeSpec){.op = &OP_CHOLESKY, INPUTS(matrix)});
@@ -148,8 +152,10 @@ static Status run_determinant(const Call *call) {
   return for_each_matrix(call, determinant_task);
 }
 
-const Op OP_DETERMINANT = {
-    .name = "determinant", .infer = infer_determinant, .run = run_determinant};
+const Op OP_DETERMINANT = {.name = "determinant",
+                           .infer = infer_determinant,
+                           .run = run_determinant,
+                           .keeps_axis = keeps_matrix_batch};
 
 Determinant op_determinant(Builder *b, Value matrix) {
   Value results[3];
@@ -203,7 +209,12 @@ static Status run_solve(const Call *call) {
   return for_each_in(call, &batch, solve_task);
 }
 
-const Op OP_SOLVE = {.name = "solve", .infer = infer_solve, .run = run_solve};
+static int32_t keeps_systems(const Call *call, int32_t input, int32_t axis) {
+  return axis < call->inputs[input].shape.rank - 2 ? broadcast_axis(call, input, axis) : NO_AXIS;
+}
+
+const Op OP_SOLVE = {
+    .name = "solve", .infer = infer_solve, .run = run_solve, .keeps_axis = keeps_systems};
 
 Value op_solve(Builder *b, Value matrix, Value right, MatrixForm form) {
   return emit(b, &(NodeSpec){.op = &OP_SOLVE, PARAMS(form), INPUTS(matrix, right)});
@@ -237,7 +248,8 @@ static Status run_lu(const Call *call) {
   return for_each_matrix(call, lu_task);
 }
 
-static const Op OP_LU = {.name = "lu", .infer = infer_lu, .run = run_lu};
+static const Op OP_LU = {
+    .name = "lu", .infer = infer_lu, .run = run_lu, .keeps_axis = keeps_matrix_batch};
 
 void op_lu(Builder *b, Value matrix, Value *triangles, Value *order) {
   Value results[2];
@@ -276,7 +288,7 @@ static Status run_qr(const Call *call) {
   return for_each_matrix(call, qr_task);
 }
 
-const Op OP_QR = {.name = "qr", .infer = infer_qr, .run = run_qr};
+const Op OP_QR = {.name = "qr", .infer = infer_qr, .run = run_qr, .keeps_axis = keeps_matrix_batch};
 
 void op_qr(Builder *b, Value matrix, bool is_full, Value *q, Value *r) {
   Value results[2];
@@ -307,7 +319,8 @@ static Status run_eigen(const Call *call) {
   return for_each_matrix(call, eigen_task);
 }
 
-const Op OP_EIGEN = {.name = "eigen", .infer = infer_eigen, .run = run_eigen};
+const Op OP_EIGEN = {
+    .name = "eigen", .infer = infer_eigen, .run = run_eigen, .keeps_axis = keeps_matrix_batch};
 
 void op_eigen(Builder *b, Value matrix, Value *values, Value *vectors) {
   Value results[2];
@@ -352,7 +365,8 @@ static Status run_svd(const Call *call) {
   return for_each_matrix(call, svd_task);
 }
 
-const Op OP_SVD = {.name = "svd", .infer = infer_svd, .run = run_svd};
+const Op OP_SVD = {
+    .name = "svd", .infer = infer_svd, .run = run_svd, .keeps_axis = keeps_matrix_batch};
 
 void op_svd(Builder *b, Value matrix, bool is_full, Value *values, Value *left, Value *right) {
   Value results[3];

@@ -2,6 +2,7 @@
 
 #include "ops/basic.h"
 #include "ops/elementwise.h"
+#include "ops/independence/row_rules.h"
 #include "ops/known_sizes.h"
 #include "ops/list_items.h"
 #include "tensor/cast.h"
@@ -94,7 +95,8 @@ static const Op OP_LIST_CREATE = {.name = "list_create",
                                   .infer = infer_create,
                                   .run = run_create,
                                   .value_inputs = INPUT_BIT(0) | INPUT_BIT(1),
-                                  OBJECT_OP};
+                                  OBJECT_OP,
+                                  .derive_rows = rows_of_list_create};
 
 Value op_list_create(Builder *b, DType dtype, Value length, Value item_sizes) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_CREATE, PARAMS(dtype), INPUTS(length, item_sizes)});
@@ -127,7 +129,8 @@ const Op OP_LIST_DECLARE = {.name = "list_declare",
                             .infer = infer_declare,
                             .run = run_declare,
                             .value_inputs = INPUT_BIT(1),
-                            OBJECT_OP};
+                            OBJECT_OP,
+                            .derive_rows = rows_of_list_declare};
 
 Value op_list_declare(Builder *b, Value list, Value item_sizes) {
   const Shape known = list_item_shape(value_type(list)), declared = known_sizes(item_sizes);
@@ -147,7 +150,7 @@ static Status run_length(const Call *call) {
   return tensor_from(DTYPE_INT64, &SCALAR_SHAPE, &length, &call->outputs[0]);
 }
 
-static const Op OP_LIST_LENGTH = {
+const Op OP_LIST_LENGTH = {
     .name = "list_length", .infer = infer_length, .run = run_length, OBJECT_OP};
 
 Value op_list_length(Builder *b, Value list) {
@@ -172,8 +175,7 @@ static Status run_sizes(const Call *call) {
   return tensor_from(DTYPE_INT64, &SCALAR_SHAPE, &(int64_t){UNKNOWN}, sizes);
 }
 
-static const Op OP_LIST_SIZES = {
-    .name = "list_sizes", .infer = infer_sizes, .run = run_sizes, OBJECT_OP};
+const Op OP_LIST_SIZES = {.name = "list_sizes", .infer = infer_sizes, .run = run_sizes, OBJECT_OP};
 
 Value op_list_item_sizes(Builder *b, Value list) {
   Value result;
@@ -195,7 +197,8 @@ const Op OP_LIST_RESIZE = {.name = "list_resize",
                            .infer = infer_resize,
                            .run = run_resize,
                            .value_inputs = INPUT_BIT(1),
-                           OBJECT_OP};
+                           OBJECT_OP,
+                           .derive_rows = rows_of_list_resize};
 
 Value op_list_resize(Builder *b, Value list, Value length) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_RESIZE, INPUTS(list, length)});
@@ -226,7 +229,11 @@ static Status run_get(const Call *call) {
   return tensor_zeros(type.dtype, &type.shape, &call->outputs[0]);
 }
 
-const Op OP_LIST_GET = {.name = "list_get", .infer = infer_get, .run = run_get, OBJECT_OP};
+const Op OP_LIST_GET = {.name = "list_get",
+                        .infer = infer_get,
+                        .run = run_get,
+                        OBJECT_OP,
+                        .derive_rows = rows_of_list_get};
 
 Value op_list_get(Builder *b, Value list, Value index) {
   Value result;
@@ -258,7 +265,11 @@ static Status run_set(const Call *call) {
   return OK;
 }
 
-const Op OP_LIST_SET = {.name = "list_set", .infer = infer_set, .run = run_set, OBJECT_OP};
+const Op OP_LIST_SET = {.name = "list_set",
+                        .infer = infer_set,
+                        .run = run_set,
+                        OBJECT_OP,
+                        .derive_rows = rows_of_list_set};
 
 Value op_list_set(Builder *b, Value list, Value index, Value item) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_SET, INPUTS(list, index, item)});
@@ -289,8 +300,11 @@ static Status run_unstack(const Call *call) {
   return OK;
 }
 
-const Op OP_LIST_UNSTACK = {
-    .name = "list_unstack", .infer = infer_unstack, .run = run_unstack, OBJECT_OP};
+const Op OP_LIST_UNSTACK = {.name = "list_unstack",
+                            .infer = infer_unstack,
+                            .run = run_unstack,
+                            OBJECT_OP,
+                            .derive_rows = rows_of_list_stack};
 
 Value op_list_unstack(Builder *b, Value x) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_UNSTACK, INPUTS(x)});
@@ -348,7 +362,11 @@ static Status run_stack(const Call *call) {
   return join_items(call, &shape);
 }
 
-const Op OP_LIST_STACK = {.name = "list_stack", .infer = infer_stack, .run = run_stack, OBJECT_OP};
+const Op OP_LIST_STACK = {.name = "list_stack",
+                          .infer = infer_stack,
+                          .run = run_stack,
+                          OBJECT_OP,
+                          .derive_rows = rows_of_list_stack};
 
 Value op_list_stack(Builder *b, Value list) {
   Value result;

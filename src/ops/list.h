@@ -9,6 +9,8 @@
 #include "ops/builder.h"
 
 extern const Op OP_LIST_DECLARE; // (list, item_sizes)
+extern const Op OP_LIST_LENGTH;  // (list)
+extern const Op OP_LIST_SIZES;   // (list)
 extern const Op OP_LIST_RESIZE;  // (list, length)
 extern const Op OP_LIST_GET;     // (list, index)
 extern const Op OP_LIST_SET;     // (list, index, item)

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/network/packing.h"
 
 // A product that costs more than this is shared between threads by itself.
@@ -157,7 +158,17 @@ static Status run_matmul(const Call *call) {
                       &p);
 }
 
-const Op OP_MATMUL = {.name = "matmul", .infer = infer_matmul, .run = run_matmul};
+static int32_t keeps_free_axes(const Call *call, int32_t input, int32_t axis) {
+  const MatmulParams *params = call->params;
+  if (input > 1) return keeps_residual_batch(call, input, axis);
+  const int32_t last = call->inputs[input].shape.rank - 1;
+  if (axis < last - 1) return broadcast_axis(call, input, axis);
+  const bool sums_last = input == 0 ? !params->transposes_left : params->transposes_right;
+  return sums_last == (axis == last) ? NO_AXIS : call->outputs[0].shape.rank - 2 + input;
+}
+
+const Op OP_MATMUL = {
+    .name = "matmul", .infer = infer_matmul, .run = run_matmul, .keeps_axis = keeps_free_axes};
 
 static Value widen_for_product(Builder *b, Value x) {
   if (dtype_is_complex(value_dtype(x))) return op_cast(b, x, DTYPE_COMPLEX128);

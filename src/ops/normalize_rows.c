@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "kernels/gemm.h"
+#include "ops/independence/axis_rules.h"
 
 static Status infer_like_first(const Call *call) {
   call->outputs[0] = tensor_describe(&call->inputs[0]);
@@ -32,5 +33,12 @@ static Status run_normalize(const Call *call) {
   return parallel_for(tensor_count(x) / n.length, 2 * n.length, normalize_rows, &n);
 }
 
-const Op OP_NORMALIZE = {
-    .name = "normalize", .infer = infer_like_first, .run = run_normalize, .in_place = INPUT_BIT(0)};
+static int32_t keeps_leading_axes(const Call *call, int32_t input, int32_t axis) {
+  return (input == 0 ? keeps_all_but_last : keeps_residual_batch)(call, input, axis);
+}
+
+const Op OP_NORMALIZE = {.name = "normalize",
+                         .infer = infer_like_first,
+                         .run = run_normalize,
+                         .in_place = INPUT_BIT(0),
+                         .keeps_axis = keeps_leading_axes};

@@ -17,6 +17,16 @@ typedef struct {
 
 #define INPUT_BIT(index) (UINT32_C(1) << (index))
 
+typedef struct RowCall RowCall; // ops/independence/facts.h
+
+// The axis of the outputs that an input's axis becomes, if the op treats each place along it alone
+// and all of them alike. Otherwise NO_AXIS. The call holds only descriptions and `value_inputs`.
+typedef int32_t AxisRule(const Call *call, int32_t input, int32_t axis);
+enum { NO_AXIS = -1 };
+
+// Says how the outputs depend on the rows of a batch, where axes alone do not tell.
+typedef void RowRule(const RowCall *rows);
+
 struct Op {
   const char *name; // It stays first: the pattern matcher reads it.
 
@@ -29,6 +39,10 @@ struct Op {
   // Fills the outputs, which are allocated as described. It is not called if all of them are empty,
   // unless the op `allocates`. Strings may borrow from the inputs or from `scratch`.
   Status (*run)(const Call *call);
+
+  // These show that the op keeps the rows of a batch apart. With neither, it counts as mixing them.
+  AxisRule *keeps_axis;
+  RowRule *derive_rows;
 
   uint32_t value_inputs; // INPUT_BIT()s. The last bit stands for all later inputs too.
   uint32_t in_place;     // INPUT_BIT()s of inputs whose memory may be that of output 0.

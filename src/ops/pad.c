@@ -15,7 +15,7 @@
 enum { BEFORE, AFTER };
 
 static int64_t width_of(const Tensor *widths, int32_t axis, int32_t side) {
-  return tensor_integer(widths, 2 * axis + side);
+  return tensor_integer(widths, 2 * (int64_t)axis + side);
 }
 
 static Status check_width(PadMode mode, int64_t width, int64_t size) {
@@ -75,7 +75,19 @@ static Status run_pad(const Call *call) {
   return OK;
 }
 
-const Op OP_PAD = {.name = "pad", .infer = infer_pad, .run = run_pad, .value_inputs = INPUT_BIT(1)};
+static int32_t keeps_unpadded_axes(const Call *call, int32_t input, int32_t axis) {
+  const Tensor *widths = &call->inputs[1];
+  const bool is_unpadded = input == 0 && tensor_has_data(widths) &&
+                           tensor_integer(widths, 2 * (int64_t)axis) == 0 &&
+                           tensor_integer(widths, 2 * (int64_t)axis + 1) == 0;
+  return is_unpadded ? axis : NO_AXIS;
+}
+
+const Op OP_PAD = {.name = "pad",
+                   .infer = infer_pad,
+                   .run = run_pad,
+                   .value_inputs = INPUT_BIT(1),
+                   .keeps_axis = keeps_unpadded_axes};
 
 static bool has_no_border(Value widths, int32_t begin, int32_t end) {
   const Tensor *known = value_constant(widths);

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
+#include "ops/independence/row_rules.h"
 #include "ops/network/walk.h"
 
 // Shape rules ------------------------------------------------------------------------------------
@@ -252,12 +254,22 @@ static Status run_scatter(const Call *call) {
   return walk_pooling(call, filled_output(call, 0), &call->inputs[1], visit_scatter);
 }
 
-const Op OP_POOL = {.name = "pool", .infer = infer_pool, .run = run_pool};
-const Op OP_POOL_SPREAD = {
-    .name = "pool_spread", .infer = infer_spread, .run = run_spread, .value_inputs = INPUT_BIT(1)};
+const Op OP_POOL = {
+    .name = "pool", .infer = infer_pool, .run = run_pool, .keeps_axis = keeps_first_axes};
+const Op OP_POOL_SPREAD = {.name = "pool_spread",
+                           .infer = infer_spread,
+                           .run = run_spread,
+                           .value_inputs = INPUT_BIT(1),
+                           .derive_rows = rows_of_sized_images};
 const Op OP_POOL_ARGMAX = {.name = "pool_argmax", .infer = infer_argmax, .run = run_argmax};
-const Op OP_POOL_GATHER = {.name = "pool_gather", .infer = infer_gather, .run = run_gather};
-const Op OP_POOL_SCATTER = {.name = "pool_scatter", .infer = infer_scatter, .run = run_scatter};
+const Op OP_POOL_GATHER = {.name = "pool_gather",
+                           .infer = infer_gather,
+                           .run = run_gather,
+                           .keeps_axis = keeps_first_axes};
+const Op OP_POOL_SCATTER = {.name = "pool_scatter",
+                            .infer = infer_scatter,
+                            .run = run_scatter,
+                            .keeps_axis = keeps_first_axes};
 
 // Constructors -----------------------------------------------------------------------------------
 

@@ -6,6 +6,7 @@
 #include "ops/elementwise.h"
 #include "ops/identity.h"
 #include "ops/known_sizes.h"
+#include "ops/layout.h"
 #include "ops/math/numbers.h"
 #include "ops/shapes.h"
 
@@ -253,4 +254,37 @@ Value op_dropout(Builder *b, Value x, double rate) {
   const Value is_kept = op_binary_number(b, BINARY_GREATER_EQUAL, draws, rate);
   const Value scaled = op_binary_number(b, BINARY_MULTIPLY, x, rate < 1 ? 1 / (1 - rate) : 0);
   return op_select(b, is_kept, scaled, op_scalar(b, value_dtype(x), 0));
+}
+
+static bool is_scalar(Value value, double number) {
+  const Tensor *constant = value_constant(value);
+  return constant != NULL && constant->shape.rank == 0 && dtype_is_float(constant->dtype) &&
+         tensor_number(constant, 0) == number;
+}
+
+// The other operand, if the value is that operation with that number. Otherwise it has no node.
+static Value operand_beside(Value value, BinaryKind kind, double number) {
+  const Node *node = value.node;
+  if (node->op != &OP_BINARY || *(const BinaryKind *)node->params != kind) return (Value){0};
+  if (is_scalar(node->inputs[1], number)) return node->inputs[0];
+  const bool commutes = kind == BINARY_ADD || kind == BINARY_MULTIPLY;
+  return commutes && is_scalar(node->inputs[0], number) ? node->inputs[1] : (Value){0};
+}
+
+static Value without_step(Value value, BinaryKind kind, double number) {
+  const Value operand = operand_beside(value, kind, number);
+  return operand.node != NULL ? operand : value;
+}
+
+Value fold_full_mask(Builder *b, Value mask) {
+  const bool is_floor =
+      mask.node->op == &OP_UNARY && *(const UnaryKind *)mask.node->params == UNARY_FLOOR;
+  Value noise = is_floor ? operand_beside(mask.node->inputs[0], BINARY_ADD, 1)
+                         : operand_beside(mask, BINARY_GREATER_EQUAL, 0);
+  if (noise.node == NULL) return mask;
+  noise = without_step(without_step(noise, BINARY_ADD, 0), BINARY_MULTIPLY, 1);
+  const RandomParams *params = noise.node->params;
+  if (noise.node->op != &OP_RANDOM || params->kind != RANDOM_UNIFORM) return mask;
+  // A draw is the fraction of a float from 1 up to 2, so adding 1 does not round it up.
+  return op_broadcast_to(b, op_scalar(b, value_dtype(mask), 1), noise.node->inputs[0]);
 }

@@ -32,4 +32,8 @@ Value op_random_variates(Builder *b, VariateKind kind, Value parameters, Value s
 // Zeroes elements with probability `rate`, and divides the others by 1 - rate.
 Value op_dropout(Builder *b, Value x, double rate);
 
+// TensorFlow 1's dropout compares uniform noise with its rate, or floors their sum, even when it is
+// told to keep everything. Given such a mask, this gives it without the noise; else the value.
+Value fold_full_mask(Builder *b, Value mask);
+
 #endif

@@ -246,7 +246,18 @@ static Status run_reduce(const Call *call) {
   return OK;
 }
 
-const Op OP_REDUCE = {.name = "reduce", .infer = infer_reduce, .run = run_reduce, .any_rank = true};
+static int32_t keeps_unreduced_axes(const Call *call, int32_t input, int32_t axis) {
+  (void)input;
+  const ReduceParams *params = call->params;
+  if (params->axes & AXIS_BIT(axis)) return NO_AXIS;
+  return params->keeps_axes ? axis : axis - __builtin_popcount(params->axes & (AXIS_BIT(axis) - 1));
+}
+
+const Op OP_REDUCE = {.name = "reduce",
+                      .infer = infer_reduce,
+                      .run = run_reduce,
+                      .any_rank = true,
+                      .keeps_axis = keeps_unreduced_axes};
 
 static DType working_dtype(ReduceKind kind, DType dtype) {
   if (dtype_is_float(dtype)) return dtype == DTYPE_FLOAT64 ? dtype : DTYPE_FLOAT32;

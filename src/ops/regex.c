@@ -4,6 +4,7 @@
 #include <pcre2.h>
 
 #include "base/host.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/strings.h"
 #include "ops/text/spans.h"
 
@@ -106,8 +107,11 @@ static Status run_matches(const Call *call) {
   return OK;
 }
 
-static const Op OP_REGEX_MATCHES = {
-    .name = "regex_matches", .infer = infer_matches, .run = run_matches, .any_rank = true};
+static const Op OP_REGEX_MATCHES = {.name = "regex_matches",
+                                    .infer = infer_matches,
+                                    .run = run_matches,
+                                    .any_rank = true,
+                                    .keeps_axis = keeps_first_input};
 
 Value op_regex_matches(Builder *b, Value x, Value pattern) {
   return emit(b, &(NodeSpec){.op = &OP_REGEX_MATCHES, INPUTS(x, pattern)});
@@ -185,8 +189,11 @@ static Status run_replace(const Call *call) {
   return OK;
 }
 
-static const Op OP_REGEX_REPLACE = {
-    .name = "regex_replace", .infer = infer_replace, .run = run_replace, .any_rank = true};
+static const Op OP_REGEX_REPLACE = {.name = "regex_replace",
+                                    .infer = infer_replace,
+                                    .run = run_replace,
+                                    .any_rank = true,
+                                    .keeps_axis = keeps_first_input};
 
 Value op_regex_replace(Builder *b, Value x, Value pattern, Value rewrite, bool replaces_all) {
   return emit(
@@ -222,8 +229,11 @@ static Status run_lower(const Call *call) {
   return OK;
 }
 
-static const Op OP_UNICODE_LOWER = {
-    .name = "unicode_lower", .infer = infer_replace, .run = run_lower, .any_rank = true};
+static const Op OP_UNICODE_LOWER = {.name = "unicode_lower",
+                                    .infer = infer_replace,
+                                    .run = run_lower,
+                                    .any_rank = true,
+                                    .keeps_axis = keeps_first_input};
 
 static Value replace_all(Builder *b, Value x, const char *pattern, const char *rewrite) {
   return op_regex_replace(b, x, op_string(b, bytes_of(pattern)), op_string(b, bytes_of(rewrite)),

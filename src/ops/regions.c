@@ -6,6 +6,7 @@
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/shapes.h"
 #include "tensor/cast.h"
 
@@ -46,13 +47,14 @@ static Cells bin_cells(const Call *call, int64_t first, int64_t bin, int64_t bin
 }
 
 static int64_t first_maximum(const Tensor *images, int64_t plane, Cells rows, Cells columns) {
+  const int64_t channels = images->shape.dims[1];
   const int64_t height = images->shape.dims[2], width = images->shape.dims[3];
   int64_t best = -1;
   double maximum = 0;
   for (int64_t row = rows.begin; row < rows.end; row++) {
     for (int64_t column = columns.begin; column < columns.end; column++) {
-      const int64_t place = (plane * height + row) * width + column;
-      const double value = tensor_number(images, place);
+      const int64_t place = (plane % channels * height + row) * width + column;
+      const double value = tensor_number(images, (plane * height + row) * width + column);
       if (best >= 0 && (value <= maximum || isnan(maximum))) continue;
       best = place;
       maximum = value;
@@ -80,16 +82,19 @@ static Status run_argmax(const Call *call) {
   return OK;
 }
 
-// Gives the place of each bin's first maximum in all of the images, and -1 for an empty bin.
-static const Op OP_REGION_ARGMAX = {
-    .name = "region_argmax", .infer = infer_argmax, .run = run_argmax};
+// Gives the place of each bin's first maximum in its image, and -1 for an empty bin.
+static const Op OP_REGION_ARGMAX = {.name = "region_argmax",
+                                    .infer = infer_argmax,
+                                    .run = run_argmax,
+                                    .keeps_axis = keeps_first_axes};
 
 // As a gather, it needs no gradient rule of its own.
 Value op_pool_regions(Builder *b, Value images, Value corners, RegionBins bins) {
   const Value places =
       emit(b, &(NodeSpec){.op = &OP_REGION_ARGMAX, PARAMS(bins), INPUTS(images, corners)});
-  const Value maxima = op_gather(b, op_reshape_to(b, images, &SHAPE(UNKNOWN)),
-                                 op_binary_number(b, BINARY_MAXIMUM, places, 0), (Indexing){0});
+  const Value maxima =
+      op_gather(b, op_merge_axes(b, images, 1, 4), op_binary_number(b, BINARY_MAXIMUM, places, 0),
+                (Indexing){.axis = 1, .batch_rank = 1});
   return op_select(b, op_binary_number(b, BINARY_LESS, places, 0),
                    op_scalar(b, value_dtype(images), 0), maxima);
 }

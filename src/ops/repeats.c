@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/host.h"
+#include "ops/independence/row_rules.h"
 #include "tensor/cast.h"
 
 static Status infer_repeats(const Call *call) {
@@ -54,8 +55,11 @@ static Status run_repeats(const Call *call) {
   return OK;
 }
 
-static const Op OP_REPEATS = {
-    .name = "repeats", .infer = infer_repeats, .run = run_repeats, .allocates = true};
+static const Op OP_REPEATS = {.name = "repeats",
+                              .infer = infer_repeats,
+                              .run = run_repeats,
+                              .allocates = true,
+                              .derive_rows = rows_of_repeats};
 
 Repeats op_repeats(Builder *b, Value counts) {
   Value results[2];

@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
@@ -194,8 +195,11 @@ static Status infer_resize(const Call *call) {
   return OK;
 }
 
-const Op OP_RESIZE = {
-    .name = "resize", .infer = infer_resize, .run = run_resize, .value_inputs = INPUT_BIT(1)};
+const Op OP_RESIZE = {.name = "resize",
+                      .infer = infer_resize,
+                      .run = run_resize,
+                      .value_inputs = INPUT_BIT(1),
+                      .keeps_axis = keeps_image_batch};
 
 Value op_resize(Builder *b, Value images, Value size, ResizeParams params) {
   const DType dtype = value_dtype(images);

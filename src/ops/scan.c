@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "ops/basic.h"
+#include "ops/independence/row_rules.h"
 #include "ops/math/numbers.h"
 #include "ops/math/special.h"
 
@@ -65,7 +66,16 @@ static Status run_scan(const Call *call) {
   return parallel_for(tensor_count(x) / count, 8 * count, scan_lines, call);
 }
 
-const Op OP_SCAN = {.name = "scan", .infer = infer_scan, .run = run_scan, .in_place = INPUT_BIT(0)};
+static int32_t keeps_unscanned_axes(const Call *call, int32_t input, int32_t axis) {
+  (void)input;
+  return axis != ((const ScanParams *)call->params)->axis ? axis : NO_AXIS;
+}
+
+const Op OP_SCAN = {.name = "scan",
+                    .infer = infer_scan,
+                    .run = run_scan,
+                    .in_place = INPUT_BIT(0),
+                    .keeps_axis = keeps_unscanned_axes};
 
 Value op_scan(Builder *b, Value x, ScanParams params) {
   const DType dtype = value_dtype(x);
@@ -145,7 +155,8 @@ const Op OP_RANGE = {.name = "range",
                      .infer = infer_range,
                      .run = run_range,
                      .value_inputs = INPUT_BIT(0) | INPUT_BIT(1) | INPUT_BIT(2),
-                     .any_rank = true};
+                     .any_rank = true,
+                     .derive_rows = rows_of_range};
 
 Value op_range(Builder *b, Value start, Value limit, Value step) {
   return emit(b, &(NodeSpec){.op = &OP_RANGE, INPUTS(start, limit, step)});

@@ -6,6 +6,8 @@
 #include "base/threads.h"
 #include "ops/basic.h"
 #include "ops/elementwise.h"
+#include "ops/independence/axis_rules.h"
+#include "ops/independence/row_rules.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
 #include "tensor/cast.h"
@@ -40,8 +42,15 @@ static Status run_one_hot(const Call *call) {
   return OK;
 }
 
-const Op OP_ONE_HOT = {
-    .name = "one_hot", .infer = infer_one_hot, .run = run_one_hot, .value_inputs = INPUT_BIT(1)};
+static int32_t keeps_index_axes(const Call *call, int32_t input, int32_t axis) {
+  return input == 0 ? axis + (axis >= *(const int32_t *)call->params) : NO_AXIS;
+}
+
+const Op OP_ONE_HOT = {.name = "one_hot",
+                       .infer = infer_one_hot,
+                       .run = run_one_hot,
+                       .value_inputs = INPUT_BIT(1),
+                       .keeps_axis = keeps_index_axes};
 
 Value op_one_hot(Builder *b, Value indices, Value depth, Value on, Value off, int32_t axis) {
   axis = builder_axis(b, axis, (int32_t)size_add(value_rank(indices), 1));
@@ -145,8 +154,11 @@ static Status run_top_k(const Call *call) {
                       rank_rows, &ranking);
 }
 
-const Op OP_TOP_K = {
-    .name = "top_k", .infer = infer_top_k, .run = run_top_k, .value_inputs = INPUT_BIT(1)};
+const Op OP_TOP_K = {.name = "top_k",
+                     .infer = infer_top_k,
+                     .run = run_top_k,
+                     .value_inputs = INPUT_BIT(1),
+                     .keeps_axis = keeps_all_but_last};
 
 Selection op_top_k(Builder *b, Value x, Value k) {
   Value results[2];
@@ -178,8 +190,12 @@ static Status run_where(const Call *call) {
   return OK;
 }
 
-static const Op OP_WHERE = {
-    .name = "where", .infer = infer_where, .run = run_where, .allocates = true, .any_rank = true};
+static const Op OP_WHERE = {.name = "where",
+                            .infer = infer_where,
+                            .run = run_where,
+                            .allocates = true,
+                            .any_rank = true,
+                            .derive_rows = rows_of_where};
 
 Value op_where(Builder *b, Value x) {
   if (dtype_is_complex(value_dtype(x))) x = op_abs(b, x);

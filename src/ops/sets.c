@@ -4,6 +4,8 @@
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
+#include "ops/independence/axis_rules.h"
+#include "ops/independence/row_rules.h"
 #include "ops/layout.h"
 #include "ops/search.h"
 #include "ops/shapes.h"
@@ -61,8 +63,14 @@ static Status run_search_sorted(const Call *call) {
   return OK;
 }
 
-static const Op OP_SEARCH_SORTED = {
-    .name = "search_sorted", .infer = infer_search_sorted, .run = run_search_sorted};
+static int32_t keeps_searched_axes(const Call *call, int32_t input, int32_t axis) {
+  return input == 1 ? axis : keeps_all_but_last(call, input, axis);
+}
+
+static const Op OP_SEARCH_SORTED = {.name = "search_sorted",
+                                    .infer = infer_search_sorted,
+                                    .run = run_search_sorted,
+                                    .keeps_axis = keeps_searched_axes};
 
 Value op_search_sorted(Builder *b, Value sorted, Value values, bool counts_equals) {
   return emit(b,
@@ -122,8 +130,11 @@ static Status run_distinct(const Call *call) {
   return tensor_from(DTYPE_INT64, &SHAPE(found), firsts, &call->outputs[0]);
 }
 
-static const Op OP_DISTINCT = {
-    .name = "distinct", .infer = infer_distinct, .run = run_distinct, .allocates = true};
+const Op OP_DISTINCT = {.name = "distinct",
+                        .infer = infer_distinct,
+                        .run = run_distinct,
+                        .allocates = true,
+                        .derive_rows = rows_of_distinct};
 
 Distinct op_distinct(Builder *b, Value x) {
   Value results[2];

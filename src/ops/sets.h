@@ -4,6 +4,8 @@
 
 #include "ops/builder.h"
 
+extern const Op OP_DISTINCT; // (x), giving the parts of a Distinct in turn
+
 // The int64 places that put an int64 vector in ascending order. Equals keep their order.
 Value op_sort_order(Builder *b, Value x);
 

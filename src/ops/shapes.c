@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/basic.h"
+#include "ops/independence/row_rules.h"
 #include "ops/join.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
@@ -127,7 +128,8 @@ const Op OP_RESHAPE = {.name = "reshape",
                        .run = run_view,
                        .value_inputs = INPUT_BIT(1),
                        .allocates = true,
-                       .any_rank = true};
+                       .any_rank = true,
+                       .derive_rows = rows_of_reshape};
 
 static bool has_known_shape(Value x, const Shape *shape) {
   return shape_is_known(shape) && shape_equal(value_shape(x), shape);
@@ -168,7 +170,8 @@ const Op OP_REGROUP = {.name = "regroup",
                        .infer = infer_regroup,
                        .run = run_view,
                        .allocates = true,
-                       .any_rank = true};
+                       .any_rank = true,
+                       .derive_rows = rows_of_regroup};
 
 Value op_regroup(Builder *b, Value x, int32_t begin, int32_t end, const Shape *sizes) {
   if (sizes->rank == UNKNOWN) return builder_lack(b, "The rank of an operand");

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/basic.h"
+#include "ops/independence/row_rules.h"
 #include "ops/known_sizes.h"
 #include "ops/movement.h"
 #include "ops/shapes.h"
@@ -164,7 +165,8 @@ const Op OP_SLICE = {.name = "slice",
                      .infer = infer_slice,
                      .run = run_slice,
                      .value_inputs = BOUNDS,
-                     .allocates = true};
+                     .allocates = true,
+                     .derive_rows = rows_of_slice};
 
 int64_t slice_first_column(const Node *node) {
   const SliceParams *params = node->params;

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "kernels/kernels.h"
 #include "ops/basic.h"
+#include "ops/independence/axis_rules.h"
 
 enum { WORK_PER_ELEMENT = 4 };
 
@@ -86,9 +87,15 @@ static Status run_log_softmax(const Call *call) {
   return run_along_axis(call, true);
 }
 
-const Op OP_SOFTMAX = {
-    .name = "softmax", .infer = infer_softmax, .run = run_softmax, .in_place = INPUT_BIT(0)};
-const Op OP_LOG_SOFTMAX = {.name = "log_softmax", .infer = infer_softmax, .run = run_log_softmax};
+const Op OP_SOFTMAX = {.name = "softmax",
+                       .infer = infer_softmax,
+                       .run = run_softmax,
+                       .in_place = INPUT_BIT(0),
+                       .keeps_axis = keeps_other_axes};
+const Op OP_LOG_SOFTMAX = {.name = "log_softmax",
+                           .infer = infer_softmax,
+                           .run = run_log_softmax,
+                           .keeps_axis = keeps_other_axes};
 
 static Value emit_along_axis(Builder *b, const Op *op, Value x, int32_t axis) {
   if (value_rank(x) == UNKNOWN) return builder_lack(b, "The rank of an operand");

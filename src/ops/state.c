@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "ops/basic.h"
 #include "ops/gather.h"
+#include "ops/independence/axis_rules.h"
 
 typedef struct {
   Attachment attachment;
@@ -64,7 +65,8 @@ const Op OP_READ = {.name = "read",
                     .value_inputs = INPUT_BIT(0),
                     .allocates = true,
                     .takes_objects = true,
-                    .varies = true};
+                    .varies = true,
+                    .keeps_axis = keeps_no_axis};
 
 Value op_read(Builder *b, Value handle) {
   if (value_dtype(handle) == DTYPE_RESOURCE && value_constant(handle) == NULL) {
@@ -105,7 +107,8 @@ static const Op OP_HAS_VALUE = {.name = "has_value",
                                 .run = run_has_value,
                                 .allocates = true,
                                 .takes_objects = true,
-                                .varies = true};
+                                .varies = true,
+                                .keeps_axis = keeps_no_axis};
 
 Value op_has_value(Builder *b, Value handle) {
   const Tensor flag = tensor_description(DTYPE_BOOL, &SCALAR_SHAPE);
@@ -132,4 +135,39 @@ static const Op OP_ASSIGN_ROWS = {
 
 void op_assign_rows(Builder *b, Value handle, Value indices, Value rows) {
   emit_many(b, &(NodeSpec){.op = &OP_ASSIGN_ROWS, INPUTS(handle, indices, rows)}, NULL, 0);
+}
+
+static Span address_key(Variable *const *variable) {
+  return (Span){(const uint8_t *)variable, sizeof *variable};
+}
+
+static Status note_writes(const Node *node, Arena *arena, WrittenVariables *written) {
+  for (int32_t i = 0; i < node->input_count; i++) {
+    if (value_dtype(node->inputs[i]) != DTYPE_RESOURCE) continue;
+    const Handle *handle = tensor_handle(value_type(node->inputs[i]));
+    if (handle == NULL) written->has_unknown = true;
+    for (int32_t k = 0; handle != NULL && k < MAX_HANDLE_VARIABLES; k++) {
+      if (handle->variables[k] == NULL) continue;
+      TRY(map_put(arena, &written->variables, address_key(&handle->variables[k]), 0));
+    }
+  }
+  return OK;
+}
+
+Status find_written_variables(const Graph *graph, Arena *arena, WrittenVariables *written) {
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    const Node *node = graph->nodes.items[id];
+    if (!node->has_effects) continue;
+    TRY(note_writes(node, arena, written));
+    for (int32_t i = 0; i < node->body_count; i++) {
+      TRY(find_written_variables(node->bodies[i], arena, written));
+    }
+  }
+  return OK;
+}
+
+bool may_be_written(const WrittenVariables *written, const Tensor *handle) {
+  const Handle *held = tensor_handle(handle);
+  return held != NULL && (written->has_unknown ||
+                          map_get(&written->variables, address_key(held->variables)) != NOT_FOUND);
 }

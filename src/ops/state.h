@@ -43,4 +43,14 @@ Value op_read_variable(Builder *b, Variable *variable);
 // The variable that a value of OP_READ reads, or else NULL.
 Variable *value_variable(Value value);
 
+// The variables that a graph or its bodies may change. A zeroed one has none.
+typedef struct {
+  Map variables;    // By address.
+  bool has_unknown; // Only a run will tell which variable some node is given.
+} WrittenVariables;
+
+MUST_USE Status find_written_variables(const Graph *graph, Arena *arena, WrittenVariables *written);
+// Whether the tensor is a handle on one of them.
+bool may_be_written(const WrittenVariables *written, const Tensor *handle);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "ops/basic.h"
 #include "ops/elementwise.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/layout.h"
 #include "ops/shapes.h"
 #include "ops/text/spans.h"
@@ -47,8 +48,11 @@ static Status run_each(const Call *call) {
   return OK;
 }
 
-static const Op OP_EACH_STRING = {
-    .name = "each_string", .infer = infer_each, .run = run_each, .any_rank = true};
+static const Op OP_EACH_STRING = {.name = "each_string",
+                                  .infer = infer_each,
+                                  .run = run_each,
+                                  .any_rank = true,
+                                  .keeps_axis = keeps_broadcast_axes};
 
 static Value each_string(Builder *b, Value x, EachParams params) {
   builder_check(b, require_strings(value_type(builder_capture(b, x))));
@@ -199,7 +203,8 @@ static Status run_join(const Call *call) {
   return OK;
 }
 
-static const Op OP_JOIN_STRINGS = {.name = "join_strings", .infer = infer_join, .run = run_join};
+static const Op OP_JOIN_STRINGS = {
+    .name = "join_strings", .infer = infer_join, .run = run_join, .keeps_axis = keeps_all_but_last};
 
 Value op_join_strings(Builder *b, Value x, Span separator) {
   return emit(b, &(NodeSpec){.op = &OP_JOIN_STRINGS, PARAMS(separator), INPUTS(x)});
@@ -286,8 +291,11 @@ static Status run_decode_raw(const Call *call) {
   return OK;
 }
 
-static const Op OP_DECODE_RAW = {
-    .name = "decode_raw", .infer = infer_decode_raw, .run = run_decode_raw, .allocates = true};
+static const Op OP_DECODE_RAW = {.name = "decode_raw",
+                                 .infer = infer_decode_raw,
+                                 .run = run_decode_raw,
+                                 .allocates = true,
+                                 .keeps_axis = keeps_first_input};
 
 Value op_decode_raw(Builder *b, Value x, DType dtype, bool is_big_endian) {
   const RawParams params = {dtype, is_big_endian};

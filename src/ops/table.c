@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "ops/independence/axis_rules.h"
 #include "ops/movement.h"
 #include "ops/state.h"
 
@@ -152,8 +153,19 @@ static Status run_find(const Call *call) {
   return with_contents(call, find_in);
 }
 
-static const Op OP_TABLE_FIND = {
-    .name = "table_find", .infer = infer_find, .run = run_find, TABLE_OP, .varies = true};
+static int32_t keeps_key_axes(const Call *call, int32_t input, int32_t axis) {
+  const Handle *table = tensor_handle(&call->inputs[0]);
+  const bool has_one_fallback =
+      table != NULL && tensor_count(&call->inputs[2]) == shape_count(&table->value_shape);
+  return input == 1 && has_one_fallback ? axis : NO_AXIS;
+}
+
+static const Op OP_TABLE_FIND = {.name = "table_find",
+                                 .infer = infer_find,
+                                 .run = run_find,
+                                 TABLE_OP,
+                                 .varies = true,
+                                 .keeps_axis = keeps_key_axes};
 
 Value op_table_find(Builder *b, Value table, Value keys, Value fallback) {
   return emit(b, &(NodeSpec){.op = &OP_TABLE_FIND, INPUTS(table, keys, fallback)});
@@ -333,7 +345,8 @@ static const Op OP_TABLE_EXPORT = {.name = "table_export",
                                    .run = run_export,
                                    TABLE_OP,
                                    .allocates = true,
-                                   .varies = true};
+                                   .varies = true,
+                                   .keeps_axis = keeps_no_axis};
 
 void op_table_export(Builder *b, Value table, Value results[2]) {
   emit_many(b, &(NodeSpec){.op = &OP_TABLE_EXPORT, INPUTS(table)}, results, 2);

@@ -1,6 +1,7 @@
 #include "ops/tokens.h"
 
 #include "base/host.h"
+#include "ops/independence/row_rules.h"
 #include "ops/ragged_rows.h"
 #include "ops/text/spans.h"
 #include "tensor/cast.h"
@@ -91,8 +92,11 @@ static Status run_split(const Call *call) {
   return OK;
 }
 
-static const Op OP_SPLIT_STRINGS = {
-    .name = "split_strings", .infer = infer_split, .run = run_split, .allocates = true};
+static const Op OP_SPLIT_STRINGS = {.name = "split_strings",
+                                    .infer = infer_split,
+                                    .run = run_split,
+                                    .allocates = true,
+                                    .derive_rows = rows_of_split_strings};
 
 void op_split_strings(Builder *b, Value x, Value separator, SplitParams params, Value results[3]) {
   const NodeSpec spec = {.op = &OP_SPLIT_STRINGS, PARAMS(params), INPUTS(x, separator)};
@@ -165,8 +169,11 @@ static Status run_ngrams(const Call *call) {
   return OK;
 }
 
-static const Op OP_NGRAMS = {
-    .name = "ngrams", .infer = infer_ngrams, .run = run_ngrams, .allocates = true};
+static const Op OP_NGRAMS = {.name = "ngrams",
+                             .infer = infer_ngrams,
+                             .run = run_ngrams,
+                             .allocates = true,
+                             .derive_rows = rows_of_ngrams};
 
 void op_ngrams(Builder *b, Value tokens, Value splits, NgramParams params, Value results[2]) {
   emit_many(b, &(NodeSpec){.op = &OP_NGRAMS, PARAMS(params), INPUTS(tokens, splits)}, results, 2);
@@ -223,8 +230,11 @@ static Status run_decode(const Call *call) {
   return OK;
 }
 
-static const Op OP_DECODE_CHARACTERS = {
-    .name = "decode_characters", .infer = infer_decode, .run = run_decode, .allocates = true};
+static const Op OP_DECODE_CHARACTERS = {.name = "decode_characters",
+                                        .infer = infer_decode,
+                                        .run = run_decode,
+                                        .allocates = true,
+                                        .derive_rows = rows_of_characters};
 
 void op_decode_characters(Builder *b, Value x, UnicodeParams params, Value results[3]) {
   emit_many(b, &(NodeSpec){.op = &OP_DECODE_CHARACTERS, PARAMS(params), INPUTS(x)}, results, 3);

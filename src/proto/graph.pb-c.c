@@ -328,6 +328,12 @@ void   tf__function_def_library__gradient_def__init
   static const Tf__FunctionDefLibrary__GradientDef init_value = TF__FUNCTION_DEF_LIBRARY__GRADIENT_DEF__INIT;
   *message = init_value;
 }
+void   tf__function_def_library__registered_gradient__init
+                     (Tf__FunctionDefLibrary__RegisteredGradient         *message)
+{
+  static const Tf__FunctionDefLibrary__RegisteredGradient init_value = TF__FUNCTION_DEF_LIBRARY__REGISTERED_GRADIENT__INIT;
+  *message = init_value;
+}
 void   tf__function_def_library__init
                      (Tf__FunctionDefLibrary         *message)
 {
@@ -1187,7 +1193,58 @@ const ProtobufCMessageDescriptor tf__function_def_library__gradient_def__descrip
   (ProtobufCMessageInit) tf__function_def_library__gradient_def__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__function_def_library__field_descriptors[2] =
+static const ProtobufCFieldDescriptor tf__function_def_library__registered_gradient__field_descriptors[2] =
+{
+  {
+    "gradient_func",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__FunctionDefLibrary__RegisteredGradient, gradient_func),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "registered_op_type",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__FunctionDefLibrary__RegisteredGradient, registered_op_type),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__function_def_library__registered_gradient__field_indices_by_name[] = {
+  0,   /* field[0] = gradient_func */
+  1,   /* field[1] = registered_op_type */
+};
+static const ProtobufCIntRange tf__function_def_library__registered_gradient__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__function_def_library__registered_gradient__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.FunctionDefLibrary.RegisteredGradient",
+  "RegisteredGradient",
+  "Tf__FunctionDefLibrary__RegisteredGradient",
+  "tf",
+  sizeof(Tf__FunctionDefLibrary__RegisteredGradient),
+  2,
+  tf__function_def_library__registered_gradient__field_descriptors,
+  tf__function_def_library__registered_gradient__field_indices_by_name,
+  1,  tf__function_def_library__registered_gradient__number_ranges,
+  (ProtobufCMessageInit) tf__function_def_library__registered_gradient__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__function_def_library__field_descriptors[3] =
 {
   {
     "function",
@@ -1213,15 +1270,28 @@ static const ProtobufCFieldDescriptor tf__function_def_library__field_descriptor
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "registered_gradients",
+    3,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__FunctionDefLibrary, n_registered_gradients),
+    offsetof(Tf__FunctionDefLibrary, registered_gradients),
+    &tf__function_def_library__registered_gradient__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__function_def_library__field_indices_by_name[] = {
   0,   /* field[0] = function */
   1,   /* field[1] = gradient */
+  2,   /* field[2] = registered_gradients */
 };
 static const ProtobufCIntRange tf__function_def_library__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 2 }
+  { 0, 3 }
 };
 const ProtobufCMessageDescriptor tf__function_def_library__descriptor =
 {
@@ -1231,7 +1301,7 @@ const ProtobufCMessageDescriptor tf__function_def_library__descriptor =
   "Tf__FunctionDefLibrary",
   "tf",
   sizeof(Tf__FunctionDefLibrary),
-  2,
+  3,
   tf__function_def_library__field_descriptors,
   tf__function_def_library__field_indices_by_name,
   1,  tf__function_def_library__number_ranges,

@@ -25,6 +25,7 @@ typedef struct Tf__NameAttrList Tf__NameAttrList;
 typedef struct Tf__TextEntry Tf__TextEntry;
 typedef struct Tf__FunctionDefLibrary Tf__FunctionDefLibrary;
 typedef struct Tf__FunctionDefLibrary__GradientDef Tf__FunctionDefLibrary__GradientDef;
+typedef struct Tf__FunctionDefLibrary__RegisteredGradient Tf__FunctionDefLibrary__RegisteredGradient;
 typedef struct Tf__FunctionDef Tf__FunctionDef;
 typedef struct Tf__FunctionDef__ArgAttrs Tf__FunctionDef__ArgAttrs;
 typedef struct Tf__FunctionDef__ArgAttrsEntry Tf__FunctionDef__ArgAttrsEntry;
@@ -176,6 +177,17 @@ struct  Tf__FunctionDefLibrary__GradientDef
     , (char *)protobuf_c_empty_string, (char *)protobuf_c_empty_string }
 
 
+struct  Tf__FunctionDefLibrary__RegisteredGradient
+{
+  ProtobufCMessage base;
+  char *gradient_func;
+  char *registered_op_type;
+};
+#define TF__FUNCTION_DEF_LIBRARY__REGISTERED_GRADIENT__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__function_def_library__registered_gradient__descriptor) \
+    , (char *)protobuf_c_empty_string, (char *)protobuf_c_empty_string }
+
+
 struct  Tf__FunctionDefLibrary
 {
   ProtobufCMessage base;
@@ -183,10 +195,12 @@ struct  Tf__FunctionDefLibrary
   Tf__FunctionDef **function;
   size_t n_gradient;
   Tf__FunctionDefLibrary__GradientDef **gradient;
+  size_t n_registered_gradients;
+  Tf__FunctionDefLibrary__RegisteredGradient **registered_gradients;
 };
 #define TF__FUNCTION_DEF_LIBRARY__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__function_def_library__descriptor) \
-    , 0,NULL, 0,NULL }
+    , 0,NULL, 0,NULL, 0,NULL }
 
 
 struct  Tf__FunctionDef__ArgAttrs
@@ -430,6 +444,9 @@ void   tf__text_entry__free_unpacked
 /* Tf__FunctionDefLibrary__GradientDef methods */
 void   tf__function_def_library__gradient_def__init
                      (Tf__FunctionDefLibrary__GradientDef         *message);
+/* Tf__FunctionDefLibrary__RegisteredGradient methods */
+void   tf__function_def_library__registered_gradient__init
+                     (Tf__FunctionDefLibrary__RegisteredGradient         *message);
 /* Tf__FunctionDefLibrary methods */
 void   tf__function_def_library__init
                      (Tf__FunctionDefLibrary         *message);
@@ -544,6 +561,9 @@ typedef void (*Tf__TextEntry_Closure)
 typedef void (*Tf__FunctionDefLibrary__GradientDef_Closure)
                  (const Tf__FunctionDefLibrary__GradientDef *message,
                   void *closure_data);
+typedef void (*Tf__FunctionDefLibrary__RegisteredGradient_Closure)
+                 (const Tf__FunctionDefLibrary__RegisteredGradient *message,
+                  void *closure_data);
 typedef void (*Tf__FunctionDefLibrary_Closure)
                  (const Tf__FunctionDefLibrary *message,
                   void *closure_data);
@@ -583,6 +603,7 @@ extern const ProtobufCMessageDescriptor tf__name_attr_list__descriptor;
 extern const ProtobufCMessageDescriptor tf__text_entry__descriptor;
 extern const ProtobufCMessageDescriptor tf__function_def_library__descriptor;
 extern const ProtobufCMessageDescriptor tf__function_def_library__gradient_def__descriptor;
+extern const ProtobufCMessageDescriptor tf__function_def_library__registered_gradient__descriptor;
 extern const ProtobufCMessageDescriptor tf__function_def__descriptor;
 extern const ProtobufCMessageDescriptor tf__function_def__arg_attrs__descriptor;
 extern const ProtobufCMessageDescriptor tf__function_def__arg_attrs_entry__descriptor;

@@ -721,6 +721,24 @@ void   tf__saved_object__saved_function__init
   static const Tf__SavedObject__SavedFunction init_value = TF__SAVED_OBJECT__SAVED_FUNCTION__INIT;
   *message = init_value;
 }
+void   tf__saved_object__bare_concrete_function__init
+                     (Tf__SavedObject__BareConcreteFunction         *message)
+{
+  static const Tf__SavedObject__BareConcreteFunction init_value = TF__SAVED_OBJECT__BARE_CONCRETE_FUNCTION__INIT;
+  *message = init_value;
+}
+void   tf__saved_object__function_spec__init
+                     (Tf__SavedObject__FunctionSpec         *message)
+{
+  static const Tf__SavedObject__FunctionSpec init_value = TF__SAVED_OBJECT__FUNCTION_SPEC__INIT;
+  *message = init_value;
+}
+void   tf__saved_object__captured_tensor__init
+                     (Tf__SavedObject__CapturedTensor         *message)
+{
+  static const Tf__SavedObject__CapturedTensor init_value = TF__SAVED_OBJECT__CAPTURED_TENSOR__INIT;
+  *message = init_value;
+}
 void   tf__saved_object__saved_constant__init
                      (Tf__SavedObject__SavedConstant         *message)
 {
@@ -772,6 +790,57 @@ void   tf__saved_object__free_unpacked
   assert(message->base.descriptor == &tf__saved_object__descriptor);
   protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
 }
+void   tf__keras_metadata__object__init
+                     (Tf__KerasMetadata__Object         *message)
+{
+  static const Tf__KerasMetadata__Object init_value = TF__KERAS_METADATA__OBJECT__INIT;
+  *message = init_value;
+}
+void   tf__keras_metadata__init
+                     (Tf__KerasMetadata         *message)
+{
+  static const Tf__KerasMetadata init_value = TF__KERAS_METADATA__INIT;
+  *message = init_value;
+}
+size_t tf__keras_metadata__get_packed_size
+                     (const Tf__KerasMetadata *message)
+{
+  assert(message->base.descriptor == &tf__keras_metadata__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t tf__keras_metadata__pack
+                     (const Tf__KerasMetadata *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &tf__keras_metadata__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t tf__keras_metadata__pack_to_buffer
+                     (const Tf__KerasMetadata *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &tf__keras_metadata__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Tf__KerasMetadata *
+       tf__keras_metadata__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Tf__KerasMetadata *)
+     protobuf_c_message_unpack (&tf__keras_metadata__descriptor,
+                                allocator, len, data);
+}
+void   tf__keras_metadata__free_unpacked
+                     (Tf__KerasMetadata *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &tf__keras_metadata__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
 void   tf__structured_value__sequence__init
                      (Tf__StructuredValue__Sequence         *message)
 {
@@ -788,6 +857,18 @@ void   tf__structured_value__dict__init
                      (Tf__StructuredValue__Dict         *message)
 {
   static const Tf__StructuredValue__Dict init_value = TF__STRUCTURED_VALUE__DICT__INIT;
+  *message = init_value;
+}
+void   tf__structured_value__named_tuple__init
+                     (Tf__StructuredValue__NamedTuple         *message)
+{
+  static const Tf__StructuredValue__NamedTuple init_value = TF__STRUCTURED_VALUE__NAMED_TUPLE__INIT;
+  *message = init_value;
+}
+void   tf__structured_value__tensor_spec__init
+                     (Tf__StructuredValue__TensorSpec         *message)
+{
+  static const Tf__StructuredValue__TensorSpec init_value = TF__STRUCTURED_VALUE__TENSOR_SPEC__INIT;
   *message = init_value;
 }
 void   tf__structured_value__init
@@ -2428,7 +2509,7 @@ const ProtobufCMessageDescriptor tf__saved_object__reference__descriptor =
   (ProtobufCMessageInit) tf__saved_object__reference__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__saved_object__user_object__field_descriptors[1] =
+static const ProtobufCFieldDescriptor tf__saved_object__user_object__field_descriptors[2] =
 {
   {
     "identifier",
@@ -2442,14 +2523,28 @@ static const ProtobufCFieldDescriptor tf__saved_object__user_object__field_descr
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "metadata",
+    3,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__UserObject, metadata),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__saved_object__user_object__field_indices_by_name[] = {
   0,   /* field[0] = identifier */
+  1,   /* field[1] = metadata */
 };
-static const ProtobufCIntRange tf__saved_object__user_object__number_ranges[1 + 1] =
+static const ProtobufCIntRange tf__saved_object__user_object__number_ranges[2 + 1] =
 {
   { 1, 0 },
-  { 0, 1 }
+  { 3, 1 },
+  { 0, 2 }
 };
 const ProtobufCMessageDescriptor tf__saved_object__user_object__descriptor =
 {
@@ -2459,10 +2554,10 @@ const ProtobufCMessageDescriptor tf__saved_object__user_object__descriptor =
   "Tf__SavedObject__UserObject",
   "tf",
   sizeof(Tf__SavedObject__UserObject),
-  1,
+  2,
   tf__saved_object__user_object__field_descriptors,
   tf__saved_object__user_object__field_indices_by_name,
-  1,  tf__saved_object__user_object__number_ranges,
+  2,  tf__saved_object__user_object__number_ranges,
   (ProtobufCMessageInit) tf__saved_object__user_object__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
@@ -2518,7 +2613,7 @@ const ProtobufCMessageDescriptor tf__saved_object__saved_variable__descriptor =
   (ProtobufCMessageInit) tf__saved_object__saved_variable__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__saved_object__saved_function__field_descriptors[1] =
+static const ProtobufCFieldDescriptor tf__saved_object__saved_function__field_descriptors[2] =
 {
   {
     "concrete_functions",
@@ -2532,14 +2627,27 @@ static const ProtobufCFieldDescriptor tf__saved_object__saved_function__field_de
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "function_spec",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__SavedFunction, function_spec),
+    &tf__saved_object__function_spec__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__saved_object__saved_function__field_indices_by_name[] = {
   0,   /* field[0] = concrete_functions */
+  1,   /* field[1] = function_spec */
 };
 static const ProtobufCIntRange tf__saved_object__saved_function__number_ranges[1 + 1] =
 {
   { 1, 0 },
-  { 0, 1 }
+  { 0, 2 }
 };
 const ProtobufCMessageDescriptor tf__saved_object__saved_function__descriptor =
 {
@@ -2549,11 +2657,151 @@ const ProtobufCMessageDescriptor tf__saved_object__saved_function__descriptor =
   "Tf__SavedObject__SavedFunction",
   "tf",
   sizeof(Tf__SavedObject__SavedFunction),
-  1,
+  2,
   tf__saved_object__saved_function__field_descriptors,
   tf__saved_object__saved_function__field_indices_by_name,
   1,  tf__saved_object__saved_function__number_ranges,
   (ProtobufCMessageInit) tf__saved_object__saved_function__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__saved_object__bare_concrete_function__field_descriptors[1] =
+{
+  {
+    "concrete_function_name",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__BareConcreteFunction, concrete_function_name),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__saved_object__bare_concrete_function__field_indices_by_name[] = {
+  0,   /* field[0] = concrete_function_name */
+};
+static const ProtobufCIntRange tf__saved_object__bare_concrete_function__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__saved_object__bare_concrete_function__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.SavedObject.BareConcreteFunction",
+  "BareConcreteFunction",
+  "Tf__SavedObject__BareConcreteFunction",
+  "tf",
+  sizeof(Tf__SavedObject__BareConcreteFunction),
+  1,
+  tf__saved_object__bare_concrete_function__field_descriptors,
+  tf__saved_object__bare_concrete_function__field_indices_by_name,
+  1,  tf__saved_object__bare_concrete_function__number_ranges,
+  (ProtobufCMessageInit) tf__saved_object__bare_concrete_function__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__saved_object__function_spec__field_descriptors[2] =
+{
+  {
+    "fullargspec",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__FunctionSpec, fullargspec),
+    &tf__structured_value__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "is_method",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BOOL,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__FunctionSpec, is_method),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__saved_object__function_spec__field_indices_by_name[] = {
+  0,   /* field[0] = fullargspec */
+  1,   /* field[1] = is_method */
+};
+static const ProtobufCIntRange tf__saved_object__function_spec__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__saved_object__function_spec__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.SavedObject.FunctionSpec",
+  "FunctionSpec",
+  "Tf__SavedObject__FunctionSpec",
+  "tf",
+  sizeof(Tf__SavedObject__FunctionSpec),
+  2,
+  tf__saved_object__function_spec__field_descriptors,
+  tf__saved_object__function_spec__field_indices_by_name,
+  1,  tf__saved_object__function_spec__number_ranges,
+  (ProtobufCMessageInit) tf__saved_object__function_spec__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__saved_object__captured_tensor__field_descriptors[2] =
+{
+  {
+    "name",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__CapturedTensor, name),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "concrete_function",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject__CapturedTensor, concrete_function),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__saved_object__captured_tensor__field_indices_by_name[] = {
+  1,   /* field[1] = concrete_function */
+  0,   /* field[0] = name */
+};
+static const ProtobufCIntRange tf__saved_object__captured_tensor__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__saved_object__captured_tensor__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.SavedObject.CapturedTensor",
+  "CapturedTensor",
+  "Tf__SavedObject__CapturedTensor",
+  "tf",
+  sizeof(Tf__SavedObject__CapturedTensor),
+  2,
+  tf__saved_object__captured_tensor__field_descriptors,
+  tf__saved_object__captured_tensor__field_indices_by_name,
+  1,  tf__saved_object__captured_tensor__number_ranges,
+  (ProtobufCMessageInit) tf__saved_object__captured_tensor__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
 static const ProtobufCFieldDescriptor tf__saved_object__saved_constant__field_descriptors[1] =
@@ -2594,7 +2842,7 @@ const ProtobufCMessageDescriptor tf__saved_object__saved_constant__descriptor =
   (ProtobufCMessageInit) tf__saved_object__saved_constant__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[5] =
+static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[7] =
 {
   {
     "children",
@@ -2645,6 +2893,18 @@ static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[5] =
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
   {
+    "bare_concrete_function",
+    8,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject, bare_concrete_function),
+    &tf__saved_object__bare_concrete_function__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
     "constant",
     9,
     PROTOBUF_C_LABEL_NONE,
@@ -2656,10 +2916,24 @@ static const ProtobufCFieldDescriptor tf__saved_object__field_descriptors[5] =
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "captured_tensor",
+    12,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SavedObject, captured_tensor),
+    &tf__saved_object__captured_tensor__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__saved_object__field_indices_by_name[] = {
+  4,   /* field[4] = bare_concrete_function */
+  6,   /* field[6] = captured_tensor */
   0,   /* field[0] = children */
-  4,   /* field[4] = constant */
+  5,   /* field[5] = constant */
   2,   /* field[2] = function */
   1,   /* field[1] = user_object */
   3,   /* field[3] = variable */
@@ -2669,8 +2943,8 @@ static const ProtobufCIntRange tf__saved_object__number_ranges[4 + 1] =
   { 1, 0 },
   { 4, 1 },
   { 6, 2 },
-  { 9, 4 },
-  { 0, 5 }
+  { 12, 6 },
+  { 0, 7 }
 };
 const ProtobufCMessageDescriptor tf__saved_object__descriptor =
 {
@@ -2680,11 +2954,101 @@ const ProtobufCMessageDescriptor tf__saved_object__descriptor =
   "Tf__SavedObject",
   "tf",
   sizeof(Tf__SavedObject),
-  5,
+  7,
   tf__saved_object__field_descriptors,
   tf__saved_object__field_indices_by_name,
   4,  tf__saved_object__number_ranges,
   (ProtobufCMessageInit) tf__saved_object__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__keras_metadata__object__field_descriptors[2] =
+{
+  {
+    "node_id",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_INT32,
+    0,   /* quantifier_offset */
+    offsetof(Tf__KerasMetadata__Object, node_id),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "metadata",
+    5,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__KerasMetadata__Object, metadata),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__keras_metadata__object__field_indices_by_name[] = {
+  1,   /* field[1] = metadata */
+  0,   /* field[0] = node_id */
+};
+static const ProtobufCIntRange tf__keras_metadata__object__number_ranges[2 + 1] =
+{
+  { 2, 0 },
+  { 5, 1 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__keras_metadata__object__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.KerasMetadata.Object",
+  "Object",
+  "Tf__KerasMetadata__Object",
+  "tf",
+  sizeof(Tf__KerasMetadata__Object),
+  2,
+  tf__keras_metadata__object__field_descriptors,
+  tf__keras_metadata__object__field_indices_by_name,
+  2,  tf__keras_metadata__object__number_ranges,
+  (ProtobufCMessageInit) tf__keras_metadata__object__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__keras_metadata__field_descriptors[1] =
+{
+  {
+    "nodes",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__KerasMetadata, n_nodes),
+    offsetof(Tf__KerasMetadata, nodes),
+    &tf__keras_metadata__object__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__keras_metadata__field_indices_by_name[] = {
+  0,   /* field[0] = nodes */
+};
+static const ProtobufCIntRange tf__keras_metadata__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__keras_metadata__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.KerasMetadata",
+  "KerasMetadata",
+  "Tf__KerasMetadata",
+  "tf",
+  sizeof(Tf__KerasMetadata),
+  1,
+  tf__keras_metadata__field_descriptors,
+  tf__keras_metadata__field_indices_by_name,
+  1,  tf__keras_metadata__number_ranges,
+  (ProtobufCMessageInit) tf__keras_metadata__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
 static const ProtobufCFieldDescriptor tf__structured_value__sequence__field_descriptors[1] =
@@ -2814,8 +3178,76 @@ const ProtobufCMessageDescriptor tf__structured_value__dict__descriptor =
   (ProtobufCMessageInit) tf__structured_value__dict__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[3] =
+static const ProtobufCFieldDescriptor tf__structured_value__named_tuple__field_descriptors[1] =
 {
+  {
+    "values",
+    2,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__StructuredValue__NamedTuple, n_values),
+    offsetof(Tf__StructuredValue__NamedTuple, values),
+    &tf__structured_value__dict_entry__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__structured_value__named_tuple__field_indices_by_name[] = {
+  0,   /* field[0] = values */
+};
+static const ProtobufCIntRange tf__structured_value__named_tuple__number_ranges[1 + 1] =
+{
+  { 2, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__structured_value__named_tuple__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.StructuredValue.NamedTuple",
+  "NamedTuple",
+  "Tf__StructuredValue__NamedTuple",
+  "tf",
+  sizeof(Tf__StructuredValue__NamedTuple),
+  1,
+  tf__structured_value__named_tuple__field_descriptors,
+  tf__structured_value__named_tuple__field_indices_by_name,
+  1,  tf__structured_value__named_tuple__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__named_tuple__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+#define tf__structured_value__tensor_spec__field_descriptors NULL
+#define tf__structured_value__tensor_spec__field_indices_by_name NULL
+#define tf__structured_value__tensor_spec__number_ranges NULL
+const ProtobufCMessageDescriptor tf__structured_value__tensor_spec__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.StructuredValue.TensorSpec",
+  "TensorSpec",
+  "Tf__StructuredValue__TensorSpec",
+  "tf",
+  sizeof(Tf__StructuredValue__TensorSpec),
+  0,
+  tf__structured_value__tensor_spec__field_descriptors,
+  tf__structured_value__tensor_spec__field_indices_by_name,
+  0,  tf__structured_value__tensor_spec__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__tensor_spec__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[7] =
+{
+  {
+    "string_value",
+    13,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_STRING,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, string_value),
+    NULL,
+    &protobuf_c_empty_string,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
   {
     "bool_value",
     14,
@@ -2824,6 +3256,30 @@ static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[3]
     0,   /* quantifier_offset */
     offsetof(Tf__StructuredValue, bool_value),
     NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "tensor_spec_value",
+    33,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, tensor_spec_value),
+    &tf__structured_value__tensor_spec__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "list_value",
+    51,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, list_value),
+    &tf__structured_value__sequence__descriptor,
     NULL,
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
@@ -2852,17 +3308,34 @@ static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[3]
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
+  {
+    "named_tuple_value",
+    54,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, named_tuple_value),
+    &tf__structured_value__named_tuple__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
 };
 static const unsigned tf__structured_value__field_indices_by_name[] = {
-  0,   /* field[0] = bool_value */
-  2,   /* field[2] = dict_value */
-  1,   /* field[1] = tuple_value */
+  1,   /* field[1] = bool_value */
+  5,   /* field[5] = dict_value */
+  3,   /* field[3] = list_value */
+  6,   /* field[6] = named_tuple_value */
+  0,   /* field[0] = string_value */
+  2,   /* field[2] = tensor_spec_value */
+  4,   /* field[4] = tuple_value */
 };
-static const ProtobufCIntRange tf__structured_value__number_ranges[2 + 1] =
+static const ProtobufCIntRange tf__structured_value__number_ranges[3 + 1] =
 {
-  { 14, 0 },
-  { 52, 1 },
-  { 0, 3 }
+  { 13, 0 },
+  { 33, 2 },
+  { 51, 3 },
+  { 0, 7 }
 };
 const ProtobufCMessageDescriptor tf__structured_value__descriptor =
 {
@@ -2872,10 +3345,10 @@ const ProtobufCMessageDescriptor tf__structured_value__descriptor =
   "Tf__StructuredValue",
   "tf",
   sizeof(Tf__StructuredValue),
-  3,
+  7,
   tf__structured_value__field_descriptors,
   tf__structured_value__field_indices_by_name,
-  2,  tf__structured_value__number_ranges,
+  3,  tf__structured_value__number_ranges,
   (ProtobufCMessageInit) tf__structured_value__init,
   NULL,NULL,NULL    /* reserved[123] */
 };

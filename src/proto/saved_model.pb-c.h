@@ -46,11 +46,18 @@ typedef struct Tf__SavedObject__Reference Tf__SavedObject__Reference;
 typedef struct Tf__SavedObject__UserObject Tf__SavedObject__UserObject;
 typedef struct Tf__SavedObject__SavedVariable Tf__SavedObject__SavedVariable;
 typedef struct Tf__SavedObject__SavedFunction Tf__SavedObject__SavedFunction;
+typedef struct Tf__SavedObject__BareConcreteFunction Tf__SavedObject__BareConcreteFunction;
+typedef struct Tf__SavedObject__FunctionSpec Tf__SavedObject__FunctionSpec;
+typedef struct Tf__SavedObject__CapturedTensor Tf__SavedObject__CapturedTensor;
 typedef struct Tf__SavedObject__SavedConstant Tf__SavedObject__SavedConstant;
+typedef struct Tf__KerasMetadata Tf__KerasMetadata;
+typedef struct Tf__KerasMetadata__Object Tf__KerasMetadata__Object;
 typedef struct Tf__StructuredValue Tf__StructuredValue;
 typedef struct Tf__StructuredValue__Sequence Tf__StructuredValue__Sequence;
 typedef struct Tf__StructuredValue__DictEntry Tf__StructuredValue__DictEntry;
 typedef struct Tf__StructuredValue__Dict Tf__StructuredValue__Dict;
+typedef struct Tf__StructuredValue__NamedTuple Tf__StructuredValue__NamedTuple;
+typedef struct Tf__StructuredValue__TensorSpec Tf__StructuredValue__TensorSpec;
 
 
 /* --- enums --- */
@@ -389,10 +396,11 @@ struct  Tf__SavedObject__UserObject
 {
   ProtobufCMessage base;
   char *identifier;
+  char *metadata;
 };
 #define TF__SAVED_OBJECT__USER_OBJECT__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__user_object__descriptor) \
-    , (char *)protobuf_c_empty_string }
+    , (char *)protobuf_c_empty_string, (char *)protobuf_c_empty_string }
 
 
 struct  Tf__SavedObject__SavedVariable
@@ -411,10 +419,43 @@ struct  Tf__SavedObject__SavedFunction
   ProtobufCMessage base;
   size_t n_concrete_functions;
   char **concrete_functions;
+  Tf__SavedObject__FunctionSpec *function_spec;
 };
 #define TF__SAVED_OBJECT__SAVED_FUNCTION__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__saved_function__descriptor) \
-    , 0,NULL }
+    , 0,NULL, NULL }
+
+
+struct  Tf__SavedObject__BareConcreteFunction
+{
+  ProtobufCMessage base;
+  char *concrete_function_name;
+};
+#define TF__SAVED_OBJECT__BARE_CONCRETE_FUNCTION__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__bare_concrete_function__descriptor) \
+    , (char *)protobuf_c_empty_string }
+
+
+struct  Tf__SavedObject__FunctionSpec
+{
+  ProtobufCMessage base;
+  Tf__StructuredValue *fullargspec;
+  protobuf_c_boolean is_method;
+};
+#define TF__SAVED_OBJECT__FUNCTION_SPEC__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__function_spec__descriptor) \
+    , NULL, 0 }
+
+
+struct  Tf__SavedObject__CapturedTensor
+{
+  ProtobufCMessage base;
+  char *name;
+  char *concrete_function;
+};
+#define TF__SAVED_OBJECT__CAPTURED_TENSOR__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__captured_tensor__descriptor) \
+    , (char *)protobuf_c_empty_string, (char *)protobuf_c_empty_string }
 
 
 struct  Tf__SavedObject__SavedConstant
@@ -435,11 +476,38 @@ struct  Tf__SavedObject
   Tf__SavedObject__UserObject *user_object;
   Tf__SavedObject__SavedFunction *function;
   Tf__SavedObject__SavedVariable *variable;
+  Tf__SavedObject__BareConcreteFunction *bare_concrete_function;
   Tf__SavedObject__SavedConstant *constant;
+  Tf__SavedObject__CapturedTensor *captured_tensor;
 };
 #define TF__SAVED_OBJECT__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__saved_object__descriptor) \
-    , 0,NULL, NULL, NULL, NULL, NULL }
+    , 0,NULL, NULL, NULL, NULL, NULL, NULL, NULL }
+
+
+struct  Tf__KerasMetadata__Object
+{
+  ProtobufCMessage base;
+  int32_t node_id;
+  char *metadata;
+};
+#define TF__KERAS_METADATA__OBJECT__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__keras_metadata__object__descriptor) \
+    , 0, (char *)protobuf_c_empty_string }
+
+
+/*
+ * The file keras_metadata.pb. Each object's metadata is JSON.
+ */
+struct  Tf__KerasMetadata
+{
+  ProtobufCMessage base;
+  size_t n_nodes;
+  Tf__KerasMetadata__Object **nodes;
+};
+#define TF__KERAS_METADATA__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__keras_metadata__descriptor) \
+    , 0,NULL }
 
 
 struct  Tf__StructuredValue__Sequence
@@ -475,19 +543,43 @@ struct  Tf__StructuredValue__Dict
     , 0,NULL }
 
 
+struct  Tf__StructuredValue__NamedTuple
+{
+  ProtobufCMessage base;
+  size_t n_values;
+  Tf__StructuredValue__DictEntry **values;
+};
+#define TF__STRUCTURED_VALUE__NAMED_TUPLE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__named_tuple__descriptor) \
+    , 0,NULL }
+
+
+struct  Tf__StructuredValue__TensorSpec
+{
+  ProtobufCMessage base;
+};
+#define TF__STRUCTURED_VALUE__TENSOR_SPEC__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__tensor_spec__descriptor) \
+     }
+
+
 /*
  * A nest of Python values.
  */
 struct  Tf__StructuredValue
 {
   ProtobufCMessage base;
+  char *string_value;
   protobuf_c_boolean bool_value;
+  Tf__StructuredValue__TensorSpec *tensor_spec_value;
+  Tf__StructuredValue__Sequence *list_value;
   Tf__StructuredValue__Sequence *tuple_value;
   Tf__StructuredValue__Dict *dict_value;
+  Tf__StructuredValue__NamedTuple *named_tuple_value;
 };
 #define TF__STRUCTURED_VALUE__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__descriptor) \
-    , 0, NULL, NULL }
+    , (char *)protobuf_c_empty_string, 0, NULL, NULL, NULL, NULL, NULL }
 
 
 /* Tf__SavedModel methods */
@@ -798,6 +890,15 @@ void   tf__saved_object__saved_variable__init
 /* Tf__SavedObject__SavedFunction methods */
 void   tf__saved_object__saved_function__init
                      (Tf__SavedObject__SavedFunction         *message);
+/* Tf__SavedObject__BareConcreteFunction methods */
+void   tf__saved_object__bare_concrete_function__init
+                     (Tf__SavedObject__BareConcreteFunction         *message);
+/* Tf__SavedObject__FunctionSpec methods */
+void   tf__saved_object__function_spec__init
+                     (Tf__SavedObject__FunctionSpec         *message);
+/* Tf__SavedObject__CapturedTensor methods */
+void   tf__saved_object__captured_tensor__init
+                     (Tf__SavedObject__CapturedTensor         *message);
 /* Tf__SavedObject__SavedConstant methods */
 void   tf__saved_object__saved_constant__init
                      (Tf__SavedObject__SavedConstant         *message);
@@ -820,6 +921,28 @@ Tf__SavedObject *
 void   tf__saved_object__free_unpacked
                      (Tf__SavedObject *message,
                       ProtobufCAllocator *allocator);
+/* Tf__KerasMetadata__Object methods */
+void   tf__keras_metadata__object__init
+                     (Tf__KerasMetadata__Object         *message);
+/* Tf__KerasMetadata methods */
+void   tf__keras_metadata__init
+                     (Tf__KerasMetadata         *message);
+size_t tf__keras_metadata__get_packed_size
+                     (const Tf__KerasMetadata   *message);
+size_t tf__keras_metadata__pack
+                     (const Tf__KerasMetadata   *message,
+                      uint8_t             *out);
+size_t tf__keras_metadata__pack_to_buffer
+                     (const Tf__KerasMetadata   *message,
+                      ProtobufCBuffer     *buffer);
+Tf__KerasMetadata *
+       tf__keras_metadata__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   tf__keras_metadata__free_unpacked
+                     (Tf__KerasMetadata *message,
+                      ProtobufCAllocator *allocator);
 /* Tf__StructuredValue__Sequence methods */
 void   tf__structured_value__sequence__init
                      (Tf__StructuredValue__Sequence         *message);
@@ -829,6 +952,12 @@ void   tf__structured_value__dict_entry__init
 /* Tf__StructuredValue__Dict methods */
 void   tf__structured_value__dict__init
                      (Tf__StructuredValue__Dict         *message);
+/* Tf__StructuredValue__NamedTuple methods */
+void   tf__structured_value__named_tuple__init
+                     (Tf__StructuredValue__NamedTuple         *message);
+/* Tf__StructuredValue__TensorSpec methods */
+void   tf__structured_value__tensor_spec__init
+                     (Tf__StructuredValue__TensorSpec         *message);
 /* Tf__StructuredValue methods */
 void   tf__structured_value__init
                      (Tf__StructuredValue         *message);
@@ -934,11 +1063,26 @@ typedef void (*Tf__SavedObject__SavedVariable_Closure)
 typedef void (*Tf__SavedObject__SavedFunction_Closure)
                  (const Tf__SavedObject__SavedFunction *message,
                   void *closure_data);
+typedef void (*Tf__SavedObject__BareConcreteFunction_Closure)
+                 (const Tf__SavedObject__BareConcreteFunction *message,
+                  void *closure_data);
+typedef void (*Tf__SavedObject__FunctionSpec_Closure)
+                 (const Tf__SavedObject__FunctionSpec *message,
+                  void *closure_data);
+typedef void (*Tf__SavedObject__CapturedTensor_Closure)
+                 (const Tf__SavedObject__CapturedTensor *message,
+                  void *closure_data);
 typedef void (*Tf__SavedObject__SavedConstant_Closure)
                  (const Tf__SavedObject__SavedConstant *message,
                   void *closure_data);
 typedef void (*Tf__SavedObject_Closure)
                  (const Tf__SavedObject *message,
+                  void *closure_data);
+typedef void (*Tf__KerasMetadata__Object_Closure)
+                 (const Tf__KerasMetadata__Object *message,
+                  void *closure_data);
+typedef void (*Tf__KerasMetadata_Closure)
+                 (const Tf__KerasMetadata *message,
                   void *closure_data);
 typedef void (*Tf__StructuredValue__Sequence_Closure)
                  (const Tf__StructuredValue__Sequence *message,
@@ -948,6 +1092,12 @@ typedef void (*Tf__StructuredValue__DictEntry_Closure)
                   void *closure_data);
 typedef void (*Tf__StructuredValue__Dict_Closure)
                  (const Tf__StructuredValue__Dict *message,
+                  void *closure_data);
+typedef void (*Tf__StructuredValue__NamedTuple_Closure)
+                 (const Tf__StructuredValue__NamedTuple *message,
+                  void *closure_data);
+typedef void (*Tf__StructuredValue__TensorSpec_Closure)
+                 (const Tf__StructuredValue__TensorSpec *message,
                   void *closure_data);
 typedef void (*Tf__StructuredValue_Closure)
                  (const Tf__StructuredValue *message,
@@ -988,11 +1138,18 @@ extern const ProtobufCMessageDescriptor tf__saved_object__reference__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__user_object__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__saved_variable__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__saved_function__descriptor;
+extern const ProtobufCMessageDescriptor tf__saved_object__bare_concrete_function__descriptor;
+extern const ProtobufCMessageDescriptor tf__saved_object__function_spec__descriptor;
+extern const ProtobufCMessageDescriptor tf__saved_object__captured_tensor__descriptor;
 extern const ProtobufCMessageDescriptor tf__saved_object__saved_constant__descriptor;
+extern const ProtobufCMessageDescriptor tf__keras_metadata__descriptor;
+extern const ProtobufCMessageDescriptor tf__keras_metadata__object__descriptor;
 extern const ProtobufCMessageDescriptor tf__structured_value__descriptor;
 extern const ProtobufCMessageDescriptor tf__structured_value__sequence__descriptor;
 extern const ProtobufCMessageDescriptor tf__structured_value__dict_entry__descriptor;
 extern const ProtobufCMessageDescriptor tf__structured_value__dict__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__named_tuple__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__tensor_spec__descriptor;
 
 PROTOBUF_C__END_DECLS
 

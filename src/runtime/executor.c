@@ -2,8 +2,10 @@
 
 #include "base/host.h"
 #include "ops/control.h"
+#include "ops/state.h"
 #include "runtime/profile.h"
 #include "runtime/program.h"
+#include "tensor/intern.h"
 
 // In the units of host_check_interrupt().
 enum { WORK_PER_STEP = 100 };
@@ -125,16 +127,25 @@ static Status run_step(Plan *plan, const Step *step) {
   return status != OK ? status_in_node(status, node) : host_check_interrupt(work);
 }
 
-static Status set_up(Plan *plan) {
-  for (int64_t i = 0; i < plan->watches.count; i++) {
-    Watch *watch = &plan->watches.items[i];
-    const uint64_t version = variable_version(watch->variable);
-    if (version != watch->version) plan->is_set_up = false;
-    watch->version = version;
+// Plans for other shapes of input fold the same weights, and need only one copy between them.
+static Status share_folded(const Step *step) {
+  for (int32_t i = 0; i < step->node->output_count && step->node->op != &OP_READ; i++) {
+    if (step->outputs[i].lifetime == LIFETIME_STEADY) TRY(tensor_intern(&step->outputs[i].tensor));
   }
-  if (plan->is_set_up) return OK;
+  return OK;
+}
+
+static Status set_up(Plan *plan) {
+  if (plan_is_current(plan)) return OK;
+  plan->is_set_up = false;
   plan_clear(plan, LIFETIME_STEADY);
-  for (int64_t i = 0; i < plan->setup.count; i++) TRY(run_step(plan, &plan->setup.items[i]));
+  for (int64_t i = 0; i < plan->watches.count; i++) {
+    plan->watches.items[i].version = variable_version(plan->watches.items[i].variable);
+  }
+  for (int64_t i = 0; i < plan->setup.count; i++) {
+    TRY(run_step(plan, &plan->setup.items[i]));
+    TRY(share_folded(&plan->setup.items[i]));
+  }
   plan->is_set_up = true;
   return OK;
 }

@@ -51,8 +51,7 @@ static bool is_switch(const Tensor *input) {
 static bool serves(const CachedProgram *cached, const Request *request, const Tensor *inputs) {
   const Request *own = &cached->request;
   bool same = own->feed_count == request->feed_count && own->fetch_count == request->fetch_count &&
-              own->target_count == request->target_count &&
-              own->is_prediction == request->is_prediction;
+              own->target_count == request->target_count && mode_equal(&own->mode, &request->mode);
   for (int32_t i = 0; same && i < own->feed_count; i++) {
     same = value_equal(own->feeds[i], request->feeds[i]) &&
            cached->inputs[i].dtype == inputs[i].dtype &&
@@ -87,6 +86,13 @@ static void check_in(Model *model, CachedProgram *cached) {
     cached = older;
   }
   cached_free(cached);
+}
+
+// Otherwise each program could keep the weights of another moment in training.
+static void drop_outdated(const Model *model) {
+  for (int32_t i = 0; i < CACHED_PROGRAMS; i++) {
+    if (model->cache[i] != NULL) program_drop_outdated(model->cache[i]->program);
+  }
 }
 
 typedef struct {
@@ -127,6 +133,7 @@ Status model_run(Model *model, const Request *request, Tensor *inputs, Tensor *o
       return status;
     }
   }
+  if (!program_is_current(cached->program)) drop_outdated(model);
   Status status = program_run(cached->program, inputs, outputs);
   check_in(model, cached);
   return status;

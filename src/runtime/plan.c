@@ -8,37 +8,11 @@ typedef enum { ROLE_DEAD, ROLE_GIVEN, ROLE_SETUP, ROLE_STEP } Role;
 typedef struct {
   Arena *arena; // The module's.
   Arena *scratch;
-  const Map *written; // The variables that any node of the module may change, by address.
+  const WrittenVariables *written;
   Plan *plan;
   Role *roles;        // By node.
   Register **outputs; // By node.
 } Planner;
-
-static Span address_key(Variable *const *variable) {
-  return (Span){(const uint8_t *)variable, sizeof *variable};
-}
-
-static Status note_writes(const Node *node, Arena *scratch, Map *written) {
-  for (int32_t i = 0; i < node->input_count; i++) {
-    const Handle *handle = tensor_handle(value_type(node->inputs[i]));
-    for (int32_t k = 0; handle != NULL && k < MAX_HANDLE_VARIABLES; k++) {
-      TRY(map_put(scratch, written, address_key(&handle->variables[k]), 0));
-    }
-  }
-  return OK;
-}
-
-static Status find_written(const Graph *graph, Arena *scratch, Map *written) {
-  for (int64_t id = 0; id < graph->nodes.count; id++) {
-    const Node *node = graph->nodes.items[id];
-    if (!node->has_effects) continue;
-    TRY(note_writes(node, scratch, written));
-    for (int32_t i = 0; i < node->body_count; i++) {
-      TRY(find_written(node->bodies[i], scratch, written));
-    }
-  }
-  return OK;
-}
 
 static void mark_live(const Graph *graph, Role *roles) {
   for (int64_t i = 0; i < graph->results.count; i++) {
@@ -56,8 +30,7 @@ static void mark_live(const Graph *graph, Role *roles) {
 static Role choose_role(const Planner *planner, Node *node) {
   if (node->op == &OP_CONSTANT || node->op == &OP_PARAMETER) return ROLE_GIVEN;
   if (node->op == &OP_READ) {
-    Variable *variable = value_variable((Value){node, 0});
-    return map_get(planner->written, address_key(&variable)) == NOT_FOUND ? ROLE_SETUP : ROLE_STEP;
+    return may_be_written(planner->written, value_type(node->inputs[0])) ? ROLE_STEP : ROLE_SETUP;
   }
   if (node->varies || node->has_effects) return ROLE_STEP;
   for (int32_t i = 0; i < node->input_count; i++) {
@@ -185,11 +158,11 @@ static Status plan_graph(const Planner *outer, const Graph *graph, Plan **plan) 
 
 Status plan_create(const Graph *graph, Plan **plan) {
   Arena scratch = {0};
-  Map written = {0};
+  WrittenVariables written = {0};
   const Planner planner = {
       .arena = &graph->module->arena, .scratch = &scratch, .written = &written};
   *plan = NULL;
-  Status status = find_written(graph, &scratch, &written);
+  Status status = find_written_variables(graph, &scratch, &written);
   if (status == OK) status = plan_graph(&planner, graph, plan);
   arena_free(&scratch);
   if (status != OK) {
@@ -205,16 +178,32 @@ void plan_clear(Plan *plan, Lifetime longest) {
   }
 }
 
-static void release_bodies(const Step *steps, int64_t count) {
-  for (int64_t s = 0; s < count; s++) {
-    for (int32_t i = 0; i < steps[s].node->body_count; i++) plan_release(steps[s].bodies[i]);
+bool plan_is_current(const Plan *plan) {
+  for (int64_t i = 0; i < plan->watches.count; i++) {
+    const Watch *watch = &plan->watches.items[i];
+    if (variable_version(watch->variable) != watch->version) return false;
   }
+  return plan->is_set_up;
+}
+
+static void visit_bodies(const Step *steps, int64_t count, void (*visit)(Plan *plan)) {
+  for (int64_t s = 0; s < count; s++) {
+    for (int32_t i = 0; i < steps[s].node->body_count; i++) visit(steps[s].bodies[i]);
+  }
+}
+
+void plan_drop_outdated(Plan *plan) {
+  visit_bodies(plan->setup.items, plan->setup.count, plan_drop_outdated);
+  visit_bodies(plan->steps.items, plan->steps.count, plan_drop_outdated);
+  if (plan_is_current(plan)) return;
+  plan->is_set_up = false;
+  plan_clear(plan, LIFETIME_STEADY);
 }
 
 void plan_release(Plan *plan) {
   if (plan == NULL) return;
-  release_bodies(plan->setup.items, plan->setup.count);
-  release_bodies(plan->steps.items, plan->steps.count);
+  visit_bodies(plan->setup.items, plan->setup.count, plan_release);
+  visit_bodies(plan->steps.items, plan->steps.count, plan_release);
   plan_clear(plan, LIFETIME_CONSTANT);
   arena_free(&plan->scratch);
 }

@@ -56,6 +56,11 @@ struct Plan {
 MUST_USE Status plan_create(const Graph *graph, Plan **plan);
 void plan_release(Plan *plan);
 
+// Whether its steady registers hold what the variables' present values give.
+bool plan_is_current(const Plan *plan);
+// Empties those that do not, in its bodies too.
+void plan_drop_outdated(Plan *plan);
+
 // Empties the registers of that lifetime or a shorter one.
 void plan_clear(Plan *plan, Lifetime longest);
 

@@ -52,3 +52,11 @@ void program_free(Program *program) {
 Status program_run(Program *program, Tensor *inputs, Tensor *results) {
   return plan_run(program->plan, inputs, results);
 }
+
+bool program_is_current(const Program *program) {
+  return plan_is_current(program->plan);
+}
+
+void program_drop_outdated(Program *program) {
+  plan_drop_outdated(program->plan);
+}

@@ -15,4 +15,8 @@ void program_free(Program *program);
 // Moves the inputs, which must fit those that it was built on, even if it fails.
 MUST_USE Status program_run(Program *program, Tensor *inputs, Tensor *results);
 
+// Whether what it has computed from variables still holds; and the release of what does not.
+bool program_is_current(const Program *program);
+void program_drop_outdated(Program *program);
+
 #endif

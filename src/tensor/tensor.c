@@ -18,8 +18,7 @@ Status tensor_check_size(DType dtype, const Shape *shape) {
 }
 
 static Status fail_to_hold(DType dtype, const Shape *shape) {
-  return fail(ERROR_LIMIT, "Can't make a %s tensor of shape %s.\n%s", dtype_name(dtype),
-              shape_text(shape).text, fail_memory()->message);
+  return fail_memory_for("a %s tensor of shape %s", dtype_name(dtype), shape_text(shape).text);
 }
 
 Status tensor_allocate(Tensor *tensor) {

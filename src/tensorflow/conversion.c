@@ -3,17 +3,14 @@
 #include "base/host.h"
 #include "lowering/node.h"
 #include "tensorflow/slots.h"
-#include "tensorflow/weight_origins.h"
+#include "tensorflow/weights.h"
 
-// A file can state a huge constant in a few bytes, by repeating one element. It is no weight.
-enum { MOST_REPEATED_ELEMENTS = 1 << 16 };
-
-// Built-in converters replace nothing, so several can find weights around one node.
+// Built-in converters replace nothing, so several can take one node.
 typedef enum { TAKEN_BY_NONE, TAKEN_BY_BUILT_IN, TAKEN_BY_USER } Taker;
 
 typedef struct {
   Taker taker;
-  bool is_needed, is_claimed;
+  bool is_needed;
   bool is_inner; // It lies inside some match, which may or may not be accepted.
   int32_t uses;  // Those outside accepted matches, counted through Identity nodes.
   NodeTypes types;
@@ -21,7 +18,7 @@ typedef struct {
 
 struct GraphRecord {
   const Graph *graph;
-  Value *origins, *weight_origins; // For users' converters, and for built-in ones.
+  Value *origins;
   NodeRecord *nodes;
   NodeList roots; // The nodes that are needed, and whose op some pattern starts with.
 };
@@ -63,11 +60,6 @@ static Status add_graph(Conversion *c, const Graph *graph, const Node *caller) {
   TRY_ALLOC(record->nodes = ARENA_NEW(arena, NodeRecord, graph->nodes.count));
   TRY(pattern_trace(graph, node_is_identity, c->request->feeds, cut_count, arena,
                     &record->origins));
-  TRY(trace_weights(graph, c->request->feeds, cut_count, arena, &record->weight_origins));
-  if (!is_main) {
-    const Value *outer = find_graph(c, caller->graph)->weight_origins;
-    TRY(trace_arguments(caller, outer, graph, arena, record->weight_origins));
-  }
   const Value *results = is_main ? c->request->fetches : graph->results.items;
   const int64_t result_count = is_main ? c->request->fetch_count : graph->results.count;
   for (int64_t i = 0; i < result_count; i++) count_use(record, results[i]);
@@ -137,19 +129,18 @@ static Status find_roots(Conversion *c) {
 }
 
 static Taker taker_of(const Converter *converter) {
-  return converter->roles != NULL ? TAKEN_BY_BUILT_IN : TAKEN_BY_USER;
+  return converter->is_built_in ? TAKEN_BY_BUILT_IN : TAKEN_BY_USER;
 }
 
 // A pattern cannot look inside a node that was replaced.
 static bool find_match(const GraphRecord *record, const Converter *converter, Node *root,
                        Match *match) {
   const Pattern *pattern = &converter->pattern;
-  const Value *origins = converter->roles != NULL ? record->weight_origins : record->origins;
   const NodeRecord *own = &record->nodes[root->id];
   const bool is_free = own->taker == TAKEN_BY_NONE ||
                        (own->taker == TAKEN_BY_BUILT_IN && taker_of(converter) == own->taker);
   if (!own->is_needed || !is_free || root->replacement != NULL ||
-      !pattern_match(pattern, root, origins, match)) {
+      !pattern_match(pattern, root, record->origins, match)) {
     return false;
   }
   for (int32_t i = 1; i < pattern->term_count; i++) {
@@ -178,30 +169,12 @@ static void take(const GraphRecord *record, const Converter *converter, const Ma
   }
 }
 
-static bool can_be_weight(const Node *node) {
-  const Literal *literal = constant_literal(node);
-  if (literal == NULL || node->replacement != NULL) return false;
-  const int64_t count = shape_count(&literal->shape);
-  return dtype_is_float(literal->stored.dtype) && literal->shape.rank > 0 && count > 0 &&
-         (count <= MOST_REPEATED_ELEMENTS || count <= 2 * tensor_count(&literal->stored));
-}
-
-static Status claim(Conversion *c, const Converter *converter, const Match *match,
-                    bool *is_accepted) {
-  const char *role = converter->roles;
-  *is_accepted = strpbrk(role, "ws") == NULL;
-  for (int32_t i = 0; i < converter->pattern.term_count && *role != '\0'; i++) {
-    if (!bytes_equal(converter->pattern.terms[i].names, bytes_of("Const"))) continue;
-    Node *node = match->captures[i].value.node;
-    const char kind = *role++;
-    if (kind == '-' || c->has_variables || !can_be_weight(node)) continue;
-    *is_accepted = true;
-    if (node_record(c, node)->is_claimed) continue;
-    node_record(c, node)->is_claimed = true;
-    NodeList *claimed = kind == 'w' ? &c->weights : &c->statistics;
-    TRY(VECTOR_PUSH(&c->memory.arena, claimed, node));
+static bool has_weight(const Converter *converter, const Match *match) {
+  for (int32_t i = 0; i < converter->pattern.term_count; i++) {
+    const bool is_constant = bytes_equal(converter->pattern.terms[i].names, bytes_of("Const"));
+    if (is_constant && can_be_weight(match->captures[i].value.node)) return true;
   }
-  return OK;
+  return false;
 }
 
 static Status try_converter(Conversion *c, const GraphRecord *record, int32_t place, Node *root) {
@@ -209,8 +182,8 @@ static Status try_converter(Conversion *c, const GraphRecord *record, int32_t pl
   Match match;
   if (!find_match(record, converter, root, &match)) return OK;
   bool is_accepted;
-  if (converter->roles != NULL) {
-    TRY(claim(c, converter, &match, &is_accepted));
+  if (converter->is_built_in) {
+    is_accepted = converter->use == 0 || (!c->has_variables && has_weight(converter, &match));
   } else {
     TRY(c->offer(c, place, &match));
     is_accepted = root->replacement != NULL;
@@ -299,12 +272,17 @@ static Status survey_types(Conversion *c) {
 Status conversion_run(Conversion *c) {
   bool needs_types = false;
   for (int32_t i = 0; i < c->converter_count; i++) {
-    needs_types = needs_types || c->converters[i].roles == NULL;
+    needs_types = needs_types || !c->converters[i].is_built_in;
   }
   TRY(find_needed(c));
   TRY(find_roots(c));
   if (needs_types) TRY(survey_types(c));
-  return attempt_everywhere(c, try_converter);
+  TRY(attempt_everywhere(c, try_converter));
+  if (c->has_variables) return OK;
+  uint32_t uses = 0;
+  for (int32_t i = 0; i < c->converter_count; i++) uses |= c->converters[i].use;
+  return find_frozen_weights(c->source, c->request, uses, &c->memory.arena, &c->weights,
+                             &c->statistics);
 }
 
 void conversion_free(Conversion *c) {

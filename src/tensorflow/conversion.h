@@ -10,9 +10,10 @@
 
 typedef struct {
   Pattern pattern;
-  // A built-in converter replaces nothing, and claims constants instead. This has a letter for each
-  // `Const` in its pattern: w for a weight, s for a statistic, - for neither. NULL for a user's.
-  const char *roles;
+  // A built-in converter replaces nothing. It keeps its matches from the converters after it, and
+  // has the constants claimed that have its WeightUse, however their formula is spelled.
+  bool is_built_in;
+  uint32_t use;
 } Converter;
 
 // What is known of a node's values. Either array is NULL if the node was never lowered.

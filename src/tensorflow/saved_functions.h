@@ -2,7 +2,7 @@
 #ifndef THAW_TENSORFLOW_SAVED_FUNCTIONS_H
 #define THAW_TENSORFLOW_SAVED_FUNCTIONS_H
 
-#include "tensorflow/slots.h"
+#include "tensorflow/objects.h"
 
 // One trace of a method. Its definition takes the caller's arguments, and then the captures.
 typedef struct {
@@ -16,8 +16,8 @@ typedef struct {
 typedef VECTOR(SavedFunction) SavedFunctions;
 
 // Leaves out a trace that was made with an argument such as `training=True`, and one that captures
-// what the main graph does not have. The results live in the slots' arena.
-MUST_USE Status tensorflow_saved_functions(const Container *container, const Graph *graph,
-                                           const Slots *slots, SavedFunctions *functions);
+// what the main graph does not have. The results live in the objects' arena.
+MUST_USE Status tensorflow_saved_functions(const Container *container, const SavedObjects *objects,
+                                           SavedFunctions *functions);
 
 #endif

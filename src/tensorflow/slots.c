@@ -4,6 +4,7 @@
 
 #include "proto/checkpoint.pb-c.h"
 #include "proto/unpack.h"
+#include "tensorflow/objects.h"
 
 bool node_is_variable(const Node *node) {
   return text_equal(node->op_name, "VariableV2") || text_equal(node->op_name, "Variable") ||
@@ -135,6 +136,35 @@ static Status prefer_captured_keys(Objects objects, const Graph *graph, Slots *s
   return OK;
 }
 
+// Keras leaves the variables of a frozen layer flagged as trainable, and only out of one list.
+static Status read_list(Objects objects, const char *name, Trainable trainable, Slots *slots) {
+  const SavedObjects saved = {.graph = objects.saved};
+  const Tf__SavedObject *list = objects_child(&saved, objects_root(&saved), name);
+  Map keys = {0};
+  for (size_t i = 0; list != NULL && i < list->n_children; i++) {
+    const char *key = object_key(objects, list->children[i]->node_id);
+    if (key != NULL) TRY(map_put(slots->arena, &keys, bytes_of(key), (int64_t)i));
+  }
+  for (int64_t i = 0; i < slots->all.count; i++) {
+    Slot *slot = &slots->all.items[i];
+    if (slot->trainable == TRAINABLE_NO) continue;
+    for (int64_t k = 0; k < slot->keys.count; k++) {
+      const int64_t index = map_get(&keys, bytes_of(slot->keys.items[k]));
+      if (index == NOT_FOUND) continue;
+      slot->trainable = trainable;
+      slot->listed_at = index;
+    }
+  }
+  return OK;
+}
+
+static Status read_lists(Objects objects, Slots *slots) {
+  const SavedObjects saved = {.graph = objects.saved};
+  if (objects_child(&saved, objects_root(&saved), "trainable_variables") == NULL) return OK;
+  TRY(read_list(objects, "variables", TRAINABLE_UNLISTED, slots));
+  return read_list(objects, "trainable_variables", TRAINABLE_LISTED, slots);
+}
+
 static Status read_objects(Objects objects, const Graph *graph, Slots *slots) {
   TRY(prefer_captured_keys(objects, graph, slots));
   Map ids = {0};
@@ -151,7 +181,7 @@ static Status read_objects(Objects objects, const Graph *graph, Slots *slots) {
     slot->python_name = variable->name;
     slot->trainable = variable->trainable ? TRAINABLE_YES : TRAINABLE_NO;
   }
-  return OK;
+  return read_lists(objects, slots);
 }
 
 Status tensorflow_find_slots(const Container *container, const Source *source, Span objects,

@@ -5,7 +5,13 @@
 #include "graph/source.h"
 #include "tensorflow/container.h"
 
-typedef enum { TRAINABLE_UNSTATED, TRAINABLE_NO, TRAINABLE_YES } Trainable;
+typedef enum {
+  TRAINABLE_UNSTATED,
+  TRAINABLE_NO,
+  TRAINABLE_YES,      // By a flag that is on unless someone turned it off.
+  TRAINABLE_UNLISTED, // It has that flag, but the model has frozen it.
+  TRAINABLE_LISTED,   // The model lists it among its `trainable_variables`.
+} Trainable;
 
 // Texts are NULL where the file does not say.
 typedef struct {
@@ -17,7 +23,8 @@ typedef struct {
   const char *slice;         // For a part, the full shape and its place: "13 4 5,4:0,4".
   const char *python_name;
   Trainable trainable;
-  int64_t object; // Its place in the SavedModel's object graph, or 0.
+  int64_t listed_at; // With TRAINABLE_LISTED, its index in that list.
+  int64_t object;    // Its place in the SavedModel's object graph, or 0.
 } Slot;
 
 typedef struct {

@@ -1,8 +1,8 @@
 // One step of gradient descent, in a form that covers SGD, momentum, Adagrad, RMSprop and Adam:
 //
-//   first  = first_decay * first + first_gain * gradient
-//   second = second_decay * second + second_gain * gradient^2
-//   weight = weight - shrinkage * weight - rate * first / (sqrt(second + inner) + outer)
+//   first  = beta_1 * first + gradient_scale * gradient
+//   second = beta_2 * second + square_scale * gradient^2
+//   weight = weight - weight_decay * weight - rate * first / (sqrt(second + inner) + outer)
 //
 // Without a first moment the gradient takes its place, and without a second there is no division.
 #ifndef THAW_TRAINING_DESCENT_H
@@ -13,7 +13,7 @@
 
 typedef struct {
   Value terms[DESCENT_TERM_COUNT]; // Scalars, by DescentTerm. One with no node is 0.
-  bool looks_ahead;                // Nesterov's: the step uses `first` advanced once more.
+  bool nesterov;                   // The step uses `first` advanced once more.
 } Descent;
 
 // Values, or the handles of their variables. A moment that is not kept has no node.
@@ -21,13 +21,12 @@ typedef struct {
   Value weight, first, second;
 } DescentState;
 
-// The values after the step. It computes in the moments' dtype, and in at least float32.
+// The values after the step, computed in at least float32. `square` stands for gradient^2, if it
+// has a node.
 DescentState descent_formula(Builder *b, const Descent *descent, DescentState values,
-                             Value gradient);
+                             Value gradient, Value square);
 
-// These change the variables, in place. The second changes only the rows at different `indices`.
+// Changes float32 variables in place, in one pass. A gradient with no node is zeros.
 void op_descend(Builder *b, const Descent *descent, DescentState handles, Value gradient);
-void op_descend_rows(Builder *b, const Descent *descent, DescentState handles, Value indices,
-                     Value gradient);
 
 #endif

@@ -1,19 +1,42 @@
 #include "training/loss.h"
 
+#include <math.h>
+
 #include "ops/basic.h"
-#include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
-#include "ops/identity.h"
+#include "ops/layout.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
+#include "ops/scan.h"
 #include "ops/shapes.h"
-#include "ops/softmax.h"
+#include "training/crossentropy.h"
+#include "training/ctc.h"
 
-// Keras keeps probabilities this far from 0 and 1.
-#define EPSILON 1e-7
-// How far rounding may take a probability past 0 or 1.
-#define SLACK 1e-3
+const char *const LOSS_NAMES[LOSS_KIND_COUNT] = {
+    [LOSS_SQUARED_ERROR] = "mean_squared_error",
+    [LOSS_ABSOLUTE_ERROR] = "mean_absolute_error",
+    [LOSS_PERCENTAGE_ERROR] = "mean_absolute_percentage_error",
+    [LOSS_SQUARED_LOGARITHMIC_ERROR] = "mean_squared_logarithmic_error",
+    [LOSS_HUBER] = "huber",
+    [LOSS_LOG_COSH] = "log_cosh",
+    [LOSS_POISSON] = "poisson",
+    [LOSS_KL_DIVERGENCE] = "kl_divergence",
+    [LOSS_COSINE_SIMILARITY] = "cosine_similarity",
+    [LOSS_HINGE] = "hinge",
+    [LOSS_SQUARED_HINGE] = "squared_hinge",
+    [LOSS_CATEGORICAL_HINGE] = "categorical_hinge",
+    [LOSS_DICE] = "dice",
+    [LOSS_TVERSKY] = "tversky",
+    [LOSS_BINARY_CROSSENTROPY] = "binary_crossentropy",
+    [LOSS_BINARY_FOCAL_CROSSENTROPY] = "binary_focal_crossentropy",
+    [LOSS_CATEGORICAL_CROSSENTROPY] = "categorical_crossentropy",
+    [LOSS_CATEGORICAL_FOCAL_CROSSENTROPY] = "categorical_focal_crossentropy",
+    [LOSS_SPARSE_CATEGORICAL_CROSSENTROPY] = "sparse_categorical_crossentropy",
+    [LOSS_GENERALIZED_CROSSENTROPY] = "categorical_generalized_cross_entropy",
+    [LOSS_CIRCLE] = "circle",
+    [LOSS_CTC] = "ctc",
+};
 
 static Shape without_units(const Shape *shape) {
   Shape kept = SCALAR_SHAPE;
@@ -23,128 +46,221 @@ static Shape without_units(const Shape *shape) {
   return kept;
 }
 
-// Gives the target the prediction's first `rank` axes. Broadcasting would hide a mistake.
-static Value align(Builder *b, Value target, Value prediction, int32_t rank) {
-  Shape wanted = *value_shape(prediction);
+// Gives the target the first `rank` axes of `like`. Broadcasting would hide a mistake.
+static Value align(Builder *b, Value target, Value like, int32_t rank) {
+  Shape wanted = *value_shape(like);
   wanted.rank = rank;
   const Shape given = without_units(value_shape(target)), needed = without_units(&wanted);
   if (shape_is_known(&wanted) && !shape_equal(&given, &needed)) {
     return builder_fail(b, ERROR_SHAPE, "A batch of `y` has shape %s, where the loss needs %s.",
                         shape_text(value_shape(target)).text, shape_text(&wanted).text);
   }
-  return op_reshape(b, target, op_sizes_of(b, prediction, 0, rank));
+  return op_reshape(b, target, op_sizes_of(b, like, 0, rank));
 }
 
-// The value before the reshapes and casts that it ends with.
-static Value before_views(Value value) {
-  for (;;) {
-    const Op *op = value.node->op;
-    if (op != &OP_RESHAPE && op != &OP_REGROUP && op != &OP_CAST) return value;
-    value = value.node->inputs[0];
+static Value class_numbers(Builder *b, Value target, Value like, int32_t rank) {
+  return op_cast(b, align(b, target, like, rank), DTYPE_INT64);
+}
+
+static Value reduce(Builder *b, const Loss *loss, ReduceKind kind, Value x, bool keeps_axes) {
+  AxisSet axes = loss->axis_count == 0 ? ~(AxisSet)0 : 0;
+  for (int32_t i = 0; i < loss->axis_count; i++) {
+    axes |= (AxisSet)1 << builder_axis(b, loss->axes[i], value_rank(x));
   }
+  return op_reduce(b, kind, x, axes, keeps_axes);
 }
 
-static bool is_product(Value value) {
-  const Op *op = before_views(value).node->op;
-  return op == &OP_MATMUL || op == &OP_CONVOLVE;
+static Value sum(Builder *b, const Loss *loss, Value x) {
+  return reduce(b, loss, REDUCE_SUM, x, false);
 }
 
-static bool seems_logits(Value prediction) {
-  const Node *node = before_views(prediction).node;
-  if (node->op == &OP_BINARY && *(const BinaryKind *)node->params == BINARY_ADD) {
-    return is_product(node->inputs[0]) || is_product(node->inputs[1]);
-  }
-  return node->op == &OP_LOG_SOFTMAX || is_product(prediction);
+static Value plus(Builder *b, Value x, double y) {
+  return op_binary_number(b, BINARY_ADD, x, y);
 }
 
-static bool is_activation_for(LossKind kind, Value value, Value prediction) {
-  const Node *node = value.node;
-  if (kind == LOSS_BINARY_CROSSENTROPY) {
-    return node->op == &OP_UNARY && *(const UnaryKind *)node->params == UNARY_SIGMOID;
-  }
-  return node->op == &OP_SOFTMAX && *(const int32_t *)node->params == value_rank(value) - 1 &&
-         value_size(value, -1) == value_size(prediction, -1);
+static Value times(Builder *b, Value x, double y) {
+  return op_binary_number(b, BINARY_MULTIPLY, x, y);
 }
 
-// The logits, if the prediction is them or was made from them. If not, it has no node.
-static Value find_logits(Builder *b, const Loss *loss, Value prediction) {
-  if (loss->scores == SCORES_ARE_LOGITS) return prediction;
-  const Value last = before_views(prediction);
-  if (is_activation_for(loss->kind, last, prediction)) {
-    const Value logits = op_reshape_like(b, last.node->inputs[0], prediction);
-    return op_cast(b, logits, value_dtype(prediction));
-  }
-  return loss->scores == SCORES_BY_DEFAULT && seems_logits(prediction) ? prediction : (Value){0};
+static Value at_least(Builder *b, Value x, double lowest) {
+  return op_binary_number(b, BINARY_MAXIMUM, x, lowest);
 }
 
-static Value require_probabilities(Builder *b, Value prediction) {
-  const Value distance = op_abs(b, op_binary_number(b, BINARY_SUBTRACT, prediction, 0.5));
-  const Value is_outside = op_binary_number(b, BINARY_GREATER, distance, 0.5 + SLACK);
-  return op_require(b, prediction, op_not(b, is_outside),
-                    "The model's output is not between 0 and 1, so it is no probability.\n"
-                    "If it is logits, give `from_logits = TRUE`.");
-}
-
-static Value clipped(Builder *b, Value probabilities) {
-  return op_clamp_numbers(b, probabilities, EPSILON, 1 - EPSILON);
-}
-
-static Value binary_crossentropy(Builder *b, const Loss *loss, Value target, Value prediction) {
-  Value logits = find_logits(b, loss, prediction);
-  if (logits.node == NULL) {
-    const Value p = clipped(b, require_probabilities(b, prediction));
-    logits = op_subtract(b, op_log(b, p), op_unary(b, UNARY_LOG1P, op_negate(b, p)));
-  }
-  return op_subtract(b, op_unary(b, UNARY_SOFTPLUS, logits), op_multiply(b, logits, target));
-}
-
-static Value log_probabilities(Builder *b, const Loss *loss, Value prediction) {
-  const Value logits = find_logits(b, loss, prediction);
-  if (logits.node != NULL) return op_log_softmax(b, logits, -1);
-  const Value p = require_probabilities(b, prediction);
-  // Keras scales them to a sum of 1 after it clips them for one loss, and before for the other.
-  if (loss->kind == LOSS_SPARSE_CATEGORICAL_CROSSENTROPY) {
-    return op_log_softmax(b, op_log(b, clipped(b, p)), -1);
-  }
-  return op_log(b, clipped(b, op_divide_or_zero(b, p, op_reduce_axis(b, REDUCE_SUM, p, -1, true))));
-}
-
-static Value sparse_crossentropy(Builder *b, const Loss *loss, Value target, Value prediction) {
-  const int32_t last = value_rank(prediction) - 1;
-  const Value labels = op_cast(b, align(b, target, prediction, last), DTYPE_INT64);
-  const Indexing indexing = {.axis = last, .batch_rank = last};
-  return op_negate(b, op_gather(b, log_probabilities(b, loss, prediction), labels, indexing));
-}
+// Losses that are a mean over elements ------------------------------------------------------------
 
 static Value huber(Builder *b, Value error, double delta) {
   const Value size = op_abs(b, error), near = op_binary_number(b, BINARY_MINIMUM, size, delta);
-  return op_multiply(b, near,
-                     op_subtract(b, size, op_binary_number(b, BINARY_MULTIPLY, near, 0.5)));
+  return op_multiply(b, near, op_subtract(b, size, times(b, near, 0.5)));
 }
 
-Value op_loss(Builder *b, const Loss *loss, Value target, Value prediction) {
-  prediction = op_widen(b, prediction);
-  if (value_rank(prediction) == UNKNOWN) {
-    prediction = op_reshape_like(b, prediction, target);
-  } else if (value_rank(prediction) < 2) {
-    prediction = op_expand(b, prediction, -1);
-  }
-  if (!builder_ok(b)) return harmless_value();
-  if (loss->kind == LOSS_SPARSE_CATEGORICAL_CROSSENTROPY) {
-    return sparse_crossentropy(b, loss, target, prediction);
-  }
-  target =
-      op_cast(b, align(b, target, prediction, value_rank(prediction)), value_dtype(prediction));
-  const Value error = op_subtract(b, prediction, target);
-  Value each;
+static Value log_cosh(Builder *b, Value error) {
+  return plus(b, op_add(b, error, op_unary(b, UNARY_SOFTPLUS, times(b, error, -2))), -log(2));
+}
+
+static Value logarithmic_error(Builder *b, Value target, Value y) {
+  return op_subtract(b, op_unary(b, UNARY_LOG1P, at_least(b, y, LOSS_EPSILON)),
+                     op_unary(b, UNARY_LOG1P, at_least(b, target, LOSS_EPSILON)));
+}
+
+// A batch of only 0 and 1 stands for -1 and 1.
+static Value hinge(Builder *b, Value target, Value y) {
+  const Value is_bit = op_or(b, op_binary_number(b, BINARY_EQUAL, target, 0),
+                             op_binary_number(b, BINARY_EQUAL, target, 1));
+  const Value signs =
+      op_select(b, op_reduce_all(b, REDUCE_ALL, is_bit), plus(b, times(b, target, 2), -1), target);
+  return at_least(b, complement(b, op_multiply(b, signs, y)), 0);
+}
+
+static Value element_losses(Builder *b, const Loss *loss, Value target, Prediction prediction) {
+  const Value y = prediction.value, error = op_subtract(b, y, target);
   switch (loss->kind) {
-  case LOSS_SQUARED_ERROR: each = op_square(b, error); break;
-  case LOSS_ABSOLUTE_ERROR: each = op_abs(b, error); break;
-  case LOSS_HUBER: each = huber(b, error, loss->delta); break;
-  case LOSS_BINARY_CROSSENTROPY: each = binary_crossentropy(b, loss, target, prediction); break;
-  default:
-    each = op_multiply(b, target, log_probabilities(b, loss, prediction));
-    return op_negate(b, op_reduce_axis(b, REDUCE_SUM, each, -1, false));
+  case LOSS_SQUARED_ERROR: return op_square(b, error);
+  case LOSS_ABSOLUTE_ERROR: return op_abs(b, error);
+  case LOSS_PERCENTAGE_ERROR:
+    return times(b, op_divide(b, op_abs(b, error), at_least(b, op_abs(b, target), LOSS_EPSILON)),
+                 100);
+  case LOSS_SQUARED_LOGARITHMIC_ERROR: return op_square(b, logarithmic_error(b, target, y));
+  case LOSS_HUBER: return huber(b, error, loss->delta);
+  case LOSS_LOG_COSH: return log_cosh(b, error);
+  case LOSS_POISSON:
+    return op_subtract(b, y, op_multiply(b, target, op_log(b, plus(b, y, LOSS_EPSILON))));
+  case LOSS_HINGE: return hinge(b, target, y);
+  case LOSS_SQUARED_HINGE: return op_square(b, hinge(b, target, y));
+  case LOSS_BINARY_CROSSENTROPY: return binary_crossentropy(b, loss, target, prediction);
+  default: return binary_focal_crossentropy(b, loss, target, prediction);
   }
-  return op_reduce_axis(b, REDUCE_MEAN, each, -1, false);
+}
+
+// Losses that compare whole vectors ---------------------------------------------------------------
+
+static Value kl_divergence(Builder *b, const Loss *loss, Value target, Value y) {
+  const Value p = op_clamp_numbers(b, target, LOSS_EPSILON, 1);
+  const Value q = op_clamp_numbers(b, y, LOSS_EPSILON, 1);
+  return sum(b, loss, op_multiply(b, p, op_log(b, op_divide(b, p, q))));
+}
+
+static Value unit_length(Builder *b, const Loss *loss, Value x) {
+  const double least = loss->follows_keras2 ? 1e-12 : LOSS_EPSILON * LOSS_EPSILON;
+  const Value squares = reduce(b, loss, REDUCE_SUM, op_square(b, x), true);
+  return op_multiply(b, x, op_rsqrt(b, at_least(b, squares, least)));
+}
+
+static Value cosine_similarity(Builder *b, const Loss *loss, Value target, Value y) {
+  return sum(b, loss, op_multiply(b, unit_length(b, loss, target), unit_length(b, loss, y)));
+}
+
+static Value categorical_hinge(Builder *b, const Loss *loss, Value target, Value y) {
+  const Value right = sum(b, loss, op_multiply(b, target, y));
+  const Value wrong =
+      reduce(b, loss, REDUCE_MAXIMUM, op_multiply(b, complement(b, target), y), false);
+  return at_least(b, plus(b, op_subtract(b, wrong, right), 1), 0);
+}
+
+static Value dice(Builder *b, const Loss *loss, Value target, Value y) {
+  const Value shared = sum(b, loss, op_multiply(b, target, y));
+  const Value total = op_add(b, sum(b, loss, target), sum(b, loss, y));
+  return complement(b, op_divide(b, times(b, shared, 2), plus(b, total, LOSS_EPSILON)));
+}
+
+// As in Keras, `alpha` weighs what the prediction misses, and `beta` what it adds.
+static Value tversky(Builder *b, const Loss *loss, Value target, Value y) {
+  const Value shared = sum(b, loss, op_multiply(b, target, y));
+  const Value missed = sum(b, loss, op_multiply(b, target, complement(b, y)));
+  const Value added = sum(b, loss, op_multiply(b, complement(b, target), y));
+  const Value errors = op_add(b, times(b, missed, loss->alpha[0]), times(b, added, loss->beta));
+  return complement(b, op_divide(b, shared, plus(b, op_add(b, shared, errors), LOSS_EPSILON)));
+}
+
+static Value dense_losses(Builder *b, const Loss *loss, Value target, Prediction prediction) {
+  const Value y = prediction.value;
+  target = op_cast(b, align(b, target, y, value_rank(y)), value_dtype(y));
+  switch (loss->kind) {
+  case LOSS_KL_DIVERGENCE: return kl_divergence(b, loss, target, y);
+  case LOSS_COSINE_SIMILARITY: return op_negate(b, cosine_similarity(b, loss, target, y));
+  case LOSS_CATEGORICAL_HINGE: return categorical_hinge(b, loss, target, y);
+  case LOSS_DICE: return dice(b, loss, target, y);
+  case LOSS_TVERSKY: return tversky(b, loss, target, y);
+  case LOSS_CATEGORICAL_CROSSENTROPY: return categorical_crossentropy(b, loss, target, prediction);
+  case LOSS_CATEGORICAL_FOCAL_CROSSENTROPY:
+    return categorical_focal_crossentropy(b, loss, target, prediction);
+  default: return reduce(b, loss, REDUCE_MEAN, element_losses(b, loss, target, prediction), false);
+  }
+}
+
+// Losses whose targets are the numbers of classes -------------------------------------------------
+
+static Value pick_classes(Builder *b, Value scores, Value labels) {
+  const int32_t last = value_rank(scores) - 1;
+  return op_gather(b, scores, labels, (Indexing){.axis = last, .batch_rank = last});
+}
+
+static Losses sparse_crossentropy(Builder *b, const Loss *loss, Value target,
+                                  Prediction prediction) {
+  const int32_t last = value_rank(prediction.value) - 1;
+  const int32_t axis = builder_axis(b, loss->axes[0], last + 1);
+  const Value logs = op_move_axis(b, class_log_probabilities(b, loss, prediction), axis, last);
+  Value labels = class_numbers(b, target, logs, last), mask = {0};
+  if (loss->ignores_class) {
+    mask = op_not_equal(b, labels, op_integer(b, DTYPE_INT64, loss->ignore_class));
+    labels = op_select(b, mask, labels, op_integer(b, DTYPE_INT64, 0));
+  }
+  return (Losses){op_negate(b, pick_classes(b, logs, labels)), mask};
+}
+
+static Value generalized_crossentropy(Builder *b, const Loss *loss, Value target, Value y) {
+  const Value p = pick_classes(b, y, class_numbers(b, target, y, value_rank(y) - 1));
+  return times(b, complement(b, op_binary_number(b, BINARY_POWER, p, loss->q)), 1 / loss->q);
+}
+
+// Whether each element of a vector equals each other.
+static Value equal_pairs(Builder *b, Value x) {
+  return op_equal(b, op_expand(b, x, 1), x);
+}
+
+// For each row, log(sum(exp(gamma * max(weights, 0) * excess))) over the `pairs`.
+static Value circle_term(Builder *b, const Loss *loss, Value pairs, Value weights, Value excess) {
+  const Value terms = times(b, op_multiply(b, at_least(b, weights, 0), excess), loss->gamma);
+  const Value absent = op_scalar(b, value_dtype(terms), LOG_OF_ZERO);
+  return op_log_sum_exp(b, op_select(b, pairs, terms, absent), 1U << 1, false);
+}
+
+// Draws the batch's embeddings of one class together, and pushes those of others apart.
+static Losses circle(Builder *b, const Loss *loss, Value target, Value y) {
+  const Value distances = at_least(b, complement(b, op_matmul(b, y, y, false, true)), 0);
+  Value alike = equal_pairs(b, class_numbers(b, target, y, 1));
+  const Value unlike = op_not(b, alike), closeness = complement(b, distances);
+  if (loss->remove_diagonal) {
+    alike = op_and(b, alike, op_not(b, equal_pairs(b, op_iota(b, op_size_of(b, y, 0)))));
+  }
+  const double margin = loss->margin;
+  const Value pull =
+      circle_term(b, loss, alike, plus(b, distances, margin), plus(b, distances, -margin));
+  const Value push =
+      circle_term(b, loss, unlike, plus(b, closeness, margin), plus(b, closeness, -margin));
+  const Value values = op_unary(b, UNARY_SOFTPLUS, op_add(b, pull, push));
+  return (Losses){values, op_binary_number(b, BINARY_GREATER, values, 0)};
+}
+
+static Value with_last_axis(Builder *b, Value y, Value target) {
+  y = op_widen(b, y);
+  if (value_rank(y) == UNKNOWN) return op_reshape_like(b, y, target);
+  return value_rank(y) < 2 ? op_expand(b, y, -1) : y;
+}
+
+Losses op_loss(Builder *b, const Loss *loss, Value target, Prediction prediction) {
+  prediction.value = with_last_axis(b, prediction.value, target);
+  const Value y = prediction.value;
+  if (prediction.logits.node != NULL) {
+    prediction.logits = op_cast(b, op_reshape_like(b, prediction.logits, y), value_dtype(y));
+  }
+  if (!builder_ok(b)) return (Losses){.values = harmless_value()};
+  switch (loss->kind) {
+  case LOSS_SPARSE_CATEGORICAL_CROSSENTROPY:
+    return sparse_crossentropy(b, loss, target, prediction);
+  case LOSS_GENERALIZED_CROSSENTROPY:
+    return (Losses){.values = generalized_crossentropy(b, loss, target, y)};
+  case LOSS_CIRCLE: return circle(b, loss, target, y);
+  case LOSS_CTC: return (Losses){.values = op_ctc_loss(b, op_cast(b, target, DTYPE_INT64), y)};
+  default: return (Losses){.values = dense_losses(b, loss, target, prediction)};
+  }
 }

@@ -1,21 +1,76 @@
 #include "training/model_gradients.h"
 
 #include "base/memory.h"
+#include "graph/inner_values.h"
+#include "ops/basic.h"
+#include "ops/elementwise.h"
 #include "ops/layout.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
+#include "ops/softmax.h"
 #include "runtime/program.h"
 #include "training/reverse.h"
 
 // An integer input this small may be an axis or a shape, which is best known before the run.
 enum { MOST_CONSTANT_ELEMENTS = 2 * MAX_RANK };
 
-static Status find_varied(const GradientRequest *wanted, const Value *inputs, Arena *arena,
-                          Varied *varied) {
+typedef struct {
+  Observer observer;
+  const GradientRequest *wanted;
+} Isolator;
+
+// The builder skips a value where it can, as when one transpose undoes another, and an identity
+// shares the value of its input. Adding 0 makes one through which all of its uses pass, and no
+// others.
+static Value isolate_varied(Observer *observer, Builder *b, Value output, Value lowered) {
+  const GradientRequest *wanted = ((const Isolator *)observer)->wanted;
+  if (!dtype_is_float(value_dtype(lowered)) || value_is_failure(lowered)) return lowered;
+  for (int32_t i = 1; i <= wanted->inner_count; i++) {
+    if (value_equal(innermost_value(wanted->request.fetches[i]), output)) {
+      return op_binary_number(b, BINARY_ADD, lowered, 0);
+    }
+  }
+  return lowered;
+}
+
+static bool is_softmax(Value value) {
+  const Op *op = value.node->op;
+  const bool only_moves =
+      op == &OP_RESHAPE || op == &OP_REGROUP || op == &OP_TRANSPOSE || op == &OP_CAST;
+  return only_moves ? is_softmax(value.node->inputs[0]) : op == &OP_SOFTMAX;
+}
+
+static Value chosen_units(Builder *b, const GradientRequest *wanted, Value output) {
+  const int64_t unit = wanted->unit, count = value_size(output, -1);
+  if (unit == NOT_FOUND && !wanted->may_sum_softmax && is_softmax(output)) {
+    return builder_fail(b, ERROR_ARGUMENT,
+                        "The sum of a softmax is constant, so its gradient says nothing.\n"
+                        "Choose one of its classes with `class`.");
+  }
+  if (unit == NOT_FOUND) return output;
+  if (count != UNKNOWN && unit >= count) {
+    return builder_fail(b, ERROR_ARGUMENT, "`class` is past the output's %d units.", (int)count);
+  }
+  return op_slice_axis(b, output, -1, unit, unit + 1, 1);
+}
+
+// Two names may stand for one value, whose gradient then goes to the later one's sum.
+static int32_t last_equal(const Varied *varied, int32_t index) {
+  int32_t last = varied->value_count - 1;
+  while (!value_equal(varied->values[last], varied->values[index])) last--;
+  return last;
+}
+
+static Status find_varied(Builder *b, const GradientRequest *wanted, const Value *inputs,
+                          const Value *inner, Varied *varied) {
+  Arena *arena = &b->graph->module->arena;
   VECTOR(Value) values = {0};
   VECTOR(Variable *) plain = {0};
   for (int32_t i = 0; i < wanted->feed_count; i++) {
     TRY(VECTOR_PUSH(arena, &values, inputs[wanted->feeds[i]]));
+  }
+  for (int32_t i = 0; i < wanted->inner_count; i++) {
+    TRY(VECTOR_PUSH(arena, &values, builder_capture(b, inner[i])));
   }
   for (int32_t i = 0; i < wanted->variable_count; i++) {
     const Part *parts;
@@ -45,15 +100,26 @@ static void build_gradients(Builder *b, const Value *arguments, Value *results,
                             const void *context) {
   const GradientRequest *wanted = context;
   Value *fetched = BUILDER_NEW(b, Value, wanted->request.fetch_count);
+  if (fetched == NULL) return;
+  Isolator isolator = {{.wrap = isolate_varied}, wanted};
+  Lowering lowering = {.source = wanted->source, .observer = &isolator.observer};
+  Request request = wanted->request;
+  request.mode.differentiates = true;
+  lower_request(b, &lowering, &request, arguments, fetched);
   Varied varied = {0};
-  if (!builder_check(b, find_varied(wanted, arguments, &b->graph->module->arena, &varied))) return;
-  lower_request(b, &(Lowering){.source = wanted->source}, &wanted->request, arguments, fetched);
+  if (!builder_check(b, find_varied(b, wanted, arguments, fetched + 1, &varied))) return;
   Gradient *sums = gradients_create(b, &varied);
-  differentiate_sum(b, fetched[0], &varied, sums);
+  differentiate_sum(b, chosen_units(b, wanted, builder_capture(b, fetched[0])), &varied, sums);
   if (!builder_ok(b)) return;
-  for (int32_t i = 0; i < wanted->feed_count; i++) *results++ = gradient_dense(b, sums++);
+  for (int32_t i = 0; i < varied.value_count; i++) {
+    *results++ = gradient_dense(b, &sums[last_equal(&varied, i)]);
+  }
+  sums += varied.value_count;
   for (int32_t i = 0; i < wanted->variable_count; i++) {
     *results++ = whole_gradient(b, wanted->variables[i], &sums);
+  }
+  for (int32_t i = 1 + wanted->inner_count; i < wanted->request.fetch_count; i++) {
+    *results++ = fetched[i];
   }
 }
 
@@ -68,7 +134,7 @@ static Status create_program(const GradientRequest *wanted, const Tensor *inputs
     known[i] = is_constant ? inputs[i] : tensor_describe(&inputs[i]);
   }
   Status status = program_create((Body){build_gradients, wanted}, known, count,
-                                 wanted->feed_count + wanted->variable_count, program);
+                                 gradient_result_count(wanted), program);
   memory_free(known);
   return status;
 }

@@ -2,25 +2,45 @@
 #ifndef THAW_TRAINING_OPTIMIZER_H
 #define THAW_TRAINING_OPTIMIZER_H
 
-#include "training/descent.h"
-#include "training/gradient.h"
+#include "lowering/lower.h"
+#include "training/clipping.h"
+#include "training/update_rules.h"
 
+// A slot is NULL if it is not kept. One with no value gets its first when it is first needed.
 typedef struct {
-  double terms[DESCENT_TERM_COUNT];
-  double initial_second; // The first moment starts at 0.
-  bool looks_ahead;
-  bool corrects_bias; // Adam's: the rate makes up for moments that started at 0.
-  bool is_lazy;    // A sparse gradient changes only its own rows, even if the others would decay.
-  Variable *steps; // An int64 scalar.
-} Optimizer;
-
-// Each is NULL if the optimizer does not keep it, and gets its first value when it is first needed.
-typedef struct {
-  Variable *first, *second;
+  Variable *slots[SLOT_COUNT];
 } OptimizerState;
 
-// Builds one step, given a state for each variable's gradient. One that is zero is left alone.
-void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients,
-                    const OptimizerState *states, int32_t count);
+typedef struct {
+  UpdateRule rule;
+  RuleSettings settings;
+  Clipping clipping;
+  double initial_accumulator_value; // Of the velocity. Other slots start at 0.
+
+  double learning_rate;
+  const Source *schedule; // If not NULL, it gives the rate, from the iterations as a float32.
+  Request schedule_request;
+
+  double gradient_accumulation_steps; // 0 for none.
+  bool use_ema;
+  double ema_momentum, ema_overwrite_frequency; // The second is 0 for never.
+
+  // What a step does to the rows of a weight that its sparse gradient lacks. By default their
+  // gradient is 0.
+  bool leaves_other_rows;
+  bool leaves_other_weights; // Their slots still decay.
+
+  // Where Keras's generations differ. See docs/training.md.
+  bool squares_each_lookup; // A row that repeats in a batch is squared before it is summed.
+  bool ema_starts_at_first_step;
+  bool multiplies_product_for_each_weight, was_traced_twice; // Keras 2's Nadam.
+
+  Variable *iterations;       // An int64 scalar.
+  Variable *momentum_product; // Nadam's float64 scalar, or NULL.
+  OptimizerState *states;     // For each variable that is trained.
+} Optimizer;
+
+// Builds one step, given each variable's gradient. One that is zero is left alone.
+void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients, int32_t count);
 
 #endif

@@ -3,19 +3,20 @@
 #include "ops/basic.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
-#include "ops/reduce.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
+#include "ops/state.h"
+#include "training/crossentropy.h"
 #include "training/reverse.h"
 
 // Gives the fetches, or NULL.
 static const Value *lower_subgraph(Builder *b, const Subgraph *subgraph, const Value *inputs,
-                                   bool is_training) {
+                                   Mode mode) {
   Value *results = BUILDER_NEW(b, Value, subgraph->request.fetch_count);
   if (!builder_ok(b)) return NULL;
-  Lowering lowering = {.source = subgraph->source, .is_training = is_training};
+  Lowering lowering = {.source = subgraph->source};
   Request request = subgraph->request;
-  request.is_prediction = !is_training;
+  request.mode = mode;
   lower_request(b, &lowering, &request, inputs, results);
   for (int32_t i = 0; i < request.fetch_count; i++) {
     results[i] = builder_capture(b, results[i]);
@@ -24,42 +25,68 @@ static const Value *lower_subgraph(Builder *b, const Subgraph *subgraph, const V
 }
 
 static Value lower_one_result(Builder *b, const Subgraph *function, const Value *inputs) {
-  const Value *results = lower_subgraph(b, function, inputs, false);
+  const Value *results = lower_subgraph(b, function, inputs, (Mode){.kind = MODE_PREDICT});
   return results != NULL ? results[0] : harmless_value();
 }
 
-static Value weighted(Builder *b, Value losses, Value weights) {
-  if (value_rank(losses) < value_rank(weights) ||
-      !size_compatible(value_size(losses, 0), value_size(weights, 0))) {
-    return builder_fail(b, ERROR_SHAPE, "Losses of shape %s can't take weights of shape %s.",
-                        shape_text(value_shape(losses)).text,
-                        shape_text(value_shape(weights)).text);
-  }
-  while (value_rank(weights) < value_rank(losses) && builder_ok(b)) {
-    weights = op_expand(b, weights, -1);
-  }
-  return op_multiply(b, losses, op_cast(b, weights, value_dtype(losses)));
+// It has no node for NOT_FOUND.
+static Value value_at(const Value *values, int32_t index) {
+  return index != NOT_FOUND ? values[index] : (Value){0};
 }
 
-static Value objective_loss(Builder *b, const Objective *objective, const Value *columns,
-                            Value fetch, int64_t rows, int64_t counted_rows) {
-  if (!dtype_is_float(value_dtype(fetch))) {
-    return builder_fail(b, ERROR_DTYPE, "An output of dtype %s can't be trained.",
-                        dtype_name(value_dtype(fetch)));
-  }
-  Value losses = fetch;
+// Keras drops a prediction's last axis of size 1 if the target lacks it, so that the loss is over
+// the axis before. Steps that have their own weights or a mask must keep their own losses.
+static bool drops_last_axis(Value target, Prediction prediction, Value weights) {
+  const int32_t rank = value_rank(target);
+  return rank >= 2 && value_rank(prediction.value) == rank + 1 &&
+         value_size(prediction.value, -1) == 1 && prediction.mask.node == NULL &&
+         (weights.node == NULL || value_rank(weights) < rank);
+}
+
+static Losses find_losses(Builder *b, const Objective *objective, Value target,
+                          Prediction prediction, Value weights) {
+  if (target.node == NULL) return (Losses){.values = prediction.value};
   if (objective->function.source != NULL) {
-    losses =
-        lower_one_result(b, &objective->function, (Value[]){columns[objective->target], fetch});
-  } else if (objective->target != NOT_FOUND) {
-    losses = op_loss(b, &objective->loss, columns[objective->target], fetch);
+    const Value inputs[] = {target, prediction.value};
+    return (Losses){lower_one_result(b, &objective->function, inputs), prediction.mask};
   }
-  if (objective->weights != NOT_FOUND) losses = weighted(b, losses, columns[objective->weights]);
-  if (counted_rows < rows && value_size(losses, 0) == rows) {
-    losses = op_slice_axis(b, losses, 0, 0, counted_rows, 1);
+  if (drops_last_axis(target, prediction, weights)) {
+    prediction = (Prediction){.value = op_squeeze(b, prediction.value, -1)};
   }
-  const Value mean = op_cast(b, op_reduce_all(b, REDUCE_MEAN, losses), DTYPE_FLOAT64);
-  return op_binary_number(b, BINARY_MULTIPLY, mean, objective->factor);
+  if (objective->finds_logits) prediction.logits = find_logits(&objective->loss, prediction.value);
+  Losses losses = op_loss(b, &objective->loss, target, prediction);
+  if (prediction.mask.node != NULL) {
+    const bool has_both = losses.mask.node != NULL;
+    losses.mask = has_both ? op_and(b, losses.mask, prediction.mask) : prediction.mask;
+  }
+  return losses;
+}
+
+static Value without_filling(Builder *b, Value x, int64_t rows, int64_t counted_rows) {
+  const bool is_filled =
+      counted_rows < rows && x.node != NULL && value_rank(x) > 0 && value_size(x, 0) == rows;
+  return is_filled ? op_slice_axis(b, x, 0, 0, counted_rows, 1) : x;
+}
+
+static ReducedLoss objective_loss(Builder *b, const Batch *batch, int32_t index,
+                                  const Value *columns, const Value *fetches, int64_t rows) {
+  const Objective *objective = &batch->task->objectives[index];
+  const Prediction prediction = {fetches[index], value_at(fetches, objective->mask),
+                                 value_at(fetches, objective->logits)};
+  if (!dtype_is_float(value_dtype(prediction.value))) {
+    const Value failure = builder_fail(b, ERROR_DTYPE, "An output of dtype %s can't be trained.",
+                                       dtype_name(value_dtype(prediction.value)));
+    return (ReducedLoss){failure, failure};
+  }
+  Value weights = value_at(columns, objective->weights);
+  Losses losses =
+      find_losses(b, objective, value_at(columns, objective->target), prediction, weights);
+  losses.values = without_filling(b, losses.values, rows, batch->counted_rows);
+  losses.mask = without_filling(b, losses.mask, rows, batch->counted_rows);
+  weights = without_filling(b, weights, rows, batch->counted_rows);
+  const ReducedLoss loss = reduce_losses(b, objective->reduction, losses, weights);
+  return (ReducedLoss){op_binary_number(b, BINARY_MULTIPLY, loss.minimized, objective->factor),
+                       op_binary_number(b, BINARY_MULTIPLY, loss.reported, objective->factor)};
 }
 
 static void add_own_gradient(Builder *b, Gradient *sum, Value values) {
@@ -89,6 +116,21 @@ static void add_loss_gradients(Builder *b, const Task *task, Value loss, const V
   }
 }
 
+// As in Keras, a variable that has no gradient is left alone.
+static void constrain(Builder *b, const Task *task, const Gradient *gradients) {
+  const int32_t count = task->constraint.request.fetch_count;
+  Value *values = BUILDER_NEW(b, Value, count);
+  for (int32_t i = 0; i < count && builder_ok(b); i++) {
+    values[i] = op_read_variable(b, task->variables[task->constrained[i]]);
+  }
+  const Value *results = lower_subgraph(b, &task->constraint, values, (Mode){.kind = MODE_PREDICT});
+  for (int32_t i = 0; i < count && results != NULL; i++) {
+    const Gradient *gradient = &gradients[task->constrained[i]];
+    if (gradient_is_zero(gradient)) continue;
+    op_assign(b, op_handle(b, &(Handle){.variables = {gradient->variable}}), results[i]);
+  }
+}
+
 static void update(Builder *b, const Task *task, Value loss, Value penalty, const Value *fetches) {
   const Varied varied = {.variables = task->variables, .variable_count = task->variable_count};
   Gradient *sums = gradients_create(b, &varied);
@@ -102,7 +144,8 @@ static void update(Builder *b, const Task *task, Value loss, Value penalty, cons
   if (!has_gradient) {
     builder_fail(b, ERROR_ARGUMENT, "The loss has no gradient for any variable that is trained.");
   }
-  optimizer_step(b, &task->optimizer, sums, task->states, task->variable_count);
+  optimizer_step(b, &task->optimizer, sums, task->variable_count);
+  if (task->constraint.source != NULL) constrain(b, task, sums);
 }
 
 void build_training_step(Builder *b, const Value *arguments, Value *results, const void *context) {
@@ -114,8 +157,7 @@ void build_training_step(Builder *b, const Value *arguments, Value *results, con
     const bool is_shared = value_rank(arguments[i]) == 0;
     columns[i] = is_shared ? arguments[i] : op_gather(b, arguments[i], rows, (Indexing){0});
   }
-  const bool is_training = task->variable_count > 0;
-  const Value *fetches = lower_subgraph(b, &task->model, columns, is_training);
+  const Value *fetches = lower_subgraph(b, &task->model, columns, task->mode);
   if (fetches == NULL) return;
 
   Value penalty = op_scalar(b, DTYPE_FLOAT64, 0);
@@ -123,11 +165,11 @@ void build_training_step(Builder *b, const Value *arguments, Value *results, con
     penalty = op_cast(b, lower_one_result(b, &task->penalty, NULL), DTYPE_FLOAT64);
   }
   Value loss = op_scalar(b, DTYPE_FLOAT64, 0);
+  results[0] = penalty;
   for (int32_t i = 0; i < task->objective_count; i++) {
-    const Value part = objective_loss(b, &task->objectives[i], columns, fetches[i],
-                                      value_size(rows, 0), batch->counted_rows);
-    loss = op_add(b, loss, part);
+    const ReducedLoss part = objective_loss(b, batch, i, columns, fetches, value_size(rows, 0));
+    loss = op_add(b, loss, part.minimized);
+    results[0] = op_add(b, results[0], part.reported);
   }
-  results[0] = op_add(b, loss, penalty);
-  if (is_training) update(b, task, loss, penalty, fetches);
+  if (task->variable_count > 0) update(b, task, loss, penalty, fetches);
 }

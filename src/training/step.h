@@ -3,23 +3,26 @@
 #define THAW_TRAINING_STEP_H
 
 #include "lowering/lower.h"
-#include "training/loss.h"
 #include "training/optimizer.h"
+#include "training/reduction.h"
 
 typedef struct {
   const Source *source; // NULL if there is none.
   Request request;
 } Subgraph;
 
-// One part of the loss, for the model's fetch at the same place. The data are columns: a feed of
+// One part of the loss, for the model's fetch at the same index. The data are columns: a feed of
 // the model each, and then what the objectives name. A column of rank 0 is the same for every
 // batch.
 typedef struct {
-  int32_t target;    // A column. NOT_FOUND if the fetch is itself the loss.
-  int32_t weights;   // A column, or NOT_FOUND.
-  double factor;     // Its weight in the whole.
-  Subgraph function; // From the target and the fetch to the loss.
-  Loss loss;         // If there is no such function.
+  int32_t target;       // A column. NOT_FOUND if the fetch is itself the loss.
+  int32_t weights;      // A column, or NOT_FOUND.
+  int32_t mask, logits; // Later fetches, or NOT_FOUND. See Prediction.
+  bool finds_logits;    // The model does not say where they are, so the graph is searched.
+  double factor;        // Its weight in the whole.
+  Subgraph function;    // From the target and the fetch to the loss.
+  Loss loss;            // If there is no such function.
+  Reduction reduction;
 } Objective;
 
 typedef struct {
@@ -31,8 +34,12 @@ typedef struct {
   // With no variables, a step only evaluates.
   int32_t variable_count;
   Variable **variables;
-  OptimizerState *states;
   Optimizer optimizer;
+  Mode mode; // Of the model.
+
+  // From the values of some variables after a step to those that they are then given.
+  Subgraph constraint;
+  int32_t *constrained; // For each of its feeds, an index among the variables.
 
   // The model computes the gradients of the first few variables itself, in its last fetches.
   int32_t own_gradient_count;

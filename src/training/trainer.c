@@ -46,7 +46,7 @@ static Status run_batch(Trainer *trainer, const int32_t *rows, int64_t count, Te
   for (int32_t i = 0; i < column_count; i++) arguments[i] = tensor_share(&trainer->columns[i]);
   Tensor loss;
   TRY(program_run(program, arguments, &loss));
-  *total += loss.f64[0] * (double)count;
+  *total += loss.f64[0] * pow((double)count, trainer->size_power);
   tensor_release(&loss);
   return OK;
 }

@@ -5,12 +5,13 @@
 #include "runtime/program.h"
 #include "training/step.h"
 
-// Zero it, and fill in the first four fields. What they point to lives in `arena`, or outlives it.
+// Zero it, and fill in the first five fields. What they point to lives in `arena`, or outlives it.
 typedef struct {
   Task task;
   Tensor *columns;
   int64_t batch_size;
   bool fills_batches; // The model takes no other size, so a short batch repeats its rows.
+  double size_power;  // In the total, a batch's loss is weighted by this power of its size.
 
   Arena arena;
   struct {
@@ -21,8 +22,8 @@ typedef struct {
 
 void trainer_release(Trainer *trainer);
 
-// Takes the rows, which count from 0, a batch at a time. Gives the sum of each batch's loss times
-// its size, and stops as soon as that is not finite.
+// Takes the rows, which count from 0, a batch at a time. Gives the weighted sum of the batches'
+// losses, and stops as soon as that is not finite.
 MUST_USE Status trainer_run(Trainer *trainer, const int32_t *rows, int64_t row_count,
                             double *total);
 

@@ -14,6 +14,7 @@ struct Variable {
   int64_t references;
   uint64_t version;
   char *name;
+  VariableRole role;
   Tensor description, value;
   Share *share;
   Checkpoint *checkpoint;
@@ -31,6 +32,14 @@ Status variable_rename(Variable *variable, const char *name) {
   memory_free(variable->name);
   variable->name = copy;
   return OK;
+}
+
+VariableRole variable_role(const Variable *variable) {
+  return variable->role;
+}
+
+void variable_set_role(Variable *variable, VariableRole role) {
+  variable->role = role;
 }
 
 Status variable_create(const char *name, DType dtype, const Shape *shape, Variable **variable) {

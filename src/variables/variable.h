@@ -7,6 +7,13 @@
 // Counted. Only the main thread uses it.
 typedef struct Variable Variable;
 
+// What changes a variable in training.
+typedef enum {
+  VARIABLE_WEIGHT,    // An optimizer's step, if it is trainable.
+  VARIABLE_STATISTIC, // The batches: it is a moving average, which predicting leaves alone.
+  VARIABLE_STATE,     // Only the model itself, as it runs, whether or not it is being trained.
+} VariableRole;
+
 // A variable with no value yet. Every value that it takes must fit `shape`, which may be partial.
 MUST_USE Status variable_create(const char *name, DType dtype, const Shape *shape,
                                 Variable **variable);
@@ -17,6 +24,10 @@ const char *variable_name(const Variable *variable);
 // Its dtype and the shape that it was created with.
 Tensor variable_description(const Variable *variable);
 bool variable_has_value(const Variable *variable);
+
+// A new variable is a weight.
+VariableRole variable_role(const Variable *variable);
+void variable_set_role(Variable *variable, VariableRole role);
 
 // Changes whenever the value does.
 uint64_t variable_version(const Variable *variable);

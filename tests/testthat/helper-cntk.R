@@ -78,7 +78,7 @@ cntk_op_numbers <- c(
   Negate = 0, Tanh = 2, Slice = 14, Dropout = 15, Pooling = 17, Plus = 19, ElementTimes = 21,
   Times = 31, Convolution = 33, SquaredError = 34, PastValue = 37, FutureValue = 38,
   ReduceElements = 39, Splice = 43, Combine = 44, OptimizedRNNStack = 49, Crop = 84, EyeLikeOp = 92,
-  Unknown = 200
+  UnpackSequence = 72, Unknown = 200
 )
 
 # An input that starts with "." is that function's first output.

@@ -1,16 +1,6 @@
 # Keras's files and answers, from tools/fixtures/keras_models.py.
 
-keras_fixture <- local({
-  folder <- tempfile("keras")
-  function(name) {
-    for (package in c("hdf5r", "jsonlite", "zip")) testthat::skip_if_not_installed(package)
-    if (!dir.exists(folder)) {
-      archive <- testthat::test_path("fixtures", "keras.tar.xz")
-      utils::untar(archive, exdir = folder, tar = "internal")
-    }
-    file.path(folder, name)
-  }
-})
+keras_fixture <- function(name, archive = "keras") archived_fixture(archive, name)
 
 # The `inputs` and `outputs` of a case, as unnamed lists.
 keras_answers <- function(case) {
@@ -37,4 +27,33 @@ read_edited_keras <- function(edit, ...) {
 
 with_entry <- function(layer, entry) {
   function(text) sub(sprintf('("name": "%s", "trainable")', layer), paste0(entry, ", \\1"), text)
+}
+
+# A case of tools/fixtures/keras_training.py: its `path`, its data, and what Keras made of them.
+keras_training_case <- function(file) {
+  path <- keras_fixture(file, "keras-training")
+  case <- jsonlite::read_json(paste0(path, ".json"))
+  arrays <- function(field) {
+    lapply(case[[field]], function(x) array(as.double(unlist(x$values)), unlist(x$shape) %||% 1))
+  }
+  data <- function(field) if (length(case[[field]]) > 0) one_or_several(arrays(field))
+  list(
+    path = path, x = data("x"), y = data("y"), sample_weight = data("sample_weight"),
+    weights = arrays("weights"), losses = unlist(case$losses), val_loss = case$val_loss
+  )
+}
+
+expect_keras_training <- function(file, read = read_model) {
+  case <- keras_training_case(file)
+  tuned <- fit(
+    read(case$path), case$x, case$y,
+    epochs = 3, shuffle = FALSE, sample_weight = case$sample_weight,
+    validation_data = list(case$x, case$y)
+  )
+  history <- fit_history(tuned)
+  testthat::expect_equal(history$loss, case$losses, tolerance = 1e-5, label = file)
+  testthat::expect_equal(history$val_loss[[3]], case$val_loss, tolerance = 1e-5, label = file)
+  gaps <- mapply(function(x, y) max(abs(c(x) - c(y))), weights_of(tuned), case$weights)
+  testthat::expect_lt(max(gaps), 5e-5, label = paste(file, names(which.max(gaps))))
+  invisible(tuned)
 }

@@ -21,3 +21,21 @@ test_that("an inner node gets no class, though the model has classes", {
   model <- iris_model(classes = levels(iris$Species))
   expect_named(augment(model, iris[1:4], outputs = "features")[-(1:4)], paste0(".pred_", 1:8))
 })
+
+test_that("the one output that scores classes gets their columns, beside other outputs", {
+  model <- iris_model(features = names(iris)[1:4], classes = levels(iris$Species))
+  both <- augment(model, iris, outputs = c("features", "species"))
+  expect_identical(both[names(augment(model, iris))], augment(model, iris))
+})
+
+test_that("a loss tells a regression from a classifier, and no probability is impossible", {
+  x <- graph_input("x", c(NA, 1))
+  weight <- get_variable(variable_store(), "w", initializer = matrix(1))
+  linear <- graph_op("MatMul", x, weight)
+  data <- data.frame(x = c(0.25, 2))
+  fitted <- function(y, ...) fit(build_model(list(y = y)), data, c(0, 1), ..., epochs = 0)
+  share <- fitted(graph_op("Sigmoid", linear), loss = "mse")
+  expect_equal(augment(share, data)$.pred, stats::plogis(data$x), tolerance = 1e-6)
+  unbounded <- fitted(linear, loss = "binary_crossentropy", from_logits = FALSE)
+  expect_error(augment(unbounded, data), "between 0 and 1", class = "thaw_argument_error")
+})

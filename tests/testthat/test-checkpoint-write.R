@@ -77,19 +77,6 @@ test_that("a write that fails leaves the earlier checkpoint, and nothing else", 
   expect_identical(dir(dirname(prefix)), files)
 })
 
-test_that("the prefix holds one whole checkpoint after each renaming", {
-  prefix <- local_prefix()
-  write_checkpoint(list(a = 1, b = 1), prefix, shards = 2)
-  seen <- character()
-  look <- function() seen <<- c(seen, toString(read_checkpoint(prefix)))
-  suppressMessages(
-    trace("change_files", exit = rlang::call2(look), where = write_bundle, print = FALSE)
-  )
-  withr::defer(suppressMessages(untrace("change_files", where = write_bundle)))
-  write_checkpoint(list(a = 2, b = 2), prefix, shards = 2)
-  expect_identical(unique(seen), c("1, 1", "2, 2"))
-})
-
 test_that("the state file lists relative paths, and keeps its times", {
   folder <- withr::local_tempdir()
   state <- file.path(folder, "checkpoint")

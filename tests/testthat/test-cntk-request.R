@@ -112,3 +112,17 @@ test_that("a model with sequences goes inside another", {
   ragged <- list(batch[1, , ], batch[2, 1:2, ])
   expect_close(predict(wrapped, ragged), predict(backward, ragged))
 })
+
+test_that("a graph that sees the padding gets that of the whole input in every batch", {
+  model <- cntk_model(
+    cntk_input("x", 2, axes = 2),
+    cntk_function(
+      "y", "UnpackSequence", "x",
+      sequenceUnpackPaddingValue = -1, sequenceUnpackSuppressMaskOutput = TRUE
+    )
+  )
+  whole <- run_model(model, list(x = ragged))$y
+  expect_identical(predict(model, ragged, batch_size = 1), whole)
+  whole[1, , ] <- NA
+  expect_identical(predict(model, replace(ragged, 1, list(ragged[[1]] + NA))), whole)
+})

@@ -92,3 +92,41 @@ test_that("a weight is followed into a loop", {
   put_tensor(model_context(model), "kernel", 3 * diag(2))
   expect_equal(predict(model, diag(2)), 9 * diag(2))
 })
+
+test_that("weights are found by their use, however the formula is spelled", {
+  vectors <- vapply(c("a", "b", "c", "d"), text_const, "", c(1, 2))
+  found <- function(...) {
+    model <- text_model(
+      text_input("x", c(NA, 2)), text_const("w", diag(2)), vectors, text_const("epsilon", 0.1),
+      text_node("h", "MatMul", c("x", "w")), text_node("r", "Relu", "h"), ...,
+      options = list(outputs = "y")
+    )
+    trained <- weights_of(model, "trainable")
+    list(sort(setdiff(trained, "w")), sort(setdiff(weights_of(model), trained)))
+  }
+  for (order in list(1:2, 2:1)) {
+    binary <- function(name, op, inputs) text_node(name, op, inputs[order])
+    expect_equal(
+      found(binary("s", "Mul", c("r", "a")), binary("y", "AddV2", c("s", "b"))),
+      list(c("a", "b"), character())
+    )
+    by_hand <- c(
+      text_node("centered", "Sub", c("h", "c")), binary("sum", "AddV2", c("d", "epsilon")),
+      text_node("root", "Sqrt", "sum"), text_node("normal", "RealDiv", c("centered", "root")),
+      binary("scaled", "Mul", c("normal", "a")), binary("y", "AddV2", c("scaled", "b"))
+    )
+    expect_equal(found(by_hand), list(c("a", "b"), c("c", "d")))
+    folded <- c(
+      binary("sum", "AddV2", c("d", "epsilon")), text_node("root", "Rsqrt", "sum"),
+      binary("factor", "Mul", c("root", "a")), binary("scaled", "Mul", c("h", "factor")),
+      binary("moved", "Mul", c("c", "factor")), text_node("shift", "Sub", c("b", "moved")),
+      binary("y", "AddV2", c("scaled", "shift"))
+    )
+    expect_equal(found(folded), list(c("a", "b"), c("c", "d")))
+  }
+  # What scales the input belongs to no layer.
+  expect_equal(
+    found(text_node("s", "Mul", c("x", "a")), text_node("y", "MatMul", c("s", "w"))),
+    list(character(), character())
+  )
+})

@@ -57,28 +57,21 @@ test_that("a fitted model is written as its own kind of file or as a SavedModel"
     folder <- write_model(tuned, withr::local_tempfile())
     expect_equal(predict(read_model(folder), x), predict(tuned, x), tolerance = 1e-6)
   }
-  expect_warning(
-    write_model(tuned, withr::local_tempfile(fileext = ".h5")), class = "thaw_format_warning"
+  expect_error(
+    write_model(tuned, withr::local_tempfile(fileext = ".h5")), class = "thaw_argument_error"
   )
 })
 
-test_that("fit() has dropout and the file's penalties, and warns of what it leaves out", {
+test_that("fit() has dropout and the file's penalties", {
   model <- read_edited_keras(identity)
   x <- matrix(sin(1:300), 100, 3)
   penalty <- 0.5 * sum(get_tensor(model_variables(model), "hidden/kernel")^2)
   still <- fit(
-    model, x, predict(model, x), learning_rate = 0, validation_data = list(x, predict(model, x))
+    model, x, predict(model, x),
+    learning_rate = 0, batch_norm = "frozen", validation_data = list(x, predict(model, x))
   )
   expect_equal(fit_history(still)$val_loss, penalty, tolerance = 1e-5)
   expect_gt(fit_history(still)$loss, penalty + 0.001)
-  constrained <- read_edited_keras(function(text) {
-    sub(
-      '"bias_constraint": null', '"bias_constraint": {"class_name": "NonNeg"}', text, fixed = TRUE
-    )
-  })
-  expect_warning(
-    fit(constrained, x, x[, 1:2]), "bias_constraint", class = "thaw_unsupported_warning"
-  )
 })
 
 keras_callbacks <- list(

@@ -121,5 +121,5 @@ test_that("an asset that leads out of the model's folder", {
   folder <- local_folder(outside = "", `model/saved_model.pb` = "")
   link <- file.path(folder, "model", "words.txt")
   file.symlink(file.path(folder, "outside"), link)
-  expect_messages(check_is_own_file(link, dirname(link)))
+  expect_messages(check_own_files(link, dirname(link)))
 })

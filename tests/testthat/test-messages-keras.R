@@ -48,7 +48,7 @@ test_that("a Keras architecture that does not fit its weights", {
 test_that("using a Keras model", {
   custom <- read_model(keras_fixture("custom3.keras"))
   constrained <- read_edited_keras(function(text) {
-    sub('"bias_constraint": null', '"bias_constraint": {"class_name": "NonNeg"}', text)
+    gsub('"bias_constraint": null', '"bias_constraint": {"class_name": "Tidy"}', text)
   })
   reader <- checkpoint_reader(keras_fixture("apart2.h5"))
   close(reader)

@@ -4,8 +4,8 @@ test_that("predict()'s arguments", {
     predict(flowers),
     predict(flowers, new_data = iris),
     predict(flowers, iris, "class"),
-    predict(flowers, iris[1:4], type = "prob"),
-    predict(flowers, iris[1:4], verbose = 0),
+    predict(flowers, iris[1:4], type = "probs"),
+    predict(flowers, iris[1:4], verbose = 2),
     predict(flowers, iris[1:4], outputs = "probabilities"),
     predict(flowers, iris[1:4], training = TRUE),
     predict(flowers, iris[1:4], outputs = c("features", "species"), type = "class"),
@@ -28,7 +28,8 @@ test_that("data that do not fit", {
     predict(flowers, as.list(iris[1:4])),
     predict(flowers, list(1, 2, 3, 4)),
     predict(flowers, Species ~ .),
-    predict(cars, as.matrix(mtcars)),
+    predict(cars, unname(as.matrix(mtcars))),
+    predict(cars, data.frame(wt = 1, hp = Sys.Date())),
     predict(cars, data.frame(wt = 1, HP = 100)),
     predict(cars, cbind(mtcars, mtcars["wt"])),
     predict(cars, list(wt = 1)),
@@ -40,8 +41,21 @@ test_that("data that do not fit", {
   )
 })
 
+test_that("rows and classes that cannot be had", {
+  x <- graph_input("x", c(4, 1))
+  counts <- graph_input("counts", NA, "int32")
+  expect_messages(
+    predict(text_model(text_input("x", c(4, 1)), text_node("y", "L2Loss", "x")), 1:3),
+    predict(mtcars_model(), mtcars, type = "class"),
+    predict(build_model(list(y = abs(x))), 1:4, type = "class"),
+    predict(build_model(list(y = -counts)), 1:4, type = "prob"),
+    mtcars_model(features = c("a", "b"))
+  )
+})
+
 test_that("the features of a tf.Example", {
   features <- list(name = "a", dtype = "float32", size = 2, has_default = FALSE, is_used = TRUE)
+  encode_examples <- function(frame, features) example_encoder(frame, features, "x")(frame)
   mixed <- data.frame(a = I(list(1, "b")))
   expect_messages(
     encode_examples(data.frame(a = 1), features),
@@ -87,10 +101,9 @@ test_that("fit()'s arguments", {
     fit(cars, mpg ~ wt + hp, data = mtcars),
     fit(cars, mtcars, mpg, lr = 0.1),
     fit(cars, mtcars, mpg, validation = 0.1),
-    fit(cars, mtcars, mpg, optimizer = "adadelta"),
+    fit(cars, mtcars, mpg, optimizer = "newton"),
     fit(cars, mtcars, mpg, beta_1 = 1),
     fit(cars, mtcars, mpg, loss = "rmse"),
-    fit(cars, mtcars, mpg, loss = "poisson"),
     fit(cars, mtcars, mpg, loss = function(y_true, y_pred) stop("Oops.")),
     fit(cars, mtcars, mpg, trainable = "head"),
     fit(cars, mtcars, mpg, optimizer = "sgd", learning_rate = 1e30, epochs = 3),

@@ -66,11 +66,11 @@ test_that("a long model is collapsed to few boxes, in order", {
   for (block in 1:30) {
     for (part in 1:3) x <- graph_op("Tanh", x, .name = sprintf("block_%d_part%d/Tanh", block, part))
   }
-  steps <- model_steps(build_model(list(y = x)))
-  blocks <- collapse_steps(steps, 36)
+  layers <- model_layers(build_model(list(y = x)))
+  blocks <- collapse_layers(layers, 36)
   expect_identical(blocks$layer, c("x", paste0("block_", 1:30)))
   expect_identical(unlist(blocks$inputs), 1:30)
-  expect_lte(length(collapse_steps(steps, 5)$layer), 5)
+  expect_lte(length(collapse_layers(layers, 5)$layer), 5)
 })
 
 test_that("activations join the layer before them, if there is no other way", {
@@ -79,7 +79,7 @@ test_that("activations join the layer before them, if there is no other way", {
     x <- graph_op("MatMul", x, diag(2) + i, .name = sprintf("dense_%d/MatMul", i))
     x <- graph_op("Tanh", x, .name = sprintf("activation_%d/Tanh", i))
   }
-  boxes <- collapse_steps(model_steps(build_model(list(y = x))), 4)
+  boxes <- collapse_layers(model_layers(build_model(list(y = x))), 4)
   expect_identical(boxes$layer, c("x", sprintf("dense_%d +1", 1:3)))
 })
 

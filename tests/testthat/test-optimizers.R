@@ -46,4 +46,42 @@ test_that("settings are checked", {
   refuses(optimizer = "sgd", momentum = 1)
   refuses(learning_rate = -1)
   refuses(epoks = 2)
+  refuses(clipnorm = 1, clipvalue = 1)
+  refuses(optimizer = "lamb", lazy = TRUE)
+  refuses(optimizer = "muon", exclude_layers = "(")
+  refuses(gradient_accumulation_steps = 1.5)
+})
+
+test_that("each optimizer treats float64 weights, and rows that are looked up, as any others", {
+  rows <- c(0, 2, 1)
+  train <- function(name, dtype, is_looked_up) {
+    table <- get_variable(variable_store(), "table", dtype, initializer = numbers(4, 2))
+    x <- graph_input("x", NA, "int32")
+    one_hot <- graph_op("Cast", graph_op("OneHot", x, 4L, 1, 0), DstT = dtype)
+    y <- if (is_looked_up) graph_op("Gather", table, x) else graph_op("MatMul", one_hot, table)
+    weights_of(fit(
+      build_model(list(y = y)), rows, numbers(3, 2), "mse", name, 0.05,
+      epochs = 2, batch_size = 2, shuffle = FALSE, weight_decay = 0.1
+    ))
+  }
+  for (name in names(optimizer_kinds)) {
+    dense <- train(name, "float32", FALSE)
+    expect_equal(train(name, "float32", TRUE), dense, tolerance = 1e-5, label = name)
+    expect_equal(train(name, "float64", TRUE), dense, tolerance = 1e-4, label = name)
+  }
+})
+
+test_that("the last fit's optimizer goes on, with its settings and its state", {
+  train <- function(model, ...) fit(model, matrix(1:3), c(3, 5, 4), shuffle = FALSE, ...)
+  start <- function(epochs) {
+    train(scaling_model(), optimizer = "nadam", learning_rate = 0.1, beta_1 = 0.5, epochs = epochs)
+  }
+  expect_equal(weights_of(train(round_trip(start(1)))), weights_of(start(2)))
+})
+
+test_that("a model of stored form 1 keeps its optimizer's moments", {
+  for (case in readRDS(test_path("fixtures", "stored-form", "optimizers-1.rds"))) {
+    resumed <- do.call(fit, c(list(case$model), case$arguments))
+    expect_equal(weights_of(resumed)$w, case$weights, tolerance = 1e-6)
+  }
 })

@@ -20,9 +20,13 @@ test_that("a list column gives any number of values, and a default fills in", {
 
 test_that("a row with NA gives NA, and no rows give none", {
   model <- example_parser()
-  frame <- data.frame(age = c(1, NA, 3), tags = c("a", "b", NA), row.names = c("x", "y", "z"))
-  expect_identical(c(predict(model, frame)$age), c(x = 1, y = NA, z = NA))
-  expect_identical(unname(c(predict(model, frame[2, ])$age)), NA_real_)
+  frame <- data.frame(age = c(1, NA, 3), tags = "a", row.names = c("x", "y", "z"))
+  frame$point <- cbind(1, c(1, 2, NA))
+  dense <- c("age", "point")
+  expect_identical(c(predict(model, frame, outputs = dense)$age), c(x = 1, y = NA, z = NA))
+  expect_identical(unname(c(predict(model, frame[2, ], outputs = dense)$age)), NA_real_)
+  # The tags are padded to those of the longest row, and a record has no way to carry an NA.
+  expect_error(predict(model, frame), "left out", class = "thaw_dtype_error")
   expect_identical(dim(predict(model, frame[0, ])$point), c(0L, 2L))
 })
 

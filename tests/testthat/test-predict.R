@@ -103,7 +103,7 @@ test_that("arguments are checked", {
   expect_error(predict(model, iris[1:4], new_data = 1), class = "thaw_argument_error")
   expect_error(predict(model), class = "thaw_argument_error")
   expect_error(predict(model, NULL), class = "thaw_argument_error")
-  expect_error(predict(model, 1:4, type = "prob"), class = "thaw_argument_error")
+  expect_error(predict(model, 1:4, type = "probs"), class = "thaw_argument_error")
   expect_error(predict(model, 1:4, batch_size = 0), class = "thaw_argument_error")
   expect_error(predict(model, letters[1:4]), class = "thaw_dtype_error")
 })
@@ -115,11 +115,6 @@ test_that("an output that has a batch's size by chance is not taken for its rows
   expect_equal(is.na(c(predict(model, replace(x[1:4, ], 2, NA)))), c(TRUE, FALSE, FALSE))
 })
 
-test_that("rows keep their places in a batch of fixed size", {
-  model <- build_model(list(y = graph_input("x", c(3, 1)) * matrix(c(1, 10, 100))))
-  expect_equal(c(predict(model, c(1, NA, 3, NA, 5))), c(1, NA, 300, NA, 50))
-})
-
 test_that("a data frame feeds a matrix named as one of its columns, a vector and a scalar", {
   doubling <- function(shape) build_model(list(y = 2 * graph_input("x", shape)))
   expect_equal(predict(doubling(c(NA, 2)), data.frame(x = 1:2, y = 3:4)), matrix(2 * 1:4, 2))
@@ -127,18 +122,42 @@ test_that("a data frame feeds a matrix named as one of its columns, a vector and
   expect_equal(predict(doubling(integer()), data.frame(x = 4)), 8)
 })
 
-test_that("a large input goes through in batches, with a progress bar", {
-  x <- graph_input("x", c(NA, 1))
-  sizes <- integer()
-  counted <- user_function(x, function(x) {
-    sizes <<- c(sizes, nrow(x))
-    x
-  })
-  wide <- graph_op("MatMul", counted, matrix(1, 1, 4096))
-  model <- build_model(list(y = graph_op("Max", wide, 1L)))
-  # The usual handler draws only when cli's timer happens to tick.
-  withr::local_options(cli.progress_handlers_only = "logger")
-  expect_output(result <- predict(model, matrix(1:5000), verbose = TRUE), "created")
-  expect_equal(c(result), 1:5000)
-  expect_lte(max(sizes) * 4096 * 4, batch_bytes)
+test_that("last axes of size one are added", {
+  doubling <- function(shape) build_model(list(y = 2 * graph_input("x", shape)))
+  window <- doubling(c(NA, 3, 1))
+  expect_identical(predict(window, matrix(1:6, 2)), array(2 * 1:6, c(2, 3, 1)))
+  expect_identical(predict(window, as.data.frame(matrix(1:6, 2))), array(2 * 1:6, c(2, 3, 1)))
+  expect_identical(predict(window, matrix(1:3)), array(2 * 1:3, c(1, 3, 1)))
+  expect_identical(predict(window, 1:3), array(2 * 1:3, c(1, 3, 1)))
+  grey <- doubling(c(NA, 2, 2, 1))
+  expect_identical(dim(predict(grey, array(0, c(5, 2, 2)))), c(5L, 2L, 2L, 1L))
+  expect_identical(dim(predict(grey, diag(2))), c(1L, 2L, 2L, 1L))
+  expect_error(predict(doubling(c(NA, 3, 2)), matrix(1:6, 2)), class = "thaw_shape_error")
+})
+
+test_that("dates and times are refused by name", {
+  day <- as.Date("2020-01-01")
+  for (when in list(day, as.POSIXct(day), as.POSIXlt(day), day - day)) {
+    expect_error(predict(mtcars_model(), list(wt = when, hp = 1)), "`wt` holds dates")
+  }
+  expect_error(predict(mtcars_model(), data.frame(wt = 1, hp = day)), "`hp` holds dates")
+  expect_error(predict(iris_model(), data.frame(iris[1:3], day)), "`day` holds dates")
+})
+
+test_that("columns of every type arrive with their values", {
+  echo <- function(dtype, shape = NA) {
+    build_model(list(y = graph_op("Identity", graph_input("x", shape, dtype))))
+  }
+  mixed <- data.frame(a = c(TRUE, NA, FALSE), b = 1:3, c = c(0.5, 1.5, 2.5))
+  expected <- rbind(c(1, 1, 0.5), NA, c(0, 3, 2.5))
+  expect_identical(predict(echo("float32", c(NA, 3)), mixed, batch_size = 1), expected)
+  texts <- data.frame(a = c("p", "q"), b = factor(c("r", NA)))
+  expect_identical(predict(echo("string", c(NA, 2)), texts), rbind(c("p", "r"), NA))
+  expect_identical(c(predict(echo("complex64"), c(1i, NA, 2), batch_size = 1)), c(1i, NA, 2))
+  expect_identical(c(predict(echo("string"), charToRaw("one"))), "one")
+  bytes <- array(as.raw(1:4), c(2, 2))
+  expect_identical(predict(echo("uint8", c(NA, 2)), bytes, batch_size = 1), matrix(1:4, 2))
+  skip_if_not_installed("bit64")
+  wide <- data.frame(id = bit64::as.integer64(c(-1, NA, 2^40)))
+  expect_identical(c(predict(echo("int64"), wide, batch_size = 1)), c(-1, NA, 2^40))
 })

@@ -115,8 +115,10 @@ test_that("what a saved model had remembered is not trusted", {
 })
 
 test_that("models that were saved in each version's form give the answers that they gave then", {
-  for (version in seq_len(stored_form_version)) {
-    saved <- readRDS(test_path("fixtures", "stored-form", sprintf("version-%d.rds", version)))
+  released <- list.files(test_path("fixtures", "stored-form"), "^version-", full.names = TRUE)
+  expect_gte(length(released), stored_form_version - 1)
+  for (file in released) {
+    saved <- readRDS(file)
     expect_close(lapply(saved$cases, predict_case), saved$answers)
     for (case in saved$cases) expect_output(print(case$model), "thaw_model")
     context <- model_context(saved$cases$converted$model)

@@ -22,7 +22,7 @@ Value apply_identity(Application *a) {
 }
 
 Value apply_dropout(Application *a) {
-  if (!a->t->lowering->is_training) return first(a);
+  if (!mode_is_training(&a->t->lowering->mode)) return first(a);
   return op_dropout(a->b, first(a), attr_float(a->t, "dropoutRate", 0));
 }
 

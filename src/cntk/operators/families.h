@@ -24,7 +24,10 @@ Apply apply_times, apply_transpose_times;
 
 // images.c
 Apply apply_convolution, apply_convolution_lengths, apply_pooling, apply_unpooling,
-    apply_roi_pooling, apply_batch_normalization;
+    apply_roi_pooling;
+
+// batch_norm.c
+Apply apply_batch_normalization;
 
 // crop.c
 Apply apply_crop;

@@ -8,7 +8,6 @@
 #include "ops/elementwise.h"
 #include "ops/identity.h"
 #include "ops/layout.h"
-#include "ops/normalization.h"
 #include "ops/pooling.h"
 #include "ops/regions.h"
 #include "ops/shapes.h"
@@ -159,26 +158,4 @@ Value apply_roi_pooling(Application *a) {
   const Value sizes =
       JOIN_SIZES(b, op_sizes_of(b, x->data, 0, leading), op_sizes_of(b, pooled, 1, 5));
   return op_reshape(b, pooled, sizes);
-}
-
-// The statistics are flat: an entry for each channel, or for each element of a sample.
-static Value statistic(Application *a, int32_t operand) {
-  Builder *b = a->b;
-  const Operand *x = &a->operands[0];
-  const Value flat = a->operands[operand].data;
-  if (!attr_bool(a->t, "spatial", false)) {
-    return op_reshape(b, flat, op_sizes_of(b, x->data, (int32_t)x->axes, value_rank(x->data)));
-  }
-  Shape sizes = shape_of_rank(sample_rank(x));
-  for (int32_t i = 1; i < sizes.rank; i++) sizes.dims[i] = 1;
-  return op_reshape_to(b, flat, &sizes);
-}
-
-Value apply_batch_normalization(Application *a) {
-  Builder *b = a->b;
-  attr_require(a->t, "epsilon");
-  const Moments moments = {op_stop_gradient(b, statistic(a, 3)),
-                           op_stop_gradient(b, statistic(a, 4))};
-  return op_standardize(b, a->operands[0].data, moments, attr_float(a->t, "epsilon", 0),
-                        statistic(a, 1), statistic(a, 2));
 }

@@ -14,24 +14,24 @@ KERNEL void descend_kernel(const DescentArrays *arrays, int64_t begin, int64_t e
   const float *terms = own.terms;
   for (int64_t i = begin; i < end; i += LANES) {
     const int64_t left = end - i;
-    const Floats gradient = load_up_to(own.gradient + i, left);
+    const Floats gradient = own.gradient != NULL ? load_up_to(own.gradient + i, left) : splat(0);
     Floats step = gradient;
     if (own.first != NULL) {
-      const Floats gain = gradient * terms[DESCENT_FIRST_GAIN];
-      const Floats decay = splat(terms[DESCENT_FIRST_DECAY]);
-      step = without_subnormals(multiply_add(load_up_to(own.first + i, left), decay, gain));
+      const Floats scaled = gradient * terms[DESCENT_GRADIENT_SCALE];
+      const Floats beta_1 = splat(terms[DESCENT_BETA_1]);
+      step = without_subnormals(multiply_add(load_up_to(own.first + i, left), beta_1, scaled));
       store_up_to(own.first + i, step, left);
-      if (own.looks_ahead) step = multiply_add(step, decay, gain);
+      if (own.nesterov) step = multiply_add(step, beta_1, scaled);
     }
     if (own.second != NULL) {
-      const Floats kept = load_up_to(own.second + i, left) * terms[DESCENT_SECOND_DECAY];
+      const Floats kept = load_up_to(own.second + i, left) * terms[DESCENT_BETA_2];
       const Floats second =
-          without_subnormals(multiply_add(gradient * terms[DESCENT_SECOND_GAIN], gradient, kept));
+          without_subnormals(multiply_add(gradient * terms[DESCENT_SQUARE_SCALE], gradient, kept));
       store_up_to(own.second + i, second, left);
       step /= square_root(second + terms[DESCENT_INNER_EPSILON]) + terms[DESCENT_OUTER_EPSILON];
     }
     const Floats weight = load_up_to(own.weight + i, left);
-    step = multiply_add(step, splat(terms[DESCENT_RATE]), weight * terms[DESCENT_SHRINKAGE]);
+    step = multiply_add(step, splat(terms[DESCENT_RATE]), weight * terms[DESCENT_WEIGHT_DECAY]);
     store_up_to(own.weight + i, weight - step, left);
   }
 }

@@ -1,16 +1,8 @@
 // Runs a stretch of nodes on a few examples at a time, so that its values stay in the cache.
 #include "ops/chain.h"
-#include "ops/convolution.h"
 #include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/normalize_rows.h"
-#include "ops/pad.h"
-#include "ops/pooling.h"
-#include "ops/reduce.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
-#include "ops/softmax.h"
 #include "runtime/rewrite/rules.h"
 
 enum {
@@ -33,32 +25,29 @@ static int64_t count_of(Value value) {
   return tensor_count(value_type(value));
 }
 
-static bool keeps_examples_apart(Value value) {
-  const Op *op = value.node->op;
-  const void *params = value.node->params;
-  if (!made_by(value, op) || value_rank(value) < 2 || value.node->input_count > MOST_INPUTS) {
+// Marks the inputs of which each slice needs only its own part, by the op's own rule for rows.
+// Gives false unless the op keeps the examples apart.
+static bool find_cuts(Value value, bool is_cut[MOST_INPUTS]) {
+  const Node *node = value.node;
+  if (!made_by(value, node->op) || value_rank(value) < 2 || node->input_count > MOST_INPUTS) {
     return false;
   }
-  if (op == &OP_SOFTMAX || op == &OP_CONCAT) return *(const int32_t *)params > 0;
-  if (op == &OP_REDUCE) return (((const ReduceParams *)params)->axes & AXIS_BIT(0)) == 0;
-  if (op == &OP_TRANSPOSE) return ((const Permutation *)params)->axes[0] == 0;
-  if (op == &OP_PAD) return value_size(value, 0) == value_size(operand(value, 0), 0);
-  if (op == &OP_MATMUL) {
-    return value_rank(value) > 2 || !((const MatmulParams *)params)->transposes_left;
+  Tensor inputs[MOST_INPUTS];
+  for (int32_t i = 0; i < node->input_count; i++) {
+    inputs[i] = *value_type(operand(value, i));
+    is_cut[i] = i == 0 && is_reshape(value);
   }
-  return op == &OP_UNARY || op == &OP_BINARY || op == &OP_CHAIN || op == &OP_CONVOLVE ||
-         op == &OP_POOL || op == &OP_NORMALIZE || is_reshape(value);
-}
-
-// Whether each slice needs only its own part of an input.
-static bool is_cut(Value value, int32_t index) {
-  const Op *op = value.node->op;
-  const Value input = operand(value, index);
-  const bool broadcasts = op == &OP_BINARY || op == &OP_CHAIN || op == &OP_CONCAT ||
-                          (op == &OP_MATMUL && index < 2 && value_rank(value) > 2);
-  if (broadcasts) return value_rank(input) == value_rank(value) && value_size(input, 0) > 1;
-  const bool is_residual = index >= 2 && op != &OP_PAD && count_of(input) == count_of(value);
-  return index == 0 || is_residual;
+  if (node->op->keeps_axis == NULL) return is_reshape(value);
+  const Call call = {node->params, inputs, node->input_count, node->outputs, 1, NULL};
+  bool has_cut = false;
+  for (int32_t i = 0; i < node->input_count; i++) {
+    for (int32_t axis = 0; axis < inputs[i].shape.rank; axis++) {
+      if (inputs[i].shape.dims[axis] == 1 || node->op->keeps_axis(&call, i, axis) != 0) continue;
+      if (axis > 0) return false;
+      has_cut = is_cut[i] = true;
+    }
+  }
+  return has_cut;
 }
 
 static int64_t common_divisor(int64_t a, int64_t b) {
@@ -85,11 +74,12 @@ typedef struct {
 
 static bool extend(const Rewriter *r, Scan *scan, Value value) {
   Stretch *stretch = &scan->stretch;
-  if (!keeps_examples_apart(value)) return false;
+  bool is_cut[MOST_INPUTS];
+  if (!find_cuts(value, is_cut)) return false;
   stretch->examples = common_divisor(stretch->examples, value_size(value, 0));
   for (int32_t i = 0; i < value.node->input_count; i++) {
     const Value input = operand(value, i);
-    if (is_cut(value, i)) {
+    if (is_cut[i]) {
       const int64_t size = value_rank(input) > 0 ? value_size(input, 0) : 1;
       stretch->examples = common_divisor(stretch->examples, size);
     } else if (is_inside(r, stretch, input)) {
@@ -146,11 +136,13 @@ static Value copy_for_part(Rewriter *r, const Part *part, Value value) {
   Builder *b = r->builder;
   const Stretch *stretch = part->stretch;
   Value inputs[MOST_INPUTS];
+  bool is_cut[MOST_INPUTS] = {0};
+  find_cuts(value, is_cut);
   for (int32_t i = 0; i < value.node->input_count; i++) {
     inputs[i] = operand(value, i);
     if (is_inside(r, stretch, inputs[i])) {
       inputs[i] = part->copies[inputs[i].node->id - stretch->first];
-    } else if (is_cut(value, i)) {
+    } else if (is_cut[i]) {
       const int64_t rows = value_size(inputs[i], 0) / stretch->examples;
       inputs[i] = op_slice_axis(b, inputs[i], 0, part->begin * rows, part->end * rows, 1);
     }

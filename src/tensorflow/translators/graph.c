@@ -1,4 +1,5 @@
 // What holds a graph together: inputs, constants, variables, identities and calls.
+#include "graph/inner_values.h"
 #include "lowering/attributes.h"
 #include "lowering/lower.h"
 #include "ops/basic.h"
@@ -7,7 +8,6 @@
 #include "ops/shapes.h"
 #include "ops/slice.h"
 #include "ops/state.h"
-#include "tensorflow/training_form.h"
 #include "tensorflow/translators.h"
 
 // It is translated only when it is not fed.
@@ -81,10 +81,6 @@ static void translate_identity(Translation *t) {
   for (int32_t i = 0; i < t->input_count; i++) add_output(t, t->inputs[i]);
 }
 
-static void translate_single_identity(Translation *t) {
-  add_output(t, t->lowering->is_training ? training_form(t) : t->inputs[0]);
-}
-
 static void translate_cast(Translation *t) {
   if (!attr_require(t, "DstT")) return;
   add_output(t, op_cast(t->builder, t->inputs[0], attr_dtype(t, "DstT", DTYPE_UNKNOWN)));
@@ -92,10 +88,10 @@ static void translate_cast(Translation *t) {
 
 static void translate_call(Translation *t) {
   const Graph *function = attr_function(t, "f", 0);
-  Value *results = function == NULL ? NULL : add_outputs(t, function->results.count);
+  Value *results = function == NULL ? NULL : add_outputs(t, call_output_count(function));
   if (results == NULL) return;
   lower_function(t->builder, t->lowering, function, t->inputs, t->input_count, results,
-                 function->results.count);
+                 call_output_count(function));
 }
 
 #define VARIABLE_HINTS .hints = "container shared_name debug_name allowed_devices dtype shape"
@@ -114,7 +110,7 @@ static const Translator TRANSLATORS[] = {
     {"VarHandleOp", translate_variable, 0, RESOURCE_VARIABLE, VARIABLE_HINTS},
     {"ReadVariableOp", translate_read, 1, ANY_RANK, .outputs = "value:dtype"},
     {"NoOp", translate_identity, 0, .outputs = ""},
-    {"Identity", translate_single_identity, 1, ANY_RANK},
+    {"Identity", translate_identity, 1, ANY_RANK},
     {"RefIdentity", translate_identity, 1, .flags = TRANSLATES_ANY_RANK | TAKES_REFERENCE},
     {"IdentityN", translate_identity, 0, .is_variadic = true, ANY_RANK, .outputs = "output:T"},
     {"Snapshot", translate_identity, 1, ANY_RANK},

@@ -41,7 +41,7 @@ static void subtract_scaled(Update *u, Value step, Value rate) {
 static void descend(Update *u, const Descent *descent, Value *first, Value *second) {
   const DescentState state = {u->state[0], first != NULL ? *first : (Value){0},
                               second != NULL ? *second : (Value){0}};
-  const DescentState next = descent_formula(u->builder, descent, state, u->gradient);
+  const DescentState next = descent_formula(u->builder, descent, state, u->gradient, (Value){0});
   u->state[0] = next.weight;
   if (first != NULL) *first = next.first;
   if (second != NULL) *second = next.second;
@@ -51,10 +51,11 @@ static void gradient_descent(Update *u) {
   descend(u, &(Descent){.terms = {[DESCENT_RATE] = u->settings[0]}}, NULL, NULL);
 }
 
-static void with_momentum(Update *u, Value rate, Value gain) {
-  const Descent descent = {
-      {[DESCENT_RATE] = rate, [DESCENT_FIRST_DECAY] = u->settings[1], [DESCENT_FIRST_GAIN] = gain},
-      u->option};
+static void with_momentum(Update *u, Value rate, Value gradient_scale) {
+  const Descent descent = {{[DESCENT_RATE] = rate,
+                            [DESCENT_BETA_1] = u->settings[1],
+                            [DESCENT_GRADIENT_SCALE] = gradient_scale},
+                           u->option};
   descend(u, &descent, &u->state[1], NULL);
 }
 
@@ -71,8 +72,8 @@ static void keras_momentum(Update *u) {
 static void adagrad(Update *u) {
   const Descent descent = {
       .terms = {[DESCENT_RATE] = u->settings[0],
-                [DESCENT_SECOND_DECAY] = one_like(u->builder, u->gradient),
-                [DESCENT_SECOND_GAIN] = op_scalar(u->builder, value_dtype(u->gradient), u->option),
+                [DESCENT_BETA_2] = one_like(u->builder, u->gradient),
+                [DESCENT_SQUARE_SCALE] = op_scalar(u->builder, value_dtype(u->gradient), u->option),
                 [DESCENT_OUTER_EPSILON] = u->settings[1]}};
   descend(u, &descent, NULL, &u->state[1]);
 }
@@ -87,10 +88,10 @@ static Value adam_rate(const Update *u) {
 static void adam(Update *u) {
   const Value *s = u->settings;
   const Descent descent = {{[DESCENT_RATE] = adam_rate(u),
-                            [DESCENT_FIRST_DECAY] = s[3],
-                            [DESCENT_FIRST_GAIN] = one_minus(u->builder, s[3]),
-                            [DESCENT_SECOND_DECAY] = s[4],
-                            [DESCENT_SECOND_GAIN] = one_minus(u->builder, s[4]),
+                            [DESCENT_BETA_1] = s[3],
+                            [DESCENT_GRADIENT_SCALE] = one_minus(u->builder, s[3]),
+                            [DESCENT_BETA_2] = s[4],
+                            [DESCENT_SQUARE_SCALE] = one_minus(u->builder, s[4]),
                             [DESCENT_OUTER_EPSILON] = s[5]},
                            u->option};
   descend(u, &descent, &u->state[1], &u->state[2]);

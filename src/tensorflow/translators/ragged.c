@@ -15,6 +15,7 @@
 #include "ops/sets.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
+#include "ops/sparse_rows.h"
 #include "tensorflow/translators.h"
 
 static const Indexing ROWS = {0};
@@ -44,17 +45,6 @@ static Value splits_of_lengths(Builder *b, Value lengths) {
                     op_scan(b, lengths, (ScanParams){.kind = SCAN_SUM}));
 }
 
-// For each value, its row and its place in that row.
-typedef struct {
-  Value rows, columns;
-} Cells;
-
-static Cells cells_of(Builder *b, Value splits) {
-  const Value places = op_iota(b, op_pick(b, splits, 0, -1));
-  const Value rows = op_search_sorted(b, row_ends(b, splits), places, true);
-  return (Cells){rows, op_subtract(b, places, op_gather(b, splits, rows, ROWS))};
-}
-
 // The coordinates of the rows at some depth, and the dense sizes that bound them.
 typedef struct {
   Value coordinates, sizes;
@@ -64,17 +54,21 @@ static Nesting outermost(Builder *b, Value row_count) {
   return (Nesting){op_expand(b, op_iota(b, row_count), 1), JOIN_SIZES(b, row_count)};
 }
 
-static Nesting nest(Builder *b, Nesting outer, Value splits) {
-  const Cells cells = cells_of(b, splits);
+static Nesting nest_cells(Builder *b, Nesting outer, Cells cells) {
   const Value parts[] = {op_gather(b, outer.coordinates, cells.rows, ROWS),
                          op_expand(b, cells.columns, 1)};
-  const Value longest = op_reduce_all(b, REDUCE_MAXIMUM, row_lengths(b, splits));
+  const Value longest =
+      op_binary_number(b, BINARY_ADD, op_reduce_all(b, REDUCE_MAXIMUM, cells.columns), 1);
   return (Nesting){op_concat(b, parts, 2, 1),
                    JOIN_SIZES(b, outer.sizes, op_binary_number(b, BINARY_MAXIMUM, longest, 0))};
 }
 
+static Nesting nest(Builder *b, Nesting outer, Value splits) {
+  return nest_cells(b, outer, op_cells(b, splits));
+}
+
 static Value count_rows(Builder *b, Value splits) {
-  return op_size_of(b, row_ends(b, splits), 0);
+  return op_binary_number(b, BINARY_SUBTRACT, op_size_of(b, splits, 0), 1);
 }
 
 static Nesting nest_partition(Builder *b, const Nesting *outer, Span type, Value partition) {
@@ -84,8 +78,7 @@ static Nesting nest_partition(Builder *b, const Nesting *outer, Span type, Value
     return nest(b, rows, checked_splits(b, partition));
   }
   if (outer != NULL && bytes_equal(type, bytes_of("VALUE_ROWIDS"))) {
-    const Value lengths = op_count_indices(b, partition, op_size_of(b, outer->coordinates, 0));
-    return nest(b, *outer, splits_of_lengths(b, lengths));
+    return nest_cells(b, *outer, (Cells){partition, op_run_places(b, partition)});
   }
   if (outer != NULL || !bytes_equal(type, bytes_of("FIRST_DIM_SIZE"))) {
     builder_fail(b, ERROR_UNSUPPORTED, "A row partition of type %.*s is not supported there.",
@@ -147,7 +140,7 @@ static void translate_range(Translation *t) {
   const Value counts = op_negate(b, op_binary(b, BINARY_FLOOR_DIVIDE, op_negate(b, spans), steps));
   const Value lengths = JOIN_SIZES(b, op_binary_number(b, BINARY_MAXIMUM, counts, 0));
   const Value splits = splits_of_lengths(b, lengths);
-  const Cells cells = cells_of(b, splits);
+  const Cells cells = op_cells(b, splits);
   const Value starts = op_gather(b, op_broadcast_like(b, t->inputs[0], lengths), cells.rows, ROWS);
   const Value strides = op_gather(b, op_broadcast_like(b, steps, lengths), cells.rows, ROWS);
   add_splits(t, splits, DTYPE_INT64);
@@ -174,7 +167,7 @@ static void translate_gather(Translation *t) {
   for (int32_t i = 0; i < depth; i++) {
     const Value own = checked_splits(b, t->inputs[i]);
     const Value splits = splits_of_lengths(b, op_gather(b, row_lengths(b, own), picked, ROWS));
-    const Cells cells = cells_of(b, splits);
+    const Cells cells = op_cells(b, splits);
     if (i > 0 || value_rank(indices) > 0) add_splits(t, splits, dtype);
     picked =
         op_add(b, op_gather(b, op_gather(b, own, picked, ROWS), cells.rows, ROWS), cells.columns);
@@ -263,7 +256,7 @@ static void translate_cross(Translation *t) {
   for (int64_t i = 0; i < count && builder_ok(b); i++) {
     Value *column = columns + 2 * i;
     if (order.data[i] == 'R') {
-      column[0] = cells_of(b, checked_splits(b, ragged[raggeds])).rows;
+      column[0] = op_cells(b, checked_splits(b, ragged[raggeds])).rows;
       column[1] = *ragged++;
     } else if (order.data[i] == 'S') {
       column[0] = op_pick(b, *sparse, 1, 0);
@@ -282,6 +275,12 @@ static void translate_cross(Translation *t) {
   add_output(t, op_cast(b, splits, attr_dtype(t, "out_row_splits_type", DTYPE_INT64)));
 }
 
+static Value values_to_count(Builder *b, Value values) {
+  return op_require(b, op_cast(b, values, DTYPE_INT64),
+                    op_binary_number(b, BINARY_GREATER_EQUAL, values, 0),
+                    "The values to count must not be negative.");
+}
+
 // Counts each value in its row of `row_count`. The size and the weights are the last two inputs.
 static Value count_bins(Translation *t, Value rows, Value row_count, Value values) {
   Builder *b = t->builder;
@@ -290,15 +289,13 @@ static Value count_bins(Translation *t, Value rows, Value row_count, Value value
   const Value one = op_scalar(b, value_dtype(given), 1);
   // No weights at all stand for ones.
   const Value flat = op_reshape_to(b, given, &SHAPE(UNKNOWN));
-  const Value is_unweighted = op_binary_number(b, BINARY_EQUAL, op_size_of(b, flat, 0), 0);
+  const Value has_none = op_binary_number(b, BINARY_EQUAL, op_size_of(b, flat, 0), 0);
   const Value ones = op_broadcast_to(
       b, one,
-      op_select(b, is_unweighted, op_reduce_all(b, REDUCE_PRODUCT, op_shape_of(b, values)),
+      op_select(b, has_none, op_reduce_all(b, REDUCE_PRODUCT, op_shape_of(b, values)),
                 op_zero(b, DTYPE_INT64)));
   const Value weights = is_binary ? one : op_concat(b, (const Value[]){flat, ones}, 2, 0);
-  values = op_require(b, op_cast(b, values, DTYPE_INT64),
-                      op_binary_number(b, BINARY_GREATER_EQUAL, values, 0),
-                      "The values to count must not be negative.");
+  values = values_to_count(b, values);
   const Value pairs =
       op_stack(b, (const Value[]){op_broadcast_like(b, rows, values), values}, 2, -1);
   return op_scatter(b, op_zeros(b, value_dtype(given), JOIN_SIZES(b, row_count, size)),
@@ -307,8 +304,26 @@ static Value count_bins(Translation *t, Value rows, Value row_count, Value value
                     is_binary ? SCATTER_UPDATE : SCATTER_ADD);
 }
 
+// Whether each value is known to count as 1.
+static bool is_unweighted(const Translation *t) {
+  return tensor_count(value_type(t->inputs[t->input_count - 1])) == 0;
+}
+
+// Counts along the last axis. With no row numbers, the rows are plainly independent.
+static Value count_unweighted(Translation *t, Value values, int32_t batch_rank) {
+  Builder *b = t->builder;
+  const DType dtype = value_dtype(t->inputs[t->input_count - 1]);
+  const Value sizes =
+      JOIN_SIZES(b, op_sizes_of(b, values, 0, batch_rank), t->inputs[t->input_count - 2]);
+  const Indexing indexing = {.axis = batch_rank, .batch_rank = batch_rank, .is_lenient = true};
+  return op_scatter(b, op_zeros(b, dtype, sizes), values_to_count(b, values),
+                    op_scalar(b, dtype, 1), indexing,
+                    attr_bool(t, "binary_output", false) ? SCATTER_UPDATE : SCATTER_ADD);
+}
+
 static Value count_in_one_row(Translation *t, Value values) {
   Builder *b = t->builder;
+  if (is_unweighted(t)) return count_unweighted(t, values, 0);
   return op_squeeze(
       b, count_bins(t, op_zero(b, DTYPE_INT64), op_integer(b, DTYPE_INT64, 1), values), 0);
 }
@@ -326,7 +341,9 @@ static void translate_dense_bincount(Translation *t) {
   }
   builder_check(b, require_rank(value_type(x), 2, "The values"));
   const Value row_count = op_size_of(b, x, 0);
-  add_output(t, count_bins(t, op_expand(b, op_iota(b, row_count), 1), row_count, x));
+  add_output(t, is_unweighted(t)
+                    ? count_unweighted(t, x, 1)
+                    : count_bins(t, op_expand(b, op_iota(b, row_count), 1), row_count, x));
 }
 
 static void translate_sparse_bincount(Translation *t) {
@@ -343,7 +360,7 @@ static void translate_sparse_bincount(Translation *t) {
 static void translate_ragged_bincount(Translation *t) {
   Builder *b = t->builder;
   const Value splits = checked_splits(b, t->inputs[0]);
-  add_output(t, count_bins(t, cells_of(b, splits).rows, count_rows(b, splits), t->inputs[1]));
+  add_output(t, count_bins(t, op_cells(b, splits).rows, count_rows(b, splits), t->inputs[1]));
 }
 
 static const Translator TRANSLATORS[] = {

@@ -6,6 +6,7 @@
 #include "ops/gather.h"
 #include "ops/identity.h"
 #include "ops/layout.h"
+#include "ops/list.h"
 #include "ops/reduce.h"
 #include "ops/scan.h"
 #include "ops/search.h"
@@ -72,7 +73,13 @@ static void translate_empty(Translation *t) {
 }
 
 static void translate_zeros_like(Translation *t) {
-  add_output(t, op_zeros_like(t->builder, t->inputs[0]));
+  Builder *b = t->builder;
+  const Value x = t->inputs[0];
+  // The gradient of a branch takes one for each value that the branch kept as an optional.
+  add_output(t, value_dtype(x) == DTYPE_LIST
+                    ? op_list_create(b, value_type(x)->item_dtype, op_list_length(b, x),
+                                     op_list_item_sizes(b, x))
+                    : op_zeros_like(b, x));
 }
 
 static void translate_ones_like(Translation *t) {

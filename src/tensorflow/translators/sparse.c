@@ -1,6 +1,7 @@
 // Sparse tensors: a matrix of coordinates, a vector of values, and the dense sizes.
 #include "lowering/attributes.h"
 #include "ops/basic.h"
+#include "ops/control.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/identity.h"
@@ -12,6 +13,7 @@
 #include "ops/sets.h"
 #include "ops/shapes.h"
 #include "ops/slice.h"
+#include "ops/sparse_rows.h"
 #include "tensorflow/translators.h"
 
 static const Indexing ROWS = {0}, TUPLES = {.has_tuples = true};
@@ -90,6 +92,42 @@ static void translate_to_dense(Translation *t) {
   add_output(t, op_scatter(b, dense, indices, t->inputs[2], TUPLES, SCATTER_UPDATE));
 }
 
+typedef struct {
+  Value indices, from, to;
+} Reshaping;
+
+static Value concat_columns(Builder *b, Value first, Value others) {
+  return op_concat(b, (const Value[]){first, others}, 2, 1);
+}
+
+static void move_entries(Builder *b, const Value *arguments, Value *results, const void *context) {
+  (void)arguments;
+  const Reshaping *reshaping = context;
+  results[0] = unravel(b, ravel(b, reshaping->indices, reshaping->from), reshaping->to);
+}
+
+// A vector or a matrix becomes a matrix with as many rows.
+static void leave_entries(Builder *b, const Value *arguments, Value *results, const void *context) {
+  (void)arguments;
+  const Value indices = ((const Reshaping *)context)->indices;
+  results[0] = indices;
+  if (value_size(indices, 1) == 1)
+    results[0] = concat_columns(b, indices, op_zeros_like(b, indices));
+}
+
+// Feature columns keep their rows, and then no entry's place depends on the longest of them.
+static Value reshaped_indices(Builder *b, const Reshaping *reshaping) {
+  const int64_t rank = value_size(reshaping->indices, 1);
+  Value keeps_rows = op_integer(b, DTYPE_BOOL, false), indices;
+  if (value_size(reshaping->to, 0) == 2 && (rank == 1 || rank == 2) &&
+      value_size(reshaping->from, 0) == rank) {
+    keeps_rows = op_equal(b, op_pick(b, reshaping->from, 0, 0), op_pick(b, reshaping->to, 0, 0));
+  }
+  op_if(b, keeps_rows, (Body[]){{move_entries, reshaping}, {leave_entries, reshaping}}, 2, &indices,
+        1);
+  return indices;
+}
+
 static void translate_reshape(Translation *t) {
   Builder *b = t->builder;
   const Value from = t->inputs[1], wanted = t->inputs[2];
@@ -100,7 +138,7 @@ static void translate_reshape(Translation *t) {
   const Value fits = op_and(b, op_equal(b, op_reduce_all(b, REDUCE_PRODUCT, sizes), count),
                             op_binary_number(b, BINARY_GREATER_EQUAL, sizes, 0));
   sizes = op_require(b, sizes, fits, "The new shape must have as many elements as the old.");
-  add_output(t, unravel(b, ravel(b, t->inputs[0], from), sizes));
+  add_output(t, reshaped_indices(b, &(Reshaping){t->inputs[0], from, sizes}));
   add_output(t, sizes);
 }
 
@@ -122,24 +160,16 @@ static void translate_fill_empty_rows(Translation *t) {
   const bool is_ragged = t->variant == RAGGED_ROWS;
   const Sparse x = sparse_of(b, is_ragged ? op_expand(b, t->inputs[0], 1) : t->inputs[0],
                              t->inputs[1], op_reshape_to(b, t->inputs[2], &SHAPE(UNKNOWN)));
-  const Value counts = op_count_indices(b, op_pick(b, x.indices, 1, 0), op_pick(b, x.sizes, 0, 0));
-  const Value is_empty = op_binary_number(b, BINARY_EQUAL, counts, 0),
-              empty = op_where(b, is_empty);
-  const Value is_first =
-      op_binary_number(b, BINARY_EQUAL, op_iota(b, op_size_of(b, x.indices, 1)), 0);
-  const Value fillers = op_broadcast_to(b, t->inputs[3], op_size_of(b, empty, 0));
-  const Sparse all = {
-      concat_two(b, x.indices, op_select(b, is_first, empty, op_zero(b, DTYPE_INT64))),
-      concat_two(b, x.values, fillers), x.sizes};
-  const Value order = op_sort_order(b, op_pick(b, all.indices, 1, 0));
-  const Value moves =
-      op_scatter(b, order, order, op_iota(b, op_size_of(b, order, 0)), ROWS, SCATTER_UPDATE);
-  const Sparse filled = pick_entries(b, all, order);
-  add_output(t, is_ragged ? op_squeeze(b, filled.indices, 1) : filled.indices);
-  add_output(t, filled.values);
-  add_output(t, is_empty);
-  add_output(t,
-             op_slice_block(b, moves, op_shape_constant(b, &SHAPE(0)), op_shape_of(b, x.values)));
+  const FilledRows filled =
+      op_fill_empty_rows(b, op_pick(b, x.indices, 1, 0), op_pick(b, x.sizes, 0, 0));
+  const Indexing or_zero = {.is_lenient = true};
+  const Value others =
+      op_gather(b, op_slice_axis(b, x.indices, 1, 1, INT64_MAX, 1), filled.sources, or_zero);
+  add_output(t, is_ragged ? filled.rows : concat_columns(b, op_expand(b, filled.rows, 1), others));
+  add_output(t, op_select(b, filled.are_fillers, op_reshape_to(b, t->inputs[3], &SCALAR_SHAPE),
+                          op_gather(b, x.values, filled.sources, or_zero)));
+  add_output(t, filled.were_empty);
+  add_output(t, filled.moves);
 }
 
 // True at one axis of the sizes, which may count from the end.

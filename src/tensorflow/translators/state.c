@@ -15,18 +15,9 @@ static Value old_value(Translation *t) {
   return op_read(t->builder, t->inputs[0]);
 }
 
-// A graph does not say what a variable is for, but TensorFlow's and Keras's names do.
-static bool updates_moving_average(const Translation *t) {
-  const Handle *handle = tensor_handle(value_type(t->inputs[0]));
-  const char *name = handle != NULL ? variable_name(handle->variables[0]) : "";
-  return strstr(t->node->name, "AssignMovingAvg") != NULL || strstr(name, "moving_mean") != NULL ||
-         strstr(name, "moving_variance") != NULL;
-}
-
 // The forms for reference variables give the reference again.
 static void update(Translation *t, Value value) {
-  const bool is_frozen = t->lowering->is_prediction && updates_moving_average(t);
-  if (!is_frozen) op_assign(t->builder, t->inputs[0], value);
+  assign_in_mode(t, t->inputs[0], value);
   if (t->node->translator->flags & TAKES_REFERENCE) add_output(t, t->inputs[0]);
 }
 

@@ -1,6 +1,9 @@
-// Gradients that only a run can work out: those of deferred nodes, and of users' functions.
+// Gradients that only a run can work out: those of deferred nodes, and of users' functions. And
+// those that a file supplies.
 #include "ops/control.h"
+#include "ops/custom_gradient.h"
 #include "ops/inline.h"
+#include "ops/shapes.h"
 #include "ops/user.h"
 #include "training/reverse.h"
 #include "training/rule.h"
@@ -126,5 +129,24 @@ static void user_rule(const Backward *r) {
   for (int32_t i = 0; i < node->input_count; i++) GIVE(r, i, terms[i]);
 }
 
-const RuleEntry DEFERRED_RULES[] = {
-    {&OP_DEFERRED, defer_rule}, {&OP_HIDDEN, identity_rule}, {&OP_USER, user_rule}, {0}};
+static void custom_gradient_rule(const Backward *r) {
+  Builder *b = r->builder;
+  const Node *node = r->node;
+  Value *arguments = BUILDER_NEW(b, Value, node->input_count);
+  Value *terms = BUILDER_NEW(b, Value, node->input_count);
+  if (!builder_ok(b)) return;
+  for (int32_t i = 0; i < node->input_count; i++) {
+    arguments[i] = i < node->output_count ? gradient_or_zeros(r, i) : r->inputs[i];
+  }
+  const Body *backward = node->params;
+  backward->build(b, arguments, terms, backward->context);
+  for (int32_t i = 0; i < node->input_count; i++) {
+    if (terms[i].node != NULL) GIVE(r, i, op_ensure_shape(b, terms[i], value_shape(r->inputs[i])));
+  }
+}
+
+const RuleEntry DEFERRED_RULES[] = {{&OP_DEFERRED, defer_rule},
+                                    {&OP_HIDDEN, identity_rule},
+                                    {&OP_USER, user_rule},
+                                    {&OP_CUSTOM_GRADIENT, custom_gradient_rule},
+                                    {0}};

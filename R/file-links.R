@@ -1,0 +1,69 @@
+# A model's files may be links, but only to its own folder or, in a download cache, to one store.
+# Otherwise a stranger's model could read any of the user's files, and hand it on in its outputs or
+# its copies. Nothing is ever written to a store, which other models share.
+
+is_link <- function(path) !Sys.readlink(path) %in% c("", NA)
+
+# The folder that a link leads to, or NULL. One that holds the link itself, as a user's home would,
+# is no store.
+store_behind <- function(path) {
+  if (is_file(path) && !is_within(path, dirname(path))) {
+    store <- dirname(normalizePath(path, "/"))
+    if (!is_within(dirname(path), store)) store
+  }
+}
+
+# Whether each file leads out of the folder, and out of the `store` if there is one.
+leads_out <- function(paths, folder, store = NULL) {
+  vapply(paths, USE.NAMES = FALSE, FUN.VALUE = NA, function(path) {
+    if (!file.exists(path)) {
+      return(is_link(path))
+    }
+    !is_within(path, folder) && (is.null(store) || !is_within(path, store))
+  })
+}
+
+check_own_files <- function(paths, folder, store = NULL) {
+  for (path in paths[leads_out(paths, folder, store)]) {
+    abort_thaw("file", c(
+      "{.file {path}} is a link that leads out of the model's folder.",
+      i = "If you trust it, put a copy of what it leads to in its place."
+    ), path = path)
+  }
+}
+
+# For files that are about to be replaced or removed, of a model whose `main` file tells its store.
+check_replaceable <- function(paths, folder, main) {
+  check_own_files(unique(dirname(paths)), folder)
+  check_own_files(paths, folder, store_behind(main))
+}
+
+# Where to write a model of one file. A link to a neighbour is followed, and one in a download cache
+# is replaced.
+file_to_replace <- function(path) {
+  if (dir.exists(path)) abort_folder_in_the_way(path)
+  folder <- dirname(path)
+  if (!leads_out(path, folder)) {
+    return(if (is_link(path)) normalizePath(path, "/") else path)
+  }
+  if (!is_in_download_cache(path)) {
+    real <- if (file.exists(path)) normalizePath(path, "/") # nolint: object_usage_linter.
+    abort_thaw("file", c(
+      "Can't write {.file {path}}, which is a link that leads out of its folder.",
+      i = if (!is.null(real)) "To replace what it leads to, write to {.file {real}}."
+    ), path = path)
+  }
+  path
+}
+
+# A store's files go by their hashes, with no extension. Failing that, all the folder's are links.
+is_in_download_cache <- function(path) {
+  store <- store_behind(path)
+  if (is.null(store)) {
+    return(FALSE)
+  }
+  is_blob <- !is.null(file_extension(path)) && is.null(file_extension(normalizePath(path)))
+  names <- setdiff(list.files(dirname(path), all.files = TRUE), work_path(basename(path), "lock"))
+  files <- Filter(is_file, join_path(dirname(path), names))
+  is_blob || (length(files) > 1 && all(vapply(files, is_within, NA, store)))
+}

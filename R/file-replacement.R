@@ -1,0 +1,137 @@
+# The one way in which thaw changes a user's files. See docs/writing.md.
+#
+# A writer makes all its new files in a staging folder, and gives a list of steps. Each step is one
+# rename, and the writer orders them so that the files make a whole model after every one.
+
+# What a write puts beside its files, and a killed one leaves there until the next.
+work_suffixes <- c(lock = ".thaw-lock", staging = ".thaw-staging", pending = ".thaw-pending")
+
+work_path <- function(stem, kind) paste0(stem, work_suffixes[[kind]])
+
+has_unfinished_write <- function(stem) any(file.exists(paste0(stem, work_suffixes)))
+
+# Takes the steps that `stage(folder)` gives. Writers with the same `stem`, a path, take turns.
+replace_files <- function(stem, stage) {
+  new_folders <- create_folder(dirname(stem))
+  # Only empty ones can be removed.
+  on.exit(suppressWarnings(file.remove(new_folders)))
+  lock <- wait_for_lock(stem)
+  on.exit(.Call(c_lock_release, lock), add = TRUE, after = FALSE)
+  on.exit(clear_staging(stem), add = TRUE, after = FALSE)
+  staging <- new_staging_folder(stem)
+
+  naming_stem(stem, {
+    steps <- stage(staging)
+    for (step in steps) prepare_step(step)
+    discarded <- join_path(staging, paste0("discarded-", seq_along(steps)))
+    suspendInterrupts(for (i in seq_along(steps)) take_step(steps[[i]], discarded[[i]]))
+  })
+}
+
+# Has `write(staged)` make one file under another name, which then takes the place of `path`.
+replace_file <- function(path, write) {
+  path <- file_to_replace(path)
+  replace_files(path, function(staging) {
+    staged <- join_path(staging, "new")
+    write(staged)
+    move_steps(staged, path)
+  })
+}
+
+# Each file gets the permissions of the one that it replaces, or else of the first of `like`.
+move_steps <- function(from, to, like = character()) {
+  like <- utils::head(like[is_file(like)], 1)
+  unname(Map(from, to, f = function(from, to) {
+    list(from = from, to = to, like = if (is_file(to)) to else like)
+  }))
+}
+
+removal_steps <- function(paths) lapply(paths, function(path) list(to = path))
+
+# Does whatever can fail before anything is changed.
+prepare_step <- function(step) {
+  if (!is.null(step$from) && dir.exists(step$to)) abort_folder_in_the_way(step$to)
+  folder <- dirname(step$to)
+  is_change <- !is.null(step$from) || file.exists(step$to)
+  if (is_change && dir.exists(folder) && file.access(folder, 2) != 0) {
+    problem <- "Can't write {.file {step$to}}, which is in a read-only folder."
+    abort_thaw("file", problem, path = step$to)
+  }
+  if (length(step$like) > 0) .Call(c_file_copy_permissions, step$like, step$from)
+  .Call(c_files_hold, step$to)
+}
+
+# To remove a file is to move it away, which Windows allows even while it is open.
+take_step <- function(step, discarded) {
+  if (!is.null(step$from)) {
+    create_folder(dirname(step$to))
+    .Call(c_file_move, step$from, step$to)
+  } else if (file.exists(step$to)) {
+    .Call(c_file_move, step$to, discarded)
+  }
+}
+
+abort_folder_in_the_way <- function(path) {
+  problem <- "Can't write a file at {.file {path}}, which is a folder."
+  abort_thaw("file", c(problem, held_model_hint(path)), path = path)
+}
+
+# A folder with one model in it can be read, but a write there could be meant to add another.
+held_model_hint <- function(path) {
+  found <- if (dir.exists(path)) tryCatch(locate_model(path), thaw_error = function(error) NULL)
+  if (!is.null(found)) {
+    advice <- "To replace the model in it, write to {.file {printable(found$path)}}."
+    c(i = as_template(cli::format_inline(advice)))
+  }
+}
+
+# A user has not heard of the staging folder.
+naming_stem <- function(stem, code) {
+  withCallingHandlers(code, thaw_file_error = function(error) {
+    staged <- error[["path"]]
+    if (isTRUE(grepl(work_suffixes[["staging"]], staged, fixed = TRUE, useBytes = TRUE))) {
+      error$message <- gsub(printable(staged), printable(stem), error$message, fixed = TRUE)
+      error$path <- stem
+      rlang::cnd_signal(error)
+    }
+  })
+}
+
+wait_for_lock <- function(stem) {
+  path <- work_path(stem, "lock")
+  pause <- 0.02
+  for (attempt in seq_len(limit_on("lock_seconds") / pause)) {
+    # A writer that failed may have removed the folder, and Windows denies access to a lock file for
+    # a moment while it is being removed.
+    create_folder(dirname(path))
+    lock <- tryCatch(.Call(c_lock_try, path), thaw_file_error = function(error) {
+      if (attempt < 5) {
+        return(NULL)
+      }
+      abort_thaw("file", "Can't write {.file {stem}}.", path = stem, parent = error)
+    })
+    if (!is.null(lock)) {
+      return(lock)
+    }
+    Sys.sleep(pause)
+  }
+  abort_thaw("file", c(
+    "Can't write {.file {stem}}, which another process is still writing.",
+    i = "If none is, remove {.file {path}}."
+  ), path = stem)
+}
+
+# It is private, since its files do not have their permissions yet. Windows keeps a discarded file
+# while a store has it open, so each write has a folder of its own inside.
+new_staging_folder <- function(stem) {
+  clear_staging(stem)
+  folder <- join_path(work_path(stem, "staging"), basename(tempfile("w")))
+  change_files(dir.create(folder, recursive = TRUE, mode = "0700"), stem)
+  folder
+}
+
+clear_staging <- function(stem) {
+  # With `force`, Windows removes read-only files. Elsewhere it would change a file's other links.
+  force <- .Platform$OS.type == "windows"
+  unlink(work_path(stem, "staging"), recursive = TRUE, force = force, expand = FALSE)
+}

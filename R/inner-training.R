@@ -1,0 +1,58 @@
+# A model that apply_model() put inside another keeps its loss terms and its masks, and what cannot
+# be trained in it. See R/penalties.R.
+
+# The model, or a copy with the same variables, whose calls to inner models also give those.
+with_inner_training <- function(model) {
+  nodes <- model$fragment$nodes
+  calls <- which(vapply(nodes, function(node) needs_more_in_training(node$inner$model), NA))
+  in_bodies <- Filter(needs_more_in_training, models_in_bodies(model$fragment))
+  if (length(calls) + length(in_bodies) == 0) {
+    return(model)
+  }
+  model <- copy_model(model, list(native = NULL, memo = new.env(parent = emptyenv())))
+  for (index in calls) widen_call(model, index)
+  if (any(vapply(in_bodies, function(x) length(c(x$loss_terms, x$untrainable)) > 0, NA))) {
+    problem <- "A model inside a loop or a branch has loss terms, or a part that can't be trained."
+    model$untrainable <- c(model$untrainable, problem)
+  }
+  model
+}
+
+needs_more_in_training <- function(model) {
+  if (is.null(model)) {
+    return(FALSE)
+  }
+  check_stored_form(model)
+  length(c(model$loss_terms, model$untrainable, stats::na.omit(model$output_masks))) > 0 ||
+    any(vapply(model$fragment$nodes, function(node) needs_more_in_training(node$inner$model), NA))
+}
+
+models_in_bodies <- function(fragment) {
+  bodies <- unlist(recursive = FALSE, lapply(fragment$nodes, function(node) {
+    unname(node$attrs[node$kinds == "func"])
+  }))
+  as.list(unlist(lapply(bodies, function(body) {
+    c(lapply(body$nodes, function(node) node$inner$model), models_in_bodies(body))
+  })))
+}
+
+# Gives the call at `index` of the model's fragment further outputs, and lists them in the model.
+widen_call <- function(model, index) {
+  node <- model$fragment$nodes[[index]]
+  call <- node$inner
+  inner <- with_inner_training(call$model)
+  tensors <- function(fetches) sprintf("%s:%d", node$name, match(fetches, node$inner$fetches) - 1L)
+  holding <- function(field) still_holding(inner, field, call$fetches, call$feeds)
+  terms <- holding("loss_terms")
+  masks <- stats::na.omit(inner$output_masks[names(inner$output_masks) %in% call$fetches])
+  added <- setdiff(c(terms, masks), call$fetches)
+  node$inner$model <- inner
+  node$inner$fetches <- c(call$fetches, added)
+  model$fragment$nodes[[index]] <- node
+
+  anchored <- function(items) rlang::set_names(items, rep(paste0(node$name, ":0"), length(items)))
+  model$loss_terms <- c(model$loss_terms, anchored(tensors(terms)))
+  model$untrainable <- c(model$untrainable, anchored(holding("untrainable")))
+  masks <- stats::setNames(tensors(masks), tensors(names(masks)))
+  model$output_masks <- c(model$output_masks, masks)
+}

@@ -1,0 +1,32 @@
+# Brings the optimizer of a model of stored form 1 up to date.
+#
+# That form kept the last fit's `name`, its count of `steps`, and its `first` and `second` moments,
+# but no settings: each fit took those from its arguments, whose defaults they therefore get.
+migrate_optimizer <- function(model) {
+  old <- model[["optimizer"]]
+  if (is.null(old[["name"]])) {
+    model$optimizer <- NULL
+    return(invisible())
+  }
+  optimizer <- new_optimizer(old$name, "plain")
+  optimizer$rate <- 0.001
+  slots <- list(momentum = old[["first"]], velocity = old[["second"]])
+  # SGD's pointed uphill, where Keras's points down.
+  if (old$name == "sgd") slots$momentum <- lapply(slots$momentum, negated_variable)
+  optimizer$state <- list(iterations = old$steps, slots = slots[lengths(slots) > 0])
+  model$optimizer <- optimizer
+}
+
+# For a Keras model, once its file has been read again. `stored` is the last fit's, or NULL.
+with_keras_file <- function(stored, from_file) {
+  if (is.null(stored)) {
+    return(from_file)
+  }
+  c(named_optimizer(stored$name, from_file["file"])[c("name", "dialect", "settings", "file")],
+    stored[c("rate", "state")])
+}
+
+negated_variable <- function(variable) {
+  value <- if (variable_has_value(variable)) -as.array(variable)
+  new_variable(variable$name, variable$dtype, variable$shape, value)
+}

@@ -1,0 +1,126 @@
+# What fit() minimizes for each output, from its arguments and from how the model was compiled.
+#
+# A model's `compile` holds its last fit's settings, or else its file's:
+#
+#   losses, loss_weights  by the tensor of an output. R/losses.R describes a loss
+#   node                  the name of the node that was itself the loss, or NULL
+#   follows_keras2        whether a loss that is asked for by name has Keras 2's formula
+#
+# An objective is a list of its `output`; the `tensor`, `shape` and `dtype` of that; its `factor`;
+# its `loss`, unless the output is itself the loss; and the `columns` or `classes` of its targets.
+
+# The name of the node that is the loss, or NULL.
+find_loss_node <- function(model, loss) {
+  if (is.null(loss)) model$compile[["node"]] else if (is_loss_node(model, loss)) loss
+}
+
+node_objective <- function(model, node, loss_weights) {
+  check_number(loss_weights, allow_null = TRUE)
+  tensor <- find_tensors(model, node, "outputs")
+  factor <- loss_weights %||% model$compile$loss_weights[[tensor]] %||% 1
+  list(output = node, tensor = tensor, factor = factor)
+}
+
+# `y` is named by output. `settings` are fit()'s own arguments for the losses that take them.
+new_objectives <- function(model, y, loss, loss_weights, settings) {
+  outputs <- as.character(names(y))
+  ports <- new_ports(outputs, find_tensors(model, outputs, "outputs"))
+  ports <- describe_ports(model, ports, model$inputs)
+  losses <- for_each_output(loss, outputs)
+  factors <- for_each_output(loss_weights, outputs)
+  compiled <- lapply(ports$tensor, function(tensor) model$compile$losses[[tensor]])
+  is_lossless <- vapply(compiled, function(loss) identical(loss_name(loss), "none"), NA)
+  # Targets are of no use to such an output, unless nothing else could be what they are given for.
+  if (all(is_lossless) && length(model$loss_terms) == 0) {
+    compiled[] <- list(NULL)
+    is_lossless[] <- FALSE
+  }
+  lapply(which(!is_lossless | lengths(losses) > 0), function(i) {
+    check_number(factors[[i]], allow_null = TRUE, arg = "loss_weights")
+    objective <- list(
+      output = outputs[[i]], tensor = ports$tensor[[i]], shape = ports$shape[[i]],
+      dtype = ports$dtype[[i]],
+      factor = factors[[i]] %||% model$compile$loss_weights[[ports$tensor[[i]]]] %||% 1
+    )
+    loss <- choose_loss(model, losses[[i]], compiled[[i]], objective, y[[i]])
+    objective$loss <- with_loss_settings(loss, settings)
+    with_target_names(objective, y[[i]], model$classes)
+  })
+}
+
+# One of `x` for each output, which may be NULL. `x` is the same for all, or goes by name or order.
+for_each_output <- function(x, outputs, arg = rlang::caller_arg(x)) {
+  if (is.null(x) || is.function(x) || (length(x) == 1 && is.null(names(x)))) {
+    return(rep(if (is.list(x)) x else list(x), length(outputs)))
+  }
+  if (is.null(names(x)) && length(x) == length(outputs)) names(x) <- outputs
+  holds <- rlang::is_named(x) && all(names(x) %in% outputs) && !anyDuplicated(names(x))
+  wanted <- paste("one value, or values named for", toString(printable(outputs)))
+  check_that(holds, wanted, x, arg)
+  unname(as.list(x)[outputs])
+}
+
+choose_loss <- function(model, asked, compiled, objective, y) {
+  if (is.function(asked) || (is.null(asked) && is.function(compiled))) {
+    return(asked %||% compiled)
+  }
+  name <- if (is.null(asked)) {
+    loss_name(compiled) %||% if (is_labels(y)) "crossentropy" else "mean_squared_error"
+  } else {
+    if (is.na(full_loss_name(asked))) check_choice(asked, names(loss_kinds), arg = "loss")
+    full_loss_name(asked)
+  }
+  if (name == "unknown") abort_unknown_loss(compiled$found, objective$output)
+  if (name == "crossentropy") {
+    name <- suitable_crossentropy(objective, y)
+  } else if (is.null(asked) && !is.null(compiled)) {
+    return(compiled)
+  }
+  loss <- new_loss(name, follows_keras2 = model$compile$follows_keras2, checks_probabilities = TRUE)
+  # What the output holds has not changed with the loss.
+  was_logits <- is.list(compiled) && isTRUE(compiled$from_logits)
+  with_loss_settings(loss, list(from_logits = if (was_logits) TRUE))
+}
+
+suitable_crossentropy <- function(objective, y) {
+  units <- count_units(objective)
+  sizes <- dim(y) %||% length(y)
+  is_sparse <- is_labels(y) || length(sizes) < length(objective$shape) || rev(sizes)[[1]] == 1
+  if (isTRUE(units == 1)) {
+    "binary_crossentropy"
+  } else {
+    paste0(if (is_sparse) "sparse_", "categorical_crossentropy")
+  }
+}
+
+abort_unknown_loss <- function(found, output) {
+  abort_thaw("unsupported", c(
+    "The file trains {.code {printable(output)}} with a loss that thaw lacks: {printable(found)}.",
+    i = "Give {.arg loss}: the name of one of Keras's, or a {.code function(y_true, y_pred)}."
+  ), arg = "loss", loss = found)
+}
+
+# Makes the objectives the defaults of the next fit, and tells the model what its outputs mean.
+remember_objectives <- function(model, objectives) {
+  compile <- as.list(model$compile)
+  compile$node <- NULL
+  for (objective in objectives) {
+    compile$loss_weights[objective$tensor] <- list(objective$factor)
+    if (is.null(objective$loss)) {
+      compile$node <- objective$output
+    } else {
+      compile$losses[objective$tensor] <- list(objective$loss)
+      note_compiled_loss(model, objective$tensor, objective$loss)
+    }
+  }
+  model$compile <- compile
+  if (length(objectives) == 1) model$classes <- objectives[[1]]$classes %||% model$classes
+}
+
+note_compiled_loss <- function(model, tensor, loss) {
+  if (isTRUE(loss_name(loss) %in% names(loss_kinds))) {
+    for (output in model$outputs$name[model$outputs$tensor == tensor]) {
+      note_loss(model, output, loss$name, loss$from_logits)
+    }
+  }
+}

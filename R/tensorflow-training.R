@@ -1,0 +1,77 @@
+# What a TensorFlow file says of training: its variables' roles, and the terms of its loss.
+# src/tensorflow/training/ finds these, and puts the graph's training forms in place.
+
+# `facts` are as c_tensorflow_open gives them.
+describe_training <- function(model, facts) {
+  training <- facts$training
+  model$has_training_form <- training$has_training_form
+  model$swaps_functions <- training$swaps_functions
+  model$swapped_calls <- training$calls
+  model$statistic_updates <- training$updates
+  listed <- which(facts$slots$trainable == "listed")
+  model$weight_order <- facts$slots$slot[listed[order(facts$slots$listed_at[listed])]]
+  nodes <- training$loss_nodes
+  model$loss_terms <- if (length(nodes) > 0) stats::setNames(paste0(nodes, ":0"), names(nodes))
+  model$untrainable <- if (length(training$untrainable) > 0) training$untrainable
+  model$file_trainable <- stats::setNames(facts$slots$trainable, facts$slots$slot)
+  describe_keras_training(model, facts$keras_layers)
+  read_training_collections(model, facts$collections)
+}
+
+# A model predicts without its training settings, so an error in `code` is kept for fit().
+stopping_only_fit <- function(model, problem, code) {
+  tryCatch(code, error = function(error) {
+    model$untrainable <- c(model$untrainable, paste(problem, conditionMessage(error)))
+  })
+}
+
+# What is state depends on the outputs, so this comes after the graph is cut.
+assign_roles <- function(model) {
+  slots <- names(model$file_trainable)
+  if (length(slots) == 0) {
+    return()
+  }
+  native <- model_native(model)
+  uses <- .Call(c_tensorflow_variable_uses, native, model$inputs$tensor, model$outputs$tensor)
+  uses <- lapply(uses, `[`, match(slots, uses$slot))
+  variables <- unname(model$slots[slots])
+  roles <- roles_by_use(uses, model$file_trainable, vapply(variables, `[[`, "", "name"))
+  # Slots may share a variable, and then a statistic's role wins.
+  for (i in c(which(roles == "state"), which(roles == "statistic"))) {
+    follows <- stats::na.omit(c(uses$scale[[i]], uses$offset[[i]]))
+    set_role(variables[[i]], roles[[i]], variables[match(follows, slots, 0)])
+  }
+  for (whole in Filter(function(x) !is.null(x$parts), store_variables(model$store))) {
+    first <- whole$parts[[1]]
+    if (!is_weight(first)) set_role(whole, first$role, first$follows)
+  }
+}
+
+# The graph's structure decides, unless the file says that the variable is trained. The usual names
+# count last, for an average that the graph neither computes nor uses in a known way.
+roles_by_use <- function(uses, trainable, names) {
+  is_written <- uses$is_written %in% TRUE
+  is_trained <- trainable == "listed" | (trainable == "yes" & !is_written)
+  has_usual_name <- grepl("(moving|running)_(mean|var|av|std)", names, useBytes = TRUE)
+  is_statistic <- uses$is_averaged %in% TRUE |
+    (!is_trained & (uses$normalizes %in% TRUE | has_usual_name))
+  ifelse(is_statistic, "statistic", ifelse(is_written & !is_trained, "state", "weight"))
+}
+
+# A SavedModel trains by other functions than it predicts by. Callbacks rebuild the nodes of both,
+# but converters only those that predict, and a variable that either adds belongs to one node.
+check_edits_can_train <- function(model, edits, is_by_converter) {
+  if (!isTRUE(model$swaps_functions)) {
+    return()
+  }
+  has_variables <- function(edit) any(lengths(lapply(edit$fragment$nodes, `[[`, "slot")) > 0)
+  is_lost <- vapply(edits, function(edit) nzchar(edit$graph), NA) &
+    (is_by_converter | vapply(edits, has_variables, NA))
+  if (any(is_lost)) {
+    model$has_training_form <- FALSE
+    model$untrainable <- c(model$untrainable, paste0(
+      "Node `", edits[is_lost][[1]]$name, "` was replaced, but not in the functions that the ",
+      "SavedModel trains by. Read it without that converter or callback."
+    ))
+  }
+}

@@ -1,0 +1,94 @@
+// Which of a model's outputs have independent rows.
+#include "bridge/arrays.h"
+#include "bridge/entry_points.h"
+#include "bridge/requests.h"
+#include "bridge/values.h"
+#include "lowering/survey.h"
+#include "ops/control.h"
+#include "runtime/independence.h"
+
+static const char *const VERDICT_NAMES[] = {
+    [VERDICT_MIXED] = "mixed",
+    [VERDICT_CONSTANT] = "constant",
+    [VERDICT_INDEPENDENT] = "independent",
+};
+
+// The scalars whose values are given become constants, which may switch branches or dropout off.
+// One that does not suit its port is left for the run to refuse.
+static Status set_scalars(Scope *scope, SEXP values, const Survey *survey) {
+  for (R_xlen_t i = 0; i < Rf_xlength(values) && i < survey->request.feed_count; i++) {
+    const Tensor wanted = survey->inputs[i];
+    SEXP value = VECTOR_ELT(values, i);
+    if (wanted.shape.rank > 0 || Rf_xlength(value) != 1) continue;
+    Status status = tensor_from_r(scope, value, &wanted, &survey->inputs[i]);
+    if (status != OK) survey->inputs[i] = wanted;
+    TRY(status_if_fatal(status));
+  }
+  return OK;
+}
+
+typedef struct {
+  const char *node, *op; // These belong to the source, which outlives the core graph.
+} Cause;
+
+static Status examine(const Survey *survey, const bool *is_batched, Module *module,
+                      Independence *found, Cause *causes) {
+  Graph *graph;
+  TRY(survey_build(survey->source, &survey->request, survey->inputs, NULL, module, &graph));
+  TRY(derive_independence(graph, is_batched, found));
+  for (int32_t i = 0; i < survey->request.fetch_count; i++) {
+    const Node *cause = found->outputs[i].cause;
+    if (cause == NULL) continue;
+    if (*cause->name == '\0') cause = survey->request.fetches[i].node;
+    causes[i].node = cause->name;
+    causes[i].op = cause->op_name;
+  }
+  return OK;
+}
+
+static SEXP found_to_r(Scope *scope, const Independence *found, const Cause *causes,
+                       int32_t count) {
+  enum { ROWS, NODE, OP, DTYPE, SHAPES, WRITES_STATE, ROW_BYTES };
+  SEXP result = scope_keep(
+      scope, NAMED_LIST("rows", "node", "op", "dtype", "shape", "writes_state", "row_bytes"));
+  for (int32_t column = ROWS; column <= DTYPE; column++) {
+    list_add_vector(result, column, STRSXP, count);
+  }
+  SEXP shapes = list_add_vector(result, SHAPES, VECSXP, count);
+  LOGICAL(list_add_vector(result, WRITES_STATE, LGLSXP, 1))[0] = found->writes_state;
+  REAL(list_add_vector(result, ROW_BYTES, REALSXP, 1))[0] = (double)found->row_bytes;
+  for (int32_t i = 0; i < count; i++) {
+    set_text(VECTOR_ELT(result, ROWS), i, VERDICT_NAMES[found->outputs[i].verdict]);
+    set_text(VECTOR_ELT(result, NODE), i, causes[i].node);
+    set_text(VECTOR_ELT(result, OP), i, causes[i].op);
+    SET_STRING_ELT(VECTOR_ELT(result, DTYPE), i, dtype_to_r_char(found->outputs[i].type.dtype));
+    SET_VECTOR_ELT(shapes, i, shape_to_r(&found->outputs[i].type.shape));
+  }
+  return result;
+}
+
+// (pointer, ports that are fed and perhaps their `value`s, fetches, whether each port is batched,
+// the name of a mode) -> for each fetch, the verdict on its `rows`, the `node` and `op` that mix
+// them, and its `dtype` and `shape`; then `writes_state` and `row_bytes`
+Status entry_model_rows(Scope *scope, const SEXP args[]) {
+  SEXP ports = args[1], batched = args[3], mode = args[4];
+  Arena *arena = scope_arena(scope);
+  Survey survey;
+  Independence found = {0};
+  Cause *causes;
+  bool *is_batched;
+  TRY(survey_from_r(scope, args, &survey));
+  TRY(mode_kind_from_name(text_at(mode, 0), &survey.request.mode.kind));
+  TRY(set_scalars(scope, list_element(ports, "value"), &survey));
+  const int32_t count = survey.request.fetch_count;
+  TRY_ALLOC(found.outputs = ARENA_NEW(arena, OutputRows, count));
+  TRY_ALLOC(causes = ARENA_NEW(arena, Cause, count));
+  TRY_ALLOC(is_batched = ARENA_NEW(arena, bool, survey.request.feed_count));
+  for (int32_t i = 0; i < survey.request.feed_count && i < Rf_length(batched); i++) {
+    is_batched[i] = LOGICAL_ELT(batched, i) == TRUE;
+  }
+  Module module = {0};
+  Status status = examine(&survey, is_batched, &module, &found, causes);
+  module_free(&module);
+  return status != OK ? status : scope_return(scope, found_to_r(scope, &found, causes, count));
+}
