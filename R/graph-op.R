@@ -39,7 +39,7 @@ signatures <- new.env(parent = emptyenv())
 
 # The `names` and `types` of an op's inputs, which of them `repeats` and by what `counts`, the same
 # for its `outputs`, and the `kinds` and `defaults` of its attributes.
-# tools/generate-signatures.py describes the table that they come from.
+# tools/generate/signatures.py describes the table that they come from.
 op_signature <- function(op) {
   signature <- if (nzchar(op) && nchar(op, "bytes") < 100) signatures[[op]]
   if (!is.null(signature)) {

@@ -1,5 +1,5 @@
 # Builds the engine without R, and the programs in this folder, under the sanitizers.
-# Run it from the package's folder, as tools/test-engine and tools/fuzz do.
+# Run it from the package's folder, as tools/test-engine and tools/stress/fuzz do.
 
 CC = clang
 OUT = build/engine

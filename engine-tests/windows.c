@@ -1,7 +1,7 @@
 // Convolutions and poolings of random geometry, against their definitions.
 #include "numbers.h"
-#include "ops/convolution.h"
-#include "ops/pooling.h"
+#include "ops/nn/convolution.h"
+#include "ops/nn/pooling.h"
 
 // Runs an op as a plan would. A shape rule's refusal leaves the result with no data.
 static Tensor apply(const Op *op, const void *params, Tensor *inputs, int32_t count) {

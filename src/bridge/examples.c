@@ -1,11 +1,11 @@
 // What R needs to encode a data frame as serialized tf.Example records.
-#include "ops/examples.h"
+#include "ops/text/examples.h"
 #include "bridge/arrays.h"
 #include "bridge/entry_points.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
 #include "lowering/survey.h"
-#include "ops/examples_writer.h"
+#include "ops/text/examples_writer.h"
 
 typedef struct {
   Feature feature;

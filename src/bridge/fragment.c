@@ -9,7 +9,7 @@
 #include "bridge/user_function.h"
 #include "bridge/values.h"
 #include "lowering/lower.h"
-#include "ops/state.h"
+#include "ops/state/state.h"
 #include "tensorflow/training/prepare.h"
 #include "tensorflow/translators.h"
 

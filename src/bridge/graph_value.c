@@ -6,10 +6,10 @@
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "lowering/node.h"
-#include "ops/basic.h"
-#include "ops/known_sizes.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/known_sizes.h"
+#include "ops/state/state.h"
 #include "tensorflow/translators.h"
 
 // Enough for the shapes, axes and paddings that decide the shapes of other values.

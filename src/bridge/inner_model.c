@@ -5,7 +5,7 @@
 #include "bridge/model.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
-#include "ops/state.h"
+#include "ops/state/state.h"
 
 typedef struct {
   const Source *source;

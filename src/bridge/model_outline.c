@@ -5,7 +5,7 @@
 #include "bridge/variable.h"
 #include "graph/inner_values.h"
 #include "lowering/survey.h"
-#include "ops/state.h"
+#include "ops/state/state.h"
 
 typedef VECTOR(int32_t) Indices;
 

@@ -4,7 +4,7 @@
 #include "bridge/requests.h"
 #include "bridge/values.h"
 #include "lowering/survey.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
 #include "runtime/independence.h"
 
 static const char *const VERDICT_NAMES[] = {

@@ -3,7 +3,7 @@
 #define THAW_BRIDGE_USER_FUNCTION_H
 
 #include "bridge/scope.h"
-#include "ops/user.h"
+#include "ops/core/user.h"
 
 typedef struct {
   UserFunction function;

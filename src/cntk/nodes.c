@@ -2,10 +2,10 @@
 
 #include "cntk/operands.h"
 #include "cntk/placement.h"
-#include "ops/basic.h"
-#include "ops/search.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
+#include "ops/array/search.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 static void translate_input(Translation *t) {
   const InputParams *input = t->node->params;

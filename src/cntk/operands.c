@@ -1,11 +1,11 @@
 #include "cntk/operands.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/identity.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/gather.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
 
 int32_t sample_rank(const Operand *x) {
   const int32_t rank = value_rank(x->data) - (int32_t)x->axes;

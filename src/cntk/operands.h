@@ -4,7 +4,7 @@
 
 #include "cntk/operators.h"
 #include "lowering/attributes.h"
-#include "ops/reduce.h"
+#include "ops/math/reduce.h"
 
 // The rank and the axes of one sample.
 int32_t sample_rank(const Operand *x);

@@ -1,7 +1,7 @@
 #include "cntk/operators.h"
 
 #include "cntk/operators/families.h"
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 
 #define UNARY(kind) apply_unary, 1, 1, .variant = kind
 #define BINARY(kind) apply_binary, 2, 2, .variant = kind

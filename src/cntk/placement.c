@@ -1,6 +1,6 @@
 #include "cntk/placement.h"
 
-#include "ops/basic.h"
+#include "ops/core/basic.h"
 #include "tensor/cast.h"
 
 Value placement_value(Builder *b, Placement placement) {

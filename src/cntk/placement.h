@@ -5,7 +5,7 @@
 #define THAW_CNTK_PLACEMENT_H
 
 #include "cntk/operators.h"
-#include "ops/window.h"
+#include "ops/nn/window.h"
 
 enum { PLACED_AXES = 2 };
 

@@ -3,11 +3,11 @@
 #include "cntk/operands.h"
 #include "cntk/time_loop.h"
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
 
 typedef struct {
   Translation *t;

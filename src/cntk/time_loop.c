@@ -1,12 +1,12 @@
 #include "cntk/time_loop.h"
 
 #include "cntk/operands.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/list.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/control/control.h"
+#include "ops/control/list.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 
 // The loop carries a count of the steps done, then the states, then a list for each output.
 typedef struct {

@@ -3,7 +3,7 @@
 #define THAW_CNTK_WINDOWS_H
 
 #include "cntk/operators.h"
-#include "ops/window.h"
+#include "ops/nn/window.h"
 
 // The window of a convolution over the last `rank` axes of its kernel, which is operand 0.
 Window convolution_window(Application *a, int32_t rank);

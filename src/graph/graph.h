@@ -10,7 +10,7 @@
 typedef struct Module Module;
 typedef struct Graph Graph;
 typedef struct Node Node;
-typedef struct Op Op;                 // ops/op.h
+typedef struct Op Op;                 // ops/core/op.h
 typedef struct Translator Translator; // lowering/translator.h
 
 // One output of a node.

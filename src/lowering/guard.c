@@ -1,9 +1,9 @@
 #include "lowering/guard.h"
 
 #include "base/host.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 #include "tensor/cast.h"
 
 const Guard NEVER = {0};

@@ -4,7 +4,7 @@
 #ifndef THAW_LOWERING_GUARD_H
 #define THAW_LOWERING_GUARD_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 // A predicate with the wanted sense, and all that its parent asks. NULL is the guard that always
 // holds. Equal guards are one object.

@@ -2,9 +2,9 @@
 
 #include "base/host.h"
 #include "lowering/node.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/state.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 // In the units of host_check_interrupt().
 enum { WORK_PER_NODE = 1000 };

@@ -1,8 +1,8 @@
 // Lowers source graphs to core nodes, on demand: only what the wanted values need is translated,
 // with functions inlined and the shapes of this run's inputs known.
 //
-// A node that cannot be translated gives failure values (ops/basic.h), which spread to the nodes
-// that use them. So it does no harm unless a wanted value depends on it.
+// A node that cannot be translated gives failure values (ops/core/basic.h), which spread to the
+// nodes that use them. So it does no harm unless a wanted value depends on it.
 #ifndef THAW_LOWERING_LOWER_H
 #define THAW_LOWERING_LOWER_H
 

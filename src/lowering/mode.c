@@ -1,8 +1,8 @@
 #include "lowering/mode.h"
 
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/state.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 Status mode_kind_from_name(const char *name, ModeKind *kind) {
   static const char *const NAMES[] = {[MODE_EXACT] = "exact",

@@ -2,9 +2,9 @@
 
 #include "lowering/attributes.h"
 #include "lowering/signature.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/state.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 Value dereference(Builder *b, Value value) {
   const Handle *handle = tensor_handle(value_type(value));

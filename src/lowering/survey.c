@@ -1,6 +1,6 @@
 #include "lowering/survey.h"
 
-#include "ops/basic.h"
+#include "ops/core/basic.h"
 
 static void build_in(Builder *b, Lowering *lowering, const Request *request, const Tensor *inputs) {
   Value *feeds = BUILDER_NEW(b, Value, request->feed_count);

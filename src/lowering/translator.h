@@ -3,7 +3,7 @@
 #define THAW_LOWERING_TRANSLATOR_H
 
 #include "graph/source.h"
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 typedef struct Lowering Lowering; // lowering/lower.h
 

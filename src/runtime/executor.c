@@ -1,8 +1,8 @@
 #include "runtime/executor.h"
 
 #include "base/host.h"
-#include "ops/control.h"
-#include "ops/state.h"
+#include "ops/control/control.h"
+#include "ops/state/state.h"
 #include "runtime/profile.h"
 #include "runtime/program.h"
 #include "tensor/intern.h"

@@ -1,11 +1,11 @@
 #include "runtime/independence.h"
 
 #include "base/host.h"
-#include "ops/basic.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
+#include "ops/control/list_items.h"
+#include "ops/core/basic.h"
 #include "ops/independence/derive.h"
-#include "ops/list_items.h"
-#include "ops/state.h"
+#include "ops/state/state.h"
 #include "runtime/loop_forms.h"
 
 enum {

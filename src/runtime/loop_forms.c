@@ -1,10 +1,10 @@
 #include "runtime/loop_forms.h"
 
-#include "ops/control.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/list.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/control/control.h"
+#include "ops/control/list.h"
+#include "ops/math/elementwise.h"
 #include "tensor/cast.h"
 
 enum { MOST_DEPTH = 4 }; // Of the expressions that are looked through.

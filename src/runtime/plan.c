@@ -1,7 +1,7 @@
 #include "runtime/plan.h"
 
-#include "ops/basic.h"
-#include "ops/state.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 typedef enum { ROLE_DEAD, ROLE_GIVEN, ROLE_SETUP, ROLE_STEP } Role;
 

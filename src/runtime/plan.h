@@ -2,7 +2,7 @@
 #ifndef THAW_RUNTIME_PLAN_H
 #define THAW_RUNTIME_PLAN_H
 
-#include "ops/op.h"
+#include "ops/core/op.h"
 #include "variables/variable.h"
 
 typedef struct Plan Plan;

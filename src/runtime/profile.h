@@ -2,7 +2,7 @@
 #ifndef THAW_RUNTIME_PROFILE_H
 #define THAW_RUNTIME_PROFILE_H
 
-#include "ops/op.h"
+#include "ops/core/op.h"
 
 // The steps of one core op that came from one source node.
 typedef struct {

@@ -1,7 +1,7 @@
 #include "runtime/program.h"
 
 #include "base/memory.h"
-#include "ops/basic.h"
+#include "ops/core/basic.h"
 #include "runtime/executor.h"
 #include "runtime/rewrite/optimize.h"
 

@@ -2,7 +2,7 @@
 #ifndef THAW_RUNTIME_PROGRAM_H
 #define THAW_RUNTIME_PROGRAM_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 typedef struct Program Program;
 

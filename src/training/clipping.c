@@ -1,8 +1,8 @@
 #include "training/clipping.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/reduce.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 
 // Applies a binary operator, with a scalar, to the dense sum or to each set of rows.
 static void apply(Builder *b, Gradient *gradient, BinaryKind kind, Value scalar) {

@@ -1,14 +1,14 @@
 #include "training/crossentropy.h"
 
-#include "ops/basic.h"
-#include "ops/convolution.h"
-#include "ops/elementwise.h"
-#include "ops/identity.h"
-#include "ops/join.h"
-#include "ops/matmul.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
-#include "ops/softmax.h"
+#include "ops/array/join.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/convolution.h"
+#include "ops/nn/softmax.h"
 
 // How far rounding may take a probability past 0 or 1.
 #define SLACK 1e-3

@@ -2,17 +2,17 @@
 // the probability of the alignments that end in a blank, and of those that end in the last label.
 #include "training/ctc.h"
 
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/identity.h"
-#include "ops/layout.h"
-#include "ops/pad.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
-#include "ops/softmax.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/pad.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/softmax.h"
 
 enum { STEP, AFTER_BLANK, AFTER_LABEL, CARRIED_COUNT };
 

@@ -2,7 +2,7 @@
 #ifndef THAW_TRAINING_CTC_H
 #define THAW_TRAINING_CTC_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 // Stands for minus infinity, which would make gradients NaN.
 #define LOG_OF_ZERO (-1e30)

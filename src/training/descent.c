@@ -1,9 +1,9 @@
 #include "training/descent.h"
 
 #include "base/threads.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/state.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/state/state.h"
 #include "tensor/cast.h"
 
 // Threads take whole blocks, so that they share no cache line.

@@ -9,7 +9,7 @@
 #define THAW_TRAINING_DESCENT_H
 
 #include "kernels/kernels.h"
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 typedef struct {
   Value terms[DESCENT_TERM_COUNT]; // Scalars, by DescentTerm. One with no node is 0.

@@ -2,7 +2,7 @@
 #ifndef THAW_TRAINING_GRADIENT_H
 #define THAW_TRAINING_GRADIENT_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 #include "variables/variable.h"
 
 // Slices along the first axis, with the shape that gathering at `indices` gives.

@@ -1,9 +1,9 @@
 #include "training/list_gradient.h"
 
-#include "ops/elementwise.h"
-#include "ops/known_sizes.h"
-#include "ops/list_items.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/control/list_items.h"
+#include "ops/core/known_sizes.h"
+#include "ops/math/elementwise.h"
 #include "tensor/cast.h"
 #include "training/gradient.h"
 

@@ -3,7 +3,7 @@
 #ifndef THAW_TRAINING_LIST_GRADIENT_H
 #define THAW_TRAINING_LIST_GRADIENT_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 Value op_list_sum(Builder *b, Value first, Value second);
 Value op_list_add_item(Builder *b, Value list, Value index, Value item);

@@ -2,14 +2,14 @@
 
 #include <math.h>
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
+#include "ops/math/reduce.h"
+#include "ops/math/scan.h"
 #include "training/crossentropy.h"
 #include "training/ctc.h"
 

@@ -2,7 +2,7 @@
 #ifndef THAW_TRAINING_LOSS_H
 #define THAW_TRAINING_LOSS_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 // How far Keras keeps a number from 0 before it divides by it or takes its logarithm.
 #define LOSS_EPSILON 1e-7

@@ -2,12 +2,12 @@
 
 #include "base/memory.h"
 #include "graph/inner_values.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
-#include "ops/softmax.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/nn/softmax.h"
 #include "runtime/program.h"
 #include "training/reverse.h"
 

@@ -1,12 +1,12 @@
 #include "training/optimizer.h"
 
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/movement.h"
-#include "ops/state.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/movement.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/state/state.h"
 #include "tensor/cast.h"
 
 // State ------------------------------------------------------------------------------------------

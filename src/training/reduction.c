@@ -1,9 +1,9 @@
 #include "training/reduction.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 
 // Shapes `factors` to multiply the losses. One loss for the whole batch takes any.
 static Value spread(Builder *b, Value factors, Value losses, const char *what) {

@@ -1,8 +1,8 @@
 #include "training/relevance.h"
 
-#include "ops/control.h"
-#include "ops/identity.h"
-#include "ops/state.h"
+#include "ops/control/control.h"
+#include "ops/core/identity.h"
+#include "ops/state/state.h"
 #include "training/gradient.h"
 
 // The first spreads along the graph's edges, and the second against them.

@@ -3,7 +3,7 @@
 #ifndef THAW_TRAINING_RELEVANCE_H
 #define THAW_TRAINING_RELEVANCE_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 #include "variables/variable.h"
 
 // What gradients are taken with respect to. The variables are all different, and not partitioned.

@@ -1,7 +1,7 @@
 #include "training/reverse.h"
 
-#include "ops/basic.h"
-#include "ops/layout.h"
+#include "ops/array/layout.h"
+#include "ops/core/basic.h"
 #include "training/sweep.h"
 
 Gradient *gradients_create(Builder *b, const Varied *varied) {

@@ -1,8 +1,8 @@
 #include "training/rule.h"
 
-#include "ops/basic.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/reduce.h"
 
 static const RuleEntry *const FAMILIES[] = {ELEMENTWISE_RULES, LAYOUT_RULES,        NETWORK_RULES,
                                             REDUCTION_RULES,   INDEXING_RULES,      STATE_RULES,

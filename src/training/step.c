@@ -1,11 +1,11 @@
 #include "training/step.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
-#include "ops/state.h"
+#include "ops/array/gather.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/state/state.h"
 #include "training/crossentropy.h"
 #include "training/reverse.h"
 

@@ -1,7 +1,7 @@
 #include "training/sweep.h"
 
 #include "base/host.h"
-#include "ops/state.h"
+#include "ops/state/state.h"
 #include "training/rule.h"
 #include "training/tape.h"
 

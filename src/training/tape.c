@@ -1,8 +1,8 @@
 #include "training/tape.h"
 
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/list_items.h"
+#include "ops/control/control.h"
+#include "ops/control/list_items.h"
+#include "ops/core/basic.h"
 
 // No other op looks into a record.
 #define RECORD_DTYPE DTYPE_VARIANT

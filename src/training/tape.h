@@ -3,7 +3,7 @@
 #ifndef THAW_TRAINING_TAPE_H
 #define THAW_TRAINING_TAPE_H
 
-#include "ops/builder.h"
+#include "ops/core/builder.h"
 
 typedef struct {
   const Value *values; // Of one body.

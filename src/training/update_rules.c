@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/matmul.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
+#include "ops/math/reduce.h"
 
 // Arithmetic -------------------------------------------------------------------------------------
 

@@ -1,4 +1,4 @@
-# Keras's answers are from tools/fixtures/keras_optimizers.py. tools/check-keras-optimizers.py has
+# Keras's answers are from tools/fixtures/keras_optimizers.py. tools/frameworks/resume-training.py has
 # the real Keras go on from the files that thaw writes.
 optimizer_file <- function(name) archived_fixture("optimizers", name)
 

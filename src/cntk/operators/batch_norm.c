@@ -6,12 +6,12 @@
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/identity.h"
-#include "ops/normalization.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/nn/normalization.h"
+#include "ops/state/state.h"
 
 // The weights and statistics are flat: an entry for each channel, or for each element of a sample.
 static Value like_sample(Application *a, Value flat) {

@@ -3,9 +3,9 @@
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
 #include "cntk/placement.h"
-#include "ops/basic.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
 
 // Two further operands name values, one upstream of each, that are to count as one image.
 static Placement relative_placement(Application *a, int32_t operand) {

@@ -1,13 +1,13 @@
 // Where CNTK gives a number and IEEE would not, the operand is replaced before the function is
 // applied, so that the gradient stays finite too.
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/identity.h"
-#include "ops/layout.h"
-#include "ops/random.h"
+#include "ops/array/layout.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/random.h"
 
 static Value first(const Application *a) {
   return a->operands[0].data;

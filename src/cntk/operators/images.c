@@ -3,14 +3,14 @@
 #include "cntk/operators/families.h"
 #include "cntk/placement.h"
 #include "cntk/windows.h"
-#include "ops/basic.h"
-#include "ops/convolution.h"
-#include "ops/elementwise.h"
-#include "ops/identity.h"
-#include "ops/layout.h"
-#include "ops/pooling.h"
-#include "ops/regions.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/image/regions.h"
+#include "ops/math/elementwise.h"
+#include "ops/nn/convolution.h"
+#include "ops/nn/pooling.h"
 
 // The axes of `x` that stand for the images of a batch.
 static int32_t leading_rank(const Operand *x, const Window *window) {

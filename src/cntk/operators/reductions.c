@@ -2,14 +2,14 @@
 
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/scan.h"
-#include "ops/search.h"
-#include "ops/shapes.h"
-#include "ops/softmax.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/search.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/scan.h"
+#include "ops/nn/softmax.h"
 
 #define REDUCTION_NAMES "Sum Mean Prod Max Min Argmax Argmin LogSum Plus"
 

@@ -1,14 +1,14 @@
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/identity.h"
-#include "ops/layout.h"
-#include "ops/repeats.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/repeats.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/scan.h"
 
 static const Indexing ALONG_TIME = {.axis = 1}, WITHIN_SEQUENCE = {.axis = 1, .batch_rank = 1};
 

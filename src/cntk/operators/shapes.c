@@ -1,14 +1,14 @@
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/pad.h"
-#include "ops/search.h"
-#include "ops/slice.h"
+#include "ops/array/gather.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/pad.h"
+#include "ops/array/search.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 
 // The place in the data where the sample's stored axes from `name` on end.
 static int32_t reshape_bound(Application *a, const char *name, int64_t fallback) {

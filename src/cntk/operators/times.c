@@ -2,13 +2,13 @@
 // (others..., contracted...).
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/search.h"
-#include "ops/shapes.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/search.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
 #include "tensor/cast.h"
 
 static bool is_constant_number(Value value, double number) {

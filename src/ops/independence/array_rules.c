@@ -1,7 +1,7 @@
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/independence/row_rules.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
 
 static bool spans_rows(const RowCall *rows, const RowFact *x, Size size) {
   return size_equal(size, fact_axis_size(x, x->layout.axis, rows->batch_size));

@@ -1,12 +1,12 @@
 #include "ops/independence/derive.h"
 
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/identity.h"
+#include "ops/array/layout.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/independence/row_rules.h"
 #include "ops/independence/sizes.h"
-#include "ops/layout.h"
 
 void settle_fact(RowFact *fact, Value value, int64_t batch_size) {
   const Shape *stated = value_shape(value);

@@ -1,6 +1,6 @@
 #include "ops/independence/facts.h"
 
-#include "ops/list_items.h"
+#include "ops/control/list_items.h"
 #include "tensor/cast.h"
 
 bool holds_few_sizes(const Tensor *type) {

@@ -3,7 +3,7 @@
 #ifndef THAW_OPS_INDEPENDENCE_FACTS_H
 #define THAW_OPS_INDEPENDENCE_FACTS_H
 
-#include "ops/op.h"
+#include "ops/core/op.h"
 
 typedef enum {
   ROWS_MIXED,  // Nothing is known.

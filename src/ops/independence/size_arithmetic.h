@@ -2,8 +2,8 @@
 #ifndef THAW_OPS_INDEPENDENCE_SIZE_ARITHMETIC_H
 #define THAW_OPS_INDEPENDENCE_SIZE_ARITHMETIC_H
 
-#include "ops/elementwise.h"
 #include "ops/independence/facts.h"
+#include "ops/math/elementwise.h"
 
 Size size_combine(BinaryKind kind, Size x, Size y);
 Size size_select(Size condition, Size x, Size y);

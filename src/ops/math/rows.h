@@ -2,7 +2,7 @@
 #ifndef THAW_OPS_MATH_ROWS_H
 #define THAW_OPS_MATH_ROWS_H
 
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 
 // The result's dtype, or DTYPE_UNKNOWN if the function is not defined for this one.
 DType unary_dtype(UnaryKind kind, DType dtype);

@@ -1,8 +1,8 @@
 // Runs a stretch of nodes on a few examples at a time, so that its values stay in the cache.
-#include "ops/chain.h"
-#include "ops/join.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/join.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/math/chain.h"
 #include "runtime/rewrite/rules.h"
 
 enum {

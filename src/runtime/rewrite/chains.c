@@ -1,8 +1,8 @@
 // Joins elementwise nodes that feed only each other, so that memory is crossed once. Columns that
 // they take from a wider value, as a recurrent cell's gates do, are read where they lie.
-#include "ops/chain.h"
-#include "ops/join.h"
-#include "ops/slice.h"
+#include "ops/array/join.h"
+#include "ops/array/slice.h"
+#include "ops/math/chain.h"
 #include "runtime/rewrite/rules.h"
 
 enum { MOST_SPLIT_PARTS = 64 };

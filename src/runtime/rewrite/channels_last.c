@@ -1,10 +1,10 @@
 // A network with its channels first moves them last before each convolution, and back after it.
 // Putting off each move back, past the ops that do not mind, lets it cancel with the next move.
-#include "ops/basic.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/pad.h"
-#include "ops/shapes.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/pad.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
 #include "runtime/rewrite/rules.h"
 #include "tensor/cast.h"
 

@@ -2,12 +2,12 @@
 // batch normalization becomes a scale and a bias, whose arithmetic the plan does only once.
 #include <math.h>
 
-#include "ops/basic.h"
-#include "ops/convolution.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/normalize_rows.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/matmul.h"
+#include "ops/nn/convolution.h"
+#include "ops/nn/normalize_rows.h"
 #include "runtime/rewrite/rules.h"
 
 // A node that can take more work, with its params and operands as they will be.

@@ -1,10 +1,10 @@
 // Functions that frameworks spell out as formulas, and that one kernel computes.
 #include <math.h>
 
-#include "ops/basic.h"
-#include "ops/normalize_rows.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/normalize_rows.h"
 #include "runtime/rewrite/rules.h"
 
 static bool is_near(double a, double b) {

@@ -1,13 +1,13 @@
 // Takes work out of a loop's step: what is the same each time, and the products of a sequence's
 // items with one matrix, which are far faster as one product.
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/list.h"
-#include "ops/matmul.h"
-#include "ops/reduce.h"
-#include "ops/slice.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/slice.h"
+#include "ops/control/control.h"
+#include "ops/control/list.h"
+#include "ops/core/basic.h"
+#include "ops/math/matmul.h"
+#include "ops/math/reduce.h"
 #include "runtime/rewrite/rules.h"
 
 enum {

@@ -1,8 +1,8 @@
 // Work that changes nothing.
 #include <math.h>
 
-#include "ops/identity.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/core/identity.h"
 #include "runtime/rewrite/rules.h"
 
 // Adding 0 is dropped too, though it would turn a negative zero into a positive one.

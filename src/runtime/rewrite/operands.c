@@ -1,8 +1,8 @@
 // Copies that a product or a convolution can do without: transposes and borders of zeros.
-#include "ops/convolution.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/pad.h"
+#include "ops/array/layout.h"
+#include "ops/array/pad.h"
+#include "ops/math/matmul.h"
+#include "ops/nn/convolution.h"
 #include "runtime/rewrite/rules.h"
 #include "tensor/cast.h"
 

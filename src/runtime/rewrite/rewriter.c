@@ -1,10 +1,10 @@
 #include "runtime/rewrite/rewriter.h"
 
 #include "base/host.h"
-#include "ops/basic.h"
-#include "ops/layout.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 struct NodeFacts {
   int64_t uses;

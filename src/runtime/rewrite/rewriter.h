@@ -2,7 +2,7 @@
 #ifndef THAW_RUNTIME_REWRITE_REWRITER_H
 #define THAW_RUNTIME_REWRITE_REWRITER_H
 
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 
 typedef struct NodeFacts NodeFacts;
 

@@ -1,7 +1,7 @@
 // Drops the results of branches and the values of loops that nothing needs, with all that only they
 // need. A loop of a training graph also carries what only its loss or its gradient reads.
-#include "ops/basic.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
 #include "runtime/rewrite/rules.h"
 
 typedef struct GraphUse GraphUse;

@@ -1,9 +1,9 @@
 #include "tensorflow/training/batch_norm.h"
 
 #include "lowering/node.h"
-#include "ops/basic.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 
 // The node that has these takes the inputs of `measuring`, and then one statistic; or, if that is
 // a fused op, two.

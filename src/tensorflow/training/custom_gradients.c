@@ -1,7 +1,7 @@
 #include "tensorflow/training/custom_gradients.h"
 
 #include "lowering/node.h"
-#include "ops/custom_gradient.h"
+#include "ops/core/custom_gradient.h"
 #include "proto/unpack.h"
 
 // The node that has these takes the inputs of `forward`, and then the values of its own graph that

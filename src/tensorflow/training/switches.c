@@ -1,6 +1,6 @@
 #include "tensorflow/training/switches.h"
 
-#include "ops/basic.h"
+#include "ops/core/basic.h"
 
 // The nodes that one search may visit.
 enum { MOST_VISITS = 32 };

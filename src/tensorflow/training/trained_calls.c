@@ -6,9 +6,9 @@
 #include "graph/inner_values.h"
 #include "graph/pattern.h"
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/reduce.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/training/traces.h"
 #include "tensorflow/translators.h"
 

@@ -1,7 +1,7 @@
 // Activations, and the ops with which TensorFlow's own training graphs take their gradients.
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 #include "tensorflow/translators.h"
 
 static void translate_activation(Translation *t) {

@@ -1,13 +1,13 @@
 // Moving blocks of pixels between the spatial axes and the batch or the channels.
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/pad.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/pad.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/math/scan.h"
 #include "tensorflow/translators.h"
 
 static int64_t require_step(Translation *t, int64_t step) {

@@ -1,10 +1,10 @@
 // Color spaces and adjustments. Channels are the last axis, and hue runs from 0 to 1.
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 
 enum { RED, GREEN, BLUE, CHANNEL_COUNT };

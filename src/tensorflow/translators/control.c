@@ -1,13 +1,13 @@
 // TensorFlow 2's control flow, whose branches and steps are functions.
-#include "ops/control.h"
+#include "ops/control/control.h"
 #include "lowering/attributes.h"
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/list.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/control/list.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 
 // A scalar is true unless it is zero or empty; any other tensor, unless it has no elements.

@@ -1,8 +1,8 @@
 // TensorFlow 1's control flow. For branches see lowering/guard.h; for loops, tensorflow/frames.h.
 #include "lowering/node.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 #include "tensorflow/frames.h"
 #include "tensorflow/translators.h"
 

@@ -2,16 +2,16 @@
 #include <math.h>
 
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
-#include "ops/suppression.h"
+#include "ops/array/gather.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/image/suppression.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 
 // Each version adds an input.

@@ -1,14 +1,14 @@
 // The diagonals and bands of matrices. Diagonal d holds the elements (i, i + d).
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/identity.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
+#include "ops/array/gather.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/math/scan.h"
 #include "tensorflow/translators.h"
 
 enum { MAIN_DIAGONAL, LEFT_ALIGNED, ALIGNED }; // Versions 1, 2 and 3.

@@ -1,11 +1,11 @@
 // Arithmetic, comparisons, logic and special functions.
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/bitcast.h"
-#include "ops/identity.h"
+#include "ops/array/bitcast.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
 #include "ops/math/numbers.h"
-#include "ops/shapes.h"
 #include "tensorflow/translators.h"
 
 static void translate_unary(Translation *t) {

@@ -1,9 +1,9 @@
 // Parsing tf.Example records. The three ops differ only in where they keep the features' keys.
-#include "ops/examples.h"
+#include "ops/text/examples.h"
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
 #include "ops/text/spans.h"
 #include "tensorflow/translators.h"
 

@@ -2,12 +2,12 @@
 #include "graph/inner_values.h"
 #include "lowering/attributes.h"
 #include "lowering/lower.h"
-#include "ops/basic.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
-#include "ops/state.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/state/state.h"
 #include "tensorflow/translators.h"
 
 // It is translated only when it is not fed.

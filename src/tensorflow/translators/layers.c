@@ -1,10 +1,10 @@
 #include "tensorflow/translators/layers.h"
 
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/normalization.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/math/elementwise.h"
+#include "ops/nn/normalization.h"
 
 bool has_channels_first(Translation *t) {
   const char *formats = "NHWC NCHW NDHWC NCDHW CHANNELS_LAST CHANNELS_FIRST";

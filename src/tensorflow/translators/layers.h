@@ -3,7 +3,7 @@
 #define THAW_TENSORFLOW_TRANSLATORS_LAYERS_H
 
 #include "lowering/attributes.h"
-#include "ops/window.h"
+#include "ops/nn/window.h"
 
 // Reads `data_format`.
 bool has_channels_first(Translation *t);

@@ -1,17 +1,17 @@
 // Factors, inverses and solutions of matrices.
-#include "ops/linear_algebra.h"
+#include "ops/math/linear_algebra.h"
 
 #include <float.h>
 
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
+#include "ops/array/gather.h"
+#include "ops/array/search.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
 #include "ops/math/numbers.h"
-#include "ops/matmul.h"
-#include "ops/reduce.h"
-#include "ops/search.h"
-#include "ops/shapes.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 
 static Value matrix_input(Translation *t) {

@@ -3,12 +3,12 @@
 // A tensor array's flow value, which orders its reads and writes, is the list itself here. Its
 // handle is only a bool: whether it may grow.
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/list.h"
-#include "ops/list_slices.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/control/list.h"
+#include "ops/control/list_slices.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/scan.h"
 #include "tensor/cast.h"
 #include "tensorflow/translators.h"
 

@@ -1,13 +1,13 @@
 // Softmax, and the losses that are single ops.
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/identity.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/search.h"
-#include "ops/shapes.h"
-#include "ops/softmax.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/search.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/softmax.h"
 #include "tensorflow/translators.h"
 
 static void translate_softmax(Translation *t) {

@@ -1,9 +1,9 @@
 // Batch and local response normalization, and their gradients.
-#include "ops/normalization.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/shapes.h"
+#include "ops/nn/normalization.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 #include "tensorflow/translators.h"
 #include "tensorflow/translators/layers.h"
 

@@ -1,11 +1,11 @@
 // The ops with which TensorFlow's own training graphs update their variables.
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/control.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
+#include "ops/array/gather.h"
+#include "ops/array/shapes.h"
+#include "ops/control/control.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/state/state.h"
 #include "tensorflow/translators.h"
 #include "training/descent.h"
 

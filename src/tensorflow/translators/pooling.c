@@ -1,10 +1,10 @@
 // Poolings and their gradients.
-#include "ops/pooling.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/shapes.h"
+#include "ops/nn/pooling.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 #include "tensorflow/translators.h"
 #include "tensorflow/translators/layers.h"
 

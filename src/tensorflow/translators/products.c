@@ -1,9 +1,9 @@
 // Dense layers: matrix products and biases.
-#include "ops/basic.h"
-#include "ops/einsum.h"
-#include "ops/elementwise.h"
-#include "ops/matmul.h"
-#include "ops/reduce.h"
+#include "ops/core/basic.h"
+#include "ops/math/einsum.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 #include "tensorflow/translators/layers.h"
 

@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/bitcast.h"
-#include "ops/elementwise.h"
-#include "ops/identity.h"
-#include "ops/reduce.h"
-#include "ops/sets.h"
-#include "ops/shapes.h"
+#include "ops/array/bitcast.h"
+#include "ops/array/sets.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 
 static void translate_bitcast(Translation *t) {

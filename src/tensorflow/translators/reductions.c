@@ -1,10 +1,10 @@
 // Reductions, running totals and ranges.
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/identity.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/math/scan.h"
 #include "tensorflow/translators.h"
 
 static Value reduce_as_asked(Translation *t, ReduceKind kind, Value x) {

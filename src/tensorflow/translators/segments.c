@@ -1,15 +1,15 @@
 // Reductions of the rows that share an id, as scatters.
 #include <float.h>
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/identity.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/search.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/search.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 
 typedef enum {

@@ -3,8 +3,8 @@
 #define THAW_TENSORFLOW_TRANSLATORS_SLICING_H
 
 #include "lowering/translator.h"
-#include "ops/pad.h"
-#include "ops/slice.h"
+#include "ops/array/pad.h"
+#include "ops/array/slice.h"
 
 // A mask is not read where another one overrides it.
 #define STRIDED_SLICE_HINTS "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"

@@ -1,10 +1,10 @@
 // Lookup tables, and the vocabulary files that fill them.
 #include "lowering/attributes.h"
 #include "lowering/lower.h"
-#include "ops/shapes.h"
-#include "ops/state.h"
-#include "ops/table.h"
-#include "ops/vocabulary.h"
+#include "ops/array/shapes.h"
+#include "ops/state/state.h"
+#include "ops/state/table.h"
+#include "ops/state/vocabulary.h"
 #include "tensorflow/translators.h"
 
 static void translate_table(Translation *t) {

@@ -1,14 +1,14 @@
 // Projective transforms of images, such as rotations and shears.
 #include "lowering/attributes.h"
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/gather.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/math/scan.h"
 #include "tensorflow/translators.h"
 
 enum { IMAGES, TRANSFORMS, SIZE, FILLER };

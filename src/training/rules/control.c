@@ -3,12 +3,12 @@
 // A body is differentiated once, into a graph inside it, whose captures are then just the values
 // that the way back needs. The node is made to record those on a tape, and the gradient is a branch
 // or a loop of the same form, which pops a record and runs a copy of that graph.
-#include "ops/control.h"
+#include "ops/control/control.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/inline.h"
-#include "ops/list.h"
+#include "ops/control/list.h"
+#include "ops/core/basic.h"
+#include "ops/core/inline.h"
+#include "ops/math/elementwise.h"
 #include "training/rule.h"
 #include "training/tape.h"
 

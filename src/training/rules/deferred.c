@@ -1,10 +1,10 @@
 // Gradients that only a run can work out: those of deferred nodes, and of users' functions. And
 // those that a file supplies.
-#include "ops/control.h"
-#include "ops/custom_gradient.h"
-#include "ops/inline.h"
-#include "ops/shapes.h"
-#include "ops/user.h"
+#include "ops/array/shapes.h"
+#include "ops/control/control.h"
+#include "ops/core/custom_gradient.h"
+#include "ops/core/inline.h"
+#include "ops/core/user.h"
 #include "training/reverse.h"
 #include "training/rule.h"
 

@@ -1,7 +1,7 @@
 // Gradients of elementwise functions. Where one has a corner, they take TensorFlow's side of it.
-#include "ops/elementwise.h"
+#include "ops/math/elementwise.h"
 
-#include "ops/basic.h"
+#include "ops/core/basic.h"
 #include "ops/math/numbers.h"
 #include "training/rule.h"
 

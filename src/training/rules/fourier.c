@@ -1,13 +1,13 @@
 // Gradients of Fourier transforms, each of which is a multiple of the transform back.
-#include "ops/fourier.h"
+#include "ops/math/fourier.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/join.h"
-#include "ops/layout.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/join.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/scan.h"
 #include "training/rule.h"
 
 // Cuts the last axis, or pads it with zeros, to the shape of `like`.

@@ -1,11 +1,11 @@
 // Gradients of the ops that read or write part of a tensor. Those of reads are added into the sum
 // in place, so a loop that reads a slice in each step takes linear time on the way back too.
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/gather.h"
-#include "ops/layout.h"
-#include "ops/search.h"
-#include "ops/slice.h"
+#include "ops/array/gather.h"
+#include "ops/array/layout.h"
+#include "ops/array/search.h"
+#include "ops/array/slice.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
 #include "training/rule.h"
 
 static void slice_rule(const Backward *r) {

@@ -1,12 +1,12 @@
 // Gradients of the ops that reshape, repeat, reorder, join and pad.
-#include "ops/layout.h"
+#include "ops/array/layout.h"
 
-#include "ops/elementwise.h"
-#include "ops/join.h"
-#include "ops/pad.h"
-#include "ops/reduce.h"
-#include "ops/shapes.h"
-#include "ops/slice.h"
+#include "ops/array/join.h"
+#include "ops/array/pad.h"
+#include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
 #include "training/rule.h"
 
 static void reshape_rule(const Backward *r) {

@@ -1,12 +1,12 @@
 // Gradients of matrix factors and solutions.
-#include "ops/linear_algebra.h"
+#include "ops/math/linear_algebra.h"
 
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/matmul.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
+#include "ops/math/scan.h"
 #include "training/rule.h"
 
 static Value product(Builder *b, Value left, Value right) {

@@ -1,8 +1,8 @@
 // Gradients of lists, in the form that training/list_gradient.h describes.
-#include "ops/list.h"
+#include "ops/control/list.h"
 
-#include "ops/list_slices.h"
-#include "ops/shapes.h"
+#include "ops/array/shapes.h"
+#include "ops/control/list_slices.h"
 #include "training/list_gradient.h"
 #include "training/rule.h"
 

@@ -1,12 +1,12 @@
 // Gradients of products, convolution, pooling, resizing and softmax.
-#include "ops/convolution.h"
-#include "ops/elementwise.h"
-#include "ops/matmul.h"
-#include "ops/pooling.h"
-#include "ops/reduce.h"
-#include "ops/resize.h"
-#include "ops/shapes.h"
-#include "ops/softmax.h"
+#include "ops/array/shapes.h"
+#include "ops/image/resize.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/matmul.h"
+#include "ops/math/reduce.h"
+#include "ops/nn/convolution.h"
+#include "ops/nn/pooling.h"
+#include "ops/nn/softmax.h"
 #include "training/rule.h"
 
 static void matmul_rule(const Backward *r) {

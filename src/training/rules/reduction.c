@@ -1,10 +1,10 @@
 // Gradients of reductions, running totals and ranges.
-#include "ops/basic.h"
-#include "ops/elementwise.h"
-#include "ops/layout.h"
-#include "ops/reduce.h"
-#include "ops/scan.h"
-#include "ops/shapes.h"
+#include "ops/array/layout.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/math/elementwise.h"
+#include "ops/math/reduce.h"
+#include "ops/math/scan.h"
 #include "training/rule.h"
 
 // Gives a reduction's result, or its gradient, a shape that broadcasts against its input.

@@ -1,8 +1,8 @@
 // Gradients of variables' reads, and of the ops that give their input as it is.
-#include "ops/state.h"
+#include "ops/state/state.h"
 
-#include "ops/identity.h"
-#include "ops/slice.h"
+#include "ops/array/slice.h"
+#include "ops/core/identity.h"
 #include "training/rule.h"
 
 // Only the read of a partitioned variable gets here: the others share their variable's sum.

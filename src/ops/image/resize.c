@@ -1,0 +1,211 @@
+#include "ops/image/resize.h"
+
+#include <math.h>
+
+#include "base/threads.h"
+#include "ops/array/movement.h"
+#include "ops/array/shapes.h"
+#include "ops/core/basic.h"
+#include "ops/core/known_sizes.h"
+#include "ops/independence/axis_rules.h"
+
+enum { HEIGHT = 1, WIDTH, CHANNELS };
+
+// A part of one pixel that goes to another, along one axis.
+typedef struct {
+  int64_t source, target;
+  float weight;
+} Tap;
+
+// Places are worked out in float32, since TensorFlow's rounding decides which pixel is nearest.
+typedef struct {
+  const ResizeParams *params;
+  int64_t source_size;
+  float scale;
+  Tap *taps;
+  int64_t count;
+} Sampling;
+
+static void add_tap(Sampling *sampling, int64_t source, int64_t target, float weight) {
+  const int64_t last = sampling->source_size - 1;
+  source = source < 0 ? 0 : source > last ? last : source;
+  sampling->taps[sampling->count++] = sampling->params->is_transposed
+                                          ? (Tap){target, source, weight}
+                                          : (Tap){source, target, weight};
+}
+
+static float source_place(const Sampling *sampling, int64_t target) {
+  if (!sampling->params->half_pixel_centers) return (float)target * sampling->scale;
+  const float centre = ((float)target + 0.5F) * sampling->scale;
+  return sampling->params->method == RESIZE_NEAREST ? centre : centre - 0.5F;
+}
+
+static void sample_nearest(Sampling *sampling, int64_t target) {
+  const float place = source_place(sampling, target);
+  add_tap(sampling, (int64_t)(sampling->params->align_corners ? roundf(place) : place), target, 1);
+}
+
+static void sample_linear(Sampling *sampling, int64_t target) {
+  const float place = source_place(sampling, target), fraction = place - floorf(place);
+  add_tap(sampling, (int64_t)floorf(place), target, 1 - fraction);
+  add_tap(sampling, (int64_t)ceilf(place), target, fraction);
+}
+
+// Keys's kernel.
+static float cubic_weight(double a, double distance) {
+  if (distance <= 1) return (float)(((a + 2) * distance - (a + 3)) * distance * distance + 1);
+  return (float)(a * (((distance - 5) * distance + 8) * distance - 4));
+}
+
+// With half-pixel centres, the pixels inside the image share the weight of those outside.
+static void sample_cubic(Sampling *sampling, int64_t target) {
+  enum { TAPS = 4, FRACTION_STEPS = 1024 }; // TensorFlow looks its weights up in a table.
+  const bool centred = sampling->params->half_pixel_centers;
+  const float place = source_place(sampling, target);
+  const double fraction = rintf((place - floorf(place)) * FRACTION_STEPS) / FRACTION_STEPS;
+  const int64_t first = (int64_t)floorf(place) - 1;
+  float weights[TAPS], total = 0;
+  for (int32_t i = 0; i < TAPS; i++) {
+    const bool is_dropped = centred && (first + i < 0 || first + i >= sampling->source_size);
+    weights[i] = is_dropped ? 0 : cubic_weight(centred ? -0.5 : -0.75, fabs(i - 1 - fraction));
+    total += weights[i];
+  }
+  for (int32_t i = 0; i < TAPS; i++) {
+    add_tap(sampling, first + i, target, centred ? weights[i] / total : weights[i]);
+  }
+}
+
+static void sample_area(Sampling *sampling, int64_t target) {
+  const float begin = (float)target * sampling->scale, end = (float)(target + 1) * sampling->scale;
+  for (int64_t i = (int64_t)begin; i < (int64_t)ceilf(end); i++) {
+    const float overlap = fminf(end, (float)(i + 1)) - fmaxf(begin, (float)i);
+    add_tap(sampling, i, target, overlap / sampling->scale);
+  }
+}
+
+static Status sample_axis(const Call *call, int64_t from, int64_t to, Sampling *sampling) {
+  static void (*const SAMPLERS[])(Sampling *, int64_t) = {[RESIZE_NEAREST] = sample_nearest,
+                                                          [RESIZE_BILINEAR] = sample_linear,
+                                                          [RESIZE_BICUBIC] = sample_cubic,
+                                                          [RESIZE_AREA] = sample_area};
+  const ResizeParams *params = call->params;
+  const int64_t sources = params->is_transposed ? to : from;
+  const int64_t targets = params->is_transposed ? from : to;
+  const int64_t corner = params->align_corners && targets > 1;
+  *sampling =
+      (Sampling){params, sources, .scale = (float)(sources - corner) / (float)(targets - corner)};
+  // Areas share only the pixels at their ends, and aligned ones reach at most twice as far.
+  TRY_ALLOC(sampling->taps = ARENA_NEW(call->scratch, Tap, 4 * targets + 3 * sources));
+  for (int64_t i = 0; i < targets; i++) SAMPLERS[params->method](sampling, i);
+  return OK;
+}
+
+// Resamples the middle axis of (rows, size, width).
+typedef struct {
+  Sampling sampling;
+  const Tensor *source, *target;
+  int64_t source_size, target_size, width;
+} Pass;
+
+static bool only_copies(const ResizeParams *params) {
+  return params->method == RESIZE_NEAREST && !params->is_transposed;
+}
+
+static void apply_tap(const Pass *pass, int64_t from, int64_t to, float weight) {
+  if (pass->source->dtype == DTYPE_FLOAT32) {
+    const float *restrict source = pass->source->f32 + from;
+    float *restrict target = pass->target->f32 + to;
+    for (int64_t i = 0; i < pass->width; i++) target[i] += weight * source[i];
+    return;
+  }
+  const double *source = pass->source->f64 + from;
+  for (int64_t i = 0; i < pass->width; i++) pass->target->f64[to + i] += weight * source[i];
+}
+
+static void resample_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Pass *pass = context;
+  const bool copies = only_copies(pass->sampling.params);
+  const size_t row_bytes =
+      (size_t)(pass->target_size * pass->width) * dtype_size(pass->target->dtype);
+  for (int64_t row = begin; row < end; row++) {
+    if (!copies) memset(pass->target->bytes + (size_t)row * row_bytes, 0, row_bytes);
+    for (int64_t i = 0; i < pass->sampling.count; i++) {
+      const Tap tap = pass->sampling.taps[i];
+      const int64_t from = (row * pass->source_size + tap.source) * pass->width;
+      const int64_t to = (row * pass->target_size + tap.target) * pass->width;
+      if (copies) {
+        copy_elements(pass->source, from, pass->target, to, pass->width);
+      } else {
+        apply_tap(pass, from, to, tap.weight);
+      }
+    }
+  }
+}
+
+static Status resample_axis(const Call *call, const Tensor *source, const Tensor *target,
+                            int32_t axis) {
+  Pass pass = {.source = source,
+               .target = target,
+               .source_size = source->shape.dims[axis],
+               .target_size = target->shape.dims[axis],
+               .width = shape_span(&source->shape, axis + 1, source->shape.rank)};
+  TRY(sample_axis(call, pass.source_size, pass.target_size, &pass.sampling));
+  return parallel_for(shape_span(&source->shape, 0, axis), pass.sampling.count * pass.width,
+                      resample_rows, &pass);
+}
+
+static Status run_resize(const Call *call) {
+  const Tensor *x = &call->inputs[0], *y = &call->outputs[0];
+  // The width, whose taps are short, is resampled at the smaller of the two heights.
+  const int32_t first = y->shape.dims[HEIGHT] < x->shape.dims[HEIGHT] ? HEIGHT : WIDTH;
+  Tensor halfway = tensor_describe(x);
+  halfway.shape.dims[first] = y->shape.dims[first];
+  TRY(tensor_allocate(&halfway));
+  Status status = resample_axis(call, x, &halfway, first);
+  if (status == OK) status = resample_axis(call, &halfway, y, HEIGHT + WIDTH - first);
+  tensor_release(&halfway);
+  return status;
+}
+
+static Shape resized_shape(const Shape *images, const Shape *size) {
+  const Shape both = size->rank == 2 ? *size : shape_of_rank(2);
+  return SHAPE(images->dims[0], both.dims[0], both.dims[1], images->dims[CHANNELS]);
+}
+
+static Status infer_resize(const Call *call) {
+  const ResizeParams *params = call->params;
+  const Tensor *x = &call->inputs[0];
+  Shape size;
+  TRY(require_rank(x, 4, "The images"));
+  TRY(require_integer_vector(&call->inputs[1], 2, "The new size"));
+  TRY(shape_from_sizes(&call->inputs[1], &size));
+  if (!only_copies(params) && x->dtype != DTYPE_FLOAT32 && x->dtype != DTYPE_FLOAT64) {
+    return fail_dtype(x->dtype);
+  }
+  if (params->align_corners && params->half_pixel_centers) {
+    return fail(ERROR_ARGUMENT, "A resize cannot align both corners and half-pixel centres.");
+  }
+  if (shape_count(&size) == 0 || shape_span(&x->shape, HEIGHT, CHANNELS) == 0) {
+    return fail(ERROR_SHAPE, "Can't resize images of shape %s to %s: neither may be empty.",
+                shape_text(&x->shape).text, shape_text(&size).text);
+  }
+  const Shape shape = resized_shape(&x->shape, &size);
+  call->outputs[0] = tensor_description(x->dtype, &shape);
+  return OK;
+}
+
+const Op OP_RESIZE = {.name = "resize",
+                      .infer = infer_resize,
+                      .run = run_resize,
+                      .value_inputs = INPUT_BIT(1),
+                      .keeps_axis = keeps_image_batch};
+
+Value op_resize(Builder *b, Value images, Value size, ResizeParams params) {
+  const DType dtype = value_dtype(images);
+  const Shape known = known_sizes(size), shape = resized_shape(value_shape(images), &known);
+  if (!only_copies(&params)) images = op_widen(b, images);
+  const Value resized =
+      emit(b, &(NodeSpec){.op = &OP_RESIZE, PARAMS(params), INPUTS(images, size)});
+  return op_cast(b, value_refine(resized, &shape), dtype);
+}

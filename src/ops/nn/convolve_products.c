@@ -1,0 +1,202 @@
+// Convolutions as matrix products. The windows are never copied out: in a padded input each lies at
+// the same offsets from its first pixel, and the product reads them there.
+#include "ops/nn/convolve.h"
+#include "ops/nn/packing.h"
+#include "tensor/strided.h"
+
+// The input with the padding that some window reaches. Strides count floats.
+typedef struct {
+  const float *elements;
+  Shape shape;
+  int64_t strides[MAX_RANK];
+} Padded;
+
+static void copy_into_padding(const Convolution *c, const Padded *padded, float *target) {
+  StridedCopy copy = {.shape = c->input->shape, .element_size = sizeof(float)};
+  shape_strides(&copy.shape, copy.source_strides);
+  memcpy(copy.target_strides, padded->strides, sizeof copy.target_strides);
+  const float *source = c->input->f32;
+  for (int32_t i = 1; i <= c->geometry.rank; i++) {
+    const AxisGeometry *axis = &c->geometry.axes[i - 1];
+    const int64_t skipped = axis->before < 0 ? -axis->before : 0, start = axis->before + skipped;
+    const int64_t left = axis->input - skipped, room = padded->shape.dims[i] - start;
+    copy.shape.dims[i] = left < room ? left : room;
+    if (copy.shape.dims[i] <= 0) return;
+    source += skipped * copy.source_strides[i];
+    target += start * copy.target_strides[i];
+  }
+  copy.source = (const uint8_t *)source;
+  copy.target = (uint8_t *)target;
+  strided_copy(&copy);
+}
+
+static Status pad_input(const Convolution *c, Padded *padded) {
+  Shape reached = c->input->shape;
+  bool fits = true;
+  for (int32_t i = 1; i <= c->geometry.rank; i++) {
+    const AxisGeometry *axis = &c->geometry.axes[i - 1];
+    reached.dims[i] = (axis->output - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+    fits = fits && axis->before == 0 && reached.dims[i] <= axis->input;
+  }
+  *padded = (Padded){.elements = c->input->f32, .shape = fits ? c->input->shape : reached};
+  float *copy = NULL;
+  if (!fits) TRY(scratch_floats(c->scratch, shape_count(&reached), &copy));
+  shape_strides(&padded->shape, padded->strides);
+  if (fits) return OK;
+  memset(copy, 0, (size_t)shape_count(&reached) * sizeof(float));
+  copy_into_padding(c, padded, copy);
+  padded->elements = copy;
+  return OK;
+}
+
+// Evenly spaced offsets along some axes.
+typedef struct {
+  Shape counts;
+  int64_t steps[MAX_RANK];
+} Lattice;
+
+// An axis that only carries on the one before it is merged with it.
+static void add_axis(Lattice *lattice, int64_t count, int64_t step) {
+  if (count == 1) return;
+  const int32_t last = lattice->counts.rank - 1;
+  if (last >= 0 && lattice->steps[last] == count * step) {
+    lattice->counts.dims[last] *= count;
+  } else {
+    lattice->counts.dims[lattice->counts.rank++] = count;
+  }
+  lattice->steps[lattice->counts.rank - 1] = step;
+}
+
+static Lattice window_starts(const Convolution *c, const Padded *padded) {
+  Lattice lattice = {0};
+  add_axis(&lattice, c->geometry.batch, padded->strides[0]);
+  for (int32_t i = 0; i < c->geometry.rank; i++) {
+    const AxisGeometry *axis = &c->geometry.axes[i];
+    if (axis->output > 1) add_axis(&lattice, axis->output, axis->stride * padded->strides[i + 1]);
+  }
+  return lattice;
+}
+
+static Lattice window_elements(const Convolution *c, const Padded *padded) {
+  Lattice lattice = {0};
+  for (int32_t i = 0; i < c->geometry.rank; i++) {
+    const AxisGeometry *axis = &c->geometry.axes[i];
+    if (axis->size > 1) add_axis(&lattice, axis->size, axis->dilation * padded->strides[i + 1]);
+  }
+  add_axis(&lattice, c->group_channels, 1);
+  return lattice;
+}
+
+static Status list_offsets(const Lattice *lattice, Arena *scratch, const int64_t **listed) {
+  int64_t *offsets, count = 1;
+  TRY_ALLOC(offsets = arena_uninitialized(scratch, (size_t)shape_count(&lattice->counts),
+                                          sizeof *offsets));
+  offsets[0] = 0;
+  for (int32_t axis = lattice->counts.rank - 1; axis >= 0; axis--) {
+    const int64_t end = count * lattice->counts.dims[axis], step = lattice->steps[axis];
+    for (int64_t i = count; i < end; i++) offsets[i] = offsets[i - count] + step;
+    count = end;
+  }
+  *listed = offsets;
+  return OK;
+}
+
+// The left operand whose element (i, k) is at offset i of `rows` plus offset k of `depth`.
+static Status describe_left(Lattice rows, Lattice depth, Arena *scratch, Gemm *gemm) {
+  gemm->rows = shape_count(&rows.counts);
+  gemm->row_stride = rows.steps[0];
+  if (rows.counts.rank > 1) TRY(list_offsets(&rows, scratch, &gemm->row_starts));
+  gemm->depth = 1;
+  if (depth.counts.rank == 0) return OK;
+  gemm->depth = depth.counts.dims[--depth.counts.rank];
+  gemm->step = depth.steps[depth.counts.rank];
+  gemm->segment_count = shape_count(&depth.counts);
+  return depth.counts.rank > 0 ? list_offsets(&depth, scratch, &gemm->segments) : OK;
+}
+
+// The output is the windows times the kernel, and the kernel's gradient is the windows, transposed,
+// times the output.
+static Status multiply_windows(const Convolution *c) {
+  const bool forward = c->writes == WRITES_OUTPUT;
+  const Tensor *right = forward ? c->kernel : c->output, *result = forward ? c->output : c->kernel;
+  Padded padded;
+  TRY(pad_input(c, &padded));
+  const Lattice starts = window_starts(c, &padded), elements = window_elements(c, &padded);
+  Gemm gemm = {.columns = c->group_filters, .result_stride = c->filters};
+  TRY(describe_left(forward ? starts : elements, forward ? elements : starts, c->scratch, &gemm));
+  const Matrix matrix = {right->f32, tensor_count(right) / c->filters, gemm.columns, c->filters, 1};
+  const float *panels;
+  TRY(pack_matrices(right, &matrix, c->groups, gemm.columns, c->scratch, &panels));
+  for (int64_t group = 0; group < c->groups; group++) {
+    const int64_t filter = group * c->group_filters;
+    gemm.left = padded.elements + group * c->group_channels;
+    gemm.panels = panels + group * packed_count(&matrix);
+    gemm.result = result->f32 + filter;
+    gemm.epilogue = epilogue_at(&c->epilogue, filter, filter);
+    TRY(gemm_parallel(&gemm));
+  }
+  return OK;
+}
+
+// The input's gradient. A band of output times the transposed kernel gives what each tap of each
+// window adds to the input, as (pixel, group, cell, channel).
+typedef struct {
+  const Convolution *c;
+  Matrix kernel;
+  const float *panels;
+  float *shares;
+  int64_t pixel_floats, band_pixels;
+} Spreading;
+
+static void multiply_band(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  const Spreading *s = context;
+  const Convolution *c = s->c;
+  const float *band = c->output->f32 + begin * c->geometry.line_length * c->filters;
+  float *shares = s->shares + thread * s->band_pixels * s->pixel_floats;
+  for (int64_t group = 0; group < c->groups; group++) {
+    gemm_serial(&(Gemm){.left = band + group * c->group_filters,
+                        .rows = (end - begin) * c->geometry.line_length,
+                        .row_stride = c->filters,
+                        .depth = c->group_filters,
+                        .step = 1,
+                        .panels = s->panels + group * packed_count(&s->kernel),
+                        .columns = s->kernel.columns,
+                        .result = shares + group * s->kernel.columns,
+                        .result_stride = s->pixel_floats});
+  }
+}
+
+static void add_shares(const void *context, const PixelRun *run, int32_t thread) {
+  const Spreading *s = context;
+  const Convolution *c = s->c;
+  float *shares =
+      s->shares + (thread * s->band_pixels + run->first % s->band_pixels) * s->pixel_floats;
+  for (int64_t group = 0; group < c->groups; group++, shares += s->kernel.columns) {
+    float *input = c->input->f32 + group * c->group_channels;
+    for (const Tap *tap = run->taps; tap < run->taps + run->tap_count; tap++) {
+      kernels()->add_scaled((FloatRows){input + tap->pixel * c->channels, run->step * c->channels},
+                            (FloatRows){shares + tap->cell * c->group_channels, s->pixel_floats}, 1,
+                            run->count, c->group_channels);
+    }
+  }
+}
+
+static Status spread_to_input(const Convolution *c) {
+  const int64_t columns = c->geometry.window_cells * c->group_channels;
+  Spreading s = {
+      .c = c,
+      .kernel = {c->kernel->f32, c->group_filters, columns, 1, c->filters},
+      .pixel_floats = size_multiply(c->groups, columns),
+      .band_pixels = walk_band_lines(&c->geometry, WRITES_INPUT) * c->geometry.line_length,
+  };
+  TRY(pack_matrices(c->kernel, &s.kernel, c->groups, c->group_filters, c->scratch, &s.panels));
+  TRY(scratch_floats(c->scratch, size_multiply(threads_count() * s.band_pixels, s.pixel_floats),
+                     &s.shares));
+  const int64_t tap_work = gemm_work(c->channels, c->group_filters, 1);
+  return walk_windows(&(Walk){&c->geometry, WRITES_INPUT, tap_work, multiply_band, add_shares, &s},
+                      c->scratch);
+}
+
+Status convolve_by_products(const Convolution *c) {
+  return c->writes == WRITES_INPUT ? spread_to_input(c) : multiply_windows(c);
+}

@@ -1,0 +1,33 @@
+#include "ops/nn/finish.h"
+
+enum { FIRST_OPERAND = 2 };
+
+Status finish_check(const Finish *finish, const Call *call) {
+  const Shape *result = &call->outputs[0].shape;
+  for (int32_t i = FIRST_OPERAND; i < call->input_count; i++) {
+    const bool is_residual = finish->has_residual && i == call->input_count - 1;
+    const int64_t wanted = is_residual ? shape_count(result) : result->dims[result->rank - 1];
+    if (!size_compatible(tensor_count(&call->inputs[i]), wanted)) {
+      return fail(ERROR_SHAPE, "An operand of shape %s does not fit a result of shape %s.",
+                  shape_text(&call->inputs[i].shape).text, shape_text(result).text);
+    }
+  }
+  return OK;
+}
+
+int32_t keeps_residual_batch(const Call *call, int32_t input, int32_t axis) {
+  const bool is_residual = input >= FIRST_OPERAND &&
+                           tensor_count(&call->inputs[input]) == tensor_count(&call->outputs[0]);
+  return is_residual && axis == 0 ? 0 : NO_AXIS;
+}
+
+Epilogue finish_epilogue(const Finish *finish, const Call *call) {
+  const Tensor *operand = &call->inputs[FIRST_OPERAND];
+  Epilogue epilogue = {
+      .clamps = finish->clamps, .lowest = finish->lowest, .highest = finish->highest};
+  if (finish->has_scale) epilogue.scale = (operand++)->f32;
+  if (finish->has_bias) epilogue.bias = (operand++)->f32;
+  if (finish->has_residual) epilogue.residual = operand->f32;
+  if (finish->activates) epilogue.activation = kernels()->unary[finish->activation];
+  return epilogue;
+}

@@ -1,0 +1,19 @@
+// Lookup tables. A table is a handle (ops/state/state.h) on two variables: its keys, and a value
+// for each.
+#ifndef THAW_OPS_STATE_TABLE_H
+#define THAW_OPS_STATE_TABLE_H
+
+#include "ops/core/builder.h"
+
+// The value of each key, or else `fallback`: one value, or one for each key.
+Value op_table_find(Builder *b, Value table, Value keys, Value fallback);
+
+// Of equal keys the last wins, but a fixed table refuses two values for one key.
+void op_table_fill(Builder *b, Value table, Value keys, Value values); // In place of all it held.
+void op_table_insert(Builder *b, Value table, Value keys, Value values);
+void op_table_remove(Builder *b, Value table, Value keys);
+
+// The keys and the values.
+void op_table_export(Builder *b, Value table, Value results[2]);
+
+#endif

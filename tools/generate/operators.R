@@ -1,0 +1,32 @@
+# Prints docs/operators.md, from the operator tables of the installed thaw:
+#
+#   Rscript tools/generate/operators.R > docs/operators.md
+
+introduction <- "# Operators
+
+<!-- Written by tools/generate/operators.R. -->
+
+`supported_ops()` gives this list as a data frame, and `unsupported_ops(model)` names what one model
+lacks. An operator that is not here can be supplied with `register_udf_deserialize_callback()`.
+
+An attribute is honoured, or refused by name. These differences from TensorFlow are by design:
+
+- Random operators follow `set.seed()`, whatever their `seed` attributes say. The `Stateless` ones
+  give TensorFlow's own numbers.
+- A vector from `SelfAdjointEigV2` or `Svd` may have the other sign.
+- Some dtypes and shapes that TensorFlow has no kernel for are accepted."
+
+family_row <- function(ops) {
+  paste0("| ", ops$family[[1]], " | ", toString(paste0("`", ops$op, "`")), " |")
+}
+
+framework_section <- function(ops) {
+  c(
+    "", paste("##", ops$framework[[1]]), "", paste(nrow(ops), "operators."), "",
+    "| family | operators |", "| --- | --- |",
+    vapply(split(ops, factor(ops$family, unique(ops$family))), family_row, "")
+  )
+}
+
+ops <- thaw::supported_ops()
+writeLines(c(introduction, unlist(lapply(rev(split(ops, ops$framework)), framework_section))))

@@ -1,0 +1,76 @@
+# Shared by the scripts in tools/, which source it. It moves to the package's root.
+set -eu
+cd "$(dirname "$0")"
+until [ -f DESCRIPTION ]; do cd ..; done
+mkdir -p build/library
+R_LIBS="$PWD/build/library${R_LIBS:+:$R_LIBS}"
+MAKEFLAGS=${MAKEFLAGS:--j$(getconf _NPROCESSORS_ONLN)}
+export R_LIBS MAKEFLAGS
+
+has_apt() { command -v apt-get >/dev/null; }
+
+# Scripts that run side by side take turns, since apt refuses a second process.
+apt_lock=$PWD/build/apt.lock
+apt_get() {
+  sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+  flock --close "$apt_lock" $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+}
+
+apt_install() {
+  echo "Installing $*" >&2
+  [ -n "${apt_is_updated:-}" ] || apt_get update
+  apt_is_updated=yes
+  apt_get install --no-install-recommends "$@" >/dev/null
+}
+
+# Takes Debian's names. On other systems, `configure` or the shell names what is missing.
+need_system_packages() {
+  has_apt || return 0
+  missing=""
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+      missing="$missing $package"
+  done
+  [ -z "$missing" ] || apt_install $missing
+}
+
+missing_r_packages() {
+  Rscript -e 'for (name in commandArgs(TRUE)) if (!nzchar(system.file(package = name))) cat(name, "")' "$@"
+}
+
+# Takes the system's builds if they suit this R, and the rest from CRAN, into build/library.
+need_r_packages() {
+  missing=$(missing_r_packages "$@")
+  [ -n "$missing" ] || return 0
+  if ! has_apt; then
+    echo "Install these R packages first: $missing" >&2
+    exit 1
+  fi
+  if [ "$(R RHOME)" = /usr/lib/R ]; then
+    apt_install $(for name in $missing; do echo "r-cran-$name"; done | tr '[:upper:]' '[:lower:]') ||
+      true
+  fi
+  missing=$(missing_r_packages "$@")
+  [ -z "$missing" ] || Rscript -e '
+    if ("@CRAN@" %in% getOption("repos")) chooseCRANmirror(ind = 1, local.only = TRUE)
+    install.packages(commandArgs(TRUE))' $missing
+}
+
+need_engine_packages() {
+  need_system_packages make pkg-config libprotobuf-c-dev libsnappy-dev libpcre2-dev
+}
+
+need_test_packages() {
+  need_r_packages bit64 callr cli generics hdf5r jsonlite knitr Matrix rlang testthat withr zip
+}
+
+# Builds the checkout into build/library.
+install_thaw() {
+  need_engine_packages
+  need_r_packages cli generics rlang
+  echo "Building thaw" >&2
+  R CMD INSTALL --library=build/library . >build/install.log 2>&1 || {
+    tail -n 40 build/install.log >&2
+    exit 1
+  }
+}
