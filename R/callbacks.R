@@ -62,7 +62,7 @@ udf_deserialize.default <- function(udf, inputs, name, state) NULL
 native_callback <- function(op) {
   force(op)
   function(inputs, name, state) {
-    found <- .Call(c_native_describe, op, lapply(inputs, .subset2, "type"), state)
+    found <- .Call(c_native_infer_shapes, op, lapply(inputs, .subset2, "type"), state)
     user <- list(native = TRUE, outputs = found$outputs, op = op, state = state)
     if (found$has_backward) user$backward <- TRUE
     one_or_several(pass_lengths_on(add_node(list(op = op, user = user), inputs), inputs))

@@ -39,7 +39,7 @@ open_acyclic <- function(model) {
 # A graph value for each operand, and then for the lengths of each that is a sequence.
 call_parameters <- function(model, call, acyclic, supplied) {
   operands <- lapply(model$values, `[`, match(call$operands, model$values$uid))
-  types <- .Call(c_model_describe, acyclic, supplied, node_tensor(operands$node))
+  types <- .Call(c_model_infer_shapes, acyclic, supplied, node_tensor(operands$node))
   parameters <- list()
   add_parameter <- function(type, name) {
     value <- new_parameter(type, name)

@@ -98,7 +98,7 @@ abort_unknown_name <- function(model, name, side) {
 
 # Fills in what the graph says of `ports`, when `fed` are its inputs.
 describe_ports <- function(model, ports, fed = new_ports()) {
-  found <- .Call(c_model_describe, model_native(model), fed, ports$tensor)
+  found <- .Call(c_model_infer_shapes, model_native(model), fed, ports$tensor)
   ports$dtype <- ifelse(is.na(found$dtype), ports$dtype, found$dtype)
   ports$dtype <- as.character(ports$dtype)
   ports$shape <- unname(Map(fuller_shape, found$shape, ports$shape))

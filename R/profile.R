@@ -4,7 +4,7 @@
 #' calls. A model that keeps state between calls is changed by all of them.
 #'
 #' The steps are those that really run. Work that depends only on the weights is done beforehand,
-#' and a bias, a batch normalization or an activation is usually part of the product or convolution
+#' and a bias, a batch normalization or an activation is usually part of the matmul or convolution
 #' before it, so those nodes have no row. The time of a loop leaves out that of the steps inside it.
 #' Converting R's arrays is not a step.
 #'

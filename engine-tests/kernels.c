@@ -155,7 +155,7 @@ static void test_rows(void) {
   }
 }
 
-static double product_element(const Gemm *gemm, const Matrix *right, int64_t row, int64_t column) {
+static double gemm_element(const Gemm *gemm, const Matrix *right, int64_t row, int64_t column) {
   const Epilogue *epilogue = &gemm->epilogue;
   double sum = 0;
   for (int64_t k = 0; k < gemm->depth; k++) {
@@ -169,7 +169,7 @@ static double product_element(const Gemm *gemm, const Matrix *right, int64_t row
   return epilogue->activation != NULL ? tanh(sum) : sum;
 }
 
-static void check_product(int64_t rows, int64_t depth, int64_t columns) {
+static void check_gemm(int64_t rows, int64_t depth, int64_t columns) {
   enum { LEFT, RIGHT, SCALE, BIAS, RESIDUAL, RESULT, PANELS, TENSORS };
   const Shape shapes[] = {SHAPE(rows, depth),
                           SHAPE(depth, columns),
@@ -199,22 +199,22 @@ static void check_product(int64_t rows, int64_t depth, int64_t columns) {
                                   choices & 64 ? kernels()->unary[VECTOR_TANH] : NULL}};
   expect_ok(gemm_parallel(&gemm));
   for (int64_t i = 0; i < rows * columns; i++) {
-    const double wanted = product_element(&gemm, &right, i / columns, i % columns);
-    expect(is_close(gemm.result[i], wanted, 1e-6 + 1e-7 * (double)depth), "a product");
+    const double wanted = gemm_element(&gemm, &right, i / columns, i % columns);
+    expect(is_close(gemm.result[i], wanted, 1e-6 + 1e-7 * (double)depth), "a GEMM");
   }
   tensors_release(t, TENSORS);
 }
 
 // Every edge of a tile, and then sizes that need several blocks and passes.
-static void test_products(void) {
+static void test_gemm(void) {
   for (int64_t rows = 1; rows <= 2 * STRIP_ROWS + 1; rows++) {
     for (int64_t columns = 1; columns <= 180; columns += 1 + columns / 90 * 6) {
-      check_product(rows, random_integer(0, 20), columns);
+      check_gemm(rows, random_integer(0, 20), columns);
     }
   }
   for (int32_t trial = 0; trial < 20; trial++) {
-    check_product(random_integer(1, trial % 2 ? 3 : 50), random_integer(300, 2000),
-                  trial < 4 ? 1 : random_integer(1, 300));
+    check_gemm(random_integer(1, trial % 2 ? 3 : 50), random_integer(300, 2000),
+               trial < 4 ? 1 : random_integer(1, 300));
   }
 }
 
@@ -235,7 +235,7 @@ static void test_all(void) {
   test_binary();
   test_rows();
   test_transposes();
-  test_products();
+  test_gemm();
 }
 
 int main(void) {

@@ -8,7 +8,7 @@
 #include "ops/control/control.h"
 #include "ops/control/list.h"
 #include "ops/core/basic.h"
-#include "ops/math/chain.h"
+#include "ops/math/fused.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/normalization.h"
@@ -187,11 +187,12 @@ static void test_all(void) {
   expect(check_network(residual_block, &image, &OP_UNARY) == 0, "an activation is absorbed");
   expect(check_network(residual_block, &image, &OP_PAD) == 0, "padding is absorbed");
   expect(check_network(residual_block, &image, &OP_NORMALIZE) == 1, "a layer norm is one step");
-  expect(check_network(split_cell, &image, &OP_SPLIT) == 0, "a chain reads a split's columns");
-  expect(check_network(sliced_cell, &image, &OP_SLICE) == 0, "a chain reads a slice's columns");
-  expect(check_network(split_cell, &SHAPE(3, 2, 7, 300), &OP_CHAIN) == 1, "branches are one chain");
+  expect(check_network(split_cell, &image, &OP_SPLIT) == 0, "a fused op reads a split's columns");
+  expect(check_network(sliced_cell, &image, &OP_SLICE) == 0, "a fused op reads a slice's columns");
+  expect(check_network(split_cell, &SHAPE(3, 2, 7, 300), &OP_FUSED_ELEMENTWISE) == 1,
+         "branches are fused");
   expect(check_network(perceptron, &SHAPE(4099, 3), &OP_MATMUL) > 3, "a large batch is cut");
-  expect(check_network(recurrent_layer, &SHAPE(4, 3, 5), &OP_MATMUL) == 1, "a product is hoisted");
+  expect(check_network(recurrent_layer, &SHAPE(4, 3, 5), &OP_MATMUL) == 1, "a matmul is hoisted");
   for (int32_t trial = 0; trial < 500; trial++) {
     Shape shape = image;
     for (int32_t i = 0; i < shape.rank; i++) shape.dims[i] = random_integer(1, 4);

@@ -143,7 +143,7 @@ static void test_large_convolutions(void) {
   check_convolution(&window, &SHAPE(1, 30, 30, 32), 1, 40, INFINITY);
 }
 
-enum { POOLED, SPREAD, PLACES, GATHERED, POOLING_RESULTS };
+enum { POOLED, SPREAD, INDICES, GATHERED, POOLING_RESULTS };
 
 static void define_pooling(const PoolParams *params, const Tensor *x, const Tensor *gradient,
                            int64_t at, const Tensor *results) {
@@ -154,10 +154,10 @@ static void define_pooling(const PoolParams *params, const Tensor *x, const Tens
     const int64_t pixel =
         pixel_under(&params->window, &x->shape, &gradient->shape, at / channels, cell);
     if (pixel < 0) continue;
-    const int64_t place = inside[count++] = pixel * channels + at % channels;
-    if (best < 0 || !(isnan(x->f32[best]) || x->f32[place] <= x->f32[best])) best = place;
+    const int64_t index = inside[count++] = pixel * channels + at % channels;
+    if (best < 0 || !(isnan(x->f32[best]) || x->f32[index] <= x->f32[best])) best = index;
   }
-  results[PLACES].f64[at] = (double)best;
+  results[INDICES].f64[at] = (double)best;
   results[GATHERED].f64[at] = best < 0 ? 0 : x->f32[best];
   for (int64_t i = 0; i < count; i++) {
     if (params->kind == POOL_MAX && inside[i] != best) continue;
@@ -177,7 +177,7 @@ static void check_pooling(const PoolParams *params, Tensor x, const Shape *outpu
   if (params->kind == POOL_MAX) {
     check_op(&OP_POOL_SCATTER, params, (Tensor[]){x, own[0]}, 2, 2, &wanted[SPREAD]);
     check_op(&OP_POOL_GATHER, params, (Tensor[]){x, x}, 2, 2, &wanted[GATHERED]);
-    check_op(&OP_POOL_ARGMAX, params, &x, 1, 1, &wanted[PLACES]);
+    check_op(&OP_POOL_ARGMAX, params, &x, 1, 1, &wanted[INDICES]);
   } else {
     check_op(&OP_POOL_SPREAD, params, own, 1, 2, &wanted[SPREAD]);
   }

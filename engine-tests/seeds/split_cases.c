@@ -16,10 +16,10 @@ typedef VECTOR(Tf__NodeDef *) Nodes;
 
 static Arena arena;
 static Tf__GraphDef *fixture;
-static Map places;
+static Map indices;
 
 static Tf__NodeDef *find_node(const char *name) {
-  return fixture->node[map_get(&places, (Span){(const uint8_t *)name, strcspn(name, ":")})];
+  return fixture->node[map_get(&indices, (Span){(const uint8_t *)name, strcspn(name, ":")})];
 }
 
 static Status add_node(Nodes *nodes, char *name, char *op, char *input) {
@@ -90,7 +90,7 @@ static Status write_case(const ProtobufCBinaryData *row, int32_t number, const c
 static Status split(const char *path, const char *prefix) {
   TRY(PROTO_UNPACK(&arena, tf__graph_def, read_whole_file(&arena, path), &fixture));
   for (size_t i = 0; i < fixture->n_node; i++) {
-    TRY(map_put(&arena, &places, bytes_of(fixture->node[i]->name), (int64_t)i));
+    TRY(map_put(&arena, &indices, bytes_of(fixture->node[i]->name), (int64_t)i));
   }
   const Tf__NodeDef *cases = find_node("cases");
   const Tf__TensorProto *table = cases->attr[cases->n_attr - 1]->value->tensor;

@@ -2,10 +2,11 @@
 #include "cntk/import.h"
 #include "cntk/nodes.h"
 #include "cntk/predictions.h"
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
+#include "lowering/shape_inference.h"
+#include "runtime/compile.h"
 #include "runtime/independence.h"
 #include "runtime/model.h"
-#include "runtime/program.h"
 #include "support/exercise.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/import.h"
@@ -50,12 +51,12 @@ static Status bind_new_variable(Run *run, const char *slot, const Shape *shape, 
   return status;
 }
 
-// Through the model's cache if there is no program.
-static void run_once(Trial *trial, const Run *run, const Request *request, Program *program) {
+// Through the model's cache if there is no plan.
+static void run_once(Trial *trial, const Run *run, const Request *request, Plan *plan) {
   Tensor inputs[MOST_VALUES], outputs[MOST_VALUES] = {0};
   for (int32_t i = 0; i < request->feed_count; i++) inputs[i] = tensor_share(&run->inputs[i]);
-  if (trial_note(trial, program != NULL ? program_run(program, inputs, outputs)
-                                        : model_run(run->model, request, inputs, outputs))) {
+  if (trial_note(trial, plan != NULL ? plan_run(plan, inputs, outputs)
+                                     : model_run(run->model, request, inputs, outputs))) {
     for (int32_t i = 0; i < request->fetch_count; i++) trial_absorb(trial, &outputs[i]);
   }
   tensors_release(inputs, request->feed_count);
@@ -73,14 +74,14 @@ static void run_with_unknown_sizes(Trial *trial, const Run *run) {
   for (int32_t i = 0; i < request->feed_count; i++) {
     inputs[i] = (Tensor){run->inputs[i].dtype, .shape = shape_of_rank(run->inputs[i].shape.rank)};
   }
-  Program *program;
-  if (trial_note(trial, program_create((Body){build_run, run}, inputs, request->feed_count,
-                                       request->fetch_count, &program))) {
-    run_once(trial, run, request, program);
-    program_free(program);
+  Plan *plan;
+  if (trial_note(trial, plan_compile((Body){build_run, run}, inputs, request->feed_count,
+                                     request->fetch_count, &plan))) {
+    run_once(trial, run, request, plan);
+    plan_free(plan);
   }
   if (request->feed_count > 0) inputs[request->feed_count - 1].shape = UNKNOWN_SHAPE;
-  trial_note(trial, survey_describe(&run->model->source, request, inputs, NULL, outputs));
+  trial_note(trial, infer_shapes(&run->model->source, request, inputs, NULL, outputs));
 }
 
 static void judge_rows(Trial *trial, const Run *run, bool is_fixed) {
@@ -95,7 +96,7 @@ static void judge_rows(Trial *trial, const Run *run, bool is_fixed) {
   Module module = {0};
   Graph *graph;
   if (trial_note(trial,
-                 survey_build(&run->model->source, &run->request, inputs, NULL, &module, &graph))) {
+                 infer_graph(&run->model->source, &run->request, inputs, NULL, &module, &graph))) {
     trial_note(trial, derive_independence(graph, is_batched, &(Independence){.outputs = outputs}));
   }
   module_free(&module);
@@ -127,7 +128,7 @@ static void differentiate(Trial *trial, const Run *run) {
 
 static void run_in_other_ways(Trial *trial, const Run *run) {
   NodeList reachable = {0};
-  trial_note(trial, survey_reachable(&run->request, &trial->arena, &reachable));
+  trial_note(trial, find_reachable(&run->request, &trial->arena, &reachable));
   run_once(trial, run, &run->request, NULL);
   run_with_unknown_sizes(trial, run);
   judge_rows(trial, run, false);

@@ -55,8 +55,8 @@ static bool is_list(Site site) {
 }
 
 static void *item_at(Site site, size_t index) {
-  void *place = member(site, site.field->offset);
-  return is_list(site) ? *(uint8_t **)place + index * item_size(site.field->type) : place;
+  void *address = member(site, site.field->offset);
+  return is_list(site) ? *(uint8_t **)address + index * item_size(site.field->type) : address;
 }
 
 static size_t item_count(Site site) {

@@ -14,7 +14,7 @@ struct InputFile {
   char path[];
 };
 
-// The open files that are not held, which take these places in turn.
+// The open files that are not held, which take these slots in turn.
 static InputFile *open_files[MAX_OPEN_FILES];
 static size_t next_place = 0;
 

@@ -52,7 +52,7 @@ Status entry_call_run_cached(Scope *scope, const SEXP args[]) {
       TYPEOF(model) == ENVSXP ? entries_of(model_field(model, FIELD_NATIVE)) : R_NilValue;
   if (entries == R_NilValue) return OK;
   Layout layout = {0};
-  TRY(layout_describe(scope_arena(scope), data, &layout));
+  TRY(layout_of(scope_arena(scope), data, &layout));
   for (int32_t i = 0; i < CACHED_CALLS && VECTOR_ELT(entries, i) != R_NilValue; i++) {
     SEXP entry = VECTOR_ELT(entries, i), call = VECTOR_ELT(entry, ENTRY_CALL);
     if (!serves(entry, model, settings, &layout)) continue;
@@ -71,7 +71,7 @@ Status entry_call_keep(Scope *scope, const SEXP args[]) {
   Model *native;
   Layout layout = {0};
   TRY(model_from_r(pointer, &native));
-  TRY(layout_describe(scope_arena(scope), data, &layout));
+  TRY(layout_of(scope_arena(scope), data, &layout));
   if (layout.is_too_large) return OK;
   SEXP entry = scope_keep(scope, Rf_allocVector(VECSXP, ENTRY_FIELDS + FIELD_COUNT));
   SET_VECTOR_ELT(entry, ENTRY_CALL, call);

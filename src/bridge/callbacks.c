@@ -5,7 +5,8 @@
 #include "bridge/sites.h"
 #include "bridge/values.h"
 #include "lowering/node.h"
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
+#include "lowering/shape_inference.h"
 
 typedef struct {
   Observer observer;
@@ -49,19 +50,20 @@ static Status offer_once(Observer *observer, Node *node, const Value *inputs) {
 
 // (pointer, the ports that are fed, fetches, op names, function(site)) -> NULL
 Status entry_model_call_back(Scope *scope, const SEXP args[]) {
-  Survey survey;
+  Inference inference;
   Tensor *outputs;
-  TRY(survey_from_r(scope, args, &survey));
-  TRY(scope_tensors(scope, survey.request.fetch_count, &outputs));
+  TRY(inference_from_r(scope, args, &inference));
+  TRY(scope_tensors(scope, inference.request.fetch_count, &outputs));
   Offering offering = {.observer = {.before = offer_once, .sees_all = true},
                        .arena = scope_arena(scope),
                        .hook = args[4]};
   for (R_xlen_t i = 0; i < Rf_xlength(args[3]); i++) {
     TRY(map_put(offering.arena, &offering.ops, bytes_of(text_at(args[3], i)), 0));
   }
-  TRY(survey_describe(survey.source, &survey.request, survey.inputs, &offering.observer, outputs));
+  TRY(infer_shapes(inference.source, &inference.request, inference.inputs, &offering.observer,
+                   outputs));
 
-  const Module *module = &survey.source->module;
+  const Module *module = &inference.source->module;
   for (int64_t g = 0; g < module->graphs.count; g++) {
     const Graph *graph = module->graphs.items[g];
     for (int64_t id = 0; id < graph->nodes.count; id++) {

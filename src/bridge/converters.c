@@ -36,19 +36,19 @@ static SEXP path_to_r(const Capture *capture) {
   return names;
 }
 
-// A list of the node's `site`, and the `inner` matches at the places of its inputs. Each of those
+// A list of the node's `site`, and the `inner` matches at the indices of its inputs. Each of those
 // adds its `path`. The limit on a pattern's terms bounds the recursion.
-static Status match_to_r(Scope *scope, const Offer *offer, int32_t place, SEXP *result) {
+static Status match_to_r(Scope *scope, const Offer *offer, int32_t index, SEXP *result) {
   const Conversion *conversion = &offer->hosted->conversion;
   const Term *terms = conversion->converters[offer->converter].pattern.terms;
   const Capture *captures = offer->match->captures;
-  const Node *node = captures[place].value.node;
+  const Node *node = captures[index].value.node;
   SEXP site;
   TRY(site_to_r(scope, node, conversion_types(conversion, node)->inputs, &site));
   *result = scope_keep(scope, NAMED_LIST("site", "inner", "path", "outputs"));
   SET_VECTOR_ELT(*result, 0, site);
   SEXP inner = list_add_vector(*result, 1, VECSXP, node->input_count);
-  for (int32_t i = place + 1; i < terms[place].end; i = terms[i].end) {
+  for (int32_t i = index + 1; i < terms[index].end; i = terms[i].end) {
     if (terms[i].kind != TERM_OP) continue;
     SEXP nested;
     TRY(match_to_r(scope, offer, i, &nested));
@@ -114,14 +114,14 @@ static void free_conversion(void *conversion) {
 // (pointer, the ports that are fed, fetches, converters, function(match, converter)) -> the sites
 // of the `weights` and `statistics` that the built-in ones claimed
 Status entry_model_convert(Scope *scope, const SEXP args[]) {
-  Survey survey;
+  Inference inference;
   HostedConversion *hosted;
-  TRY(survey_from_r(scope, args, &survey));
+  TRY(inference_from_r(scope, args, &inference));
   TRY_ALLOC(hosted = ARENA_NEW(scope_arena(scope), HostedConversion, 1));
   Conversion *conversion = &hosted->conversion;
-  *conversion = (Conversion){.source = survey.source,
-                             .request = &survey.request,
-                             .inputs = survey.inputs,
+  *conversion = (Conversion){.source = inference.source,
+                             .request = &inference.request,
+                             .inputs = inference.inputs,
                              .offer = offer_match};
   hosted->hook = args[4];
   TRY(scope_defer(scope, free_conversion, conversion));

@@ -54,7 +54,7 @@ Status entry_model_edit(Scope *scope, const SEXP args[]) {
   TRY(find_values(node->graph, list_element(args[1], "inputs"), &replacement->inputs,
                   &replacement->input_count));
   TRY(bypass(node, replacement, list_element(args[1], "bypassed")));
-  model_forget_programs(model);
+  model_forget_plans(model);
   node->replacement = replacement;
   return OK;
 }
@@ -64,16 +64,16 @@ Status entry_model_swap_back(Scope *scope, const SEXP args[]) {
   (void)scope;
   Model *model;
   TRY(model_from_r(args[0], &model));
-  model_forget_programs(model);
+  model_forget_plans(model);
   Source *source = &model->source;
   SEXP slots = Rf_getAttrib(args[1], R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(slots); i++) {
     SEXP axes = VECTOR_ELT(args[1], i);
-    const int64_t place = map_get(&source->slots, bytes_of(text_at(slots, i)));
-    if (place == NOT_FOUND || TYPEOF(axes) != INTSXP || XLENGTH(axes) > MAX_RANK) {
+    const int64_t index = map_get(&source->slots, bytes_of(text_at(slots, i)));
+    if (index == NOT_FOUND || TYPEOF(axes) != INTSXP || XLENGTH(axes) > MAX_RANK) {
       return fail_fragment();
     }
-    Binding *binding = &source->bindings.items[place];
+    Binding *binding = &source->bindings.items[index];
     binding->file_rank = LENGTH(axes);
     TRY_ALLOC(binding->file_axes = ARENA_COPY(&source->module.arena, INTEGER(axes), LENGTH(axes)));
   }

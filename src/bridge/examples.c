@@ -4,7 +4,7 @@
 #include "bridge/entry_points.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
-#include "lowering/survey.h"
+#include "lowering/shape_inference.h"
 #include "ops/text/examples_writer.h"
 
 typedef struct {
@@ -80,15 +80,15 @@ static bool is_used(const Wanted *wanted, const Graph *graph, const OutputUse *u
 // (pointer, ports that are fed, fetches) -> for each feature that is parsed on the way, its `name`,
 // `dtype`, `size` (NA if it may have any), whether it `has_default`, and whether it `is_used`
 Status entry_example_features(Scope *scope, const SEXP args[]) {
-  Survey survey;
+  Inference inference;
   Module *module;
   Graph *graph;
   OutputUse *uses;
-  TRY(survey_from_r(scope, args, &survey));
+  TRY(inference_from_r(scope, args, &inference));
   TRY(scope_module(scope, &module));
   FeatureObserver finder = {.observer.after = note_features, .arena = scope_arena(scope)};
-  TRY(survey_build(survey.source, &survey.request, survey.inputs, &finder.observer, module,
-                   &graph));
+  TRY(infer_graph(inference.source, &inference.request, inference.inputs, &finder.observer, module,
+                  &graph));
   TRY(find_uses(graph, scope_arena(scope), &uses));
 
   const int64_t count = finder.wanted.count;

@@ -55,17 +55,17 @@ Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *gr
   return attrs_from_r(scope, list_element(spec, "attrs"), list_element(spec, "kinds"), *node);
 }
 
-// References are pairs of integers: the place of an earlier node and of its output, both from 1.
+// References are pairs of integers: the index of an earlier node and of its output, both from 1.
 static int32_t reference_count(SEXP references) {
   return TYPEOF(references) == INTSXP ? LENGTH(references) / 2 : 0;
 }
 
 static Status resolve(const Graph *graph, int64_t earlier, SEXP references, R_xlen_t index,
                       Value *value) {
-  const int place = INTEGER_ELT(references, 2 * index);
+  const int position = INTEGER_ELT(references, 2 * index);
   const int output = INTEGER_ELT(references, 2 * index + 1);
-  if (place < 1 || place > earlier || output < 1) return fail_fragment();
-  *value = (Value){graph->nodes.items[place - 1], output - 1};
+  if (position < 1 || position > earlier || output < 1) return fail_fragment();
+  *value = (Value){graph->nodes.items[position - 1], output - 1};
   return OK;
 }
 

@@ -83,7 +83,7 @@ static Status add_value(const Walk *walk, SEXP value) {
   return TYPEOF(value) == VECSXP ? add_items(walk, value) : add_number(walk, has_missing(value));
 }
 
-Status layout_describe(Arena *arena, SEXP data, Layout *layout) {
+Status layout_of(Arena *arena, SEXP data, Layout *layout) {
   return add_value(&(Walk){.arena = arena, .layout = layout}, data);
 }
 

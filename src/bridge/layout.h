@@ -20,7 +20,7 @@ typedef struct {
   bool is_too_large; // It is unfinished, and matches nothing.
 } Layout;
 
-MUST_USE Status layout_describe(Arena *arena, SEXP data, Layout *layout);
+MUST_USE Status layout_of(Arena *arena, SEXP data, Layout *layout);
 
 // A copy, without `rows`, that does not depend on the data, and is not protected.
 SEXP layout_to_r(const Layout *layout);

@@ -3,7 +3,7 @@
 #include "bridge/entry_points.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
-#include "lowering/survey.h"
+#include "lowering/shape_inference.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
 #include "ops/core/basic.h"
@@ -82,13 +82,13 @@ static Meaning node_meaning(const Node *node, const Meaning *earlier) {
 
 // (pointer, ports that are fed, fetches) -> the meaning of each fetch, or NA
 Status entry_model_meanings(Scope *scope, const SEXP args[]) {
-  Survey survey;
+  Inference inference;
   Module *module;
   Graph *graph;
   Meaning *meanings;
-  TRY(survey_from_r(scope, args, &survey));
+  TRY(inference_from_r(scope, args, &inference));
   TRY(scope_module(scope, &module));
-  TRY(survey_build(survey.source, &survey.request, survey.inputs, NULL, module, &graph));
+  TRY(infer_graph(inference.source, &inference.request, inference.inputs, NULL, module, &graph));
   TRY_ALLOC(meanings = ARENA_NEW(scope_arena(scope), Meaning, graph->nodes.count));
   for (int64_t i = 0; i < graph->nodes.count; i++) {
     meanings[i] = node_meaning(graph->nodes.items[i], meanings);

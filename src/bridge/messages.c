@@ -48,8 +48,8 @@ static Status find_type(SEXP name, const MessageType **type) {
   return fail(ERROR_ARGUMENT, "There is no message `%s`.", text_at(name, 0));
 }
 
-// The place of a field that opening gives an element of its own, or -1.
-static int64_t opened_place(const MessageType *type, const WireField *found) {
+// The index of a field that opening gives an element of its own, or -1.
+static int64_t opened_index(const MessageType *type, const WireField *found) {
   const FieldType *field = protobuf_c_message_descriptor_get_field(type, found->number);
   const bool is_opened =
       field != NULL && found->type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED &&
@@ -67,17 +67,17 @@ static SEXP joined_bytes(SEXP first, Span second) {
   return joined;
 }
 
-static void set_field(SEXP list, int64_t place, const FieldType *field, int64_t *filled,
+static void set_field(SEXP list, int64_t index, const FieldType *field, int64_t *filled,
                       Span bytes) {
   const bool repeats = field->label == PROTOBUF_C_LABEL_REPEATED;
   if (field->type == PROTOBUF_C_TYPE_STRING) {
-    SET_STRING_ELT(VECTOR_ELT(list, place), repeats ? (*filled)++ : 0, bytes_to_r_char(bytes));
+    SET_STRING_ELT(VECTOR_ELT(list, index), repeats ? (*filled)++ : 0, bytes_to_r_char(bytes));
   } else if (repeats) {
-    SET_VECTOR_ELT(VECTOR_ELT(list, place), (*filled)++, bytes_to_raw(bytes));
-  } else if (field->type == PROTOBUF_C_TYPE_MESSAGE && VECTOR_ELT(list, place) != R_NilValue) {
-    SET_VECTOR_ELT(list, place, joined_bytes(VECTOR_ELT(list, place), bytes));
+    SET_VECTOR_ELT(VECTOR_ELT(list, index), (*filled)++, bytes_to_raw(bytes));
+  } else if (field->type == PROTOBUF_C_TYPE_MESSAGE && VECTOR_ELT(list, index) != R_NilValue) {
+    SET_VECTOR_ELT(list, index, joined_bytes(VECTOR_ELT(list, index), bytes));
   } else {
-    SET_VECTOR_ELT(list, place, bytes_to_raw(bytes));
+    SET_VECTOR_ELT(list, index, bytes_to_raw(bytes));
   }
 }
 
@@ -111,14 +111,14 @@ Status entry_message_open(Scope *scope, const SEXP args[]) {
   WireField found;
   for (Span rest = wire; rest.size > 0;) {
     if (!wire_take_field(&rest, &found)) return fail(ERROR_FORMAT, "A message is damaged.");
-    if (opened_place(type, &found) >= 0) counts[opened_place(type, &found)]++;
+    if (opened_index(type, &found) >= 0) counts[opened_index(type, &found)]++;
   }
   SEXP list = empty_fields(scope, type, counts);
   WireWriter other = {.arena = scope_arena(scope)};
   for (Span rest = wire, start = wire; wire_take_field(&rest, &found); start = rest) {
-    const int64_t place = opened_place(type, &found);
-    if (place >= 0) {
-      set_field(list, place, &type->fields[place], &filled[place], found.bytes);
+    const int64_t index = opened_index(type, &found);
+    if (index >= 0) {
+      set_field(list, index, &type->fields[index], &filled[index], found.bytes);
     } else {
       wire_put_bytes(&other, (Span){start.data, start.size - rest.size});
     }

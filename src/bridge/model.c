@@ -45,7 +45,7 @@ Status entry_model_bind(Scope *scope, const SEXP args[]) {
   (void)scope;
   Model *model;
   TRY(model_from_r(args[0], &model));
-  model_forget_programs(model);
+  model_forget_plans(model);
   R_SetExternalPtrProtected(args[0], R_NilValue); // The prepared calls: see call_cache.c.
   SEXP slots = Rf_getAttrib(args[1], R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(slots); i++) {

@@ -4,7 +4,7 @@
 #include "bridge/values.h"
 #include "bridge/variable.h"
 #include "graph/inner_values.h"
-#include "lowering/survey.h"
+#include "lowering/shape_inference.h"
 #include "ops/state/state.h"
 
 typedef VECTOR(int32_t) Indices;
@@ -163,16 +163,16 @@ static void fetchables_to_r(const Outline *outline, SEXP columns) {
 //   fetchable  the `tensor`, `value`, `dtype` and `shape` of all that a run could ask for
 //   results    values
 Status entry_model_outline(Scope *scope, const SEXP args[]) {
-  Survey survey;
+  Inference inference;
   Module *module;
   Outline outline = {.observer = {.before = enter_call, .after = note_node},
                      .arena = scope_arena(scope)};
-  TRY(survey_from_r(scope, args, &survey));
+  TRY(inference_from_r(scope, args, &inference));
   TRY(index_variables(scope, args[3], &outline));
   TRY(scope_module(scope, &module));
-  TRY(VECTOR_PUSH(outline.arena, &outline.levels, (Level){NULL, survey.source->main, "", ""}));
-  TRY(survey_build(survey.source, &survey.request, survey.inputs, &outline.observer, module,
-                   &outline.core));
+  TRY(VECTOR_PUSH(outline.arena, &outline.levels, (Level){NULL, inference.source->main, "", ""}));
+  TRY(infer_graph(inference.source, &inference.request, inference.inputs, &outline.observer, module,
+                  &outline.core));
   TRY(number_outputs(&outline));
 
   SEXP result = scope_keep(scope, NAMED_LIST("nodes", "fetchable", "results"));

@@ -3,7 +3,7 @@
 #include "bridge/entry_points.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
-#include "lowering/survey.h"
+#include "lowering/shape_inference.h"
 #include "ops/control/control.h"
 #include "runtime/independence.h"
 
@@ -15,13 +15,13 @@ static const char *const VERDICT_NAMES[] = {
 
 // The scalars whose values are given become constants, which may switch branches or dropout off.
 // One that does not suit its port is left for the run to refuse.
-static Status set_scalars(Scope *scope, SEXP values, const Survey *survey) {
-  for (R_xlen_t i = 0; i < Rf_xlength(values) && i < survey->request.feed_count; i++) {
-    const Tensor wanted = survey->inputs[i];
+static Status set_scalars(Scope *scope, SEXP values, const Inference *inference) {
+  for (R_xlen_t i = 0; i < Rf_xlength(values) && i < inference->request.feed_count; i++) {
+    const Tensor wanted = inference->inputs[i];
     SEXP value = VECTOR_ELT(values, i);
     if (wanted.shape.rank > 0 || Rf_xlength(value) != 1) continue;
-    Status status = tensor_from_r(scope, value, &wanted, &survey->inputs[i]);
-    if (status != OK) survey->inputs[i] = wanted;
+    Status status = tensor_from_r(scope, value, &wanted, &inference->inputs[i]);
+    if (status != OK) inference->inputs[i] = wanted;
     TRY(status_if_fatal(status));
   }
   return OK;
@@ -31,15 +31,15 @@ typedef struct {
   const char *node, *op; // These belong to the source, which outlives the core graph.
 } Cause;
 
-static Status examine(const Survey *survey, const bool *is_batched, Module *module,
+static Status examine(const Inference *inference, const bool *is_batched, Module *module,
                       Independence *found, Cause *causes) {
   Graph *graph;
-  TRY(survey_build(survey->source, &survey->request, survey->inputs, NULL, module, &graph));
+  TRY(infer_graph(inference->source, &inference->request, inference->inputs, NULL, module, &graph));
   TRY(derive_independence(graph, is_batched, found));
-  for (int32_t i = 0; i < survey->request.fetch_count; i++) {
+  for (int32_t i = 0; i < inference->request.fetch_count; i++) {
     const Node *cause = found->outputs[i].cause;
     if (cause == NULL) continue;
-    if (*cause->name == '\0') cause = survey->request.fetches[i].node;
+    if (*cause->name == '\0') cause = inference->request.fetches[i].node;
     causes[i].node = cause->name;
     causes[i].op = cause->op_name;
   }
@@ -73,22 +73,22 @@ static SEXP found_to_r(Scope *scope, const Independence *found, const Cause *cau
 Status entry_model_rows(Scope *scope, const SEXP args[]) {
   SEXP ports = args[1], batched = args[3], mode = args[4];
   Arena *arena = scope_arena(scope);
-  Survey survey;
+  Inference inference;
   Independence found = {0};
   Cause *causes;
   bool *is_batched;
-  TRY(survey_from_r(scope, args, &survey));
-  TRY(mode_kind_from_name(text_at(mode, 0), &survey.request.mode.kind));
-  TRY(set_scalars(scope, list_element(ports, "value"), &survey));
-  const int32_t count = survey.request.fetch_count;
+  TRY(inference_from_r(scope, args, &inference));
+  TRY(mode_kind_from_name(text_at(mode, 0), &inference.request.mode.kind));
+  TRY(set_scalars(scope, list_element(ports, "value"), &inference));
+  const int32_t count = inference.request.fetch_count;
   TRY_ALLOC(found.outputs = ARENA_NEW(arena, OutputRows, count));
   TRY_ALLOC(causes = ARENA_NEW(arena, Cause, count));
-  TRY_ALLOC(is_batched = ARENA_NEW(arena, bool, survey.request.feed_count));
-  for (int32_t i = 0; i < survey.request.feed_count && i < Rf_length(batched); i++) {
+  TRY_ALLOC(is_batched = ARENA_NEW(arena, bool, inference.request.feed_count));
+  for (int32_t i = 0; i < inference.request.feed_count && i < Rf_length(batched); i++) {
     is_batched[i] = LOGICAL_ELT(batched, i) == TRUE;
   }
   Module module = {0};
-  Status status = examine(&survey, is_batched, &module, &found, causes);
+  Status status = examine(&inference, is_batched, &module, &found, causes);
   module_free(&module);
   return status != OK ? status : scope_return(scope, found_to_r(scope, &found, causes, count));
 }

@@ -145,7 +145,7 @@ Status native_function_call(Scope *scope, const HostedCall *job) {
 }
 
 // (op name, the types of the inputs, state) -> list(outputs = their types, has_backward)
-Status entry_native_describe(Scope *scope, const SEXP args[]) {
+Status entry_native_infer_shapes(Scope *scope, const SEXP args[]) {
   const char *op_name = text_at(args[0], 0);
   const int32_t count = LENGTH(args[1]);
   ThawFunction function;

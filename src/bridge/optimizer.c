@@ -5,14 +5,14 @@
 #include "bridge/values.h"
 #include "bridge/variable.h"
 
-static const char *const RULE_NAMES[RULE_COUNT] = {
-    [RULE_SGD] = "sgd",           [RULE_RMSPROP] = "rmsprop",
-    [RULE_ADAM] = "adam",         [RULE_ADAGRAD] = "adagrad",
-    [RULE_ADADELTA] = "adadelta", [RULE_ADAMAX] = "adamax",
-    [RULE_NADAM] = "nadam",       [RULE_FTRL] = "ftrl",
-    [RULE_LION] = "lion",         [RULE_SCHEDULE_FREE] = "schedule_free",
-    [RULE_LAMB] = "lamb",         [RULE_ADAFACTOR] = "adafactor",
-    [RULE_MUON] = "muon"};
+static const char *const UPDATE_NAMES[UPDATE_COUNT] = {
+    [UPDATE_SGD] = "sgd",           [UPDATE_RMSPROP] = "rmsprop",
+    [UPDATE_ADAM] = "adam",         [UPDATE_ADAGRAD] = "adagrad",
+    [UPDATE_ADADELTA] = "adadelta", [UPDATE_ADAMAX] = "adamax",
+    [UPDATE_NADAM] = "nadam",       [UPDATE_FTRL] = "ftrl",
+    [UPDATE_LION] = "lion",         [UPDATE_SCHEDULE_FREE] = "schedule_free",
+    [UPDATE_LAMB] = "lamb",         [UPDATE_ADAFACTOR] = "adafactor",
+    [UPDATE_MUON] = "muon"};
 
 static const char *const SLOT_NAMES[SLOT_COUNT] = {[SLOT_MOMENTUM] = "momentum",
                                                    [SLOT_VELOCITY] = "velocity",
@@ -46,7 +46,7 @@ typedef struct {
   { #field, .flag = &(owner)->field }
 
 static Status read_setting(const char *name, SEXP value, Optimizer *optimizer) {
-  RuleSettings *rule = &optimizer->settings;
+  UpdateSettings *rule = &optimizer->settings;
   Clipping *clipping = &optimizer->clipping;
   // clang-format off
   const Setting settings[] = {
@@ -97,7 +97,7 @@ static Status read_schedule(Scope *scope, SEXP spec, Arena *arena, Optimizer *op
 
 Status optimizer_from_r(Scope *scope, SEXP spec, Arena *arena, Optimizer *optimizer) {
   int32_t rule;
-  TRY(find_name(text_at(list_element(spec, "rule"), 0), RULE_NAMES, RULE_COUNT, &rule));
+  TRY(find_name(text_at(list_element(spec, "rule"), 0), UPDATE_NAMES, UPDATE_COUNT, &rule));
   optimizer->rule = (UpdateRule)rule;
   SEXP settings = list_element(spec, "settings"), names = Rf_getAttrib(settings, R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(names); i++) {

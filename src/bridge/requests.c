@@ -2,13 +2,13 @@
 
 #include "bridge/values.h"
 
-Status survey_from_r(Scope *scope, const SEXP args[], Survey *survey) {
+Status inference_from_r(Scope *scope, const SEXP args[], Inference *inference) {
   Model *model;
   TRY(model_from_r(args[0], &model));
-  survey->source = &model->source;
+  inference->source = &model->source;
   SEXP feeds = list_element(args[1], "tensor");
-  TRY(request_from_r(scope, model, feeds, args[2], R_NilValue, &survey->request));
-  return port_descriptions(scope, args[1], &survey->inputs);
+  TRY(request_from_r(scope, model, feeds, args[2], R_NilValue, &inference->request));
+  return port_descriptions(scope, args[1], &inference->inputs);
 }
 
 Status lasting_request_from_r(Scope *scope, const Model *model, SEXP spec, Arena *arena,

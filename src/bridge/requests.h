@@ -4,15 +4,15 @@
 
 #include "bridge/model.h"
 
-// A request that is only described, and never run.
+// A request that is only for shape inference, and is never run.
 typedef struct {
   const Source *source;
   Request request;
   Tensor *inputs; // Describe its feeds.
-} Survey;
+} Inference;
 
 // From an entry point's first arguments: (pointer, the ports that are fed, fetches).
-MUST_USE Status survey_from_r(Scope *scope, const SEXP args[], Survey *survey);
+MUST_USE Status inference_from_r(Scope *scope, const SEXP args[], Inference *inference);
 
 // From a list of `feeds` and `fetches`. The request lives in `arena`.
 MUST_USE Status lasting_request_from_r(Scope *scope, const Model *model, SEXP spec, Arena *arena,

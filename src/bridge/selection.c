@@ -99,7 +99,7 @@ static void copy_as_doubles(SEXP from, R_xlen_t start, const RowChoice *rows, do
   }
 }
 
-// Copies rows of the column that begins at `start`, to the place `at`.
+// Copies rows of the column that begins at `start`, to the position `at`.
 static void copy_column(SEXP from, R_xlen_t start, const RowChoice *rows, SEXP to, R_xlen_t at) {
   const SEXPTYPE type = (SEXPTYPE)TYPEOF(to);
   if (type == REALSXP) {

@@ -93,10 +93,10 @@ Status entry_site_constant(Scope *scope, const SEXP args[]) {
 Status entry_model_constants(Scope *scope, const SEXP args[]) {
   Arena *arena = scope_arena(scope);
   Model *model;
-  Map places = {0};
+  Map indices = {0};
   TRY(model_from_r(args[0], &model));
   for (R_xlen_t i = 0; i < XLENGTH(args[1]); i++) {
-    TRY(map_put(arena, &places, bytes_of(text_at(args[1], i)), i));
+    TRY(map_put(arena, &indices, bytes_of(text_at(args[1], i)), i));
   }
   SEXP types = scope_keep(scope, Rf_allocVector(VECSXP, XLENGTH(args[1])));
   for (int64_t g = 0; g < model->source.module.graphs.count; g++) {
@@ -106,12 +106,12 @@ Status entry_model_constants(Scope *scope, const SEXP args[]) {
       if (literal == NULL) continue;
       const char *key;
       TRY_ALLOC(key = slot_name(arena, graph->nodes.items[id], ""));
-      const int64_t place = map_get(&places, bytes_of(key));
-      if (place == NOT_FOUND) continue;
+      const int64_t index = map_get(&indices, bytes_of(key));
+      if (index == NOT_FOUND) continue;
       const Tensor description = tensor_description(literal->stored.dtype, &literal->shape);
       SEXP type;
       TRY(type_to_r(scope, &description, &type));
-      SET_VECTOR_ELT(types, (R_xlen_t)place, type);
+      SET_VECTOR_ELT(types, (R_xlen_t)index, type);
     }
   }
   return scope_return(scope, types);

@@ -44,8 +44,8 @@ static Status enrol(Store *store, SEXP members, SEXP member) {
   return OK;
 }
 
-static void free_unfinished(void *place) {
-  store_free(*(Store **)place);
+static void free_unfinished(void *address) {
+  store_free(*(Store **)address);
 }
 
 static Status rebuild(Scope *scope, SEXP pointer) {

@@ -236,7 +236,7 @@ static Status describe_file(Scope *scope, const Container *container, const Sour
   NodeList outputs = {0};
   TRY(tensorflow_likely_outputs(source->main, scope_arena(scope), &outputs));
   add_node_names(result, 5, &outputs);
-  SET_VECTOR_ELT(result, 6, Rf_ScalarInteger(container->meta_place + 1));
+  SET_VECTOR_ELT(result, 6, Rf_ScalarInteger(container->meta_index + 1));
   collections_to_r(meta, SET_VECTOR_ELT(result, 10, NAMED_LIST("terms", "settings")));
   keras_objects_to_r(objects, result, 9);
   return saved_functions_to_r(container, objects, result, 7);

@@ -64,7 +64,7 @@ static const Translator USER_FUNCTION = {.op = "UserFunction",
                                          .is_variadic = true,
                                          .flags = TRANSLATES_ANY_RANK};
 
-// Each output is a type, or the place of the input that it is like.
+// Each output is a type, or the index of the input that it is like.
 static Status outputs_from_r(SEXP declared, Arena *arena, UserFunction *function) {
   UserOutput *outputs;
   if (TYPEOF(declared) != VECSXP) return fail_fragment();
@@ -77,9 +77,9 @@ static Status outputs_from_r(SEXP declared, Arena *arena, UserFunction *function
       TRY(type_from_r(output, &outputs[i].type));
       continue;
     }
-    const int place = Rf_asInteger(output);
-    if (place < 1 || place > function->input_count) return fail_fragment();
-    outputs[i].like = place - 1;
+    const int index = Rf_asInteger(output);
+    if (index < 1 || index > function->input_count) return fail_fragment();
+    outputs[i].like = index - 1;
   }
   return OK;
 }

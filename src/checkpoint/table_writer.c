@@ -35,7 +35,7 @@ static void add_record(BlockBuilder *block, Record record) {
   block->last_key = key;
 }
 
-// Writes the block, adds its place in the file to `handle`, and leaves the builder empty.
+// Writes the block, adds its position in the file to `handle`, and leaves the builder empty.
 static Status write_block(OutputFile *file, BlockBuilder *block, WireWriter *handle) {
   Span restarts, bytes;
   if (block->count == 0) wire_put_fixed32(&block->restarts, 0);

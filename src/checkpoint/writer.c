@@ -86,7 +86,7 @@ static Status add_record(Writer *writer, const char *name, const Region *slice,
 
 // Gives the entry of the next `size` bytes, which go to the next shard if most of them lie past
 // this one's share.
-static Status place(Writer *writer, int64_t size, Tf__BundleEntryProto *entry) {
+static Status locate(Writer *writer, int64_t size, Tf__BundleEntryProto *entry) {
   const int64_t written = output_size(writer->file);
   const int64_t shards_left = writer->shard_count - writer->shard;
   const int64_t share = (writer->expected_bytes - writer->earlier_bytes) / shards_left;
@@ -103,7 +103,7 @@ Status writer_add(Writer *writer, const char *name, const Region *slice, const T
   uint32_t checksum;
   Tf__BundleEntryProto entry;
   TRY(tensor_encode(&writer->scratch, tensor, &bytes, &checksum));
-  TRY(place(writer, (int64_t)bytes.size, &entry));
+  TRY(locate(writer, (int64_t)bytes.size, &entry));
   TRY(output_write(writer->file, bytes));
   entry.crc32c = checksum;
   return add_record(writer, name, slice, tensor, &entry);
@@ -124,7 +124,7 @@ Status writer_copy(Writer *writer, const char *name, const Region *slice, Checkp
   }
   const Tensor description = stored_description(stored);
   Tf__BundleEntryProto entry;
-  TRY(place(writer, stored->pieces->size, &entry));
+  TRY(locate(writer, stored->pieces->size, &entry));
   TRY(checkpoint_stream(checkpoint, stored, COPY_BLOCK_BYTES, write_block, writer->file));
   entry.crc32c = stored->pieces->checksum;
   return add_record(writer, name, slice, &description, &entry);

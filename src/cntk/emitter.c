@@ -57,7 +57,7 @@ void wire_operands(const Emitter *emitter, const Vertex *vertex, Node *node) {
   }
 }
 
-// The node that a user supplies is alone in a function, so that it has the same place whether or
+// The node that a user supplies is alone in a function, so that it has the same position whether or
 // not the call is in a loop.
 static Status add_user_function(const Emitter *emitter, const Vertex *call, Node *caller) {
   Module *module = emitter->graph->module;

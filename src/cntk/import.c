@@ -11,7 +11,7 @@ bool takes_indices(const Vertex *vertex) {
          sample->dims[0] > 1;
 }
 
-static Status describe_input(const Network *network, const Vertex *input, Tensor *description) {
+static Status infer_input(const Network *network, const Vertex *input, Tensor *description) {
   if (input->kind == VERTEX_INPUT_STEPS) {
     *description = tensor_description(DTYPE_BOOL, &SHAPE(UNKNOWN, UNKNOWN));
     return OK;
@@ -31,14 +31,14 @@ static Status emit_input(const Emitter *emitter, const Vertex *input, Node **nod
   InputParams params = {0};
   const char *name = *input->name != '\0' ? input->name : input->uid;
   TRY_ALLOC(params.name = arena_text(&emitter->graph->module->arena, bytes_of(name)));
-  TRY(describe_input(emitter->network, input, &params.description));
+  TRY(infer_input(emitter->network, input, &params.description));
   if (!takes_indices(input)) {
     return emit_node(emitter, &(SourceSpec){input->uid, NULL, &CNTK_INPUT, PARAMS(params)}, node);
   }
-  const InputParams places = {params.name,
-                              {DTYPE_INT32, .shape = shape_of_rank((int32_t)input->axes)}};
+  const InputParams positions = {params.name,
+                                 {DTYPE_INT32, .shape = shape_of_rank((int32_t)input->axes)}};
   Value indices = {0};
-  TRY(emit_node(emitter, &(SourceSpec){input->uid, "/indices", &CNTK_INPUT, PARAMS(places)},
+  TRY(emit_node(emitter, &(SourceSpec){input->uid, "/indices", &CNTK_INPUT, PARAMS(positions)},
                 &indices.node));
   return emit_node(emitter,
                    &(SourceSpec){input->uid, NULL, &CNTK_ONE_HOT, PARAMS(params), INPUTS(indices)},

@@ -3,7 +3,7 @@
 //
 //   <uid>/steps     the steps of a sequence that starts there, which must be fed if it is
 //   <uid>/padded    the sequence with zeros where no step is, which is the form to fetch
-//   <uid>/indices   of a sparse input: the places of its ones, which may be fed in its stead
+//   <uid>/indices   of a sparse input: the indices of its ones, which may be fed in its stead
 //
 // A parameter's slot is its uid. A user call is a node with no translator, named by its uid, in a
 // function of that name. Its inputs there are <uid>/input_0 and so on: the operands, padded with

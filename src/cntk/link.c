@@ -27,10 +27,10 @@ static Status index_functions(Linker *linker) {
   return OK;
 }
 
-// The place of a function that is listed before `end`.
-static Status find_root(const Linker *linker, const char *uid, int32_t end, int32_t *place) {
+// The index of a function that is listed before `end`.
+static Status find_root(const Linker *linker, const char *uid, int32_t end, int32_t *index) {
   const int64_t found = map_get(&linker->function_uids, bytes_of(uid));
-  *place = (int32_t)found;
+  *index = (int32_t)found;
   if (found != NOT_FOUND && found < end) return OK;
   return fail(ERROR_FORMAT, "The root function `%s` is missing or out of order.", uid);
 }

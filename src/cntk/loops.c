@@ -73,10 +73,10 @@ static Status advance(Search *search) {
     lower_to(&search->visits[search->path.items[search->path.count - 1]->id], visit->lowest);
     return OK;
   }
-  const int32_t place = visit->next_operand++;
-  const bool is_delayed = place == 0 && vertex_has_flag(vertex, IS_DELAY);
-  if (!vertex_reads(vertex, place) || (is_delayed && !search->crosses_delays)) return OK;
-  Vertex *operand = vertex->operands[place];
+  const int32_t index = visit->next_operand++;
+  const bool is_delayed = index == 0 && vertex_has_flag(vertex, IS_DELAY);
+  if (!vertex_reads(vertex, index) || (is_delayed && !search->crosses_delays)) return OK;
+  Vertex *operand = vertex->operands[index];
   const Visit *other = &search->visits[operand->id];
   if (other->order == 0) return enter(search, operand);
   if (other->is_pending) lower_to(visit, other->order);

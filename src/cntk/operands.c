@@ -48,17 +48,17 @@ bool require_axes(Builder *b, const Operand *x, DynamicAxes axes) {
   return builder_ok(b);
 }
 
-static Value insert_ones(Builder *b, Value x, int32_t place, int32_t count) {
+static Value insert_ones(Builder *b, Value x, int32_t index, int32_t count) {
   Shape ones = SCALAR_SHAPE;
   for (int32_t i = 0; i < count && builder_ok(b); i++) builder_check(b, shape_append(&ones, 1));
-  return count > 0 ? op_regroup(b, x, place, place, &ones) : x;
+  return count > 0 ? op_regroup(b, x, index, index, &ones) : x;
 }
 
 Operand widen_operand(Builder *b, const Operand *x, DynamicAxes axes, int32_t rank) {
   if (axes < x->axes) axes = x->axes;
   const int32_t added = rank > sample_rank(x) ? rank - sample_rank(x) : 0;
-  const int32_t place = (int32_t)x->axes;
-  return (Operand){insert_ones(b, x->data, place, (int32_t)axes - place + added), x->steps, axes};
+  const int32_t index = (int32_t)x->axes;
+  return (Operand){insert_ones(b, x->data, index, (int32_t)axes - index + added), x->steps, axes};
 }
 
 Operand align_operands(Application *a, int32_t count, Value *aligned) {

@@ -10,7 +10,7 @@
 int32_t sample_rank(const Operand *x);
 AxisSet sample_axes(const Operand *x);
 
-// The place in `x.data` of an axis as a file stores it. 0 if the builder has failed.
+// The index in `x.data` of an axis as a file stores it. 0 if the builder has failed.
 int32_t data_axis(Application *a, const Operand *x, int64_t stored_axis);
 
 // The attribute of that name with "Vec" added, or else the plain one.

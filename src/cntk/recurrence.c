@@ -26,9 +26,9 @@ static Value step_parameter(Builder *b, const Recurrence *loop, const Tensor *li
   return op_parameter(b, &step);
 }
 
-// Describes the results of a step, in a graph that never runs.
-static void describe_step(const Recurrence *loop, const Graph *graph, const Tensor *samples,
-                          Tensor *results) {
+// Infers the results of a step, in a graph that never runs.
+static void infer_step(const Recurrence *loop, const Graph *graph, const Tensor *samples,
+                       Tensor *results) {
   Builder *outer = loop->t->builder, b = {.origin = outer->origin};
   const int64_t count = graph->parameters.count, first_own = 1 + loop->params->outer_count;
   Value *arguments = BUILDER_NEW(outer, Value, count);
@@ -64,18 +64,18 @@ static Tensor sample_of(const Tensor *step) {
 }
 
 // The second pass learns sizes that the file left free, from the loop's operands.
-static const Tensor *describe_outputs(const Recurrence *loop) {
+static const Tensor *infer_outputs(const Recurrence *loop) {
   Builder *b = loop->t->builder;
   const RecurrenceParams *params = loop->params;
   Tensor *outputs = BUILDER_NEW(b, Tensor, loop->step->results.count);
   Tensor *states = BUILDER_NEW(b, Tensor, params->delay_count);
-  describe_step(loop, params->probe, params->described, outputs);
+  infer_step(loop, params->probe, params->described, outputs);
   bool are_known = true;
   for (int32_t i = 0; i < params->delay_count && builder_ok(b); i++) {
     states[i] = sample_of(&outputs[params->delays[i].result]);
     are_known = are_known && shape_is_known(&states[i].shape);
   }
-  if (!are_known) describe_step(loop, loop->step, states, outputs);
+  if (!are_known) infer_step(loop, loop->step, states, outputs);
   return outputs;
 }
 
@@ -133,7 +133,7 @@ static void run_recurrence(const Recurrence *loop) {
                         .sequences = sequences,
                         .initial = initial,
                         .state_count = params->delay_count,
-                        .outputs = describe_outputs(loop),
+                        .outputs = infer_outputs(loop),
                         .output_count = (int32_t)loop->step->results.count,
                         .step = {build_step, loop}};
   for (int32_t i = 0; i < params->outer_count && builder_ok(b); i++) {

@@ -21,7 +21,7 @@ typedef struct {
 
 struct Node {
   Graph *graph;
-  int32_t id;                 // Its place in the graph.
+  int32_t id;                 // Its index in the graph.
   const char *name, *op_name; // A core node has those of the source node that it came from.
   Value *inputs;
   int32_t input_count;

@@ -15,9 +15,9 @@ static Status parse_inputs(const char **text, Pattern *pattern, Term *term) {
     if (term->input_count > 0 && !accept(text, ",")) {
       return fail(ERROR_ARGUMENT, "A pattern lacks a comma or a closing bracket.");
     }
-    const int32_t place = pattern->term_count;
+    const int32_t index = pattern->term_count;
     TRY(parse_term(text, pattern));
-    many_count += pattern->terms[place].kind == TERM_MANY;
+    many_count += pattern->terms[index].kind == TERM_MANY;
   }
   return many_count <= 1 ? OK : fail(ERROR_ARGUMENT, "An op's inputs can hold only one `...`.");
 }
@@ -99,14 +99,14 @@ static Value look_through(const Term *term, Value input, const Value *origins) {
   return origin.node != NULL && has_name(term, input.node) ? input : origin;
 }
 
-// Shares the node's inputs out among the terms inside term `place`.
-static bool capture_inputs(const Pattern *pattern, int32_t place, const Node *node, Match *match) {
-  const Term *term = &pattern->terms[place];
+// Shares the node's inputs out among the terms inside term `index`.
+static bool capture_inputs(const Pattern *pattern, int32_t index, const Node *node, Match *match) {
+  const Term *term = &pattern->terms[index];
   if (term->input_count == UNKNOWN) return true;
   const int32_t spare = node->input_count - (term->input_count - 1);
   if (spare < 0) return false;
   int32_t used = 0;
-  for (int32_t inner = place + 1; inner < term->end; inner = pattern->terms[inner].end) {
+  for (int32_t inner = index + 1; inner < term->end; inner = pattern->terms[inner].end) {
     const int32_t count = pattern->terms[inner].kind == TERM_MANY ? spare : 1;
     match->captures[inner] = (Capture){.inputs = node->inputs + used, .count = count};
     used += count;
@@ -116,13 +116,13 @@ static bool capture_inputs(const Pattern *pattern, int32_t place, const Node *no
 
 bool pattern_match(const Pattern *pattern, Node *root, const Value *origins, Match *match) {
   match->captures[0] = (Capture){.value = {root, 0}};
-  for (int32_t place = 0; place < pattern->term_count; place++) {
-    const Term *term = &pattern->terms[place];
+  for (int32_t index = 0; index < pattern->term_count; index++) {
+    const Term *term = &pattern->terms[index];
     if (term->kind != TERM_OP) continue;
-    Capture *capture = &match->captures[place];
-    if (place > 0) capture->value = look_through(term, capture->inputs[0], origins);
+    Capture *capture = &match->captures[index];
+    if (index > 0) capture->value = look_through(term, capture->inputs[0], origins);
     const Node *node = capture->value.node;
-    if (node == NULL || !has_name(term, node) || !capture_inputs(pattern, place, node, match)) {
+    if (node == NULL || !has_name(term, node) || !capture_inputs(pattern, index, node, match)) {
       return false;
     }
   }

@@ -44,15 +44,15 @@ INLINE Flags narrow_flags(Mask flags) {
   return (Flags)_mm512_cvtepi32_epi8((__m512i)flags);
 }
 
-// Interleaving the two halves of the square turns the bits of each element's place by one. Four
+// Interleaving the two halves of the square turns the bits of each element's index by one. Four
 // turns swap those of its row with those of its column.
 INLINE void transpose_square(Floats rows[LANES]) {
   const Mask low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23}, high = low + LANES / 2;
   UNROLLED for (int32_t turn = 0; turn < 4; turn++) {
     Floats mixed[LANES];
     UNROLLED for (int32_t i = 0; i < LANES; i++) {
-      const __m512i places = (__m512i)(i % 2 == 0 ? low : high);
-      mixed[i] = _mm512_permutex2var_ps(rows[i / 2], places, rows[i / 2 + LANES / 2]);
+      const __m512i indices = (__m512i)(i % 2 == 0 ? low : high);
+      mixed[i] = _mm512_permutex2var_ps(rows[i / 2], indices, rows[i / 2 + LANES / 2]);
     }
     UNROLLED for (int32_t i = 0; i < LANES; i++) rows[i] = mixed[i];
   }

@@ -13,7 +13,7 @@ enum {
   MOST_FETCHING_STRIPS = 40, // With more, waiting for weights is a small part of the work.
   LEAST_BAND_ROWS = 2 * STRIP_ROWS,
   MOST_WEIGHTS_PER_ROW = 10 << 10, // For each thread to read them all.
-  PRODUCTS_PER_WORK = 16,
+  MULTIPLY_ADDS_PER_WORK = 16,
 };
 
 // A single column is not widened to a panel.
@@ -68,7 +68,7 @@ Epilogue epilogue_at(const Epilogue *epilogue, int64_t column, int64_t offset) {
   return moved;
 }
 
-// How a product is cut. An item is one strip of rows in one block of columns, and each pass over
+// How a GEMM is cut. An item is one strip of rows in one block of columns, and each pass over
 // an item adds some whole segments, or a part of one. Items are in order of band, block and strip.
 typedef struct {
   const Gemm *gemm;
@@ -125,7 +125,7 @@ static int64_t first_row_of(const Blocking *blocking, int64_t strip) {
 
 typedef struct {
   int64_t first_strip, end_strip, column;
-  int64_t place_in_band, band_strips;
+  int64_t index_in_band, band_strips;
 } Block;
 
 // Each strip fetches its share of the next pass's weights, or of what follows the block. It gives
@@ -137,7 +137,7 @@ static size_t plan_fetches(const Block *block, bool is_last, Strip *strip) {
   strip->fetch_step = (size_t)parts_of(PANEL_WIDTH * sizeof(float), block->band_strips);
   const size_t share = strip->fetch_step * (size_t)pass_rows;
   const int64_t next = pass_rows * PANEL_WIDTH + (is_last ? to_next_block : 0);
-  strip->fetch_distance = (size_t)next * sizeof(float) + (size_t)block->place_in_band * share;
+  strip->fetch_distance = (size_t)next * sizeof(float) + (size_t)block->index_in_band * share;
   return share;
 }
 
@@ -212,8 +212,10 @@ static int64_t item_count(const Blocking *blocking) {
 
 // Fewer than three rows wait for the weights, and take as long as three.
 int64_t gemm_work(int64_t rows, int64_t depth, int64_t columns) {
-  const double products = (double)(rows < 3 ? 3 : rows) * (double)(depth + 8) * (double)columns;
-  return products < 0x1p62 ? (int64_t)products / PRODUCTS_PER_WORK : INT64_MAX / PRODUCTS_PER_WORK;
+  const double multiply_adds =
+      (double)(rows < 3 ? 3 : rows) * (double)(depth + 8) * (double)columns;
+  return multiply_adds < 0x1p62 ? (int64_t)multiply_adds / MULTIPLY_ADDS_PER_WORK
+                                : INT64_MAX / MULTIPLY_ADDS_PER_WORK;
 }
 
 // Each thread's items, from its last to its first.

@@ -1,4 +1,4 @@
-// The float32 matrix product, blocked for the cache and spread over threads.
+// The float32 matrix multiplication (GEMM), blocked for the cache and spread over threads.
 #ifndef THAW_KERNELS_GEMM_H
 #define THAW_KERNELS_GEMM_H
 

@@ -54,9 +54,9 @@ typedef struct {
   bool less, equal, greater, unordered;
 } Comparison;
 
-// Products ---------------------------------------------------------------------------------------
+// GEMM -------------------------------------------------------------------------------------------
 
-// The right operand of a product is packed in panels of PANEL_WIDTH columns, each row-major.
+// The right operand of a GEMM is packed in panels of PANEL_WIDTH columns, each row-major.
 enum { PANEL_WIDTH = 16, STRIP_ROWS = 6 };
 
 // What is done to a result before it leaves the cache, in this order. Zeroed, it does nothing.
@@ -68,7 +68,7 @@ typedef struct {
   UnaryKernel *activation;
 } Epilogue;
 
-// Up to STRIP_ROWS rows of a product. Row i of the left operand is, for each segment s in turn,
+// Up to STRIP_ROWS rows of a GEMM. Row i of the left operand is, for each segment s in turn,
 // the `depth` numbers that lie `step` apart from `rows[i] + segments[s]`.
 typedef struct {
   const float *rows[STRIP_ROWS];
@@ -81,13 +81,13 @@ typedef struct {
   size_t fetch_distance, fetch_step;
   float *result;
   int64_t result_stride;
-  bool accumulates; // The product is added to what `result` holds, before the epilogue.
+  bool accumulates; // The GEMM is added to what `result` holds, before the epilogue.
   Epilogue epilogue;
 } Strip;
 
 // Windows ----------------------------------------------------------------------------------------
 
-// A cell of a window that falls inside the input. A pixel is the channels at one place.
+// A cell of a window that falls inside the input. A pixel is the channels at one position.
 typedef struct {
   int64_t pixel, cell;
 } Tap;
@@ -145,7 +145,7 @@ typedef struct {
 
 typedef struct {
   const char *name;
-  int64_t tile_width; // A product is fastest on a multiple of this many columns.
+  int64_t tile_width; // A GEMM is fastest on a multiple of this many columns.
 
   UnaryKernel *unary[VECTOR_UNARY_COUNT];
   BinaryKernel *binary[VECTOR_BINARY_COUNT];

@@ -113,8 +113,8 @@ Integers attr_ints(Translation *t, const char *name) {
 
 int32_t attr_choice(Translation *t, const char *name, const char *choices, int32_t fallback) {
   const Attr *attr = single(t, name, ATTR_STRING);
-  const int32_t place = attr != NULL ? find_word(choices, attr->strings[0]) : fallback;
-  if (attr == NULL || place != NOT_FOUND) return place;
+  const int32_t index = attr != NULL ? find_word(choices, attr->strings[0]) : fallback;
+  if (attr == NULL || index != NOT_FOUND) return index;
   builder_fail(t->builder, ERROR_UNSUPPORTED, "Attribute `%s` is \"%.*s\", not one of: %s.", name,
                BYTES_SHOWN(attr->strings[0]), choices);
   return fallback;

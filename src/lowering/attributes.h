@@ -24,7 +24,7 @@ DType attr_dtype(Translation *t, const char *name, DType fallback);
 Shape attr_shape(Translation *t, const char *name);   // By default, of unknown rank.
 Integers attr_ints(Translation *t, const char *name); // By default, none.
 
-// The place of a string among `choices`, which are separated by spaces: "SAME VALID".
+// The index of a string among `choices`, which are separated by spaces: "SAME VALID".
 int32_t attr_choice(Translation *t, const char *name, const char *choices, int32_t fallback);
 
 // The function that item `index` of a required attribute names, or NULL.

@@ -35,7 +35,7 @@ static const Guard *add_guard(Guards *guards, const GuardKey *key, Value predica
   if (!builder_ok(b) || !builder_check(b, VECTOR_PUSH(guards->arena, &guards->all, guard))) {
     return &NEVER;
   }
-  builder_check(b, map_put(guards->arena, &guards->places, name, guards->all.count - 1));
+  builder_check(b, map_put(guards->arena, &guards->indices, name, guards->all.count - 1));
   return guard;
 }
 
@@ -49,8 +49,8 @@ const Guard *guard_narrow(Guards *guards, const Guard *parent, Value predicate, 
     if (value_equal(outer->predicate, predicate)) return outer->sense == sense ? parent : &NEVER;
   }
   const GuardKey key = {guards->builder->graph, parent, value_type(predicate), sense};
-  const int64_t place = map_get(&guards->places, BYTES_OF(key));
-  return place != NOT_FOUND ? guards->all.items[place] : add_guard(guards, &key, predicate);
+  const int64_t index = map_get(&guards->indices, BYTES_OF(key));
+  return index != NOT_FOUND ? guards->all.items[index] : add_guard(guards, &key, predicate);
 }
 
 static bool lies_inside(const Guard *inner, const Guard *outer) {

@@ -23,7 +23,7 @@ extern const Guard NEVER;
 typedef struct {
   Builder *builder;
   Arena *arena;
-  Map places;
+  Map indices;
   VECTOR(const Guard *) all;
 } Guards;
 

@@ -73,15 +73,15 @@ static const Feed *find_feed(const Frame *frame, Value value) {
   return feed;
 }
 
-static Status add_feed(Frame *frame, Value place, Value value) {
-  if (find_feed(frame, place) != NULL) {
-    return fail(ERROR_ARGUMENT, "Node `%s` is fed twice.", place.node->name);
+static Status add_feed(Frame *frame, Value target, Value value) {
+  if (find_feed(frame, target) != NULL) {
+    return fail(ERROR_ARGUMENT, "Node `%s` is fed twice.", target.node->name);
   }
-  TRY(save_state(frame, place.node));
-  NodeState *state = &frame->states[place.node->id];
+  TRY(save_state(frame, target.node));
+  NodeState *state = &frame->states[target.node->id];
   Feed *feed;
   TRY_ALLOC(feed = ARENA_NEW(&frame->scratch, Feed, 1));
-  *feed = (Feed){place.index, value, state->feeds};
+  *feed = (Feed){target.index, value, state->feeds};
   state->feeds = feed;
   return OK;
 }
@@ -135,10 +135,10 @@ static Node *next_dependency(const Frame *frame, const Node *node) {
   NodeState *state = &frame->states[node->id];
   const Node *actual = effective(frame, node);
   while (state->next_dependency < node->control_count + actual->input_count) {
-    const int32_t place = state->next_dependency++;
-    const bool is_control = place < node->control_count;
-    const Value needed = is_control ? (Value){node->controls[place], 0}
-                                    : actual->inputs[place - node->control_count];
+    const int32_t index = state->next_dependency++;
+    const bool is_control = index < node->control_count;
+    const Value needed = is_control ? (Value){node->controls[index], 0}
+                                    : actual->inputs[index - node->control_count];
     const NodeState *other = &frame->states[needed.node->id];
     const bool is_fed = is_control ? other->feeds != NULL : find_feed(frame, needed) != NULL;
     if (!is_fed && other->progress != DONE) return needed.node;
@@ -320,9 +320,9 @@ static Status lower_graph(Frame *frame, const Graph *graph, const Request *reque
     TRY_ALLOC(frame->states = ARENA_NEW(&frame->scratch, NodeState, graph->nodes.count));
   }
   for (int32_t i = 0; i < request->feed_count; i++) {
-    const Value place =
+    const Value target =
         request->feeds != NULL ? request->feeds[i] : (Value){graph->parameters.items[i], 0};
-    TRY(add_feed(frame, place, inputs[i]));
+    TRY(add_feed(frame, target, inputs[i]));
   }
   const Observer *observer = frame->lowering->observer;
   const bool visits_all = observer != NULL && observer->sees_all && !graph->has_cycles;

@@ -15,7 +15,7 @@ typedef enum {
 // A zeroed one is exact.
 typedef struct {
   ModeKind kind;
-  // Only for MODE_TRAIN. The array must last as long as any program that is built in this mode.
+  // Only for MODE_TRAIN. The array must last as long as any plan that is built in this mode.
   Variable *const *moving;
   int32_t moving_count;
   bool differentiates; // Gradients will be taken, as they always are in MODE_TRAIN.

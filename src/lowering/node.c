@@ -77,7 +77,7 @@ static void postpone(Translation *t) {
   Builder *b = t->builder;
   status_free(builder_take_status(b));
   int32_t count;
-  const Tensor *descriptions = signature_describe(t, &count);
+  const Tensor *descriptions = signature_infer(t, &count);
   t->outputs.count = 0;
   Value *outputs = add_outputs(t, count);
   Postponed *postponed = BUILDER_NEW(b, Postponed, 1);
@@ -94,7 +94,7 @@ static Status fail_unknown(const Node *node) {
   return status_in_node(status_fact(status, "unknown_op", node->op_name), node);
 }
 
-// What the file says of its outputs still lets the nodes after it be described.
+// What the file says of its outputs still lets the nodes after it be inferred.
 static Lowered lower_unknown(Builder *b, const Node *node) {
   Value *outputs = BUILDER_NEW(b, Value, node->output_count);
   if (outputs == NULL) return (Lowered){.failure = harmless_value()};

@@ -76,7 +76,7 @@ static DType group_dtype(const Translation *t, const Group *group, int64_t index
   return attr->kind == ATTR_DTYPE ? attr->dtypes[index] : DTYPE_UNKNOWN;
 }
 
-const Tensor *signature_describe(Translation *t, int32_t *count) {
+const Tensor *signature_infer(Translation *t, int32_t *count) {
   Arena *arena = &t->builder->graph->module->arena;
   VECTOR(Tensor) outputs = {0};
   const char *text = signature_of(t->node);

@@ -17,7 +17,7 @@ bool signature_is_one_group(const Node *node);
 // The index of the first output in the group of that name, or NOT_FOUND.
 int32_t signature_find_group(const Node *node, Span name);
 
-// Describes the outputs, all of unknown rank, in memory that lasts as long as the builder's graph.
-const Tensor *signature_describe(Translation *t, int32_t *count);
+// Infers the outputs, all of unknown rank, in memory that lasts as long as the builder's graph.
+const Tensor *signature_infer(Translation *t, int32_t *count);
 
 #endif

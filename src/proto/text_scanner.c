@@ -57,8 +57,8 @@ static int32_t take_digits(Scanner *scanner, uint32_t base, int32_t most, uint32
 }
 
 static void put_byte(WireWriter *bytes, uint32_t byte) {
-  uint8_t *place = wire_extend(bytes, 1);
-  if (place != NULL) *place = (uint8_t)byte;
+  uint8_t *address = wire_extend(bytes, 1);
+  if (address != NULL) *address = (uint8_t)byte;
 }
 
 static void put_utf8(WireWriter *bytes, uint32_t code) {

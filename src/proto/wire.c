@@ -62,8 +62,8 @@ uint8_t *wire_extend(WireWriter *writer, size_t size) {
 }
 
 void wire_put_bytes(WireWriter *writer, Span bytes) {
-  uint8_t *place = wire_extend(writer, bytes.size);
-  if (place != NULL && bytes.size > 0) memcpy(place, bytes.data, bytes.size);
+  uint8_t *address = wire_extend(writer, bytes.size);
+  if (address != NULL && bytes.size > 0) memcpy(address, bytes.data, bytes.size);
 }
 
 void wire_put_varint(WireWriter *writer, uint64_t value) {

@@ -29,7 +29,7 @@ typedef struct {
   bool failed;
 } WireWriter;
 
-// Adds `size` uninitialized bytes and gives their place, or NULL.
+// Adds `size` uninitialized bytes and gives their address, or NULL.
 uint8_t *wire_extend(WireWriter *writer, size_t size);
 void wire_put_bytes(WireWriter *writer, Span bytes);
 void wire_put_varint(WireWriter *writer, uint64_t value);

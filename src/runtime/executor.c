@@ -3,14 +3,14 @@
 #include "base/host.h"
 #include "ops/control/control.h"
 #include "ops/state/state.h"
+#include "runtime/compile.h"
 #include "runtime/profile.h"
-#include "runtime/program.h"
 #include "tensor/intern.h"
 
 // In the units of host_check_interrupt().
 enum { WORK_PER_STEP = 100 };
 
-static Tensor take(Operand operand) {
+static Tensor take(StepInput operand) {
   Tensor *tensor = &operand.source->tensor;
   return operand.is_last_use ? tensor_move(tensor) : tensor_share(tensor);
 }
@@ -58,11 +58,11 @@ static Status run_loop(const Step *step, const Call *call) {
 }
 
 static Status run_deferred(const Call *call) {
-  Program *program;
-  TRY(program_create(*(const Body *)call->params, call->inputs, call->input_count,
-                     call->output_count, &program));
-  Status status = program_run(program, call->inputs, call->outputs);
-  program_free(program);
+  Plan *plan;
+  TRY(plan_compile(*(const Body *)call->params, call->inputs, call->input_count, call->output_count,
+                   &plan));
+  Status status = plan_run(plan, call->inputs, call->outputs);
+  plan_free(plan);
   return status;
 }
 
@@ -121,7 +121,7 @@ static Status run_step(Plan *plan, const Step *step) {
       continue;
     }
     output->tensor = call.outputs[i];
-    if (output->lifetime == LIFETIME_STEADY) output->tensor.buffer->lasting = true;
+    if (output->lifetime == LIFETIME_FOLDED) output->tensor.buffer->lasting = true;
     work += (int64_t)(output->tensor.buffer->capacity / sizeof(float));
   }
   return status != OK ? status_in_node(status, node) : host_check_interrupt(work);
@@ -130,7 +130,7 @@ static Status run_step(Plan *plan, const Step *step) {
 // Plans for other shapes of input fold the same weights, and need only one copy between them.
 static Status share_folded(const Step *step) {
   for (int32_t i = 0; i < step->node->output_count && step->node->op != &OP_READ; i++) {
-    if (step->outputs[i].lifetime == LIFETIME_STEADY) TRY(tensor_intern(&step->outputs[i].tensor));
+    if (step->outputs[i].lifetime == LIFETIME_FOLDED) TRY(tensor_intern(&step->outputs[i].tensor));
   }
   return OK;
 }
@@ -138,7 +138,7 @@ static Status share_folded(const Step *step) {
 static Status set_up(Plan *plan) {
   if (plan_is_current(plan)) return OK;
   plan->is_set_up = false;
-  plan_clear(plan, LIFETIME_STEADY);
+  plan_clear(plan, LIFETIME_FOLDED);
   for (int64_t i = 0; i < plan->watches.count; i++) {
     plan->watches.items[i].version = variable_version(plan->watches.items[i].variable);
   }

@@ -20,7 +20,7 @@ static bool is_integer(Value value, int64_t number) {
          tensor_integer(constant, 0) == number;
 }
 
-// The place among the loop's inputs of what a parameter of a body stands for, or NOT_FOUND.
+// The index among the loop's inputs of what a parameter of a body stands for, or NOT_FOUND.
 static int32_t find_input(const Node *loop, int32_t body, Value value) {
   const Graph *graph = loop->bodies[body];
   // Parameters are in the order of their nodes.

@@ -1,13 +1,13 @@
 #include "runtime/model.h"
 
 #include "base/memory.h"
-#include "runtime/program.h"
+#include "runtime/compile.h"
 
-struct CachedProgram {
+struct CachedPlan {
   Arena arena;
   Request request;
   Tensor *inputs; // Descriptions, or the values of switches.
-  Program *program;
+  Plan *plan;
 };
 
 Status model_create(Model **model) {
@@ -21,16 +21,16 @@ Status model_create(Model **model) {
   return status;
 }
 
-static void cached_free(CachedProgram *cached) {
+static void cached_free(CachedPlan *cached) {
   if (cached == NULL) return;
-  program_free(cached->program);
+  plan_free(cached->plan);
   if (cached->inputs != NULL) tensors_release(cached->inputs, cached->request.feed_count);
   arena_free(&cached->arena);
   memory_free(cached);
 }
 
-void model_forget_programs(Model *model) {
-  for (int32_t i = 0; i < CACHED_PROGRAMS; i++) {
+void model_forget_plans(Model *model) {
+  for (int32_t i = 0; i < CACHED_PLANS; i++) {
     cached_free(model->cache[i]);
     model->cache[i] = NULL;
   }
@@ -38,17 +38,17 @@ void model_forget_programs(Model *model) {
 
 void model_free(Model *model) {
   if (model == NULL) return;
-  model_forget_programs(model);
+  model_forget_plans(model);
   source_free(&model->source);
   memory_free(model);
 }
 
-// An input such as `is_training` chooses branches, so a program is built for each of its values.
+// An input such as `is_training` chooses branches, so a plan is built for each of its values.
 static bool is_switch(const Tensor *input) {
   return input->dtype == DTYPE_BOOL && input->shape.rank == 0;
 }
 
-static bool serves(const CachedProgram *cached, const Request *request, const Tensor *inputs) {
+static bool serves(const CachedPlan *cached, const Request *request, const Tensor *inputs) {
   const Request *own = &cached->request;
   bool same = own->feed_count == request->feed_count && own->fetch_count == request->fetch_count &&
               own->target_count == request->target_count && mode_equal(&own->mode, &request->mode);
@@ -67,11 +67,11 @@ static bool serves(const CachedProgram *cached, const Request *request, const Te
   return same;
 }
 
-// A program is out of the cache while it runs. So a run that a user's function starts meanwhile
+// A plan is out of the cache while it runs. So a run that a user's function starts meanwhile
 // can neither enter it nor evict it.
-static CachedProgram *check_out(Model *model, const Request *request, const Tensor *inputs) {
-  for (int32_t i = 0; i < CACHED_PROGRAMS; i++) {
-    CachedProgram *cached = model->cache[i];
+static CachedPlan *check_out(Model *model, const Request *request, const Tensor *inputs) {
+  for (int32_t i = 0; i < CACHED_PLANS; i++) {
+    CachedPlan *cached = model->cache[i];
     if (cached == NULL || !serves(cached, request, inputs)) continue;
     model->cache[i] = NULL;
     return cached;
@@ -79,19 +79,19 @@ static CachedProgram *check_out(Model *model, const Request *request, const Tens
   return NULL;
 }
 
-static void check_in(Model *model, CachedProgram *cached) {
-  for (int32_t i = 0; i < CACHED_PROGRAMS && cached != NULL; i++) {
-    CachedProgram *older = model->cache[i];
+static void check_in(Model *model, CachedPlan *cached) {
+  for (int32_t i = 0; i < CACHED_PLANS && cached != NULL; i++) {
+    CachedPlan *older = model->cache[i];
     model->cache[i] = cached;
     cached = older;
   }
   cached_free(cached);
 }
 
-// Otherwise each program could keep the weights of another moment in training.
+// Otherwise each plan could keep the weights of another moment in training.
 static void drop_outdated(const Model *model) {
-  for (int32_t i = 0; i < CACHED_PROGRAMS; i++) {
-    if (model->cache[i] != NULL) program_drop_outdated(model->cache[i]->program);
+  for (int32_t i = 0; i < CACHED_PLANS; i++) {
+    if (model->cache[i] != NULL) plan_drop_outdated(model->cache[i]->plan);
   }
 }
 
@@ -106,7 +106,7 @@ static void build_request(Builder *b, const Value *arguments, Value *results, co
 }
 
 static Status prepare(const Source *source, const Request *request, const Tensor *inputs,
-                      CachedProgram *cached) {
+                      CachedPlan *cached) {
   Arena *arena = &cached->arena;
   Request *own = &cached->request;
   *own = *request;
@@ -119,22 +119,22 @@ static Status prepare(const Source *source, const Request *request, const Tensor
     if (is_switch(&inputs[i]))
       TRY(tensor_from(DTYPE_BOOL, &SCALAR_SHAPE, inputs[i].u8, &cached->inputs[i]));
   }
-  return program_create((Body){build_request, &(Job){source, own}}, cached->inputs, own->feed_count,
-                        own->fetch_count, &cached->program);
+  return plan_compile((Body){build_request, &(Job){source, own}}, cached->inputs, own->feed_count,
+                      own->fetch_count, &cached->plan);
 }
 
 Status model_run(Model *model, const Request *request, Tensor *inputs, Tensor *outputs) {
-  CachedProgram *cached = check_out(model, request, inputs);
+  CachedPlan *cached = check_out(model, request, inputs);
   if (cached == NULL) {
-    TRY_ALLOC(cached = NEW(CachedProgram, 1));
+    TRY_ALLOC(cached = NEW(CachedPlan, 1));
     Status status = prepare(&model->source, request, inputs, cached);
     if (status != OK) {
       cached_free(cached);
       return status;
     }
   }
-  if (!program_is_current(cached->program)) drop_outdated(model);
-  Status status = program_run(cached->program, inputs, outputs);
+  if (!plan_is_current(cached->plan)) drop_outdated(model);
+  Status status = plan_run(cached->plan, inputs, outputs);
   check_in(model, cached);
   return status;
 }

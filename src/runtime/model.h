@@ -1,16 +1,16 @@
-// A source, and the programs that its latest runs needed.
+// A source, and the plans that its latest runs needed.
 #ifndef THAW_RUNTIME_MODEL_H
 #define THAW_RUNTIME_MODEL_H
 
 #include "lowering/lower.h"
 
-enum { CACHED_PROGRAMS = 12 };
+enum { CACHED_PLANS = 12 };
 
-typedef struct CachedProgram CachedProgram;
+typedef struct CachedPlan CachedPlan;
 
 typedef struct {
   Source source;
-  CachedProgram *cache[CACHED_PROGRAMS]; // The latest first.
+  CachedPlan *cache[CACHED_PLANS]; // The latest first.
 } Model;
 
 // A model whose source has an empty main graph.
@@ -18,7 +18,7 @@ MUST_USE Status model_create(Model **model);
 void model_free(Model *model);
 
 // Call after changing the source or its bindings.
-void model_forget_programs(Model *model);
+void model_forget_plans(Model *model);
 
 // Takes a tensor for each feed, which it may move, and gives one for each fetch.
 MUST_USE Status model_run(Model *model, const Request *request, Tensor *inputs, Tensor *outputs);

@@ -64,7 +64,7 @@ static Status add_step(const Planner *planner, Node *node) {
     return status_copy(failure_error(node));
   }
   Step step = {.node = node, .outputs = planner->outputs[node->id], .infers = must_infer(node)};
-  TRY_ALLOC(step.inputs = ARENA_NEW(arena, Operand, node->input_count));
+  TRY_ALLOC(step.inputs = ARENA_NEW(arena, StepInput, node->input_count));
   TRY_ALLOC(step.bodies = ARENA_NEW(arena, Plan *, node->body_count));
   for (int32_t i = 0; i < node->input_count; i++) {
     step.inputs[i].source = register_of(planner, node->inputs[i]);
@@ -105,9 +105,9 @@ static Status add_registers(const Planner *planner) {
 }
 
 // Operands are given from the last to the first.
-static void note_use(Operand *operand, bool outlives_setup) {
+static void note_use(StepInput *operand, bool outlives_setup) {
   if (operand->source->lifetime != LIFETIME_UNUSED) return;
-  operand->source->lifetime = outlives_setup ? LIFETIME_STEADY : LIFETIME_BRIEF;
+  operand->source->lifetime = outlives_setup ? LIFETIME_FOLDED : LIFETIME_BRIEF;
   operand->is_last_use = !outlives_setup;
 }
 
@@ -121,11 +121,11 @@ static void note_step_uses(const Planner *planner, const Step *steps, int64_t co
   }
 }
 
-static Status connect_ends(const Planner *planner) {
+static Status connect_inputs_and_outputs(const Planner *planner) {
   Plan *plan = planner->plan;
   const Graph *graph = plan->graph;
   TRY_ALLOC(plan->parameters = ARENA_NEW(planner->arena, Register *, graph->parameters.count));
-  TRY_ALLOC(plan->results = ARENA_NEW(planner->arena, Operand, graph->results.count));
+  TRY_ALLOC(plan->results = ARENA_NEW(planner->arena, StepInput, graph->results.count));
   for (int64_t i = 0; i < graph->parameters.count; i++) {
     plan->parameters[i] = planner->outputs[graph->parameters.items[i]->id];
   }
@@ -150,7 +150,7 @@ static Status plan_graph(const Planner *outer, const Graph *graph, Plan **plan) 
     planner.roles[id] = choose_role(&planner, graph->nodes.items[id]);
     if (planner.roles[id] != ROLE_GIVEN) TRY(add_step(&planner, graph->nodes.items[id]));
   }
-  TRY(connect_ends(&planner));
+  TRY(connect_inputs_and_outputs(&planner));
   note_step_uses(&planner, planner.plan->steps.items, planner.plan->steps.count);
   note_step_uses(&planner, planner.plan->setup.items, planner.plan->setup.count);
   return OK;
@@ -197,7 +197,7 @@ void plan_drop_outdated(Plan *plan) {
   visit_bodies(plan->steps.items, plan->steps.count, plan_drop_outdated);
   if (plan_is_current(plan)) return;
   plan->is_set_up = false;
-  plan_clear(plan, LIFETIME_STEADY);
+  plan_clear(plan, LIFETIME_FOLDED);
 }
 
 void plan_release(Plan *plan) {

@@ -10,7 +10,7 @@ typedef struct Plan Plan;
 typedef enum {
   LIFETIME_UNUSED,   // Nothing reads it.
   LIFETIME_BRIEF,    // Until its last use.
-  LIFETIME_STEADY,   // Until a variable that it was computed from changes.
+  LIFETIME_FOLDED,   // Until a variable that it was computed from changes.
   LIFETIME_CONSTANT, // As long as the plan.
 } Lifetime;
 
@@ -22,11 +22,11 @@ typedef struct {
 typedef struct {
   Register *source;
   bool is_last_use;
-} Operand;
+} StepInput;
 
 typedef struct {
   const Node *node;
-  Operand *inputs;
+  StepInput *inputs;
   Register *outputs;
   bool infers; // The shape rule has not yet seen all that it needs.
   Plan **bodies;
@@ -42,8 +42,8 @@ struct Plan {
   Register *registers;
   int64_t register_count;
   Register **parameters;
-  Operand *results;
-  VECTOR(Step) setup; // Makes the steady registers.
+  StepInput *results;
+  VECTOR(Step) setup; // Makes the constant-folded registers.
   VECTOR(Step) steps;
   VECTOR(Watch) watches;
   bool is_set_up;
@@ -56,7 +56,7 @@ struct Plan {
 MUST_USE Status plan_create(const Graph *graph, Plan **plan);
 void plan_release(Plan *plan);
 
-// Whether its steady registers hold what the variables' present values give.
+// Whether its constant-folded registers hold what the variables' present values give.
 bool plan_is_current(const Plan *plan);
 // Empties those that do not, in its bodies too.
 void plan_drop_outdated(Plan *plan);

@@ -25,26 +25,26 @@ double profile_time(void) {
 }
 
 // Nodes are known by their names, since a graph that is built during a run does not outlast it.
-static Status find_entry(const Node *node, Arena *scratch, int64_t *place) {
+static Status find_entry(const Node *node, Arena *scratch, int64_t *index) {
   Arena *arena = &profile.arena;
   char *key;
   TRY_ALLOC(key = arena_format(scratch, "%s %s %s", node->op->name, node->op_name, node->name));
-  *place = map_get(&profile.places, bytes_of(key));
-  if (*place != NOT_FOUND) return OK;
+  *index = map_get(&profile.indices, bytes_of(key));
+  if (*index != NOT_FOUND) return OK;
   ProfileEntry entry = {.kernel = node->op->name};
   TRY_ALLOC(key = arena_text(arena, bytes_of(key)));
   TRY_ALLOC(entry.node = arena_text(arena, bytes_of(node->name)));
   TRY_ALLOC(entry.op = arena_text(arena, bytes_of(node->op_name)));
-  *place = profile.entries.count;
+  *index = profile.entries.count;
   TRY(VECTOR_PUSH(arena, &profile.entries, entry));
-  return map_put(arena, &profile.places, bytes_of(key), *place);
+  return map_put(arena, &profile.indices, bytes_of(key), *index);
 }
 
 Status profile_add_step(const Node *node, const Call *call, double start) {
   const double seconds = profile_time() - start;
-  int64_t place = 0;
-  TRY(find_entry(node, call->scratch, &place));
-  ProfileEntry *entry = &profile.entries.items[place];
+  int64_t index = 0;
+  TRY(find_entry(node, call->scratch, &index));
+  ProfileEntry *entry = &profile.entries.items[index];
   entry->shape = call->output_count > 0 ? call->outputs[0].shape : UNKNOWN_SHAPE;
   entry->calls++;
   entry->seconds += seconds;

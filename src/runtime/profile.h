@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
   Arena arena;
-  Map places;
+  Map indices;
   VECTOR(ProfileEntry) entries; // In the order of their first steps' ends.
   double seconds;
 } Profile;

@@ -84,7 +84,7 @@ static void choose_meta_graph(const char *signature, Container *container) {
     const int32_t rank = serving_rank(model->meta_graphs[i], signature);
     if (rank <= best_rank) continue;
     container->meta = model->meta_graphs[i];
-    container->meta_place = (int32_t)i;
+    container->meta_index = (int32_t)i;
     best_rank = rank;
   }
 }

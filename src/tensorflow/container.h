@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
   ProtobufCMessage *message; // The whole file.
   Tf__MetaGraphDef *meta;    // The one in use. For a bare graph it is otherwise empty.
-  int32_t meta_place;        // Among those of a SavedModel.
+  int32_t meta_index;        // Among those of a SavedModel.
   Tf__GraphDef *graph;
 } Container;
 

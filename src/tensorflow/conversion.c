@@ -24,8 +24,8 @@ struct GraphRecord {
 };
 
 static GraphRecord *find_graph(const Conversion *c, const Graph *graph) {
-  const int64_t place = map_get(&c->record_places, BYTES_OF(graph));
-  return place == NOT_FOUND ? NULL : c->records.items[place];
+  const int64_t index = map_get(&c->record_indices, BYTES_OF(graph));
+  return index == NOT_FOUND ? NULL : c->records.items[index];
 }
 
 // NULL for a node that the request does not need.
@@ -65,7 +65,7 @@ static Status add_graph(Conversion *c, const Graph *graph, const Node *caller) {
   for (int64_t i = 0; i < result_count; i++) count_use(record, results[i]);
   TRY(VECTOR_PUSH(arena, &c->records, record));
   const Span address = {(const uint8_t *)&record->graph, sizeof graph};
-  return map_put(arena, &c->record_places, address, c->records.count - 1);
+  return map_put(arena, &c->record_indices, address, c->records.count - 1);
 }
 
 // The body of a TensorFlow 1 loop has no nodes of its own.
@@ -85,7 +85,7 @@ static Status add_functions(Conversion *c, const Node *caller) {
 
 static Status find_needed(Conversion *c) {
   NodeList needed = {0};
-  TRY(survey_reachable(c->request, &c->memory.arena, &needed));
+  TRY(find_reachable(c->request, &c->memory.arena, &needed));
   TRY(add_graph(c, c->source->main, NULL));
   // A function's nodes come after its caller.
   for (int64_t i = 0; i < needed.count; i++) {
@@ -177,25 +177,25 @@ static bool has_weight(const Converter *converter, const Match *match) {
   return false;
 }
 
-static Status try_converter(Conversion *c, const GraphRecord *record, int32_t place, Node *root) {
-  const Converter *converter = &c->converters[place];
+static Status try_converter(Conversion *c, const GraphRecord *record, int32_t index, Node *root) {
+  const Converter *converter = &c->converters[index];
   Match match;
   if (!find_match(record, converter, root, &match)) return OK;
   bool is_accepted;
   if (converter->is_built_in) {
     is_accepted = converter->use == 0 || (!c->has_variables && has_weight(converter, &match));
   } else {
-    TRY(c->offer(c, place, &match));
+    TRY(c->offer(c, index, &match));
     is_accepted = root->replacement != NULL;
   }
   if (is_accepted) take(record, converter, &match);
   return OK;
 }
 
-static Status mark_inner(Conversion *c, const GraphRecord *record, int32_t place, Node *root) {
-  const Pattern *pattern = &c->converters[place].pattern;
+static Status mark_inner(Conversion *c, const GraphRecord *record, int32_t index, Node *root) {
+  const Pattern *pattern = &c->converters[index].pattern;
   Match match;
-  if (!find_match(record, &c->converters[place], root, &match)) return OK;
+  if (!find_match(record, &c->converters[index], root, &match)) return OK;
   for (int32_t i = 1; i < pattern->term_count; i++) {
     if (pattern->terms[i].kind != TERM_OP) continue;
     node_record(c, match.captures[i].value.node)->is_inner = true;
@@ -261,12 +261,12 @@ static Status after_node(Observer *observer, Node *node, const Value *outputs, i
   return count == own->types.output_count ? note_types(c, outputs, count, &own->types.outputs) : OK;
 }
 
-static Status survey_types(Conversion *c) {
+static Status infer_types(Conversion *c) {
   Tensor *outputs;
   TRY_ALLOC(outputs = ARENA_NEW(&c->memory.arena, Tensor, c->request->fetch_count));
   TRY(attempt_everywhere(c, mark_inner));
   c->observer = (Observer){.before = before_node, .after = after_node};
-  return survey_describe(c->source, c->request, c->inputs, &c->observer, outputs);
+  return infer_shapes(c->source, c->request, c->inputs, &c->observer, outputs);
 }
 
 Status conversion_run(Conversion *c) {
@@ -276,7 +276,7 @@ Status conversion_run(Conversion *c) {
   }
   TRY(find_needed(c));
   TRY(find_roots(c));
-  if (needs_types) TRY(survey_types(c));
+  if (needs_types) TRY(infer_types(c));
   TRY(attempt_everywhere(c, try_converter));
   if (c->has_variables) return OK;
   uint32_t uses = 0;

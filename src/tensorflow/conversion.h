@@ -6,7 +6,8 @@
 #define THAW_TENSORFLOW_CONVERSION_H
 
 #include "graph/pattern.h"
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
+#include "lowering/shape_inference.h"
 
 typedef struct {
   Pattern pattern;
@@ -41,7 +42,7 @@ struct Conversion {
 
   Module memory;
   VECTOR(GraphRecord *) records;
-  Map record_places;
+  Map record_indices;
   bool has_variables;
 };
 

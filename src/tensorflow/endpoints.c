@@ -165,9 +165,9 @@ Status tensorflow_keras_inputs(const Container *container, const Node *call, Are
   for (int64_t id = 0; id < wrapper->nodes.count && inputs->count == 0; id++) {
     const Node *inner = wrapper->nodes.items[id];
     for (int32_t i = 0; node_function(inner, "f") != NULL && i < inner->input_count; i++) {
-      const int32_t place = inner->inputs[i].node->id;
-      if (place >= wrapper->parameters.count || place >= call->input_count) continue;
-      Node *argument = call->inputs[place].node;
+      const int32_t index = inner->inputs[i].node->id;
+      if (index >= wrapper->parameters.count || index >= call->input_count) continue;
+      Node *argument = call->inputs[index].node;
       if (is_input(argument)) TRY(VECTOR_PUSH(arena, inputs, argument));
     }
   }

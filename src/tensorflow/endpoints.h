@@ -2,7 +2,8 @@
 #ifndef THAW_TENSORFLOW_ENDPOINTS_H
 #define THAW_TENSORFLOW_ENDPOINTS_H
 
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
+#include "lowering/shape_inference.h"
 #include "tensorflow/container.h"
 
 // The nodes that nothing uses, bar those that train, save, initialize or log.

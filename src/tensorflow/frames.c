@@ -12,14 +12,14 @@ typedef struct {
 typedef struct {
   Loop *loop;
   int32_t index; // Of a `Merge`, among the loop's variables.
-} Place;
+} LoopVariable;
 
 typedef struct {
   Graph *graph;
   Arena scratch;
   Map names;
   VECTOR(Loop *) loops;
-  Place *places; // By node.
+  LoopVariable *variables; // By node.
 } Finder;
 
 // Whether the node has that op, or its form for references, and that many inputs.
@@ -48,23 +48,23 @@ static Status note_enter(Finder *finder, Node *node) {
     TRY(VECTOR_PUSH(scratch, &finder->loops, loop));
   }
   Loop *loop = finder->loops.items[map_get(&finder->names, name->strings[0])];
-  finder->places[node->id].loop = loop;
+  finder->variables[node->id].loop = loop;
   return VECTOR_PUSH(scratch, &loop->enters, node);
 }
 
 static Status note_merge(Finder *finder, Node *node) {
   const Node *enter = merged(node, "Enter");
-  Loop *loop = enter != NULL ? finder->places[enter->id].loop : NULL;
+  Loop *loop = enter != NULL ? finder->variables[enter->id].loop : NULL;
   if (loop == NULL || merged(node, "NextIteration") == NULL) return OK;
-  finder->places[node->id] = (Place){loop, (int32_t)loop->merges.count};
+  finder->variables[node->id] = (LoopVariable){loop, (int32_t)loop->merges.count};
   return VECTOR_PUSH(&finder->scratch, &loop->merges, node);
 }
 
 // The variable that a `Switch` lets out of its loop, if it is one that does.
-static Place switched_variable(const Finder *finder, const Node *node) {
+static LoopVariable switched_variable(const Finder *finder, const Node *node) {
   const bool ends_loop = is_op(node, "Switch", 2) && is_op(node->inputs[0].node, "Merge", 2) &&
                          is_op(node->inputs[1].node, "LoopCond", 1);
-  return ends_loop ? finder->places[node->inputs[0].node->id] : (Place){0};
+  return ends_loop ? finder->variables[node->inputs[0].node->id] : (LoopVariable){0};
 }
 
 static Status note_switch(Finder *finder, Node *node) {
@@ -123,10 +123,11 @@ static Status add_loop_node(Graph *graph, Loop *loop) {
 
 static Status replace_exit(Finder *finder, Node *node) {
   if (!is_op(node, "Exit", 1) || node->inputs[0].index != 0) return OK;
-  const Place place = switched_variable(finder, node->inputs[0].node);
-  if (place.loop == NULL || place.loop->node == NULL) return OK;
+  const LoopVariable variable = switched_variable(finder, node->inputs[0].node);
+  if (variable.loop == NULL || variable.loop->node == NULL) return OK;
   const char *identity = text_equal(node->op_name, "Exit") ? "Identity" : "RefIdentity";
-  return replace(node, tensorflow_translator(identity), &(Value){place.loop->node, place.index});
+  return replace(node, tensorflow_translator(identity),
+                 &(Value){variable.loop->node, variable.index});
 }
 
 // Follows a value back out of the loops and branches that it was passed into.
@@ -162,7 +163,8 @@ static Status for_each_node(Finder *finder, Status (*action)(Finder *finder, Nod
 }
 
 static Status find_loops(Finder *finder) {
-  TRY_ALLOC(finder->places = ARENA_NEW(&finder->scratch, Place, finder->graph->nodes.count));
+  TRY_ALLOC(finder->variables =
+                ARENA_NEW(&finder->scratch, LoopVariable, finder->graph->nodes.count));
   TRY(for_each_node(finder, note_enter));
   TRY(for_each_node(finder, note_merge));
   TRY(for_each_node(finder, note_switch));

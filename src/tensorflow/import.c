@@ -71,7 +71,7 @@ static const Attr *first_attr(const Node *node, const char *a, const char *b, At
 }
 
 // Queues and iterators say what they give, which is what a user must feed in their place.
-static Status describe_unknown(Arena *arena, Node *node) {
+static Status infer_unknown(Arena *arena, Node *node) {
   const Attr *dtypes = first_attr(node, "output_types", "component_types", ATTR_DTYPE);
   const Attr *shapes = first_attr(node, "output_shapes", "shapes", ATTR_SHAPE);
   if (dtypes == NULL || dtypes->count > MAX_NODE_OUTPUTS) return OK;
@@ -103,7 +103,7 @@ static Status add_node(const Importer *importer, Graph *graph, const Tf__NodeDef
     node->body_count = 1;
     TRY_ALLOC(node->bodies = ARENA_COPY(arena, &function, 1));
   }
-  return node->translator == NULL ? describe_unknown(arena, node) : OK;
+  return node->translator == NULL ? infer_unknown(arena, node) : OK;
 }
 
 static int64_t group_size(const Node *node, const Tf__OpDef__ArgDef *group) {

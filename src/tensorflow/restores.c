@@ -1,6 +1,6 @@
 // What links a variable to a checkpoint key is the part of the graph that would restore it.
 #include "graph/pattern.h"
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
 #include "tensorflow/slots.h"
 
 // Bounds a walk through a ring of identities.
@@ -93,7 +93,7 @@ Status slots_trace_restores(const Container *container, const Source *source, Sl
   NodeList nodes = {graph->nodes.items, graph->nodes.count, graph->nodes.count};
   if (root != NULL) {
     nodes = (NodeList){0};
-    TRY(survey_reachable(&(Request){.targets = &root, .target_count = 1}, slots->arena, &nodes));
+    TRY(find_reachable(&(Request){.targets = &root, .target_count = 1}, slots->arena, &nodes));
   }
   Tracer tracer = {slots, MAX_NODES};
   for (int64_t i = 0; i < nodes.count; i++) {

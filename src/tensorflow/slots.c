@@ -104,10 +104,10 @@ static const char *object_key(Objects objects, int64_t id) {
 }
 
 static Status put_key_first(Slots *slots, Slot *slot, const char *key) {
-  int64_t place = 0;
-  while (place < slot->keys.count && !text_equal(slot->keys.items[place], key)) place++;
-  if (place == slot->keys.count) TRY(VECTOR_PUSH(slots->arena, &slot->keys, key));
-  slot->keys.items[place] = slot->keys.items[0];
+  int64_t index = 0;
+  while (index < slot->keys.count && !text_equal(slot->keys.items[index], key)) index++;
+  if (index == slot->keys.count) TRY(VECTOR_PUSH(slots->arena, &slot->keys, key));
+  slot->keys.items[index] = slot->keys.items[0];
   slot->keys.items[0] = key;
   return OK;
 }

@@ -2,7 +2,8 @@
 #ifndef THAW_TENSORFLOW_WEIGHTS_H
 #define THAW_TENSORFLOW_WEIGHTS_H
 
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
+#include "lowering/shape_inference.h"
 
 // What makes a constant a weight, as bits.
 typedef enum {

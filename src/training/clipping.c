@@ -12,7 +12,7 @@ static void apply(Builder *b, Gradient *gradient, BinaryKind kind, Value scalar)
     gradient_set(gradient, op_binary(b, kind, gradient_dense(b, gradient), operand));
     return;
   }
-  const Rows *rows = gradient->rows;
+  const IndexedSlices *rows = gradient->rows;
   for (gradient->rows = NULL; rows != NULL; rows = rows->next) {
     gradient_add_rows(b, gradient, rows->indices, op_binary(b, kind, rows->values, operand));
   }
@@ -27,7 +27,7 @@ static void clip_by_norm(Builder *b, double limit, Gradient *gradients, int32_t 
   Value total = op_scalar(b, DTYPE_FLOAT64, 0);
   for (Gradient *gradient = gradients; gradient < gradients + count; gradient++) {
     if (gradient->dense.node != NULL) total = add_squares(b, total, gradient_dense(b, gradient));
-    for (const Rows *rows = gradient->rows; rows != NULL; rows = rows->next) {
+    for (const IndexedSlices *rows = gradient->rows; rows != NULL; rows = rows->next) {
       total = add_squares(b, total, rows->values);
     }
   }

@@ -46,9 +46,9 @@ void gradient_add(Builder *b, Gradient *gradient, Value term) {
 }
 
 void gradient_add_rows(Builder *b, Gradient *gradient, Value indices, Value values) {
-  Rows *rows = BUILDER_NEW(b, Rows, 1);
+  IndexedSlices *rows = BUILDER_NEW(b, IndexedSlices, 1);
   if (rows == NULL) return;
-  *rows = (Rows){indices, values, gradient->rows};
+  *rows = (IndexedSlices){indices, values, gradient->rows};
   gradient->rows = rows;
 }
 
@@ -69,7 +69,7 @@ Value gradient_dense(Builder *b, Gradient *gradient) {
     Variable *variable = gradient->variable;
     sum = zero_gradient(b, variable != NULL ? op_read_variable(b, variable) : gradient->of);
   }
-  for (const Rows *rows = gradient->rows; rows != NULL; rows = rows->next) {
+  for (const IndexedSlices *rows = gradient->rows; rows != NULL; rows = rows->next) {
     sum = op_scatter(b, sum, rows->indices, rows->values, (Indexing){0}, SCATTER_ADD);
   }
   gradient_set(gradient, sum);
@@ -81,26 +81,26 @@ void gradient_set(Gradient *gradient, Value sum) {
   gradient->rows = NULL;
 }
 
-static Rows join_rows(Builder *b, const Rows *first) {
+static IndexedSlices join_rows(Builder *b, const IndexedSlices *first) {
   int32_t count = 0;
-  for (const Rows *rows = first; rows != NULL; rows = rows->next) count++;
+  for (const IndexedSlices *rows = first; rows != NULL; rows = rows->next) count++;
   Value *indices = BUILDER_NEW(b, Value, count), *values = BUILDER_NEW(b, Value, count);
   if (!builder_ok(b)) return *first;
   int32_t i = 0;
-  for (const Rows *rows = first; rows != NULL; rows = rows->next, i++) {
+  for (const IndexedSlices *rows = first; rows != NULL; rows = rows->next, i++) {
     const int32_t rank = value_rank(rows->indices);
     indices[i] = op_cast(b, op_merge_axes(b, rows->indices, 0, rank), DTYPE_INT64);
     values[i] = op_merge_axes(b, rows->values, 0, rank);
   }
-  return (Rows){op_concat(b, indices, count, 0), op_concat(b, values, count, 0), NULL};
+  return (IndexedSlices){op_concat(b, indices, count, 0), op_concat(b, values, count, 0), NULL};
 }
 
-Rows gradient_rows(Builder *b, const Gradient *gradient) {
-  const Rows all = join_rows(b, gradient->rows);
+IndexedSlices gradient_rows(Builder *b, const Gradient *gradient) {
+  const IndexedSlices all = join_rows(b, gradient->rows);
   const Distinct distinct = op_distinct(b, all.indices);
   const Value row_sizes = op_sizes_of(b, all.values, 1, value_rank(all.values));
   const Value sizes = JOIN_SIZES(b, op_size_of(b, distinct.firsts, 0), row_sizes);
   const Value zeros = op_zeros(b, value_dtype(all.values), sizes);
   const Value sums = op_scatter(b, zeros, distinct.groups, all.values, (Indexing){0}, SCATTER_ADD);
-  return (Rows){op_gather(b, all.indices, distinct.firsts, (Indexing){0}), sums, NULL};
+  return (IndexedSlices){op_gather(b, all.indices, distinct.firsts, (Indexing){0}), sums, NULL};
 }

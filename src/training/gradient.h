@@ -6,10 +6,10 @@
 #include "variables/variable.h"
 
 // Slices along the first axis, with the shape that gathering at `indices` gives.
-typedef struct Rows Rows;
-struct Rows {
+typedef struct IndexedSlices IndexedSlices;
+struct IndexedSlices {
   Value indices, values;
-  const Rows *next;
+  const IndexedSlices *next;
 };
 
 // Set `of` or `variable`, and zero the rest.
@@ -17,7 +17,7 @@ typedef struct {
   Value of;
   Variable *variable;
   Value dense; // Its node is NULL until there is a term.
-  const Rows *rows;
+  const IndexedSlices *rows;
 } Gradient;
 
 // Floats, complex numbers, and lists of them.
@@ -34,7 +34,7 @@ Value gradient_dense(Builder *b, Gradient *gradient);
 // Replaces the sum, as with one that was changed in place.
 void gradient_set(Gradient *gradient, Value sum);
 // A sparse gradient, with a vector of indices that are all different.
-Rows gradient_rows(Builder *b, const Gradient *gradient);
+IndexedSlices gradient_rows(Builder *b, const Gradient *gradient);
 
 // That of the value, but nothing is known of the items of a list's gradient.
 Tensor gradient_description(Value value);

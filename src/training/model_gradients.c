@@ -8,7 +8,7 @@
 #include "ops/core/basic.h"
 #include "ops/math/elementwise.h"
 #include "ops/nn/softmax.h"
-#include "runtime/program.h"
+#include "runtime/compile.h"
 #include "training/reverse.h"
 
 // An integer input this small may be an axis or a shape, which is best known before the run.
@@ -123,8 +123,7 @@ static void build_gradients(Builder *b, const Value *arguments, Value *results,
   }
 }
 
-static Status create_program(const GradientRequest *wanted, const Tensor *inputs,
-                             Program **program) {
+static Status compile_gradients(const GradientRequest *wanted, const Tensor *inputs, Plan **plan) {
   const int32_t count = wanted->request.feed_count;
   Tensor *known;
   TRY_ALLOC(known = NEW(Tensor, count));
@@ -133,16 +132,16 @@ static Status create_program(const GradientRequest *wanted, const Tensor *inputs
     const bool is_constant = is_discrete && tensor_count(&inputs[i]) <= MOST_CONSTANT_ELEMENTS;
     known[i] = is_constant ? inputs[i] : tensor_describe(&inputs[i]);
   }
-  Status status = program_create((Body){build_gradients, wanted}, known, count,
-                                 gradient_result_count(wanted), program);
+  Status status = plan_compile((Body){build_gradients, wanted}, known, count,
+                               gradient_result_count(wanted), plan);
   memory_free(known);
   return status;
 }
 
 Status model_gradients(const GradientRequest *wanted, Tensor *inputs, Tensor *gradients) {
-  Program *program;
-  TRY(create_program(wanted, inputs, &program));
-  Status status = program_run(program, inputs, gradients);
-  program_free(program);
+  Plan *plan;
+  TRY(compile_gradients(wanted, inputs, &plan));
+  Status status = plan_run(plan, inputs, gradients);
+  plan_free(plan);
   return status;
 }

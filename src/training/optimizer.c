@@ -79,15 +79,15 @@ static void write_rows(Builder *b, Variable *variable, Value indices, Value rows
   }
 }
 
-static WeightState next_state(const RuleStep *step, const Target *target, Value indices,
-                              RuleGradient gradient) {
+static WeightState next_state(const UpdateStep *step, const Target *target, Value indices,
+                              UpdateGradient gradient) {
   Builder *b = step->builder;
   WeightState state = {.weight = read_rows(b, target->handles.weight, indices)};
   for (int32_t i = 0; i < SLOT_AVERAGE; i++) {
     state.slots[i] = read_rows(b, target->handles.slots[i], indices);
   }
   if (gradient.sum.node == NULL) gradient.sum = op_scalar(b, value_dtype(state.weight), 0);
-  rule_apply(step, &state, gradient);
+  update_apply(step, &state, gradient);
   return state;
 }
 
@@ -99,11 +99,11 @@ static void write_slots(Builder *b, const Target *target, Value indices, const W
 }
 
 // A gradient with no node is zeros.
-static void update_whole(const RuleStep *step, const Target *target, RuleGradient gradient) {
+static void update_whole(const UpdateStep *step, const Target *target, UpdateGradient gradient) {
   Builder *b = step->builder;
   const WeightState *handles = &target->handles;
   if (variable_description(target->weight).dtype == DTYPE_FLOAT32 && gradient.square.node == NULL &&
-      rule_is_descent(step, handles)) {
+      update_is_descent(step, handles)) {
     const DescentState moments = {handles->weight, handles->slots[SLOT_MOMENTUM],
                                   handles->slots[SLOT_VELOCITY]};
     op_descend(b, &step->descent, moments, gradient.sum);
@@ -118,11 +118,11 @@ static void update_whole(const RuleStep *step, const Target *target, RuleGradien
 // of the rows is kept, so the distinct ones come out in the same order too.
 static Gradient map_lookups(Builder *b, const Gradient *gradient, UnaryKind kind) {
   Gradient result = {.variable = gradient->variable};
-  const Rows **end = &result.rows;
-  for (const Rows *rows = gradient->rows; rows != NULL; rows = rows->next) {
-    Rows *mapped = BUILDER_NEW(b, Rows, 1);
+  const IndexedSlices **end = &result.rows;
+  for (const IndexedSlices *rows = gradient->rows; rows != NULL; rows = rows->next) {
+    IndexedSlices *mapped = BUILDER_NEW(b, IndexedSlices, 1);
     if (mapped == NULL) return *gradient;
-    *mapped = (Rows){rows->indices, op_unary(b, kind, rows->values), NULL};
+    *mapped = (IndexedSlices){rows->indices, op_unary(b, kind, rows->values), NULL};
     *end = mapped;
     end = &mapped->next;
   }
@@ -138,17 +138,17 @@ static Value row_sums(Builder *b, Gradient gradient) {
 }
 
 // Whether a gradient of 0 changes anything.
-static bool moves_without_gradient(const RuleStep *step, const Target *target) {
-  const bool is_plain_sgd = step->rule == RULE_SGD && target->state->slots[SLOT_MOMENTUM] == NULL;
-  return step->settings->weight_decay != 0 || !(is_plain_sgd || step->rule == RULE_ADAGRAD);
+static bool moves_without_gradient(const UpdateStep *step, const Target *target) {
+  const bool is_plain_sgd = step->rule == UPDATE_SGD && target->state->slots[SLOT_MOMENTUM] == NULL;
+  return step->settings->weight_decay != 0 || !(is_plain_sgd || step->rule == UPDATE_ADAGRAD);
 }
 
 // The rows that were looked up are worked out first, and put over what a gradient of 0 gives all.
-static void update_rows(const Optimizer *optimizer, const RuleStep *step, const Target *target,
+static void update_rows(const Optimizer *optimizer, const UpdateStep *step, const Target *target,
                         const Gradient *gradient, bool squares_each) {
   Builder *b = step->builder;
-  const Rows rows = gradient_rows(b, gradient);
-  RuleGradient terms = {.sum = op_widen(b, rows.values)};
+  const IndexedSlices rows = gradient_rows(b, gradient);
+  UpdateGradient terms = {.sum = op_widen(b, rows.values)};
   if (squares_each) {
     terms.square = row_sums(b, map_lookups(b, gradient, UNARY_SQUARE));
     terms.magnitude = row_sums(b, map_lookups(b, gradient, UNARY_ABS));
@@ -156,27 +156,27 @@ static void update_rows(const Optimizer *optimizer, const RuleStep *step, const 
   const WeightState next = next_state(step, target, rows.indices, terms);
   const bool moves_others = !optimizer->leaves_other_rows && moves_without_gradient(step, target);
   if (moves_others && optimizer->leaves_other_weights) {
-    const WeightState decayed = next_state(step, target, (Value){0}, (RuleGradient){0});
+    const WeightState decayed = next_state(step, target, (Value){0}, (UpdateGradient){0});
     write_slots(b, target, (Value){0}, &decayed);
   } else if (moves_others) {
-    update_whole(step, target, (RuleGradient){0});
+    update_whole(step, target, (UpdateGradient){0});
   }
   write_rows(b, target->weight, rows.indices, next.weight);
   write_slots(b, target, rows.indices, &next);
 }
 
-static void update_weight(const Optimizer *optimizer, const RuleStep *step, Gradient *gradient,
+static void update_weight(const Optimizer *optimizer, const UpdateStep *step, Gradient *gradient,
                           const OptimizerState *state) {
   Builder *b = step->builder;
   const Target target = target_of(b, gradient->variable, state);
   // Keras 3's way of scaling all gradients at once sums their repeated rows.
   const bool squares_each =
       optimizer->squares_each_lookup && optimizer->clipping.global_clipnorm == 0;
-  if (gradient_is_sparse(gradient) && rule_is_elementwise(step->rule)) {
+  if (gradient_is_sparse(gradient) && update_is_elementwise(step->rule)) {
     update_rows(optimizer, step, &target, gradient, squares_each);
     return;
   }
-  RuleGradient terms = {.sum = whole_sum(b, *gradient)};
+  UpdateGradient terms = {.sum = whole_sum(b, *gradient)};
   if (gradient_is_sparse(gradient) && squares_each) {
     terms.square = whole_sum(b, map_lookups(b, gradient, UNARY_SQUARE));
   }
@@ -196,17 +196,17 @@ static Value learning_rate(Builder *b, const Optimizer *optimizer, Value iterati
 
 // Keras 2 means to multiply once for each step, and to tell by a counter. But its traced step holds
 // that counter as a constant for each weight. If the step was traced twice, it counts on.
-static Value next_traced_product(const RuleStep *step, int32_t counter) {
+static Value next_traced_product(const UpdateStep *step, int32_t counter) {
   Builder *b = step->builder;
   const Value is_skipped = op_binary_number(b, BINARY_EQUAL, step->number, counter - 1);
   const Value next = op_multiply(b, step->momentum_product, nadam_momentum(step, step->number));
   return op_select(b, is_skipped, step->momentum_product, next);
 }
 
-static void update_weights(const Optimizer *optimizer, RuleStep step, Gradient *gradients,
+static void update_weights(const Optimizer *optimizer, UpdateStep step, Gradient *gradients,
                            int32_t count) {
   Builder *b = step.builder;
-  step.descent = rule_descent(&step);
+  step.descent = update_descent(&step);
   clip_gradients(b, &optimizer->clipping, gradients, count);
   int32_t counter = 0;
   for (int32_t i = 0; i < count && optimizer->was_traced_twice; i++) {
@@ -233,7 +233,7 @@ static Value is_multiple(Builder *b, Value x, double divisor) {
 }
 
 // Adds the gradients to their sums. When enough have come, the weights move by their means.
-static void accumulate(const Optimizer *optimizer, const RuleStep *step, Value batch_number,
+static void accumulate(const Optimizer *optimizer, const UpdateStep *step, Value batch_number,
                        Gradient *gradients, int32_t count) {
   Builder *b = step->builder;
   const double steps = optimizer->gradient_accumulation_steps;
@@ -256,7 +256,7 @@ static void accumulate(const Optimizer *optimizer, const RuleStep *step, Value b
   op_when_end(b, is_due, NULL, 0);
 }
 
-static void average_weights(const Optimizer *optimizer, const RuleStep *step,
+static void average_weights(const Optimizer *optimizer, const UpdateStep *step,
                             const Gradient *gradients, int32_t count) {
   Builder *b = step->builder;
   Value share = op_scalar(b, DTYPE_FLOAT64, 1 - optimizer->ema_momentum);
@@ -288,11 +288,11 @@ void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients,
   if (batches_per_step > 0) {
     steps_taken = op_binary_number(b, BINARY_FLOOR_DIVIDE, steps_taken, batches_per_step);
   }
-  const RuleStep step = {.builder = b,
-                         .rule = optimizer->rule,
-                         .settings = &optimizer->settings,
-                         .rate = learning_rate(b, optimizer, iterations),
-                         .number = op_binary_number(b, BINARY_ADD, steps_taken, 1)};
+  const UpdateStep step = {.builder = b,
+                           .rule = optimizer->rule,
+                           .settings = &optimizer->settings,
+                           .rate = learning_rate(b, optimizer, iterations),
+                           .number = op_binary_number(b, BINARY_ADD, steps_taken, 1)};
   if (batches_per_step > 0) {
     accumulate(optimizer, &step, batch_number, gradients, count);
   } else {

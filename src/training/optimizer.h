@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
   UpdateRule rule;
-  RuleSettings settings;
+  UpdateSettings settings;
   Clipping clipping;
   double initial_accumulator_value; // Of the velocity. Other slots start at 0.
 

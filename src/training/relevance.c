@@ -6,7 +6,7 @@
 #include "training/gradient.h"
 
 // The first spreads along the graph's edges, and the second against them.
-typedef enum { IS_VARIED = 1, REACHES_END = 2 } Mark;
+typedef enum { IS_VARIED = 1, REACHES_OUTPUT = 2 } Mark;
 
 typedef struct {
   uint8_t *marks; // For each output.
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
   Varied varied;
-  Map places; // Of the variables, by address.
+  Map indices; // Of the variables, by address.
 } Origins;
 
 struct Relevance {
@@ -47,15 +47,15 @@ const Varied *relevance_varied(const Relevance *relevance) {
   return &relevance->origins->varied;
 }
 
-int32_t relevance_variable_place(const Relevance *relevance, const Variable *variable) {
+int32_t relevance_variable_index(const Relevance *relevance, const Variable *variable) {
   const Span key = BYTES_OF(variable);
-  return (int32_t)map_get(&relevance->origins->places, key);
+  return (int32_t)map_get(&relevance->origins->indices, key);
 }
 
 static bool flag_variable(const Relevance *relevance, const Variable *variable, bool *flags) {
-  const int32_t place = relevance_variable_place(relevance, variable);
-  bool is_varied = place != NOT_FOUND;
-  if (is_varied && flags != NULL) flags[place] = true;
+  const int32_t index = relevance_variable_index(relevance, variable);
+  bool is_varied = index != NOT_FOUND;
+  if (is_varied && flags != NULL) flags[index] = true;
   const Part *parts;
   for (int64_t i = variable_parts(variable, &parts) - 1; i >= 0; i--) {
     is_varied = flag_variable(relevance, parts[i].variable, flags) || is_varied;
@@ -96,7 +96,7 @@ static bool spread_over_edge(const Relevance *before, Value from, const Relevanc
 
 static void spread(const Relevance *relevance, Mark mark);
 
-static void spread_over_ends(const Relevance *outer, Node *node, int32_t index, Mark mark) {
+static void spread_over_body(const Relevance *outer, Node *node, int32_t index, Mark mark) {
   const Relevance *inner = relevance_of_body(outer, node, index);
   const Graph *body = inner->graph;
   const int64_t own = body->parameters.count - body->captures.count;
@@ -127,11 +127,11 @@ static void spread_through_bodies(const Relevance *outer, Node *node, Mark mark)
   const bool is_loop = node->op == &OP_LOOP;
   for (int32_t i = is_loop ? LOOP_STEP : 0; i < node->body_count; i++) {
     const Relevance *inner = relevance_of_body(outer, node, i);
-    spread_over_ends(outer, node, i, mark);
+    spread_over_body(outer, node, i, mark);
     do {
       spread(inner, mark);
     } while (is_loop && spread_to_next_step(inner, mark));
-    spread_over_ends(outer, node, i, mark);
+    spread_over_body(outer, node, i, mark);
   }
 }
 
@@ -146,12 +146,12 @@ static void spread_to_outputs(const Relevance *relevance, Node *node) {
 }
 
 static void spread_to_inputs(const Relevance *relevance, Node *node) {
-  bool reaches_end = false;
-  for (int32_t i = 0; i < node->output_count && !reaches_end; i++) {
-    reaches_end = has_mark(relevance, (Value){node, i}, REACHES_END);
+  bool reaches_output = false;
+  for (int32_t i = 0; i < node->output_count && !reaches_output; i++) {
+    reaches_output = has_mark(relevance, (Value){node, i}, REACHES_OUTPUT);
   }
-  for (int32_t i = 0; i < node->input_count && reaches_end; i++) {
-    set_mark(relevance, node->inputs[i], REACHES_END);
+  for (int32_t i = 0; i < node->input_count && reaches_output; i++) {
+    set_mark(relevance, node->inputs[i], REACHES_OUTPUT);
   }
 }
 
@@ -174,14 +174,14 @@ static Status create_relevance(const Graph *graph, const Varied *varied, Relevan
   origins->varied = *varied;
   for (int32_t i = 0; i < varied->variable_count; i++) {
     const Span key = BYTES_OF(varied->variables[i]);
-    TRY(map_put(arena, &origins->places, key, i));
+    TRY(map_put(arena, &origins->indices, key, i));
   }
   TRY_ALLOC(*relevance = ARENA_NEW(arena, Relevance, 1));
   return allocate_marks(origins, graph, *relevance);
 }
 
-const Relevance *relevance_find(Builder *b, const Varied *varied, const Value *ends,
-                                int32_t end_count) {
+const Relevance *relevance_find(Builder *b, const Varied *varied, const Value *outputs,
+                                int32_t output_count) {
   Relevance *relevance = NULL;
   if (!builder_ok(b) || !builder_check(b, create_relevance(b->graph, varied, &relevance))) {
     return NULL;
@@ -189,9 +189,9 @@ const Relevance *relevance_find(Builder *b, const Varied *varied, const Value *e
   for (int32_t i = 0; i < varied->value_count; i++) {
     set_mark(relevance, varied->values[i], IS_VARIED);
   }
-  for (int32_t i = 0; i < end_count; i++) set_mark(relevance, ends[i], REACHES_END);
+  for (int32_t i = 0; i < output_count; i++) set_mark(relevance, outputs[i], REACHES_OUTPUT);
   spread(relevance, IS_VARIED);
-  spread(relevance, REACHES_END);
+  spread(relevance, REACHES_OUTPUT);
   return relevance;
 }
 
@@ -200,13 +200,13 @@ const Relevance *relevance_of_body(const Relevance *relevance, const Node *node,
 }
 
 bool is_relevant(const Relevance *relevance, Value value) {
-  return has_mark(relevance, value, IS_VARIED | REACHES_END);
+  return has_mark(relevance, value, IS_VARIED | REACHES_OUTPUT);
 }
 
 void relevance_flag_variables(const Relevance *relevance, const Node *node, bool *flags) {
   const NodeMarks *own = &relevance->nodes[node->id];
   for (int32_t i = 0; i < own->output_count; i++) {
-    if (own->marks[i] & REACHES_END) flag_reads(relevance, node, flags);
+    if (own->marks[i] & REACHES_OUTPUT) flag_reads(relevance, node, flags);
   }
   for (int32_t i = 0; i < node->body_count; i++) {
     const Relevance *inner = &own->bodies[i];

@@ -18,16 +18,16 @@ typedef struct {
 typedef struct Relevance Relevance;
 
 // Of the builder's graph. NULL if the builder fails.
-const Relevance *relevance_find(Builder *b, const Varied *varied, const Value *ends,
-                                int32_t end_count);
+const Relevance *relevance_find(Builder *b, const Varied *varied, const Value *outputs,
+                                int32_t output_count);
 
 const Relevance *relevance_of_body(const Relevance *relevance, const Node *node, int32_t body);
 bool is_relevant(const Relevance *relevance, Value value);
 
 const Varied *relevance_varied(const Relevance *relevance);
-// The place of a variable among the varied ones, or NOT_FOUND.
-int32_t relevance_variable_place(const Relevance *relevance, const Variable *variable);
-// Sets the flag at the place of each varied variable that the node or its bodies read.
+// The index of a variable among the varied ones, or NOT_FOUND.
+int32_t relevance_variable_index(const Relevance *relevance, const Variable *variable);
+// Sets the flag at the index of each varied variable that the node or its bodies read.
 void relevance_flag_variables(const Relevance *relevance, const Node *node, bool *flags);
 
 #endif

@@ -14,26 +14,26 @@ Gradient *gradients_create(Builder *b, const Varied *varied) {
   return sums;
 }
 
-void differentiate(Builder *b, const Value *ends, const Value *seeds, int32_t end_count,
+void differentiate(Builder *b, const Value *outputs, const Value *seeds, int32_t output_count,
                    const Varied *varied, Gradient *sums) {
   Sweep sweep;
-  if (!sweep_begin(b, b->graph, relevance_find(b, varied, ends, end_count), &sweep)) return;
+  if (!sweep_begin(b, b->graph, relevance_find(b, varied, outputs, output_count), &sweep)) return;
   for (int32_t i = 0; i < varied->value_count; i++) {
     sweep_collect(&sweep, varied->values[i], &sums[i]);
   }
   for (int32_t i = 0; i < varied->variable_count; i++) {
     sweep.variable_sums[i] = &sums[varied->value_count + i];
   }
-  for (int32_t i = 0; i < end_count; i++) sweep_seed(&sweep, ends[i], seeds[i]);
+  for (int32_t i = 0; i < output_count; i++) sweep_seed(&sweep, outputs[i], seeds[i]);
   sweep_run(&sweep);
 }
 
-void differentiate_sum(Builder *b, Value end, const Varied *varied, Gradient *sums) {
-  end = builder_capture(b, end);
-  if (!value_is_differentiable(end) || value_dtype(end) == DTYPE_LIST) {
+void differentiate_sum(Builder *b, Value output, const Varied *varied, Gradient *sums) {
+  output = builder_capture(b, output);
+  if (!value_is_differentiable(output) || value_dtype(output) == DTYPE_LIST) {
     builder_fail(b, ERROR_DTYPE, "Can't take the gradient of a value of dtype %s.",
-                 dtype_name(value_dtype(end)));
+                 dtype_name(value_dtype(output)));
   }
-  const Value ones = op_broadcast_like(b, op_scalar(b, value_dtype(end), 1), end);
-  differentiate(b, &end, &ones, 1, varied, sums);
+  const Value ones = op_broadcast_like(b, op_scalar(b, value_dtype(output), 1), output);
+  differentiate(b, &output, &ones, 1, varied, sums);
 }

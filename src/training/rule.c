@@ -4,14 +4,14 @@
 #include "ops/core/basic.h"
 #include "ops/math/reduce.h"
 
-static const RuleEntry *const FAMILIES[] = {ELEMENTWISE_RULES, LAYOUT_RULES,        NETWORK_RULES,
-                                            REDUCTION_RULES,   INDEXING_RULES,      STATE_RULES,
-                                            CONTROL_RULES,     LIST_RULES,          DEFERRED_RULES,
-                                            FOURIER_RULES,     LINEAR_ALGEBRA_RULES};
+static const GradientRuleEntry *const FAMILIES[] = {
+    ELEMENTWISE_RULES, LAYOUT_RULES,  NETWORK_RULES,       REDUCTION_RULES,
+    INDEXING_RULES,    STATE_RULES,   CONTROL_RULES,       LIST_RULES,
+    DEFERRED_RULES,    FOURIER_RULES, LINEAR_ALGEBRA_RULES};
 
-Rule *find_rule(const Op *op) {
+GradientRule *find_gradient_rule(const Op *op) {
   for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
-    for (const RuleEntry *entry = FAMILIES[i]; entry->op != NULL; entry++) {
+    for (const GradientRuleEntry *entry = FAMILIES[i]; entry->op != NULL; entry++) {
       if (entry->op == op) return entry->rule;
     }
   }

@@ -13,27 +13,27 @@ typedef struct {
   Gradient *const *sums;  // For each input. NULL where no gradient is wanted.
 } Backward;
 
-typedef void Rule(const Backward *r);
+typedef void GradientRule(const Backward *r);
 
 typedef struct {
   const Op *op;
-  Rule *rule;
-} RuleEntry;
+  GradientRule *rule;
+} GradientRuleEntry;
 
 // One for each file in rules/, ended by a zeroed entry.
-extern const RuleEntry CONTROL_RULES[], DEFERRED_RULES[], ELEMENTWISE_RULES[], FOURIER_RULES[],
-    INDEXING_RULES[], LAYOUT_RULES[], LINEAR_ALGEBRA_RULES[], LIST_RULES[], NETWORK_RULES[],
-    REDUCTION_RULES[], STATE_RULES[];
+extern const GradientRuleEntry CONTROL_RULES[], DEFERRED_RULES[], ELEMENTWISE_RULES[],
+    FOURIER_RULES[], INDEXING_RULES[], LAYOUT_RULES[], LINEAR_ALGEBRA_RULES[], LIST_RULES[],
+    NETWORK_RULES[], REDUCTION_RULES[], STATE_RULES[];
 
 // NULL for an op that has none.
-Rule *find_rule(const Op *op);
+GradientRule *find_gradient_rule(const Op *op);
 
 // For an op that gives its first input as it is.
-Rule identity_rule;
+GradientRule identity_rule;
 // Fails the builder.
-Rule refuse_gradient;
+GradientRule refuse_gradient;
 // Builds the node again during each run, when all shapes are known, and differentiates that.
-Rule defer_rule;
+GradientRule defer_rule;
 
 static inline bool wants(const Backward *r, int32_t input) {
   return r->sums[input] != NULL;

@@ -28,8 +28,8 @@ void sweep_collect(Sweep *sweep, Value value, Gradient *sum) {
 static Gradient *sweep_sum(Sweep *sweep, Value value) {
   if (!is_relevant(sweep->relevance, value)) return NULL;
   // All reads of a variable share its sum, which can therefore stay sparse.
-  const int32_t place = relevance_variable_place(sweep->relevance, value_variable(value));
-  if (place != NOT_FOUND) return sweep->variable_sums[place];
+  const int32_t index = relevance_variable_index(sweep->relevance, value_variable(value));
+  if (index != NOT_FOUND) return sweep->variable_sums[index];
   Gradient **sum = &sweep->value_sums[value.node->id][value.index];
   if (*sum == NULL) {
     *sum = BUILDER_NEW(sweep->builder, Gradient, 1);
@@ -57,7 +57,7 @@ static const Value *output_gradients(Sweep *sweep, Node *node) {
 }
 
 // A rule that needs a rank which only the run will tell is applied during the run instead.
-static void apply_or_defer(Rule *rule, const Backward *r) {
+static void apply_or_defer(GradientRule *rule, const Backward *r) {
   Builder *b = r->builder;
   const int32_t count = r->node->input_count;
   Gradient *before = BUILDER_NEW(b, Gradient, count);
@@ -81,7 +81,7 @@ static void visit(Sweep *sweep, Node *node) {
   if (sums == NULL) return;
   for (int32_t i = 0; i < node->input_count; i++) sums[i] = sweep_sum(sweep, node->inputs[i]);
   const Backward r = {b, sweep, node, node->inputs, gradients, sums};
-  Rule *rule = find_rule(node->op);
+  GradientRule *rule = find_gradient_rule(node->op);
   if (builder_ok(b)) apply_or_defer(rule != NULL ? rule : refuse_gradient, &r);
 }
 

@@ -11,7 +11,7 @@ typedef struct {
   const Relevance *relevance;
   int64_t node_count;
   Gradient ***value_sums;   // By node and output. Several values may share one.
-  Gradient **variable_sums; // By place among the varied ones. The caller fills in those it reads.
+  Gradient **variable_sums; // By index among the varied ones. The caller fills in those it reads.
   Value empty_tape;         // Made when a loop first needs it.
 } Sweep;
 

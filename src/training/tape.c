@@ -113,27 +113,27 @@ Value tape_branches(Builder *b, Node *node, const Record *records) {
 }
 
 // It goes after the carried values, and before the captures.
-static Value add_tape_parameter(Builder *b, Graph *body, int32_t place) {
+static Value add_tape_parameter(Builder *b, Graph *body, int32_t index) {
   Builder inner = reopen(b, body);
   const Tensor type = tape_description();
   const Value tape = op_parameter(&inner, &type);
   if (!builder_check(b, inner.status)) return harmless_value();
   Node **parameters = body->parameters.items;
-  for (int64_t i = body->parameters.count - 1; i > place; i--) parameters[i] = parameters[i - 1];
-  parameters[place] = tape.node;
+  for (int64_t i = body->parameters.count - 1; i > index; i--) parameters[i] = parameters[i - 1];
+  parameters[index] = tape.node;
   return tape;
 }
 
 Value tape_loop(Builder *b, Node *node, Record record, Value empty) {
-  const int32_t place = node->output_count;
+  const int32_t index = node->output_count;
   Value *inputs = BUILDER_NEW(b, Value, node->input_count + 1);
   if (!builder_ok(b)) return harmless_value();
-  for (int32_t i = 0; i < node->input_count; i++) inputs[i < place ? i : i + 1] = node->inputs[i];
-  inputs[place] = empty;
+  for (int32_t i = 0; i < node->input_count; i++) inputs[i < index ? i : i + 1] = node->inputs[i];
+  inputs[index] = empty;
   node->inputs = inputs;
   node->input_count++;
   Graph *step = node->bodies[LOOP_STEP];
-  add_tape_parameter(b, node->bodies[LOOP_CONDITION], place);
-  add_tape_result(b, step, add_tape_parameter(b, step, place), record);
+  add_tape_parameter(b, node->bodies[LOOP_CONDITION], index);
+  add_tape_result(b, step, add_tape_parameter(b, step, index), record);
   return add_tape_output(b, node);
 }

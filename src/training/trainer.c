@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 void trainer_release(Trainer *trainer) {
-  for (size_t i = 0; i < COUNT_OF(trainer->steps); i++) program_free(trainer->steps[i].program);
+  for (size_t i = 0; i < COUNT_OF(trainer->steps); i++) plan_free(trainer->steps[i].plan);
   if (trainer->columns != NULL) tensors_release(trainer->columns, trainer->task.column_count);
   arena_free(&trainer->arena);
 }
@@ -15,23 +15,23 @@ static int64_t rows_to_run(const Trainer *trainer, int64_t count) {
 }
 
 // `arguments` is room for the step's.
-static Status find_step(Trainer *trainer, int64_t count, Tensor *arguments, Program **program) {
-  const size_t place = count == trainer->batch_size ? 0 : 1;
-  Program **kept = &trainer->steps[place].program;
-  if (*kept == NULL || trainer->steps[place].row_count != count) {
+static Status find_step(Trainer *trainer, int64_t count, Tensor *arguments, Plan **plan) {
+  const size_t index = count == trainer->batch_size ? 0 : 1;
+  Plan **kept = &trainer->steps[index].plan;
+  if (*kept == NULL || trainer->steps[index].row_count != count) {
     const int32_t column_count = trainer->task.column_count;
     for (int32_t i = 0; i < column_count; i++) {
       const Tensor *column = &trainer->columns[i];
       arguments[i] = column->shape.rank == 0 ? *column : tensor_describe(column);
     }
     arguments[column_count] = tensor_description(DTYPE_INT32, &SHAPE(rows_to_run(trainer, count)));
-    program_free(*kept);
+    plan_free(*kept);
     *kept = NULL;
     const Body body = {build_training_step, &(Batch){&trainer->task, count}};
-    TRY(program_create(body, arguments, column_count + 1, 1, kept));
-    trainer->steps[place].row_count = count;
+    TRY(plan_compile(body, arguments, column_count + 1, 1, kept));
+    trainer->steps[index].row_count = count;
   }
-  *program = *kept;
+  *plan = *kept;
   return OK;
 }
 
@@ -39,13 +39,13 @@ static Status run_batch(Trainer *trainer, const int32_t *rows, int64_t count, Te
                         double *total) {
   const int32_t column_count = trainer->task.column_count;
   const int64_t size = rows_to_run(trainer, count);
-  Program *program = NULL;
-  TRY(find_step(trainer, count, arguments, &program));
+  Plan *plan = NULL;
+  TRY(find_step(trainer, count, arguments, &plan));
   TRY(tensor_create(DTYPE_INT32, &SHAPE(size), &arguments[column_count]));
   for (int64_t i = 0; i < size; i++) arguments[column_count].i32[i] = rows[i % count];
   for (int32_t i = 0; i < column_count; i++) arguments[i] = tensor_share(&trainer->columns[i]);
   Tensor loss;
-  TRY(program_run(program, arguments, &loss));
+  TRY(plan_run(plan, arguments, &loss));
   *total += loss.f64[0] * pow((double)count, trainer->size_power);
   tensor_release(&loss);
   return OK;

@@ -2,7 +2,7 @@
 #ifndef THAW_TRAINING_TRAINER_H
 #define THAW_TRAINING_TRAINER_H
 
-#include "runtime/program.h"
+#include "runtime/compile.h"
 #include "training/step.h"
 
 // Zero it, and fill in the first five fields. What they point to lives in `arena`, or outlives it.
@@ -15,7 +15,7 @@ typedef struct {
 
   Arena arena;
   struct {
-    Program *program;
+    Plan *plan;
     int64_t row_count;
   } steps[2]; // For a whole batch, and for the latest short one.
 } Trainer;

@@ -56,15 +56,15 @@ static Value average(Builder *b, WeightState *state, OptimizerSlot slot, Value f
 }
 
 // 1 - beta^step, by which an average that started at 0 falls short.
-static Value bias_correction(const RuleStep *step, double beta) {
+static Value bias_correction(const UpdateStep *step, double beta) {
   Builder *b = step->builder;
   return one_minus(b, op_power(b, number(b, beta), step->number));
 }
 
 // Moves the velocity on, and gives the root of its unbiased value, plus epsilon.
-static Value corrected_root(const RuleStep *step, WeightState *state, RuleGradient g) {
+static Value corrected_root(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   const Value velocity = average(b, state, SLOT_VELOCITY, g.square, s->beta_2);
   return plus(b, op_sqrt(b, divided(b, velocity, bias_correction(step, s->beta_2))), s->epsilon);
 }
@@ -76,7 +76,7 @@ static void descend_by(Builder *b, WeightState *state, Value update, Value rate)
 // Those that descent.h covers --------------------------------------------------------------------
 
 // Keras's momentum is the step itself, so it holds the rate and points downhill.
-static Descent sgd_descent(const RuleStep *step) {
+static Descent sgd_descent(const UpdateStep *step) {
   Builder *b = step->builder;
   if (step->settings->momentum == 0) return (Descent){.terms = {[DESCENT_RATE] = step->rate}};
   return (Descent){{[DESCENT_RATE] = number(b, -1),
@@ -85,9 +85,9 @@ static Descent sgd_descent(const RuleStep *step) {
                    step->settings->nesterov};
 }
 
-static Descent root_descent(const RuleStep *step, double beta_2, double square_scale) {
+static Descent root_descent(const UpdateStep *step, double beta_2, double square_scale) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   Descent descent = {.terms = {[DESCENT_RATE] = step->rate,
                                [DESCENT_BETA_2] = number(b, beta_2),
                                [DESCENT_SQUARE_SCALE] = number(b, square_scale)}};
@@ -96,11 +96,12 @@ static Descent root_descent(const RuleStep *step, double beta_2, double square_s
   return descent;
 }
 
-static Descent adam_descent(const RuleStep *step) {
+static Descent adam_descent(const UpdateStep *step) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   const Value root = op_sqrt(b, bias_correction(step, s->beta_2));
-  const Value rate = step->rule == RULE_MUON ? times(b, step->rate, s->adam_lr_ratio) : step->rate;
+  const Value rate =
+      step->rule == UPDATE_MUON ? times(b, step->rate, s->adam_lr_ratio) : step->rate;
   const Value epsilon = s->adaptive_epsilon ? times(b, root, s->epsilon) : number(b, s->epsilon);
   const Value corrected =
       op_divide(b, op_multiply(b, rate, root), bias_correction(step, s->beta_1));
@@ -112,36 +113,36 @@ static Descent adam_descent(const RuleStep *step) {
                              [DESCENT_OUTER_EPSILON] = epsilon}};
 }
 
-Descent rule_descent(const RuleStep *step) {
-  const RuleSettings *s = step->settings;
+Descent update_descent(const UpdateStep *step) {
+  const UpdateSettings *s = step->settings;
   const UpdateRule rule = step->rule;
   Descent descent = {0};
-  if (rule == RULE_SGD) descent = sgd_descent(step);
-  if (rule == RULE_ADAM || rule == RULE_MUON) descent = adam_descent(step);
-  if (rule == RULE_ADAGRAD) descent = root_descent(step, 1, 1);
-  if (rule == RULE_RMSPROP) descent = root_descent(step, s->rho, 1 - s->rho);
-  const double decay = rule == RULE_MUON ? s->adam_weight_decay : s->weight_decay;
+  if (rule == UPDATE_SGD) descent = sgd_descent(step);
+  if (rule == UPDATE_ADAM || rule == UPDATE_MUON) descent = adam_descent(step);
+  if (rule == UPDATE_ADAGRAD) descent = root_descent(step, 1, 1);
+  if (rule == UPDATE_RMSPROP) descent = root_descent(step, s->rho, 1 - s->rho);
+  const double decay = rule == UPDATE_MUON ? s->adam_weight_decay : s->weight_decay;
   if (decay != 0) descent.terms[DESCENT_WEIGHT_DECAY] = times(step->builder, step->rate, decay);
   return descent;
 }
 
-bool rule_is_descent(const RuleStep *step, const WeightState *state) {
+bool update_is_descent(const UpdateStep *step, const WeightState *state) {
   switch (step->rule) {
-  case RULE_SGD:
-  case RULE_ADAGRAD: return true;
-  case RULE_ADAM: return !has_slot(state, SLOT_VELOCITY_HAT);
-  case RULE_RMSPROP:
+  case UPDATE_SGD:
+  case UPDATE_ADAGRAD: return true;
+  case UPDATE_ADAM: return !has_slot(state, SLOT_VELOCITY_HAT);
+  case UPDATE_RMSPROP:
     return !has_slot(state, SLOT_MOMENTUM) && !has_slot(state, SLOT_AVERAGE_GRADIENT);
-  case RULE_MUON: return has_slot(state, SLOT_VELOCITY); // It leaves that weight to AdamW.
+  case UPDATE_MUON: return has_slot(state, SLOT_VELOCITY); // It leaves that weight to AdamW.
   default: return false;
   }
 }
 
 // The others -------------------------------------------------------------------------------------
 
-static void rmsprop(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void rmsprop(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   Value variance = average(b, state, SLOT_VELOCITY, g.square, s->rho);
   if (has_slot(state, SLOT_AVERAGE_GRADIENT)) {
     const Value mean = average(b, state, SLOT_AVERAGE_GRADIENT, g.sum, s->rho);
@@ -157,7 +158,7 @@ static void rmsprop(const RuleStep *step, WeightState *state, RuleGradient g) {
   state->weight = op_subtract(b, state->weight, update);
 }
 
-static void amsgrad(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void amsgrad(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const Value *terms = step->descent.terms;
   const Value momentum = average(b, state, SLOT_MOMENTUM, g.sum, step->settings->beta_1);
@@ -169,9 +170,9 @@ static void amsgrad(const RuleStep *step, WeightState *state, RuleGradient g) {
   descend_by(b, state, op_divide(b, momentum, root), terms[DESCENT_RATE]);
 }
 
-static void adadelta(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void adadelta(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   const Value velocity = average(b, state, SLOT_VELOCITY, g.square, s->rho);
   const Value ratio = op_divide(b, plus(b, state->slots[SLOT_SQUARED_DELTA], s->epsilon),
                                 plus(b, velocity, s->epsilon));
@@ -179,9 +180,9 @@ static void adadelta(const RuleStep *step, WeightState *state, RuleGradient g) {
   descend_by(b, state, op_multiply(b, op_sqrt(b, ratio), g.sum), step->rate);
 }
 
-static void adamax(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void adamax(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   const Value momentum = average(b, state, SLOT_MOMENTUM, g.sum, s->beta_1);
   Value *largest = &state->slots[SLOT_VELOCITY];
   *largest = op_maximum(b, times(b, *largest, s->beta_2), g.magnitude);
@@ -189,14 +190,14 @@ static void adamax(const RuleStep *step, WeightState *state, RuleGradient g) {
              op_divide(b, step->rate, bias_correction(step, s->beta_1)));
 }
 
-Value nadam_momentum(const RuleStep *step, Value step_number) {
+Value nadam_momentum(const UpdateStep *step, Value step_number) {
   Builder *b = step->builder;
   const Value exponent = times(b, step_number, step->settings->schedule_decay);
   const Value fading = times(b, op_power(b, number(b, 0.96), exponent), 0.5);
   return times(b, one_minus(b, fading), step->settings->beta_1);
 }
 
-static void nadam(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void nadam(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const Value now = nadam_momentum(step, step->number);
   const Value next = nadam_momentum(step, plus(b, step->number, 1));
@@ -208,9 +209,9 @@ static void nadam(const RuleStep *step, WeightState *state, RuleGradient g) {
   descend_by(b, state, op_divide(b, ahead, corrected_root(step, state, g)), step->rate);
 }
 
-static void ftrl(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void ftrl(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   Value *squares = &state->slots[SLOT_VELOCITY], *linear = &state->slots[SLOT_LINEAR];
   const Value before = op_binary_number(b, BINARY_POWER, *squares, -s->learning_rate_power);
   *squares = op_add(b, *squares, g.square);
@@ -225,7 +226,7 @@ static void ftrl(const RuleStep *step, WeightState *state, RuleGradient g) {
   state->weight = op_zero_where_zero(b, excess, weight);
 }
 
-static void lion(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void lion(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const Value ahead =
       blend(b, state->slots[SLOT_MOMENTUM], g.sum, number(b, step->settings->beta_1));
@@ -235,9 +236,9 @@ static void lion(const RuleStep *step, WeightState *state, RuleGradient g) {
 
 // The momentum is the paper's z, and the weight its y. Keras, on TensorFlow, recovers their running
 // mean x from the new z.
-static void schedule_free(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void schedule_free(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   Value rate = step->rate, *z = &state->slots[SLOT_MOMENTUM];
   if (s->warmup_steps > 0) {
     const Value progress = times(b, step->number, 1 / s->warmup_steps);
@@ -247,7 +248,7 @@ static void schedule_free(const RuleStep *step, WeightState *state, RuleGradient
   state->weight = blend(b, state->weight, *z, one_minus(b, op_reciprocal(b, step->number)));
 }
 
-static void lamb(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void lamb(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const Value momentum = average(b, state, SLOT_MOMENTUM, g.sum, step->settings->beta_1);
   const Value unbiased = divided(b, momentum, bias_correction(step, step->settings->beta_1));
@@ -268,9 +269,9 @@ static Value factored_velocity(Builder *b, WeightState *state, Value square, Val
   return op_multiply(b, op_expand(b, shares, -1), op_expand(b, *columns, -2));
 }
 
-static void adafactor(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void adafactor(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   const Value decay =
       one_minus(b, op_binary_number(b, BINARY_POWER, step->number, s->beta_2_decay));
   const Value square = plus(b, g.square, s->epsilon_1);
@@ -288,7 +289,7 @@ static void adafactor(const RuleStep *step, WeightState *state, RuleGradient g) 
 }
 
 // Newton-Schulz steps toward the nearest orthogonal matrix, through the smaller Gram matrix.
-static Value orthogonalize(Builder *b, const RuleSettings *s, Value x) {
+static Value orthogonalize(Builder *b, const UpdateSettings *s, Value x) {
   const bool is_tall = value_size(x, 0) > value_size(x, 1);
   x = op_divide(b, x, plus(b, norm(b, x), 1e-7));
   for (int64_t i = 0; (double)i < s->ns_steps && builder_ok(b); i++) {
@@ -301,9 +302,9 @@ static Value orthogonalize(Builder *b, const RuleSettings *s, Value x) {
   return x;
 }
 
-static void muon(const RuleStep *step, WeightState *state, RuleGradient g) {
+static void muon(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
-  const RuleSettings *s = step->settings;
+  const UpdateSettings *s = step->settings;
   Value *momentum = &state->slots[SLOT_MOMENTUM];
   *momentum = op_add(b, times(b, *momentum, s->momentum), g.sum);
   const Value ahead = s->nesterov ? op_add(b, times(b, *momentum, s->momentum), g.sum) : *momentum;
@@ -312,27 +313,27 @@ static void muon(const RuleStep *step, WeightState *state, RuleGradient g) {
   descend_by(b, state, orthogonalize(b, s, ahead), times(b, step->rate, factor));
 }
 
-typedef void Formula(const RuleStep *step, WeightState *state, RuleGradient g);
+typedef void Formula(const UpdateStep *step, WeightState *state, UpdateGradient g);
 
 // For the variants that are no descent.
-static Formula *const FORMULAS[RULE_COUNT] = {[RULE_RMSPROP] = rmsprop,
-                                              [RULE_ADAM] = amsgrad,
-                                              [RULE_ADADELTA] = adadelta,
-                                              [RULE_ADAMAX] = adamax,
-                                              [RULE_NADAM] = nadam,
-                                              [RULE_FTRL] = ftrl,
-                                              [RULE_LION] = lion,
-                                              [RULE_LAMB] = lamb,
-                                              [RULE_ADAFACTOR] = adafactor,
-                                              [RULE_SCHEDULE_FREE] = schedule_free,
-                                              [RULE_MUON] = muon};
+static Formula *const FORMULAS[UPDATE_COUNT] = {[UPDATE_RMSPROP] = rmsprop,
+                                                [UPDATE_ADAM] = amsgrad,
+                                                [UPDATE_ADADELTA] = adadelta,
+                                                [UPDATE_ADAMAX] = adamax,
+                                                [UPDATE_NADAM] = nadam,
+                                                [UPDATE_FTRL] = ftrl,
+                                                [UPDATE_LION] = lion,
+                                                [UPDATE_LAMB] = lamb,
+                                                [UPDATE_ADAFACTOR] = adafactor,
+                                                [UPDATE_SCHEDULE_FREE] = schedule_free,
+                                                [UPDATE_MUON] = muon};
 
-void rule_apply(const RuleStep *step, WeightState *state, RuleGradient gradient) {
+void update_apply(const UpdateStep *step, WeightState *state, UpdateGradient gradient) {
   Builder *b = step->builder;
   if (gradient.square.node == NULL) gradient.square = op_square(b, gradient.sum);
   if (gradient.magnitude.node == NULL) gradient.magnitude = op_abs(b, gradient.sum);
   Value *first = &state->slots[SLOT_MOMENTUM], *second = &state->slots[SLOT_VELOCITY];
-  if (rule_is_descent(step, state)) {
+  if (update_is_descent(step, state)) {
     const DescentState next =
         descent_formula(b, &step->descent, (DescentState){state->weight, *first, *second},
                         gradient.sum, gradient.square);

@@ -5,20 +5,20 @@
 #include "training/descent.h"
 
 typedef enum {
-  RULE_SGD,
-  RULE_RMSPROP,
-  RULE_ADAM,
-  RULE_ADAGRAD,
-  RULE_ADADELTA,
-  RULE_ADAMAX,
-  RULE_NADAM,
-  RULE_FTRL,
-  RULE_LION,
-  RULE_SCHEDULE_FREE,
-  RULE_LAMB, // From here on, an element's update depends on the rest of its weight.
-  RULE_ADAFACTOR,
-  RULE_MUON,
-  RULE_COUNT,
+  UPDATE_SGD,
+  UPDATE_RMSPROP,
+  UPDATE_ADAM,
+  UPDATE_ADAGRAD,
+  UPDATE_ADADELTA,
+  UPDATE_ADAMAX,
+  UPDATE_NADAM,
+  UPDATE_FTRL,
+  UPDATE_LION,
+  UPDATE_SCHEDULE_FREE,
+  UPDATE_LAMB, // From here on, an element's update depends on the rest of its weight.
+  UPDATE_ADAFACTOR,
+  UPDATE_MUON,
+  UPDATE_COUNT,
 } UpdateRule;
 
 // What an optimizer may keep for each weight. Which of them it has chooses a rule's variant.
@@ -47,18 +47,18 @@ typedef struct {
   double warmup_steps;                                       // Schedule-free AdamW's.
   double beta_2_decay, epsilon_1, epsilon_2, clip_threshold; // Adafactor's.
   double muon_a, muon_b, muon_c, ns_steps, rms_rate, adam_lr_ratio, adam_weight_decay;
-} RuleSettings;
+} UpdateSettings;
 
 // One step of a rule. The values are float64 scalars.
 typedef struct {
   Builder *builder;
   UpdateRule rule;
-  const RuleSettings *settings;
+  const UpdateSettings *settings;
   Value rate;
   Value number;           // Of the step, from 1.
   Value momentum_product; // Nadam's, up to and with this step.
-  Descent descent;        // From rule_descent(), for all weights.
-} RuleStep;
+  Descent descent;        // From update_descent(), for all weights.
+} UpdateStep;
 
 // Values, or the handles of their variables. A slot that is not kept has no node.
 typedef struct {
@@ -68,20 +68,20 @@ typedef struct {
 // The other two may have no node, and are then found from `sum`.
 typedef struct {
   Value sum, square, magnitude;
-} RuleGradient;
+} UpdateGradient;
 
-static inline bool rule_is_elementwise(UpdateRule rule) {
-  return rule < RULE_LAMB;
+static inline bool update_is_elementwise(UpdateRule rule) {
+  return rule < UPDATE_LAMB;
 }
 
 // Replaces the values, which are all float32 or all float64, with those after the step.
-void rule_apply(const RuleStep *step, WeightState *state, RuleGradient gradient);
+void update_apply(const UpdateStep *step, WeightState *state, UpdateGradient gradient);
 
 // The step in the terms of descent.h, and whether that is all of it for a weight with these slots.
-Descent rule_descent(const RuleStep *step);
-bool rule_is_descent(const RuleStep *step, const WeightState *state);
+Descent update_descent(const UpdateStep *step);
+bool update_is_descent(const UpdateStep *step, const WeightState *state);
 
 // Nadam's momentum in the step of that number.
-Value nadam_momentum(const RuleStep *step, Value number);
+Value nadam_momentum(const UpdateStep *step, Value number);
 
 #endif

@@ -7,7 +7,7 @@ build_kernel_tests() {
   rm -rf "$2"
   mkdir -p "$2"
   for source in src/base/*.c src/tensor/*.c src/kernels/*.c src/graph/graph.c src/ops/nn/conv*.c \
-    src/ops/nn/packing.c src/ops/nn/walk.c src/ops/nn/finish.c src/ops/nn/window.c \
+    src/ops/nn/packing.c src/ops/nn/walk.c src/ops/nn/epilogue.c src/ops/nn/window.c \
     src/ops/nn/pooling.c src/ops/core/op.c src/ops/core/builder.c src/ops/core/basic.c; do
     $compile -c "$source" -o "$2/$(echo "$source" | tr / -).o"
   done

@@ -22,7 +22,7 @@ X(graph_type, 1)
 X(op_is_known, 1)
 
 // native_function.c
-X(native_describe, 3)
+X(native_infer_shapes, 3)
 
 // registry.c
 X(registry_list, 1)

@@ -1,9 +1,9 @@
 // What a model's graph says without a run.
 
-// model_survey.c
+// model_inference.c
 X(model_has_values, 2)
 X(model_node_names, 1)
-X(model_describe, 3)
+X(model_infer_shapes, 3)
 X(model_reachable, 4)
 
 // host.c

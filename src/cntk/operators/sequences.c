@@ -38,15 +38,15 @@ Value apply_where(Application *a) {
   counts.data = op_regroup(b, counts.data, BATCH_AND_TIME, value_rank(counts.data), &SCALAR_SHAPE);
   const Repeats repeats = op_repeats(b, zero_gaps(b, &counts));
   if (a->output == STEPS_OUTPUT) return repeats.are_used;
-  if (a->axes == BATCH_AND_TIME) return repeats.places;
+  if (a->axes == BATCH_AND_TIME) return repeats.indices;
   const Value is_single =
       op_binary_number(b, BINARY_EQUAL, sequence_lengths(b, repeats.are_used), 1);
-  const Value places = op_require(b, repeats.places, is_single,
-                                  "A sequence is too short for the step that is taken.");
-  return op_reduce_axis(b, REDUCE_SUM, places, 1, false);
+  const Value indices = op_require(b, repeats.indices, is_single,
+                                   "A sequence is too short for the step that is taken.");
+  return op_reduce_axis(b, REDUCE_SUM, indices, 1, false);
 }
 
-// CNTK turns step numbers into places in its own memory layout. Here they stay step numbers.
+// CNTK turns step numbers into indices in its own memory layout. Here they stay step numbers.
 Value apply_packed_index(Application *a) {
   return a->operands[1].data;
 }

@@ -10,7 +10,7 @@
 #include "ops/core/basic.h"
 #include "ops/math/elementwise.h"
 
-// The place in the data where the sample's stored axes from `name` on end.
+// The index in the data where the sample's stored axes from `name` on end.
 static int32_t reshape_bound(Application *a, const char *name, int64_t fallback) {
   const Operand *x = &a->operands[0];
   const int32_t rank = sample_rank(x);

@@ -24,7 +24,7 @@ static const Value *one_hot_indices(Value x) {
   return is_plain ? &node->inputs[0] : NULL;
 }
 
-// An embedding: the product picks rows, and an index that is out of range picks zeros.
+// An embedding: the matmul picks rows, and an index that is out of range picks zeros.
 static Value pick_rows(Builder *b, Value table, Value indices) {
   const Value zero = op_integer(b, value_dtype(indices), 0);
   const Value rows = op_cast(b, op_size_of(b, table, 0), value_dtype(indices));

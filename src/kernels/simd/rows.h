@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "kernels/simd/elementwise.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/gemm.h"
 
 // Separate sums hide the latency of an addition. Blocks keep a long sum's rounding error small.
 enum { CHAINS = 4, CHAINED_LANES = CHAINS * LANES, SUM_BLOCK = 2048 };
@@ -75,7 +75,7 @@ KERNEL void normalize_kernel(const float *x, float epsilon, const Epilogue *epil
   for (int64_t i = 0; i < count; i += LANES) {
     Tile tile;
     tile[0][0] = (load_up_to(x + i, count - i) - mean) * factor;
-    finish_tile(&own, i, result, 0, tile, 1, 1, count - i);
+    store_tile(&own, i, result, 0, tile, 1, 1, count - i);
   }
   if (own.activation != NULL) own.activation(result, result, count);
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/simd/descent.h"
 #include "kernels/simd/elementwise.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/gemm.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/windows.h"
 #include "kernels/simd/winograd.h"

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "kernels/simd/elementwise.h"
-#include "kernels/simd/product.h"
+#include "kernels/simd/gemm.h"
 
 typedef enum { WEIGHTED_SUM, PLAIN_SUM, LARGEST } Combination;
 
@@ -46,8 +46,8 @@ INLINE void window_tile(const Sliding *s, int64_t pixel, int64_t channel, int64_
   if (s->combination == PLAIN_SUM) EACH_SUM(sums[r][v] *= s->factor)
   Epilogue epilogue = *s->epilogue;
   if (epilogue.residual != NULL) epilogue.residual += pixel * s->channels;
-  finish_tile(&epilogue, channel, s->result + pixel * s->channels, s->channels, sums, rows, vectors,
-              lanes);
+  store_tile(&epilogue, channel, s->result + pixel * s->channels, s->channels, sums, rows, vectors,
+             lanes);
 }
 
 INLINE void window_pixels(const Sliding *s, int64_t pixel, int64_t rows, int64_t vectors) {

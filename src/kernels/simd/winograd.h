@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "kernels/simd/product.h"
+#include "kernels/simd/gemm.h"
 
 INLINE Floats plus_times(Floats x, float factor, Floats y) {
   return multiply_add(splat(factor), y, x);
@@ -102,7 +102,7 @@ INLINE Floats transform_output(const WinogradTile *tile, int64_t filter, int64_t
     float *result = tile->result.first + row * tile->result.stride;
     UNROLLED for (int64_t columns = 1; columns <= side; columns++) {
       if (columns != tile->columns) continue;
-      finish_tile(&epilogue, filter, result, tile->filters, sums, columns, 1, lanes);
+      store_tile(&epilogue, filter, result, tile->filters, sums, columns, 1, lanes);
     }
   }
   return total;

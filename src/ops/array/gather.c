@@ -42,21 +42,21 @@ static Status gathered_shape(const Call *call, const Indexing *indexing, Shape *
 }
 
 // x is `blocks` blocks of `slots` slices of `width` elements. Each block has `picks` slices picked
-// from it, and `blocks_per_batch` neighbouring blocks share their places.
+// from it, and `blocks_per_batch` neighbouring blocks share their indices.
 typedef struct {
   int64_t blocks, blocks_per_batch, slots, picks, width;
-  int64_t *places; // Slots, or NOWHERE.
+  int64_t *indices; // Slots, or NOWHERE.
 } Picking;
 
-static Status place_tuple(const int64_t *tuple, const int64_t *sizes, int32_t length,
-                          bool is_lenient, int64_t *place) {
-  *place = 0;
+static Status flatten_tuple(const int64_t *tuple, const int64_t *sizes, int32_t length,
+                            bool is_lenient, int64_t *index) {
+  *index = 0;
   for (int32_t i = 0; i < length; i++) {
     if (tuple[i] < 0 || tuple[i] >= sizes[i]) {
-      *place = NOWHERE;
+      *index = NOWHERE;
       return is_lenient ? OK : fail_index(tuple[i], sizes[i]);
     }
-    *place = *place * sizes[i] + tuple[i];
+    *index = *index * sizes[i] + tuple[i];
   }
   return OK;
 }
@@ -72,16 +72,16 @@ static Status plan_picking(const Call *call, const Indexing *indexing, Picking *
                        .width = shape_span(x, axis + length, x->rank)};
   const int64_t count = shape_span(indices, 0, index_rank), *tuples;
   TRY(read_integers(&call->inputs[1], call->scratch, &tuples));
-  TRY_ALLOC(picking->places = arena_uninitialized(call->scratch, (size_t)count, sizeof(int64_t)));
+  TRY_ALLOC(picking->indices = arena_uninitialized(call->scratch, (size_t)count, sizeof(int64_t)));
   for (int64_t i = 0; i < count; i++) {
-    TRY(place_tuple(tuples + i * length, x->dims + axis, length, indexing->is_lenient,
-                    &picking->places[i]));
+    TRY(flatten_tuple(tuples + i * length, x->dims + axis, length, indexing->is_lenient,
+                      &picking->indices[i]));
   }
   return OK;
 }
 
-static const int64_t *block_places(const Picking *picking, int64_t block) {
-  return picking->places + block / picking->blocks_per_batch * picking->picks;
+static const int64_t *block_indices(const Picking *picking, int64_t block) {
+  return picking->indices + block / picking->blocks_per_batch * picking->picks;
 }
 
 static Status infer_gather(const Call *call) {
@@ -95,13 +95,13 @@ typedef struct {
 } Gathering;
 
 // Called with a constant size where it can be, so that each copy becomes one move.
-static inline void copy_picks(const uint8_t *block, const int64_t *places, int64_t count,
+static inline void copy_picks(const uint8_t *block, const int64_t *indices, int64_t count,
                               size_t size, uint8_t *target) {
   for (int64_t i = 0; i < count; i++, target += size) {
-    if (places[i] == NOWHERE) {
+    if (indices[i] == NOWHERE) {
       memset(target, 0, size);
     } else {
-      memcpy(target, block + (size_t)places[i] * size, size);
+      memcpy(target, block + (size_t)indices[i] * size, size);
     }
   }
 }
@@ -117,9 +117,9 @@ static void gather_slices(const void *context, int64_t begin, int64_t end, int32
     const uint8_t *source = gathering->x->bytes + (size_t)(block * picking->slots) * size;
     uint8_t *target = gathering->y->bytes + (size_t)begin * size;
     if (size == sizeof(float)) {
-      copy_picks(source, block_places(picking, block) + pick, count, sizeof(float), target);
+      copy_picks(source, block_indices(picking, block) + pick, count, sizeof(float), target);
     } else {
-      copy_picks(source, block_places(picking, block) + pick, count, size, target);
+      copy_picks(source, block_indices(picking, block) + pick, count, size, target);
     }
     begin += count;
   }
@@ -253,10 +253,10 @@ static Status run_scatter(const Call *call) {
   if (params->mode == SCATTER_DIVIDE) TRY(require_divisors(updates));
   TRY(copy_unless_in_place(call));
   for (int64_t block = 0; block < picking.blocks; block++) {
-    const int64_t *places = block_places(&picking, block);
+    const int64_t *indices = block_indices(&picking, block);
     for (int64_t i = 0; i < picking.picks; i++) {
-      if (places[i] == NOWHERE) continue;
-      combine(params->mode, y, (block * picking.slots + places[i]) * picking.width, updates,
+      if (indices[i] == NOWHERE) continue;
+      combine(params->mode, y, (block * picking.slots + indices[i]) * picking.width, updates,
               (block * picking.picks + i) * picking.width * step, step, picking.width);
       TRY(host_check_interrupt(picking.width));
     }

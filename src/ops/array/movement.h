@@ -36,7 +36,7 @@ static inline void copy_elements(const Tensor *source, int64_t from, const Tenso
          (size_t)count * width);
 }
 
-// The coordinates of an element, given its place in a row-major array of those sizes.
+// The coordinates of an element, given its index in a row-major array of those sizes.
 static inline void unravel_index(int64_t index, const int64_t *sizes, int64_t rank,
                                  int64_t *coordinates) {
   for (int64_t i = rank - 1; i >= 0; i--) {

@@ -104,7 +104,7 @@ Value op_pad(Builder *b, Value x, Value widths, PadMode mode, Value filler) {
   return builder_ok(b) && has_no_border(widths, 0, value_rank(x)) ? x : y;
 }
 
-// Padding the places of an axis tells which element each padded one came from.
+// Padding the indices of an axis tells which element each padded one came from.
 static Value fold_axis(Builder *b, Value padded, Value widths, PadMode mode, int32_t axis,
                        Value size) {
   const Value own_widths = op_slice_axis(b, widths, 0, axis, axis + 1, 1);

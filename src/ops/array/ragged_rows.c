@@ -9,7 +9,7 @@ Status rows_allocate_lengths(Arena *arena, int64_t rows, int64_t **lengths) {
   return OK;
 }
 
-void rows_describe_sparse(DType dtype, Tensor sparse[3]) {
+void rows_infer_sparse(DType dtype, Tensor sparse[3]) {
   sparse[0] = tensor_description(DTYPE_INT64, &SHAPE(UNKNOWN, 2));
   sparse[1] = tensor_description(dtype, &SHAPE(UNKNOWN));
   sparse[2] = tensor_description(DTYPE_INT64, &SHAPE(2));
@@ -43,8 +43,8 @@ Status rows_make_ragged(const int64_t *lengths, int64_t rows, Tensor *values, Te
   TRY(tensor_zeros(splits->dtype, &SHAPE(rows + 1), splits));
   for (int64_t row = 0, end = 0; row < rows; row++) {
     end += lengths[row];
-    uint8_t *place = splits->bytes + (size_t)(row + 1) * dtype_size(splits->dtype);
-    cast_elements(DTYPE_INT64, &end, splits->dtype, place, 1);
+    uint8_t *address = splits->bytes + (size_t)(row + 1) * dtype_size(splits->dtype);
+    cast_elements(DTYPE_INT64, &end, splits->dtype, address, 1);
   }
   return OK;
 }

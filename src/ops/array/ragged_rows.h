@@ -8,7 +8,7 @@
 MUST_USE Status rows_allocate_lengths(Arena *arena, int64_t rows, int64_t **lengths);
 
 // A sparse matrix is three tensors: indices, values and shape.
-void rows_describe_sparse(DType dtype, Tensor sparse[3]);
+void rows_infer_sparse(DType dtype, Tensor sparse[3]);
 // Makes the described tensors for rows of those lengths, and fills all but the values.
 MUST_USE Status rows_make_sparse(const int64_t *lengths, int64_t rows, Tensor sparse[3]);
 

@@ -18,9 +18,9 @@ static Status infer_repeats(const Call *call) {
   return OK;
 }
 
-// Gives the row's length, and writes its places unless they are NULL. The margin keeps three
+// Gives the row's length, and writes its indices unless they are NULL. The margin keeps three
 // thirds, as floats round them, from counting as more than one.
-static int64_t repeat_row(const Tensor *counts, int64_t row, int64_t *places) {
+static int64_t repeat_row(const Tensor *counts, int64_t row, int64_t *indices) {
   const int64_t width = counts->shape.dims[1];
   const double margin = 1 - (counts->dtype == DTYPE_FLOAT32 ? FLT_EPSILON : DBL_EPSILON);
   double total = 0;
@@ -30,7 +30,7 @@ static int64_t repeat_row(const Tensor *counts, int64_t row, int64_t *places) {
     const double wanted = ceil(total * margin);
     if (!(wanted > (double)length)) continue;
     const int64_t end = (int64_t)fmin(wanted, (double)MAX_TENSOR_BYTES);
-    for (int64_t i = length; places != NULL && i < end; i++) places[i] = t;
+    for (int64_t i = length; indices != NULL && i < end; i++) indices[i] = t;
     length = end;
   }
   return length;
@@ -44,11 +44,11 @@ static Status run_repeats(const Call *call) {
     const int64_t length = repeat_row(counts, row, NULL);
     if (length > longest) longest = length;
   }
-  Tensor *places = &call->outputs[0], *are_used = &call->outputs[1];
-  TRY(tensor_zeros(DTYPE_INT64, &SHAPE(rows, longest), places));
-  TRY(tensor_zeros(DTYPE_BOOL, &places->shape, are_used));
+  Tensor *indices = &call->outputs[0], *are_used = &call->outputs[1];
+  TRY(tensor_zeros(DTYPE_INT64, &SHAPE(rows, longest), indices));
+  TRY(tensor_zeros(DTYPE_BOOL, &indices->shape, are_used));
   for (int64_t row = 0; row < rows && longest > 0; row++) {
-    const int64_t length = repeat_row(counts, row, places->i64 + row * longest);
+    const int64_t length = repeat_row(counts, row, indices->i64 + row * longest);
     memset(are_used->u8 + row * longest, true, (size_t)length);
     TRY(host_check_interrupt(counts->shape.dims[1] + length));
   }

@@ -111,7 +111,7 @@ static void sift_down(const uint64_t *keys, int64_t *heap, int64_t count, int64_
   heap[hole] = index;
 }
 
-// The places of the `k` largest keys, as op_top_k() orders them. Any thread may call it.
+// The indices of the `k` largest keys, as op_top_k() orders them. Any thread may call it.
 static void select_largest(const uint64_t *keys, int64_t count, int64_t k, int64_t *indices) {
   for (int64_t i = k - 1; i >= 0; i--) sift_down(keys, indices, k, i, i);
   for (int64_t i = k; i < count && k > 0; i++) {

@@ -1,4 +1,4 @@
-// Operators that find elements, and give their places.
+// Operators that find elements, and give their indices.
 #ifndef THAW_OPS_ARRAY_SEARCH_H
 #define THAW_OPS_ARRAY_SEARCH_H
 

@@ -85,13 +85,13 @@ static Status infer_distinct(const Call *call) {
   return OK;
 }
 
-// The first place that had the key, which may be this one.
-static Status first_place(Arena *arena, Map *seen, Span key, int64_t place, int64_t *first) {
+// The first index that had the key, which may be this one.
+static Status first_index(Arena *arena, Map *seen, Span key, int64_t index, int64_t *first) {
   TRY(host_check_interrupt(WORK_PER_LOOKUP));
   *first = map_get(seen, key);
   if (*first != NOT_FOUND) return OK;
-  *first = place;
-  return map_put(arena, seen, key, place);
+  *first = index;
+  return map_put(arena, seen, key, index);
 }
 
 static Status find_equal_elements(const Tensor *x, Arena *arena, int64_t *firsts) {
@@ -105,7 +105,7 @@ static Status find_equal_elements(const Tensor *x, Arena *arena, int64_t *firsts
     if (dtype_holds_bytes(x->dtype)) key = x->strings[i];
     if (keys != NULL) key = (Span){(const uint8_t *)&keys[i], sizeof *keys};
     firsts[i] = i;
-    if (keys == NULL || keys[i] != NAN_KEY) TRY(first_place(arena, &seen, key, i, &firsts[i]));
+    if (keys == NULL || keys[i] != NAN_KEY) TRY(first_index(arena, &seen, key, i, &firsts[i]));
   }
   return OK;
 }
@@ -123,7 +123,7 @@ static Status run_distinct(const Call *call) {
   for (int64_t i = 0; i < count; i++) {
     const Span slice = {(const uint8_t *)(elements + i * width), (size_t)width * sizeof *elements};
     int64_t first = width == 1 ? elements[i] : i;
-    if (width != 1) TRY(first_place(call->scratch, &seen, slice, i, &first));
+    if (width != 1) TRY(first_index(call->scratch, &seen, slice, i, &first));
     groups[i] = first == i ? found : groups[first];
     if (first == i) firsts[found++] = i;
   }

@@ -6,7 +6,7 @@
 
 extern const Op OP_DISTINCT; // (x), giving the parts of a Distinct in turn
 
-// The int64 places that put an int64 vector in ascending order. Equals keep their order.
+// The int64 indices that put an int64 vector in ascending order. Equals keep their order.
 Value op_sort_order(Builder *b, Value x);
 
 // For each of `values`, how many of `sorted` are less than it, or with `counts_equals` not greater,
@@ -16,7 +16,7 @@ Value op_search_sorted(Builder *b, Value sorted, Value values, bool counts_equal
 // Both are int64 vectors.
 typedef struct {
   Value firsts; // Where each distinct slice first appears, in ascending order.
-  Value groups; // For each slice, its place among those.
+  Value groups; // For each slice, its index among those.
 } Distinct;
 
 // Compares the slices along the first axis. NaN equals nothing.

@@ -21,36 +21,36 @@ static Status infer_fill(const Call *call) {
   return OK;
 }
 
-static void set_entry(const Tensor *outputs, int64_t place, int64_t row, int64_t source) {
-  outputs[ROWS].i64[place] = row;
-  outputs[SOURCES].i64[place] = source;
-  outputs[ARE_FILLERS].u8[place] = source < 0;
+static void set_entry(const Tensor *outputs, int64_t index, int64_t row, int64_t source) {
+  outputs[ROWS].i64[index] = row;
+  outputs[SOURCES].i64[index] = source;
+  outputs[ARE_FILLERS].u8[index] = source < 0;
 }
 
-// A counting sort. `places` has the length of each row, and then where its next entry goes.
+// A counting sort. `indices` has the length of each row, and then where its next entry goes.
 static Status run_fill(const Call *call) {
   Tensor *outputs = call->outputs;
   const int64_t *rows = call->inputs[0].i64, count = tensor_count(&call->inputs[0]);
   const int64_t row_count = tensor_count(&outputs[WERE_EMPTY]);
-  int64_t *places, total = count + row_count;
-  TRY(rows_allocate_lengths(call->scratch, row_count, &places));
+  int64_t *indices, total = count + row_count;
+  TRY(rows_allocate_lengths(call->scratch, row_count, &indices));
   for (int64_t i = 0; i < count; i++) {
     if (rows[i] < 0 || rows[i] >= row_count) return fail_index(rows[i], row_count);
-    total -= places[rows[i]]++ == 0;
+    total -= indices[rows[i]]++ == 0;
   }
   for (int32_t i = 0; i < FILLED_OUTPUTS; i++) {
     if (i <= ARE_FILLERS) outputs[i].shape = SHAPE(total);
     TRY(tensor_allocate(&outputs[i]));
   }
   for (int64_t row = 0, start = 0; row < row_count; row++) {
-    const int64_t length = places[row];
+    const int64_t length = indices[row];
     outputs[WERE_EMPTY].u8[row] = length == 0;
     if (length == 0) set_entry(outputs, start, row, -1);
-    places[row] = start;
+    indices[row] = start;
     start += length == 0 ? 1 : length;
   }
   for (int64_t i = 0; i < count; i++) {
-    outputs[MOVES].i64[i] = places[rows[i]]++;
+    outputs[MOVES].i64[i] = indices[rows[i]]++;
     set_entry(outputs, outputs[MOVES].i64[i], rows[i], i);
   }
   return OK;
@@ -70,27 +70,27 @@ FilledRows op_fill_empty_rows(Builder *b, Value rows, Value row_count) {
   return (FilledRows){made[ROWS], made[SOURCES], made[ARE_FILLERS], made[WERE_EMPTY], made[MOVES]};
 }
 
-static Status infer_run_places(const Call *call) {
+static Status infer_indices_in_runs(const Call *call) {
   call->outputs[0] = tensor_describe(&call->inputs[0]);
   return require_rows(&call->inputs[0]);
 }
 
-static Status find_run_places(const Call *call) {
+static Status find_indices_in_runs(const Call *call) {
   const int64_t *rows = call->inputs[0].i64, count = tensor_count(&call->inputs[0]);
-  int64_t *places = call->outputs[0].i64;
+  int64_t *indices = call->outputs[0].i64;
   for (int64_t i = 0; i < count; i++) {
-    places[i] = i > 0 && rows[i] == rows[i - 1] ? places[i - 1] + 1 : 0;
+    indices[i] = i > 0 && rows[i] == rows[i - 1] ? indices[i - 1] + 1 : 0;
   }
   return OK;
 }
 
-static const Op OP_RUN_PLACES = {.name = "run_places",
-                                 .infer = infer_run_places,
-                                 .run = find_run_places,
-                                 .derive_rows = rows_of_run_places};
+static const Op OP_INDICES_IN_RUNS = {.name = "indices_in_runs",
+                                      .infer = infer_indices_in_runs,
+                                      .run = find_indices_in_runs,
+                                      .derive_rows = rows_of_indices_in_runs};
 
-Value op_run_places(Builder *b, Value rows) {
-  return emit(b, &(NodeSpec){.op = &OP_RUN_PLACES, INPUTS(rows)});
+Value op_indices_in_runs(Builder *b, Value rows) {
+  return emit(b, &(NodeSpec){.op = &OP_INDICES_IN_RUNS, INPUTS(rows)});
 }
 
 static Status infer_cells(const Call *call) {

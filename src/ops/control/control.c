@@ -19,9 +19,9 @@ Status status_if_fatal(Status status) {
 }
 
 int32_t first_capture(const Node *node, int32_t body) {
-  int64_t place = node->input_count;
-  for (int32_t i = body; i < node->body_count; i++) place -= node->bodies[i]->captures.count;
-  return (int32_t)place;
+  int64_t index = node->input_count;
+  for (int32_t i = body; i < node->body_count; i++) index -= node->bodies[i]->captures.count;
+  return (int32_t)index;
 }
 
 // Makes a new body the builder's graph. The caller goes back with leave_body().

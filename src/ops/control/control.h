@@ -35,7 +35,7 @@ void op_loop(Builder *b, Body condition, Body step, const Value *initial, Value 
 void op_deferred(Builder *b, Body body, const Value *arguments, int32_t argument_count,
                  const Tensor *descriptions, Value *results, int32_t result_count);
 
-// The place among a node's inputs of the first value that one of its bodies captures.
+// The index among a node's inputs of the first value that one of its bodies captures.
 int32_t first_capture(const Node *node, int32_t body);
 
 // Whether an error must stop the whole build, and cannot wait for a run that needs the value.

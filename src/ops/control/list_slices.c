@@ -51,8 +51,8 @@ static Value gather_one(Builder *b, const Filling *filling, Value list, Value po
 }
 
 Value op_list_gather(Builder *b, Value list, Value indices) {
-  const Value places = op_list_unstack(b, indices);
-  const Filling filling = {gather_one, op_list_length(b, places), list, .indices = places};
+  const Value positions = op_list_unstack(b, indices);
+  const Filling filling = {gather_one, op_list_length(b, positions), list, .indices = positions};
   const DType dtype = value_type(list)->item_dtype;
   const Value blank = op_list_create(b, dtype, filling.count, op_list_item_sizes(b, list));
   return op_list_stack(b, fill(b, blank, &filling));
@@ -64,11 +64,11 @@ static Value scatter_one(Builder *b, const Filling *filling, Value list, Value p
 }
 
 Value op_list_scatter(Builder *b, Value list, Value indices, Value x, bool grows) {
-  const Value places = op_list_unstack(b, indices), slices = op_list_unstack(b, x);
-  Value count = op_list_length(b, places);
+  const Value positions = op_list_unstack(b, indices), slices = op_list_unstack(b, x);
+  Value count = op_list_length(b, positions);
   count = op_require(b, count, op_equal(b, count, op_list_length(b, slices)),
                      "There must be as many indices as slices.");
-  return fill(b, list, &(Filling){scatter_one, count, slices, places, .grows = grows});
+  return fill(b, list, &(Filling){scatter_one, count, slices, positions, .grows = grows});
 }
 
 static Value split_one(Builder *b, const Filling *filling, Value list, Value position) {

@@ -90,7 +90,7 @@ static void check_input(Builder *b, const Op *op, Value input) {
   }
 }
 
-static Status describe_outputs(const NodeSpec *spec, const Call *call) {
+static Status infer_outputs(const NodeSpec *spec, const Call *call) {
   if (spec->op->infer != NULL) TRY(spec->op->infer(call));
   for (int32_t i = 0; i < call->output_count; i++) {
     if (spec->op->infer == NULL) call->outputs[i] = tensor_describe(&spec->outputs[i]);
@@ -179,7 +179,7 @@ static Status try_emit(Builder *b, NodeSpec spec, Call call, Value *results) {
   }
   if (!builder_ok(b)) return OK;
   spec.inputs = inputs;
-  TRY(describe_outputs(&spec, &call));
+  TRY(infer_outputs(&spec, &call));
   if (can_fold(spec.op, &call) && fold(b, spec.op, &call, results)) return OK;
   return add_node(b, &spec, &call, results);
 }

@@ -14,7 +14,7 @@ typedef struct {
   bool lacks_facts; // The error is only that a rank or a constant is not known before the run.
 } Builder;
 
-// Builds part of a graph: a branch, a loop's step, or a whole program.
+// Builds part of a graph: a branch, a loop's step, or a whole plan.
 typedef struct {
   void (*build)(Builder *b, const Value *arguments, Value *results, const void *context);
   const void *context;

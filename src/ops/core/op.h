@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct RowCall RowCall; // ops/independence/facts.h
 
-// The axis of the outputs that an input's axis becomes, if the op treats each place along it alone
+// The axis of the outputs that an input's axis becomes, if the op treats each index along it alone
 // and all of them alike. Otherwise NO_AXIS. The call holds only descriptions and `value_inputs`.
 typedef int32_t AxisRule(const Call *call, int32_t input, int32_t axis);
 enum { NO_AXIS = -1 };
@@ -30,13 +30,14 @@ typedef void RowRule(const RowCall *rows);
 struct Op {
   const char *name; // It stays first: the pattern matcher reads it.
 
-  // Checks the inputs and describes the outputs. It is called when the node is built, where any
-  // size may be UNKNOWN, and again before each run unless it saw everything the first time. So
-  // `run` can rely on all that it checks. It may read the elements of `value_inputs` only, and
-  // only if they have data. NULL if the constructor describes the outputs and the op `allocates`.
+  // Shape inference: checks the inputs and sets each output's dtype and shape. It is called when
+  // the node is built, where any size may be UNKNOWN, and again before each run unless it saw
+  // everything the first time. So `run` can rely on all that it checks. It may read the elements of
+  // `value_inputs` only, and only if they have data. NULL if the constructor sets the outputs and
+  // the op `allocates`.
   Status (*infer)(const Call *call);
 
-  // Fills the outputs, which are allocated as described. It is not called if all of them are empty,
+  // Fills the outputs, which are allocated as inferred. It is not called if all of them are empty,
   // unless the op `allocates`. Strings may borrow from the inputs or from `scratch`.
   Status (*run)(const Call *call);
 
@@ -58,7 +59,7 @@ struct Op {
 
 bool op_reads_value(const Op *op, int32_t input);
 
-// Allocates the described outputs, and runs. On failure the outputs hold nothing.
+// Allocates the inferred outputs, and runs. On failure the outputs hold nothing.
 MUST_USE Status op_execute(const Op *op, const Call *call);
 
 // Errors that many shape rules give. `what` names the operand: "The kernel".

@@ -36,7 +36,7 @@ static int64_t clamp_cell(double cell, int64_t size) {
   return (int64_t)fmin(fmax(cell, 0), (double)size);
 }
 
-// `first` is the place among `corners` of the region's first coordinate on this axis.
+// `first` is the index among `corners` of the region's first coordinate on this axis.
 static Cells bin_cells(const Call *call, int64_t first, int64_t bin, int64_t bins, int64_t size) {
   const double scale = ((const RegionBins *)call->params)->scale;
   const double begin = round(tensor_number(&call->inputs[1], first) * scale);
@@ -53,10 +53,10 @@ static int64_t first_maximum(const Tensor *images, int64_t plane, Cells rows, Ce
   double maximum = 0;
   for (int64_t row = rows.begin; row < rows.end; row++) {
     for (int64_t column = columns.begin; column < columns.end; column++) {
-      const int64_t place = (plane % channels * height + row) * width + column;
+      const int64_t index = (plane % channels * height + row) * width + column;
       const double value = tensor_number(images, (plane * height + row) * width + column);
       if (best >= 0 && (value <= maximum || isnan(maximum))) continue;
-      best = place;
+      best = index;
       maximum = value;
     }
   }
@@ -65,16 +65,16 @@ static int64_t first_maximum(const Tensor *images, int64_t plane, Cells rows, Ce
 
 static Status run_argmax(const Call *call) {
   const RegionBins *bins = call->params;
-  const Tensor *images = &call->inputs[0], *places = &call->outputs[0];
-  const int64_t *sizes = images->shape.dims, regions = places->shape.dims[1];
-  int64_t *place = places->i64;
+  const Tensor *images = &call->inputs[0], *indices = &call->outputs[0];
+  const int64_t *sizes = images->shape.dims, regions = indices->shape.dims[1];
+  int64_t *index = indices->i64;
   for (int64_t grid = 0; grid < sizes[0] * regions * sizes[1]; grid++) {
     const int64_t region = grid / sizes[1], plane = region / regions * sizes[1] + grid % sizes[1];
     for (int64_t i = 0; i < bins->height; i++) {
       const Cells rows = bin_cells(call, 4 * region + 1, i, bins->height, sizes[2]);
       for (int64_t j = 0; j < bins->width; j++) {
         const Cells columns = bin_cells(call, 4 * region, j, bins->width, sizes[3]);
-        *place++ = first_maximum(images, plane, rows, columns);
+        *index++ = first_maximum(images, plane, rows, columns);
       }
     }
     TRY(host_check_interrupt(sizes[2] * sizes[3] + bins->height * bins->width));
@@ -82,7 +82,7 @@ static Status run_argmax(const Call *call) {
   return OK;
 }
 
-// Gives the place of each bin's first maximum in its image, and -1 for an empty bin.
+// Gives the index of each bin's first maximum in its image, and -1 for an empty bin.
 static const Op OP_REGION_ARGMAX = {.name = "region_argmax",
                                     .infer = infer_argmax,
                                     .run = run_argmax,
@@ -90,11 +90,11 @@ static const Op OP_REGION_ARGMAX = {.name = "region_argmax",
 
 // As a gather, it needs no gradient rule of its own.
 Value op_pool_regions(Builder *b, Value images, Value corners, RegionBins bins) {
-  const Value places =
+  const Value indices =
       emit(b, &(NodeSpec){.op = &OP_REGION_ARGMAX, PARAMS(bins), INPUTS(images, corners)});
   const Value maxima =
-      op_gather(b, op_merge_axes(b, images, 1, 4), op_binary_number(b, BINARY_MAXIMUM, places, 0),
+      op_gather(b, op_merge_axes(b, images, 1, 4), op_binary_number(b, BINARY_MAXIMUM, indices, 0),
                 (Indexing){.axis = 1, .batch_rank = 1});
-  return op_select(b, op_binary_number(b, BINARY_LESS, places, 0),
+  return op_select(b, op_binary_number(b, BINARY_LESS, indices, 0),
                    op_scalar(b, value_dtype(images), 0), maxima);
 }

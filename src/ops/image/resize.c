@@ -17,7 +17,8 @@ typedef struct {
   float weight;
 } Tap;
 
-// Places are worked out in float32, since TensorFlow's rounding decides which pixel is nearest.
+// Coordinates are worked out in float32, since TensorFlow's rounding decides which pixel is
+// nearest.
 typedef struct {
   const ResizeParams *params;
   int64_t source_size;
@@ -34,21 +35,23 @@ static void add_tap(Sampling *sampling, int64_t source, int64_t target, float we
                                           : (Tap){source, target, weight};
 }
 
-static float source_place(const Sampling *sampling, int64_t target) {
+static float source_coordinate(const Sampling *sampling, int64_t target) {
   if (!sampling->params->half_pixel_centers) return (float)target * sampling->scale;
   const float centre = ((float)target + 0.5F) * sampling->scale;
   return sampling->params->method == RESIZE_NEAREST ? centre : centre - 0.5F;
 }
 
 static void sample_nearest(Sampling *sampling, int64_t target) {
-  const float place = source_place(sampling, target);
-  add_tap(sampling, (int64_t)(sampling->params->align_corners ? roundf(place) : place), target, 1);
+  const float coordinate = source_coordinate(sampling, target);
+  add_tap(sampling, (int64_t)(sampling->params->align_corners ? roundf(coordinate) : coordinate),
+          target, 1);
 }
 
 static void sample_linear(Sampling *sampling, int64_t target) {
-  const float place = source_place(sampling, target), fraction = place - floorf(place);
-  add_tap(sampling, (int64_t)floorf(place), target, 1 - fraction);
-  add_tap(sampling, (int64_t)ceilf(place), target, fraction);
+  const float coordinate = source_coordinate(sampling, target),
+              fraction = coordinate - floorf(coordinate);
+  add_tap(sampling, (int64_t)floorf(coordinate), target, 1 - fraction);
+  add_tap(sampling, (int64_t)ceilf(coordinate), target, fraction);
 }
 
 // Keys's kernel.
@@ -61,9 +64,10 @@ static float cubic_weight(double a, double distance) {
 static void sample_cubic(Sampling *sampling, int64_t target) {
   enum { TAPS = 4, FRACTION_STEPS = 1024 }; // TensorFlow looks its weights up in a table.
   const bool centred = sampling->params->half_pixel_centers;
-  const float place = source_place(sampling, target);
-  const double fraction = rintf((place - floorf(place)) * FRACTION_STEPS) / FRACTION_STEPS;
-  const int64_t first = (int64_t)floorf(place) - 1;
+  const float coordinate = source_coordinate(sampling, target);
+  const double fraction =
+      rintf((coordinate - floorf(coordinate)) * FRACTION_STEPS) / FRACTION_STEPS;
+  const int64_t first = (int64_t)floorf(coordinate) - 1;
   float weights[TAPS], total = 0;
   for (int32_t i = 0; i < TAPS; i++) {
     const bool is_dropped = centred && (first + i < 0 || first + i >= sampling->source_size);

@@ -9,10 +9,10 @@ typedef enum {
   ROWS_MIXED,  // Nothing is known.
   ROWS_SHARED, // Its shape and its elements are the same for any batch.
   ROWS_SIZES,  // A few integers, some of which depend on the batch, as a shape's do.
-  // One axis runs over the rows. What lies at a row's places is the same function of that row
+  // One axis runs over the rows. What lies at a row's indices is the same function of that row
   // alone, whatever its number and the batch. The other axes' sizes are shared.
   ROWS_APART,
-  ROWS_POINTERS, // Laid out as ROWS_APART is, but it holds places of the same row in `target`.
+  ROWS_POINTERS, // Laid out as ROWS_APART is, but it holds indices of the same row in `target`.
   ROWS_PADDED,   // As ROWS_APART, but one axis is filled up to a size that depends on other rows.
   ROWS_ENDS,     // Where each row of `target` ends: the running total of their lengths.
   ROWS_SPLITS,   // The same after a 0, as a ragged value has them.
@@ -51,7 +51,7 @@ struct Entries {
   Size dense_sizes[2];
 };
 
-// An axis whose places are (outer, row, inner) in row-major order, as after a reshape; or else are
+// An axis whose indices are (outer, row, inner) in row-major order, as after a reshape; or else are
 // `entries`, and then the two counts are 1. A list's axis 0 is its length.
 typedef struct {
   int32_t axis;
@@ -159,7 +159,7 @@ Size fact_axis_size(const RowFact *fact, int32_t axis, int64_t batch_size);
 // Whether all the elements but one are shared. `except` may be NOT_FOUND.
 bool fact_shares_elements(const RowFact *fact, int64_t except);
 
-// The place of the one element that is SIZE_PER_ROW or SIZE_ENTRIES, if all the others are shared.
+// The index of the one element that is SIZE_PER_ROW or SIZE_ENTRIES, if all the others are shared.
 // Otherwise NOT_FOUND.
 int32_t fact_find_per_row(const RowFact *fact);
 

@@ -127,7 +127,7 @@ static uint32_t moved_inputs(const Op *op) {
   return moves_first ? INPUT_BIT(0) : 0;
 }
 
-// The op itself is run. A moved input holds places in `moved` instead of its elements.
+// The op itself is run. A moved input holds indices in `moved` instead of its elements.
 typedef struct {
   uint32_t moved_inputs;
   Size moved[MOST_MOVED];
@@ -185,7 +185,7 @@ static Status try_to_evaluate(const RowCall *rows, Arena *arena) {
   const Node *node = rows->node;
   const int32_t count = node->input_count + node->output_count;
   if (count > MOST_TENSORS || node->op->infer == NULL || node->varies) return OK;
-  // Place 0 is what an op fills in of its own accord.
+  // Index 0 is what an op fills in of its own accord.
   Evaluation evaluation = {moved_inputs(node->op), {known_size(0)}, .moved_count = 1};
   Status status = evaluate(&evaluation, rows, arena);
   tensors_release(evaluation.tensors, count);

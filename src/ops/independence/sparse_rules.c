@@ -131,7 +131,7 @@ void rows_of_filled_rows(const RowCall *rows) {
   fact_set_apart(&rows->outputs[3], ONE_PER_ROW);
 }
 
-void rows_of_run_places(const RowCall *rows) {
+void rows_of_indices_in_runs(const RowCall *rows) {
   if (is_vector_of_row_numbers(&rows->inputs[0])) {
     fact_set_apart(&rows->outputs[0], rows->inputs[0].layout);
   }
@@ -189,7 +189,7 @@ static bool points_along_first_axis(const Indexing *indexing, const RowFact *ind
           indices->layout.axis != last);
 }
 
-// Another value's elements at those places would be those of whichever row came first.
+// Another value's elements at those indices would be those of whichever row came first.
 static bool picks_distinct_values(const Node *gather) {
   const Value firsts = gather->inputs[1];
   return firsts.node->op == &OP_DISTINCT && firsts.index == 0 &&

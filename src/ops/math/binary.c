@@ -78,11 +78,11 @@ typedef struct {
   bool takes_bools;
   bool has_kernel;
   VectorBinary kernel;
-} BinaryRule;
+} BinaryFunction;
 
 #define KERNEL(name) .has_kernel = true, .kernel = name
 
-static const BinaryRule RULES[BINARY_KIND_COUNT] = {
+static const BinaryFunction RULES[BINARY_KIND_COUNT] = {
     [BINARY_ADD] = {FOR_NUMBERS(add), KERNEL(VECTOR_ADD)},
     [BINARY_SUBTRACT] = {FOR_NUMBERS(subtract), KERNEL(VECTOR_SUBTRACT)},
     [BINARY_MULTIPLY] = {FOR_NUMBERS(multiply), KERNEL(VECTOR_MULTIPLY)},
@@ -116,7 +116,7 @@ static const BinaryRule RULES[BINARY_KIND_COUNT] = {
     [BINARY_GREATER_EQUAL] = {FOR_ORDERED(greater_equal)},
 };
 
-static bool is_defined(const BinaryRule *rule, DType dtype) {
+static bool is_defined(const BinaryFunction *rule, DType dtype) {
   if (dtype_is_float(dtype)) return rule->real != NULL;
   if (dtype_is_complex(dtype)) return rule->complex_number != NULL;
   if (dtype_is_integer(dtype)) return rule->natural != NULL;
@@ -151,7 +151,7 @@ static bool multiply_out(BinaryKind kind, Row x_row, Row y_row, float *result, i
   ((Type *)result)[i] =                                                                            \
       function(((const Type *)x.bytes)[i * x.step], ((const Type *)y.bytes)[i * y.step])
 
-static void apply(const BinaryRule *rule, DType wide, Row x, Row y, uint8_t *result,
+static void apply(const BinaryFunction *rule, DType wide, Row x, Row y, uint8_t *result,
                   int64_t count) {
   if (wide == DTYPE_FLOAT64) {
     APPLY(double, rule->real);

@@ -6,7 +6,7 @@
 // Threads take whole chunks of elements, so that they share no cache line.
 enum { CHUNK = 1024, LONGEST_REPEATED_BYTES = 256 };
 
-Status broadcast_describe(const Call *call, DType dtype) {
+Status broadcast_infer(const Call *call, DType dtype) {
   Shape shape = call->inputs[0].shape;
   for (int32_t i = 1; i < call->input_count; i++) {
     const Shape so_far = shape;
@@ -82,21 +82,21 @@ static void lengthen_rows(Walk *walk, Block *repeated) {
   walk->sizes[1] = parts_of(walk->sizes[1], copies);
 }
 
-// Moves the rows, and `place`, `count` steps along an axis.
-static void advance(const Walk *walk, int32_t axis, int64_t count, int64_t *place, Row *rows) {
-  place[axis] += count;
+// Moves the rows, and `position`, `count` steps along an axis.
+static void advance(const Walk *walk, int32_t axis, int64_t count, int64_t *position, Row *rows) {
+  position[axis] += count;
   for (int32_t i = 0; i < MAX_OPERANDS && i < walk->call->input_count; i++) {
     rows[i].bytes += count * walk->operands[i].strides[axis];
   }
 }
 
-static void next_row(const Walk *walk, int64_t *place, Row *rows) {
+static void next_row(const Walk *walk, int64_t *position, Row *rows) {
   int32_t axis = 1;
-  if (place[0] != 0) advance(walk, 0, -place[0], place, rows);
-  for (; place[axis] + 1 == walk->sizes[axis]; axis++) {
-    advance(walk, axis, -place[axis], place, rows);
+  if (position[0] != 0) advance(walk, 0, -position[0], position, rows);
+  for (; position[axis] + 1 == walk->sizes[axis]; axis++) {
+    advance(walk, axis, -position[axis], position, rows);
   }
-  advance(walk, axis, 1, place, rows);
+  advance(walk, axis, 1, position, rows);
 }
 
 static void walk_chunks(const void *context, int64_t begin, int64_t end, int32_t thread) {
@@ -104,19 +104,19 @@ static void walk_chunks(const void *context, int64_t begin, int64_t end, int32_t
   const Walk *walk = context;
   const Tensor *output = &walk->call->outputs[0];
   const int64_t size = dtype_size(output->dtype), last = piece_length(0, walk->count, end * CHUNK);
-  int64_t place[MAX_RANK] = {0}, done = begin * CHUNK;
+  int64_t position[MAX_RANK] = {0}, done = begin * CHUNK;
   Row rows[MAX_OPERANDS];
   for (int32_t i = 0; i < walk->call->input_count; i++) {
     rows[i] = (Row){walk->operands[i].bytes, walk->operands[i].strides[0] != 0};
   }
   for (int64_t axis = 0, rest = done; rest > 0; rest /= walk->sizes[axis++]) {
-    advance(walk, (int32_t)axis, rest % walk->sizes[axis], place, rows);
+    advance(walk, (int32_t)axis, rest % walk->sizes[axis], position, rows);
   }
   while (done < last) {
-    const int64_t length = piece_length(done, last, walk->sizes[0] - place[0]);
+    const int64_t length = piece_length(done, last, walk->sizes[0] - position[0]);
     walk->task(walk->call, rows, output->bytes + done * size, length);
     done += length;
-    if (done < last) next_row(walk, place, rows);
+    if (done < last) next_row(walk, position, rows);
   }
 }
 
@@ -134,12 +134,12 @@ Status broadcast_run(const Call *call, RowTask *task, int64_t work) {
 }
 
 int64_t broadcast_index(const Shape *operand, const Shape *result, int64_t index) {
-  int64_t place = 0, stride = 1;
+  int64_t position = 0, stride = 1;
   for (int32_t back = 0; back < operand->rank; back++) {
     const int64_t size = size_from_end(operand, back);
-    place += index % size * stride;
+    position += index % size * stride;
     stride *= size;
     index /= size_from_end(result, back);
   }
-  return place;
+  return position;
 }

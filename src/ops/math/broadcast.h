@@ -6,8 +6,8 @@
 
 enum { MAX_OPERANDS = 3 };
 
-// Describes the call's output: of that dtype, and of the shape that its inputs broadcast to.
-MUST_USE Status broadcast_describe(const Call *call, DType dtype);
+// Infers the call's output: of that dtype, and of the shape that its inputs broadcast to.
+MUST_USE Status broadcast_infer(const Call *call, DType dtype);
 
 // Computes `count` elements of the output from a row of each input, on any thread.
 typedef void RowTask(const Call *call, const Row *rows, uint8_t *result, int64_t count);
@@ -15,7 +15,7 @@ typedef void RowTask(const Call *call, const Row *rows, uint8_t *result, int64_t
 // `work` is the cost of one element, as parallel_for() counts it.
 MUST_USE Status broadcast_run(const Call *call, RowTask *task, int64_t work);
 
-// The place in an operand of the element that meets element `index` of the result.
+// The index in an operand of the element that meets element `index` of the result.
 int64_t broadcast_index(const Shape *operand, const Shape *result, int64_t index);
 
 #endif

@@ -208,7 +208,7 @@ typedef struct {
   bool sums_columns;
 } Factor;
 
-// Keeps the order of the free and the summed axes where it can, since a product transposes for
+// Keeps the order of the free and the summed axes where it can, since a matmul transposes for
 // free.
 static Factor as_matrices(Builder *b, Term term, const Labels *batch, const Labels *summed) {
   const Labels unbatched = filtered(&term.labels, batch, false);

@@ -1,4 +1,4 @@
-// Einstein summation, as transposes, sums and one matrix product.
+// Einstein summation, as transposes, sums and one matmul.
 #ifndef THAW_OPS_MATH_EINSUM_H
 #define THAW_OPS_MATH_EINSUM_H
 

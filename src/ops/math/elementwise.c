@@ -18,7 +18,7 @@ static UnaryKind unary_kind(const Call *call) {
 static Status infer_unary(const Call *call) {
   const DType dtype = unary_dtype(unary_kind(call), call->inputs[0].dtype);
   if (dtype == DTYPE_UNKNOWN) return fail_dtype(call->inputs[0].dtype);
-  return broadcast_describe(call, dtype);
+  return broadcast_infer(call, dtype);
 }
 
 static void unary_task(const Call *call, const Row *rows, uint8_t *result, int64_t count) {
@@ -57,7 +57,7 @@ static Status infer_binary(const Call *call) {
   const DType given = call->inputs[0].dtype;
   const BinaryKind kind = binary_kind(call);
   const DType dtype = given == DTYPE_STRING ? string_result(kind) : binary_dtype(kind, given);
-  return dtype == DTYPE_UNKNOWN ? fail_dtype(given) : broadcast_describe(call, dtype);
+  return dtype == DTYPE_UNKNOWN ? fail_dtype(given) : broadcast_infer(call, dtype);
 }
 
 static Status join_strings(Arena *arena, Span x, Span y, Span *joined) {
@@ -138,7 +138,7 @@ static Status infer_select(const Call *call) {
                 dtype_name(call->inputs[0].dtype));
   }
   TRY(require_same_dtype(&call->inputs[1], &call->inputs[2]));
-  return broadcast_describe(call, call->inputs[1].dtype);
+  return broadcast_infer(call, call->inputs[1].dtype);
 }
 
 static inline void select_elements(const Row *rows, uint8_t *result, int64_t count, int64_t size) {
@@ -193,7 +193,7 @@ Value op_zero_where_zero(Builder *b, Value test, Value x) {
 }
 
 Value op_divide_or_zero(Builder *b, Value x, Value y) {
-  // Dividing by 1 in those places keeps NaN out of the gradient too.
+  // Dividing by 1 in those positions keeps NaN out of the gradient too.
   const Value is_zero = op_binary_number(b, BINARY_EQUAL, y, 0);
   const Value divisor = op_select(b, is_zero, op_scalar(b, value_dtype(y), 1), y);
   const Value quotient = op_divide(b, x, divisor);
@@ -212,7 +212,7 @@ static Status require_floats(const Call *call) {
 
 static Status infer_complex(const Call *call) {
   TRY(require_floats(call));
-  return broadcast_describe(call, complex_dtype(call->inputs[0].dtype));
+  return broadcast_infer(call, complex_dtype(call->inputs[0].dtype));
 }
 
 static void complex_task(const Call *call, const Row *rows, uint8_t *result, int64_t count) {
@@ -239,7 +239,7 @@ Value op_complex(Builder *b, Value real, Value imaginary) {
 
 static Status infer_beta(const Call *call) {
   TRY(require_floats(call));
-  return broadcast_describe(call, call->inputs[0].dtype);
+  return broadcast_infer(call, call->inputs[0].dtype);
 }
 
 static void beta_task(const Call *call, const Row *rows, uint8_t *result, int64_t count) {

@@ -39,7 +39,7 @@ static Status require_square(const Tensor *x) {
 }
 
 // An item of that shape for each of the matrices.
-static Tensor describe_items(const Tensor *matrices, const Shape *item) {
+static Tensor stack_description(const Tensor *matrices, const Shape *item) {
   Shape shape = batch_shape(matrices);
   for (int32_t i = 0; i < item->rank; i++) shape.dims[shape.rank++] = item->dims[i];
   return tensor_description(matrices->dtype, &shape);
@@ -93,8 +93,8 @@ Value op_adjoint(Builder *b, Value matrix) {
 }
 
 Value op_identity_like(Builder *b, Value matrix) {
-  const Value places = op_iota(b, op_size_of(b, matrix, -1));
-  const Value is_diagonal = op_equal(b, op_expand(b, places, 1), places);
+  const Value indices = op_iota(b, op_size_of(b, matrix, -1));
+  const Value is_diagonal = op_equal(b, op_expand(b, indices, 1), indices);
   return op_broadcast_like(b, op_cast(b, is_diagonal, value_dtype(matrix)), matrix);
 }
 
@@ -127,7 +127,7 @@ Value op_cholesky(Builder *b, Value matrix) {
 static Status infer_determinant(const Call *call) {
   TRY(require_square(&call->inputs[0]));
   for (int32_t i = 0; i < call->output_count; i++) {
-    call->outputs[i] = describe_items(&call->inputs[0], &SCALAR_SHAPE);
+    call->outputs[i] = stack_description(&call->inputs[0], &SCALAR_SHAPE);
   }
   return OK;
 }
@@ -229,7 +229,7 @@ static Status infer_lu(const Call *call) {
   const Tensor *matrix = &call->inputs[0];
   TRY(require_square(matrix));
   call->outputs[0] = tensor_describe(matrix);
-  call->outputs[1] = describe_items(matrix, &SHAPE(row_count(matrix)));
+  call->outputs[1] = stack_description(matrix, &SHAPE(row_count(matrix)));
   call->outputs[1].dtype = DTYPE_INT64;
   return OK;
 }
@@ -269,8 +269,8 @@ static Status infer_qr(const Call *call) {
   const Tensor *matrix = &call->inputs[0];
   TRY(require_matrices(matrix));
   const int64_t inner = *(const bool *)call->params ? row_count(matrix) : shorter_side(matrix);
-  call->outputs[0] = describe_items(matrix, &SHAPE(row_count(matrix), inner));
-  call->outputs[1] = describe_items(matrix, &SHAPE(inner, column_count(matrix)));
+  call->outputs[0] = stack_description(matrix, &SHAPE(row_count(matrix), inner));
+  call->outputs[1] = stack_description(matrix, &SHAPE(inner, column_count(matrix)));
   return OK;
 }
 
@@ -300,7 +300,7 @@ void op_qr(Builder *b, Value matrix, bool is_full, Value *q, Value *r) {
 static Status infer_eigen(const Call *call) {
   const Tensor *matrix = &call->inputs[0];
   TRY(require_square(matrix));
-  call->outputs[0] = describe_items(matrix, &SHAPE(row_count(matrix)));
+  call->outputs[0] = stack_description(matrix, &SHAPE(row_count(matrix)));
   call->outputs[1] = tensor_describe(matrix);
   return OK;
 }
@@ -335,9 +335,9 @@ static Status infer_svd(const Call *call) {
   const bool is_full = *(const bool *)call->params;
   const int64_t rows = row_count(matrix), columns = column_count(matrix);
   const int64_t count = shorter_side(matrix);
-  call->outputs[0] = describe_items(matrix, &SHAPE(count));
-  call->outputs[1] = describe_items(matrix, &SHAPE(rows, is_full ? rows : count));
-  call->outputs[2] = describe_items(matrix, &SHAPE(columns, is_full ? columns : count));
+  call->outputs[0] = stack_description(matrix, &SHAPE(count));
+  call->outputs[1] = stack_description(matrix, &SHAPE(rows, is_full ? rows : count));
+  call->outputs[2] = stack_description(matrix, &SHAPE(columns, is_full ? columns : count));
   return OK;
 }
 

@@ -5,7 +5,7 @@
 #include "ops/independence/axis_rules.h"
 #include "ops/nn/packing.h"
 
-// A product that costs more than this is shared between threads by itself.
+// A matmul that costs more than this is shared between threads by itself.
 enum { MOST_SERIAL_WORK = 1 << 18 };
 
 // The last two axes of an operand, transposed if it is to be.
@@ -44,14 +44,14 @@ static Status infer_matmul(const Call *call) {
   TRY(shape_append(&shape, matrix_of(left, params->transposes_left).rows));
   TRY(shape_append(&shape, matrix_of(right, params->transposes_right).columns));
   call->outputs[0] = tensor_description(left->dtype, &shape);
-  return finish_check(&params->finish, call);
+  return epilogue_check(&params->epilogue, call);
 }
 
 typedef struct {
   const Tensor *left, *right, *result;
   Matrix a, b; // The first of each operand's matrices.
   Gemm first;
-} Products;
+} Matmuls;
 
 // Which of an operand's matrices goes into one of the result's.
 static int64_t source_matrix(const Tensor *operand, const Tensor *result, int64_t product) {
@@ -66,7 +66,7 @@ static int64_t source_matrix(const Tensor *operand, const Tensor *result, int64_
   return matrix;
 }
 
-static Gemm gemm_number(const Products *p, int64_t product) {
+static Gemm gemm_number(const Matmuls *p, int64_t product) {
   Gemm gemm = p->first;
   const int64_t offset = product * gemm.rows * gemm.columns;
   gemm.left += source_matrix(p->left, p->result, product) * gemm.rows * gemm.depth;
@@ -84,7 +84,7 @@ static void run_gemms(const void *context, int64_t begin, int64_t end, int32_t t
   }
 }
 
-static Status multiply_float32(const Call *call, Products *p) {
+static Status multiply_float32(const Call *call, Matmuls *p) {
   const MatmulParams *params = call->params;
   const int64_t count = shape_span(&p->result->shape, 0, p->result->shape.rank - 2);
   const int64_t right_count = shape_span(&p->right->shape, 0, p->right->shape.rank - 2);
@@ -97,7 +97,7 @@ static Status multiply_float32(const Call *call, Products *p) {
                  .columns = p->b.columns,
                  .result = p->result->f32,
                  .result_stride = p->b.columns,
-                 .epilogue = finish_epilogue(&params->finish, call)};
+                 .epilogue = epilogue_from_params(&params->epilogue, call)};
   TRY(pack_matrices(p->right, &p->b, right_count, p->b.rows * p->b.columns, call->scratch,
                     &gemm->panels));
   if (count == 1 || (right_count == 1 && !params->transposes_left)) {
@@ -114,7 +114,7 @@ static Status multiply_float32(const Call *call, Products *p) {
 }
 
 // Adds element `a` of the left operand, times the right one's row at `b`, to the row at `c`.
-static void add_scaled_row(const Products *p, int64_t a, int64_t b, int64_t c) {
+static void add_scaled_row(const Matmuls *p, int64_t a, int64_t b, int64_t c) {
   const int64_t count = p->b.columns, step = p->b.column_stride;
   if (p->result->dtype == DTYPE_FLOAT64) {
     const double factor = p->left->f64[a], *row = p->right->f64 + b;
@@ -134,7 +134,7 @@ static void add_scaled_row(const Products *p, int64_t a, int64_t b, int64_t c) {
 
 static void run_plain_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
-  const Products *p = context;
+  const Matmuls *p = context;
   const int64_t depth = p->a.columns, columns = p->b.columns;
   for (int64_t row = begin; row < end; row++) {
     const int64_t product = row / p->a.rows;
@@ -149,7 +149,7 @@ static void run_plain_rows(const void *context, int64_t begin, int64_t end, int3
 
 static Status run_matmul(const Call *call) {
   const MatmulParams *params = call->params;
-  Products p = {.left = &call->inputs[0], .right = &call->inputs[1], .result = &call->outputs[0]};
+  Matmuls p = {.left = &call->inputs[0], .right = &call->inputs[1], .result = &call->outputs[0]};
   p.a = matrix_of(p.left, params->transposes_left);
   p.b = matrix_of(p.right, params->transposes_right);
   if (p.result->dtype == DTYPE_FLOAT32) return multiply_float32(call, &p);
@@ -170,15 +170,15 @@ static int32_t keeps_free_axes(const Call *call, int32_t input, int32_t axis) {
 const Op OP_MATMUL = {
     .name = "matmul", .infer = infer_matmul, .run = run_matmul, .keeps_axis = keeps_free_axes};
 
-static Value widen_for_product(Builder *b, Value x) {
+static Value widen_for_matmul(Builder *b, Value x) {
   if (dtype_is_complex(value_dtype(x))) return op_cast(b, x, DTYPE_COMPLEX128);
   return dtype_is_integer(value_dtype(x)) ? op_cast(b, x, DTYPE_INT64) : op_widen(b, x);
 }
 
 Value op_matmul(Builder *b, Value left, Value right, bool transposes_left, bool transposes_right) {
   const MatmulParams params = {transposes_left, transposes_right, {0}};
-  const Value operands[] = {widen_for_product(b, builder_capture(b, left)),
-                            widen_for_product(b, builder_capture(b, right))};
+  const Value operands[] = {widen_for_matmul(b, builder_capture(b, left)),
+                            widen_for_matmul(b, builder_capture(b, right))};
   builder_check(b, require_same_dtype(value_type(left), value_type(right)));
   const Value product =
       emit(b, &(NodeSpec){.op = &OP_MATMUL, PARAMS(params), INPUTS(operands[0], operands[1])});

@@ -27,7 +27,7 @@ static const BinaryKind COMBINERS[] = {
     [REDUCE_ARG_MINIMUM] = BINARY_MINIMUM,
 };
 
-static bool gives_places(ReduceKind kind) {
+static bool gives_indices(ReduceKind kind) {
   return kind == REDUCE_ARG_MAXIMUM || kind == REDUCE_ARG_MINIMUM;
 }
 
@@ -58,7 +58,7 @@ static Status infer_reduce(const Call *call) {
   Shape shape = x->shape.rank == UNKNOWN && params->keeps_axes ? UNKNOWN_SHAPE : SCALAR_SHAPE;
   for (int32_t axis = 0; axis < x->shape.rank; axis++) {
     const bool is_reduced = (params->axes & AXIS_BIT(axis)) != 0;
-    if (is_reduced && x->shape.dims[axis] == 0 && gives_places(params->kind)) {
+    if (is_reduced && x->shape.dims[axis] == 0 && gives_indices(params->kind)) {
       return fail(ERROR_SHAPE, "Axis %d of shape %s is empty, so no element is its extreme.", axis,
                   shape_text(&x->shape).text);
     }
@@ -66,7 +66,7 @@ static Status infer_reduce(const Call *call) {
     shape.dims[shape.rank++] = is_reduced ? 1 : x->shape.dims[axis];
   }
   call->outputs[0] =
-      tensor_description(gives_places(params->kind) ? DTYPE_INT64 : x->dtype, &shape);
+      tensor_description(gives_indices(params->kind) ? DTYPE_INT64 : x->dtype, &shape);
   return OK;
 }
 
@@ -132,7 +132,7 @@ static void reduce_columns(const Reduction *r, const uint8_t *x, int64_t width, 
     const Type number = column.member[i * r->inner];                                               \
     if (is_maximum ? number > best : number < best) {                                              \
       best = number;                                                                               \
-      place = i;                                                                                   \
+      index = i;                                                                                   \
     }                                                                                              \
   }
 
@@ -145,7 +145,7 @@ static int64_t find_extreme(const Reduction *r, const uint8_t *x) {
     const int64_t *integers;
     const uint64_t *naturals;
   } column = {x};
-  int64_t place = 0;
+  int64_t index = 0;
   if (r->dtype == DTYPE_FLOAT32) {
     FIND_EXTREME(float, floats, -INFINITY, INFINITY)
   } else if (r->dtype == DTYPE_FLOAT64) {
@@ -155,7 +155,7 @@ static int64_t find_extreme(const Reduction *r, const uint8_t *x) {
   } else {
     FIND_EXTREME(uint64_t, naturals, 0, UINT64_MAX)
   }
-  return place;
+  return index;
 }
 
 // An item is a block of the columns of one of the `outer` matrices.
@@ -168,7 +168,7 @@ static void reduce_items(const void *context, int64_t begin, int64_t end, int32_
     const int64_t width = piece_length(column, r->inner, BLOCK_LENGTH);
     const int64_t at = matrix * r->inner + column;
     const uint8_t *x = r->x + (matrix * r->length * r->inner + column) * r->size;
-    if (gives_places(r->kind)) {
+    if (gives_indices(r->kind)) {
       for (int64_t i = 0; i < width; i++) r->result->i64[at + i] = find_extreme(r, x + i * r->size);
     } else {
       reduce_columns(r, x, width, r->result->bytes + at * r->size);
@@ -235,7 +235,7 @@ static Status run_reduce(const Call *call) {
     }
   } else {
     const bool is_piecemeal =
-        !gives_places(r.kind) && r.length * r.inner < LEAST_MATRIX && r.outer >= LEAST_MATRIX;
+        !gives_indices(r.kind) && r.length * r.inner < LEAST_MATRIX && r.outer >= LEAST_MATRIX;
     if (is_piecemeal || !is_together)
       TRY(regroup(&r, x, params->axes, is_piecemeal, call->scratch));
     const int64_t work =
@@ -261,7 +261,7 @@ const Op OP_REDUCE = {.name = "reduce",
 
 static DType working_dtype(ReduceKind kind, DType dtype) {
   if (dtype_is_float(dtype)) return dtype == DTYPE_FLOAT64 ? dtype : DTYPE_FLOAT32;
-  const bool widens = gives_places(kind) || (kind == REDUCE_MEAN && dtype_is_integer(dtype));
+  const bool widens = gives_indices(kind) || (kind == REDUCE_MEAN && dtype_is_integer(dtype));
   return widens && wide_dtype(dtype) != DTYPE_UNKNOWN ? wide_dtype(dtype) : dtype;
 }
 
@@ -276,10 +276,10 @@ Value op_reduce_with(Builder *b, Value x, ReduceParams params) {
   } else if (params.axes != ALL_AXES) {
     return builder_lack(b, "The rank of an operand");
   }
-  if (params.axes == 0 && !gives_places(kind)) return x;
+  if (params.axes == 0 && !gives_indices(kind)) return x;
   const Value wide = op_cast(b, x, working_dtype(kind, value_dtype(x)));
   const Value result = emit(b, &(NodeSpec){.op = &OP_REDUCE, PARAMS(params), INPUTS(wide)});
-  return gives_places(kind) ? result : op_cast(b, result, value_dtype(x));
+  return gives_indices(kind) ? result : op_cast(b, result, value_dtype(x));
 }
 
 Value op_reduce_axis(Builder *b, ReduceKind kind, Value x, int32_t axis, bool keeps_axis) {

@@ -21,7 +21,7 @@ typedef enum {
   REDUCE_MINIMUM,
   REDUCE_ALL,
   REDUCE_ANY,
-  REDUCE_ARG_MAXIMUM, // The int64 row-major place, among the reduced axes, of the first one.
+  REDUCE_ARG_MAXIMUM, // The int64 row-major index, among the reduced axes, of the first one.
   REDUCE_ARG_MINIMUM,
 } ReduceKind;
 
@@ -42,7 +42,7 @@ Value op_reduce_all(Builder *b, ReduceKind kind, Value x);
 // log(sum(exp(x))), without overflow.
 Value op_log_sum_exp(Builder *b, Value x, AxisSet axes, bool keeps_axes);
 
-// The scalar that a reduction of nothing gives, for any kind but the mean and the two places.
+// The scalar that a reduction of nothing gives, for any kind but the mean and the two indices.
 Value op_reduction_identity(Builder *b, ReduceKind kind, DType dtype);
 
 #endif

@@ -18,7 +18,7 @@ static Status infer_scan(const Call *call) {
   return OK;
 }
 
-// The places of the elements along the axis, in the order that they are met.
+// The indices of the elements along the axis, in the order that they are met.
 typedef struct {
   int64_t first, step, count;
 } Line;

@@ -62,11 +62,11 @@ typedef struct {
   int64_t (*integer)(int64_t x);
   bool has_kernel;
   VectorUnary kernel;
-} UnaryRule;
+} UnaryFunction;
 
 #define KERNEL(name) .has_kernel = true, .kernel = name
 
-static const UnaryRule RULES[UNARY_KIND_COUNT] = {
+static const UnaryFunction RULES[UNARY_KIND_COUNT] = {
     [UNARY_NEGATE] = {real_negate, complex_negate, natural_negate, KERNEL(VECTOR_NEGATE)},
     [UNARY_ABS] = {fabs, complex_abs, natural_same, integer_abs, KERNEL(VECTOR_ABS)},
     [UNARY_SIGN] = {real_sign, complex_sign, natural_sign, .integer = integer_sign},
@@ -182,7 +182,7 @@ static void softplus(const float *x, float *result, int64_t count) {
   table->binary[VECTOR_ADD](result, 1, tail, 1, result, count);
 }
 
-static void apply(const UnaryRule *rule, DType wide, Block *x, int64_t count) {
+static void apply(const UnaryFunction *rule, DType wide, Block *x, int64_t count) {
   if (wide == DTYPE_FLOAT64) {
     for (int64_t i = 0; i < count; i++) x->reals[i] = rule->real(x->reals[i]);
   } else if (wide == DTYPE_COMPLEX128) {

@@ -45,7 +45,7 @@ static Status check_gradient(const Call *call, const Shape *input, const Shape *
               shape_text(gradient).text);
 }
 
-static Status describe_result(const Call *call, const Shape *shape) {
+static Status infer_result(const Call *call, const Shape *shape) {
   const DType dtype = call->inputs[0].dtype;
   if (dtype != DTYPE_FLOAT32 && dtype != DTYPE_FLOAT64) return fail_dtype(dtype);
   call->outputs[0] = tensor_description(dtype, shape);
@@ -55,8 +55,8 @@ static Status describe_result(const Call *call, const Shape *shape) {
 static Status infer_convolve(const Call *call) {
   Shape output;
   TRY(output_shape(call, &call->inputs[0].shape, &call->inputs[1].shape, &output));
-  TRY(describe_result(call, &output));
-  return finish_check(&((const ConvolutionParams *)call->params)->finish, call);
+  TRY(infer_result(call, &output));
+  return epilogue_check(&((const ConvolutionParams *)call->params)->epilogue, call);
 }
 
 static Status infer_input_gradient(const Call *call) {
@@ -66,7 +66,7 @@ static Status infer_input_gradient(const Call *call) {
   TRY(window_input_shape(&window, &call->inputs[2], gradient,
                          kernel->rank >= 2 ? kernel->dims[kernel->rank - 2] : UNKNOWN, &input));
   TRY(check_gradient(call, &input, kernel, gradient));
-  return describe_result(call, &input);
+  return infer_result(call, &input);
 }
 
 static Status infer_kernel_gradient(const Call *call) {
@@ -82,7 +82,7 @@ static Status infer_kernel_gradient(const Call *call) {
     if (kernel.dims[i] < 0) return fail(ERROR_SHAPE, "The kernel's sizes must not be negative.");
   }
   TRY(check_gradient(call, input, &kernel, &call->inputs[1].shape));
-  return describe_result(call, &kernel);
+  return infer_result(call, &kernel);
 }
 
 static Status run_convolution(const Call *call, Writes writes, const Tensor *input,
@@ -97,7 +97,7 @@ static Status run_convolution(const Call *call, Writes writes, const Tensor *inp
       .channels = last_size(&input->shape),
       .filters = last_size(&kernel->shape),
       .group_channels = kernel->shape.dims[window.rank],
-      .epilogue = finish_epilogue(&((const ConvolutionParams *)call->params)->finish, call),
+      .epilogue = epilogue_from_params(&((const ConvolutionParams *)call->params)->epilogue, call),
       .scratch = call->scratch,
   };
   c.groups = c.channels / c.group_channels;
@@ -112,7 +112,7 @@ static Status run_convolution(const Call *call, Writes writes, const Tensor *inp
     return convolve_depthwise(&c);
   }
   const int64_t side = winograd_side(&c);
-  return side > 0 ? convolve_winograd(&c, side) : convolve_by_products(&c);
+  return side > 0 ? convolve_winograd(&c, side) : convolve_by_gemm(&c);
 }
 
 static Status run_convolve(const Call *call) {

@@ -8,7 +8,7 @@
 #define THAW_OPS_NN_CONVOLUTION_H
 
 #include "ops/core/builder.h"
-#include "ops/nn/finish.h"
+#include "ops/nn/epilogue.h"
 #include "ops/nn/window.h"
 
 // Their inputs are in the order of their constructors' arguments.
@@ -16,7 +16,7 @@ extern const Op OP_CONVOLVE, OP_CONVOLVE_INPUT_GRADIENT, OP_CONVOLVE_KERNEL_GRAD
 
 typedef struct {
   Window window;
-  Finish finish;
+  EpilogueParams epilogue;
 } ConvolutionParams;
 
 Value op_convolve(Builder *b, Value x, Value kernel, const Window *window);

@@ -19,8 +19,8 @@ typedef struct {
 MUST_USE Status convolve_float64(const Convolution *c);
 MUST_USE Status convolve_depthwise(const Convolution *c); // One channel and filter in each group.
 
-// Any float32 convolution, as matrix products. Only the input's gradient is added to.
-MUST_USE Status convolve_by_products(const Convolution *c);
+// Any float32 convolution, as GEMMs. Only the input's gradient is added to.
+MUST_USE Status convolve_by_gemm(const Convolution *c);
 
 // The side of the tiles that make Winograd's method the fastest for a float32 convolution, or 0.
 int64_t winograd_side(const Convolution *c);

@@ -1,5 +1,5 @@
 // Winograd's convolution for 3 x 3 kernels. A tile of the input and the kernel are both evaluated
-// at a grid of points, where the convolution is one matrix product for each point. A tile of 4 x 4
+// at a grid of points, where the convolution is one GEMM for each point. A tile of 4 x 4
 // outputs then takes 36 multiplications in place of 144.
 #include <stdatomic.h>
 
@@ -214,7 +214,7 @@ Status convolve_winograd(const Convolution *c, int64_t side) {
     TRY(parallel_for(block.tile_count, block.planes * c->filters, transform_outputs, &block));
   }
   // A transform spreads NaN over its tile, and turns an infinity into NaN.
-  return is_finite ? OK : convolve_by_products(c);
+  return is_finite ? OK : convolve_by_gemm(c);
 }
 
 // The choice -------------------------------------------------------------------------------------
@@ -222,14 +222,14 @@ Status convolve_winograd(const Convolution *c, int64_t side) {
 // In multiplications. Fetching a weight from memory costs as much as using it several times.
 static double estimated_cost(const Convolution *c, int64_t planes, int64_t rows, bool transforms) {
   enum { FETCH_COST = 8, TRANSFORM_COST = 24 };
-  const double products = (double)(c->channels * c->filters) * (double)(rows + FETCH_COST);
+  const double multiply_adds = (double)(c->channels * c->filters) * (double)(rows + FETCH_COST);
   const double moved = transforms ? (double)(c->channels + c->filters) * (double)rows : 0;
-  return (double)planes * (products + TRANSFORM_COST * moved);
+  return (double)planes * (multiply_adds + TRANSFORM_COST * moved);
 }
 
 int64_t winograd_side(const Convolution *c) {
   // A small convolution gains too little time to be worth the larger rounding error.
-  enum { LEAST_PRODUCTS = 1 << 23 };
+  enum { LEAST_MULTIPLY_ADDS = 1 << 23 };
   bool suits =
       c->writes == WRITES_OUTPUT && c->geometry.rank == 2 && c->groups == 1 && c->filters > 1;
   for (int32_t i = 0; suits && i < 2; i++) {
@@ -240,6 +240,6 @@ int64_t winograd_side(const Convolution *c) {
   const double direct = estimated_cost(c, c->geometry.window_cells, tile_count(c, 1), false);
   const double small = estimated_cost(c, 16, tile_count(c, 2), true);
   const double large = estimated_cost(c, 36, tile_count(c, 4), true);
-  if (direct < LEAST_PRODUCTS || (direct <= small && direct <= large)) return 0;
+  if (direct < LEAST_MULTIPLY_ADDS || (direct <= small && direct <= large)) return 0;
   return small < large ? 2 : 4;
 }

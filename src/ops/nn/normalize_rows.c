@@ -29,7 +29,7 @@ static void normalize_rows(const void *context, int64_t begin, int64_t end, int3
 static Status run_normalize(const Call *call) {
   const Tensor *x = &call->inputs[0];
   const Normalization n = {x->f32, call->outputs[0].f32, x->shape.dims[x->shape.rank - 1],
-                           call->inputs[1].f32[0], finish_epilogue(call->params, call)};
+                           call->inputs[1].f32[0], epilogue_from_params(call->params, call)};
   return parallel_for(tensor_count(x) / n.length, 2 * n.length, normalize_rows, &n);
 }
 

@@ -3,9 +3,9 @@
 #ifndef THAW_OPS_NN_NORMALIZE_ROWS_H
 #define THAW_OPS_NN_NORMALIZE_ROWS_H
 
-#include "ops/nn/finish.h"
+#include "ops/nn/epilogue.h"
 
-// (x, epsilon, finish...), with a Finish. It gives each row along the last axis mean 0 and
+// (x, epsilon, epilogue...), with EpilogueParams. It gives each row along the last axis mean 0 and
 // variance 1.
 extern const Op OP_NORMALIZE;
 

@@ -14,13 +14,13 @@ typedef struct {
   const Tensor *x, *y;
   int64_t length, step;
   bool takes_logarithm;
-} Rows;
+} SoftmaxRun;
 
 static double element(const Tensor *x, int64_t at) {
   return x->dtype == DTYPE_FLOAT32 ? x->f32[at] : x->f64[at];
 }
 
-static void strided_row(const Rows *rows, int64_t first) {
+static void strided_row(const SoftmaxRun *rows, int64_t first) {
   const int64_t end = first + rows->length * rows->step;
   double largest = -INFINITY, sum = 0;
   for (int64_t i = first; i < end; i += rows->step) largest = fmax(largest, element(rows->x, i));
@@ -50,7 +50,7 @@ static void log_softmax_row(const float *x, float *y, int64_t length) {
 
 static void run_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
-  const Rows *rows = context;
+  const SoftmaxRun *rows = context;
   for (int64_t row = begin; row < end; row++) {
     const int64_t first = row * rows->length;
     if (rows->x->dtype != DTYPE_FLOAT32 || rows->step != 1) {
@@ -73,8 +73,8 @@ static Status infer_softmax(const Call *call) {
 static Status run_along_axis(const Call *call, bool takes_logarithm) {
   const Tensor *x = &call->inputs[0];
   const int32_t axis = *(const int32_t *)call->params;
-  const Rows rows = {x, &call->outputs[0], x->shape.dims[axis],
-                     shape_span(&x->shape, axis + 1, x->shape.rank), takes_logarithm};
+  const SoftmaxRun rows = {x, &call->outputs[0], x->shape.dims[axis],
+                           shape_span(&x->shape, axis + 1, x->shape.rank), takes_logarithm};
   return parallel_for(tensor_count(x) / rows.length, rows.length * WORK_PER_ELEMENT, run_rows,
                       &rows);
 }

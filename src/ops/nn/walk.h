@@ -1,5 +1,5 @@
-// Visits every place of a window in an input of known shape. A pixel is the channels at one place,
-// and a line is the output pixels that differ only on the last spatial axis.
+// Visits every position of a window in an input of known shape. A pixel is the channels at one
+// position, and a line is the output pixels that differ only on the last spatial axis.
 #ifndef THAW_OPS_NN_WALK_H
 #define THAW_OPS_NN_WALK_H
 
@@ -38,7 +38,7 @@ typedef struct {
 
 int64_t walk_band_lines(const Geometry *geometry, Writes writes);
 
-// The order of the writes to one place does not depend on the number of threads.
+// The order of the writes to one position does not depend on the number of threads.
 MUST_USE Status walk_windows(const Walk *walk, Arena *scratch);
 
 #endif

@@ -19,12 +19,12 @@ static Span element_at(const Tensor *x, int64_t index) {
                                      : (Span){x->bytes + (size_t)index * size, size};
 }
 
-// The place of each key, kept with the keys until something else changes them.
+// The index of each key, kept with the keys until something else changes them.
 typedef struct {
   Attachment attachment;
   Span extent; // Of the keys, which may be a view.
   Arena arena;
-  Map places;
+  Map indices;
   int64_t room; // Keys that may yet be put in place. Counting known ones too bounds stale strings.
 } KeyIndex;
 
@@ -37,7 +37,7 @@ static void destroy_index(Attachment *attachment) {
 static Status fill_index(const Tensor *keys, KeyIndex *index) {
   const int64_t count = tensor_count(keys);
   for (int64_t i = 0; i < count; i++) {
-    TRY(map_put(&index->arena, &index->places, element_at(keys, i), i));
+    TRY(map_put(&index->arena, &index->indices, element_at(keys, i), i));
     TRY(host_check_interrupt(WORK_PER_KEY));
   }
   return OK;
@@ -63,7 +63,7 @@ static Status find_index(const Tensor *keys, KeyIndex **found) {
 }
 
 // The description of the values for keys of some shape.
-static Status describe_values(const Handle *table, const Shape *keys, Tensor *values) {
+static Status infer_values(const Handle *table, const Shape *keys, Tensor *values) {
   *values = tensor_description(variable_description(table->variables[VALUES]).dtype, keys);
   for (int32_t i = 0; i < table->value_shape.rank && keys->rank != UNKNOWN; i++) {
     TRY(shape_append(&values->shape, table->value_shape.dims[i]));
@@ -91,10 +91,10 @@ static Status check_counts(const Handle *table, const Tensor *keys, const Tensor
               shape_text(&keys->shape).text, shape_text(&values->shape).text);
 }
 
-static Status describe_contents(const Handle *table, int64_t count, Tensor contents[2]) {
+static Status infer_contents(const Handle *table, int64_t count, Tensor contents[2]) {
   const DType dtype = variable_description(table->variables[KEYS]).dtype;
   contents[KEYS] = tensor_description(dtype, &SHAPE(count));
-  return describe_values(table, &SHAPE(count), &contents[VALUES]);
+  return infer_values(table, &SHAPE(count), &contents[VALUES]);
 }
 
 // The caller releases the contents, however this ends.
@@ -103,7 +103,7 @@ static Status read_contents(const Handle *table, Tensor contents[2]) {
   if (!is_filled && table->table_kind == TABLE_FIXED) {
     return fail(ERROR_UNAVAILABLE, "The table has not been filled. Run its initializer first.");
   }
-  TRY(describe_contents(table, 0, contents));
+  TRY(infer_contents(table, 0, contents));
   for (int32_t i = KEYS; i <= VALUES; i++) {
     TRY(is_filled ? variable_read(table->variables[i], &contents[i])
                   : tensor_allocate(&contents[i]));
@@ -125,7 +125,7 @@ static size_t value_bytes(const Handle *table, const Tensor *values) {
 
 static Status infer_find(const Call *call) {
   TRY(check_operands(call));
-  return describe_values(tensor_handle(&call->inputs[0]), &call->inputs[1].shape, call->outputs);
+  return infer_values(tensor_handle(&call->inputs[0]), &call->inputs[1].shape, call->outputs);
 }
 
 static Status find_in(const Call *call, const Tensor contents[2]) {
@@ -139,11 +139,11 @@ static Status find_in(const Call *call, const Tensor contents[2]) {
   KeyIndex *index;
   TRY(find_index(&contents[KEYS], &index));
   for (int64_t i = tensor_count(keys) - 1; i >= 0; i--) {
-    const int64_t place = map_get(&index->places, element_at(keys, i));
+    const int64_t position = map_get(&index->indices, element_at(keys, i));
     TRY(host_check_interrupt(WORK_PER_KEY));
-    const uint8_t *value = place != NOT_FOUND ? contents[VALUES].bytes + (size_t)place * size
-                           : has_one_fallback ? fallback->bytes
-                                              : fallback->bytes + (size_t)i * size;
+    const uint8_t *value = position != NOT_FOUND ? contents[VALUES].bytes + (size_t)position * size
+                           : has_one_fallback    ? fallback->bytes
+                                                 : fallback->bytes + (size_t)i * size;
     memcpy(found->bytes + (size_t)i * size, value, size);
   }
   return tensor_own_strings(found);
@@ -180,7 +180,7 @@ typedef struct {
 } Draft;
 
 static Status start_draft(Draft *draft, int64_t room) {
-  TRY(describe_contents(draft->table, room, draft->contents));
+  TRY(infer_contents(draft->table, room, draft->contents));
   for (int32_t i = KEYS; i <= VALUES; i++) {
     TRY(tensor_allocate(&draft->contents[i]));
     draft->contents[i].shape.dims[0] = 0;
@@ -198,13 +198,13 @@ static Status adopt(Tensor *holder, Arena *scratch, Tensor *operand) {
   return tensor_adopt_strings(holder, operand->strings, tensor_count(operand));
 }
 
-static Status add_key(Draft *draft, const Tensor *keys, int64_t from, int64_t *place) {
+static Status add_key(Draft *draft, const Tensor *keys, int64_t from, int64_t *index) {
   Tensor *own = &draft->contents[KEYS];
-  *place = own->shape.dims[0]++;
+  *index = own->shape.dims[0]++;
   draft->contents[VALUES].shape.dims[0]++;
-  copy_elements(keys, from, own, *place, 1);
+  copy_elements(keys, from, own, *index, 1);
   draft->index->extent.size += dtype_size(own->dtype);
-  return map_put(&draft->index->arena, &draft->index->places, element_at(own, *place), *place);
+  return map_put(&draft->index->arena, &draft->index->indices, element_at(own, *index), *index);
 }
 
 // Leaves out the keys in `removed`. Only a fixed table can fail once it has begun to change.
@@ -212,22 +212,22 @@ static Status put(Draft *draft, Tensor keys, Tensor values, const Map *removed, 
   const int64_t count = tensor_count(&keys), width = shape_count(&draft->table->value_shape);
   Tensor *own = &draft->contents[VALUES];
   TRY(host_check_interrupt(count * WORK_PER_KEY));
-  TRY(map_reserve(&draft->index->arena, &draft->index->places, (size_t)count));
+  TRY(map_reserve(&draft->index->arena, &draft->index->indices, (size_t)count));
   draft->index->room -= count;
   TRY(adopt(&draft->contents[KEYS], scratch, &keys));
   TRY(adopt(own, scratch, &values));
 
   for (int64_t i = 0; i < count; i++) {
     if (map_get(removed, element_at(&keys, i)) != NOT_FOUND) continue;
-    int64_t place = map_get(&draft->index->places, element_at(&keys, i));
-    if (place == NOT_FOUND) {
-      TRY(add_key(draft, &keys, i, &place));
+    int64_t index = map_get(&draft->index->indices, element_at(&keys, i));
+    if (index == NOT_FOUND) {
+      TRY(add_key(draft, &keys, i, &index));
     } else if (draft->table->table_kind == TABLE_FIXED &&
-               !bytes_equal(element_at(own, place), element_at(&values, i))) {
+               !bytes_equal(element_at(own, index), element_at(&values, i))) {
       return fail(ERROR_ARGUMENT, "Key number %lld repeats an earlier one, with another value.",
                   (long long)i + 1);
     }
-    copy_elements(&values, i * width, own, place * width, width);
+    copy_elements(&values, i * width, own, index * width, width);
   }
   return OK;
 }
@@ -277,7 +277,7 @@ static Status find_room(const Call *call, const Tensor old[2], KeyIndex **index)
   Tensor described[2];
   *index = NULL;
   if (old == NULL || !is_insertion(call) || table->table_kind == TABLE_FIXED) return OK;
-  TRY(describe_contents(table, tensor_count(&old[KEYS]), described));
+  TRY(infer_contents(table, tensor_count(&old[KEYS]), described));
   for (int32_t i = KEYS; i <= VALUES; i++) {
     if (!can_grow(&old[i], &described[i], &call->inputs[1 + i])) return OK;
   }
@@ -333,7 +333,7 @@ static Status infer_export(const Call *call) {
   if (table->table_kind == TABLE_DENSE) {
     return fail(ERROR_UNSUPPORTED, "A dense hash table cannot be counted or exported.");
   }
-  return describe_contents(table, UNKNOWN, call->outputs);
+  return infer_contents(table, UNKNOWN, call->outputs);
 }
 
 static Status run_export(const Call *call) {

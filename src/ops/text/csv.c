@@ -36,7 +36,7 @@ static Status read_plain(const CsvParams *params, Span line, size_t *at, Span *f
   return OK;
 }
 
-// The field's bytes go to the same place in `room`, which is as large as the line.
+// The field's bytes go to the same position in `room`, which is as large as the line.
 static Status read_quoted(const CsvParams *params, Span line, uint8_t *room, size_t *at,
                           Span *field) {
   uint8_t *bytes = room + *at;
@@ -84,13 +84,13 @@ static Status read_line(const Call *call, int64_t row, SpanList *fields) {
   fields->count = 0;
   TRY(split_fields(call, call->inputs[0].strings[row], fields));
   for (int32_t i = 0; i < call->output_count; i++) {
-    const int64_t place = selected != NULL ? selected[i] : i;
-    if (place < 0 || place >= fields->count ||
+    const int64_t index = selected != NULL ? selected[i] : i;
+    if (index < 0 || index >= fields->count ||
         (selected == NULL && fields->count != call->output_count)) {
       return fail(ERROR_ARGUMENT, "It has %lld fields, which do not give the %d that are wanted.",
                   (long long)fields->count, call->output_count);
     }
-    TRY(convert_field(call, fields->items[place], i, row));
+    TRY(convert_field(call, fields->items[index], i, row));
   }
   return host_check_interrupt(call->output_count);
 }

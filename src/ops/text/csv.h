@@ -9,7 +9,7 @@ typedef struct {
   uint8_t delimiter;
   bool has_quotes;
   Span missing;            // A field that takes the default, as an empty one does.
-  const int64_t *selected; // The place of each column that is wanted, rising; or NULL for all.
+  const int64_t *selected; // The index of each column that is wanted, rising; or NULL for all.
 } CsvParams;
 
 // Gives a result shaped as `lines` for each default, in its dtype. An empty default means that the

@@ -30,8 +30,8 @@ static int64_t dense_size(const Feature *feature) {
   return shape->rank == UNKNOWN ? UNKNOWN : shape_span(shape, is_padded(feature), shape->rank);
 }
 
-static Status describe_dense(const Feature *feature, int64_t rows, const Tensor *fallback,
-                             Tensor *output) {
+static Status infer_dense(const Feature *feature, int64_t rows, const Tensor *fallback,
+                          Tensor *output) {
   const int64_t size = dense_size(feature), given = tensor_count(fallback);
   if (size == UNKNOWN || (size == 0 && is_padded(feature))) {
     return fail(ERROR_SHAPE, "Its shape must be known, but for the first size.");
@@ -47,12 +47,12 @@ static Status describe_dense(const Feature *feature, int64_t rows, const Tensor 
   return require_same_dtype(output, fallback);
 }
 
-static Status describe_feature(const Feature *feature, int64_t rows, const Tensor *fallback,
-                               Tensor *outputs) {
+static Status infer_feature(const Feature *feature, int64_t rows, const Tensor *fallback,
+                            Tensor *outputs) {
   TRY(require_feature_dtype(feature->dtype));
-  if (feature->kind == FEATURE_DENSE) return describe_dense(feature, rows, fallback, outputs);
+  if (feature->kind == FEATURE_DENSE) return infer_dense(feature, rows, fallback, outputs);
   if (feature->kind == FEATURE_SPARSE) {
-    rows_describe_sparse(feature->dtype, outputs);
+    rows_infer_sparse(feature->dtype, outputs);
   } else {
     outputs[0] = tensor_description(feature->dtype, &SHAPE(UNKNOWN));
     outputs[1] = tensor_description(DTYPE_INT64, &SHAPE(size_add(rows, 1)));
@@ -68,7 +68,7 @@ static Status infer_parse(const Call *call) {
   for (int32_t i = 0; i < params->count; i++) {
     const Feature *feature = &params->features[i];
     const int64_t rows = call->inputs[0].shape.dims[0];
-    TRY(in_feature(describe_feature(feature, rows, &call->inputs[i + 1], outputs), feature));
+    TRY(in_feature(infer_feature(feature, rows, &call->inputs[i + 1], outputs), feature));
     outputs += feature_output_count(feature);
   }
   return OK;
@@ -109,7 +109,8 @@ static void copy_stored(const Tf__Feature *stored, const Tensor *values, int64_t
   }
 }
 
-static Status read_record(const Call *call, const Map *places, int64_t row, const Column *columns) {
+static Status read_record(const Call *call, const Map *indices, int64_t row,
+                          const Column *columns) {
   const Feature *features = ((const ExampleParams *)call->params)->features;
   const Span bytes = call->inputs[0].strings[row];
   Tf__Example *example;
@@ -121,16 +122,16 @@ static Status read_record(const Call *call, const Map *places, int64_t row, cons
   TRY(status);
   for (size_t i = 0; example->features != NULL && i < example->features->n_feature; i++) {
     const Tf__FeatureEntry *entry = example->features->feature[i];
-    const int64_t place = map_get(places, proto_bytes(entry->key));
+    const int64_t index = map_get(indices, proto_bytes(entry->key));
     const DType dtype = stored_dtype(entry->value);
-    if (place == NOT_FOUND || dtype == DTYPE_UNKNOWN) continue;
-    if (dtype != features[place].dtype) {
+    if (index == NOT_FOUND || dtype == DTYPE_UNKNOWN) continue;
+    if (dtype != features[index].dtype) {
       return in_feature(fail(ERROR_DTYPE, "Example %lld has %s, not %s.", (long long)row + 1,
-                             dtype_name(dtype), dtype_name(features[place].dtype)),
-                        &features[place]);
+                             dtype_name(dtype), dtype_name(features[index].dtype)),
+                        &features[index]);
     }
-    columns[place].found[row] = entry->value;
-    columns[place].lengths[row] = (int64_t)stored_count(entry->value);
+    columns[index].found[row] = entry->value;
+    columns[index].lengths[row] = (int64_t)stored_count(entry->value);
   }
   return host_check_interrupt((int64_t)bytes.size);
 }
@@ -188,16 +189,16 @@ static Status write_feature(const Feature *feature, const Column *column, const 
 static Status run_parse(const Call *call) {
   const ExampleParams *params = call->params;
   const int64_t rows = tensor_count(&call->inputs[0]);
-  Map places = {0};
+  Map indices = {0};
   Column *columns;
   TRY_ALLOC(columns = ARENA_NEW(call->scratch, Column, params->count));
   for (int32_t i = 0; i < params->count; i++) {
     columns[i].rows = rows;
     TRY(rows_allocate_lengths(call->scratch, rows, &columns[i].lengths));
     TRY_ALLOC(columns[i].found = ARENA_NEW(call->scratch, const Tf__Feature *, rows));
-    TRY(map_put(call->scratch, &places, params->features[i].key, i));
+    TRY(map_put(call->scratch, &indices, params->features[i].key, i));
   }
-  for (int64_t row = 0; row < rows; row++) TRY(read_record(call, &places, row, columns));
+  for (int64_t row = 0; row < rows; row++) TRY(read_record(call, &indices, row, columns));
   Tensor *outputs = call->outputs;
   for (int32_t i = 0; i < params->count; i++) {
     const Feature *feature = &params->features[i];

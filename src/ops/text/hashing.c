@@ -52,7 +52,7 @@ static Status infer_cross(const Call *call) {
     }
   }
   const bool is_hashed = ((const CrossParams *)call->params)->is_hashed;
-  rows_describe_sparse(is_hashed ? DTYPE_INT64 : DTYPE_STRING, call->outputs);
+  rows_infer_sparse(is_hashed ? DTYPE_INT64 : DTYPE_STRING, call->outputs);
   return require_rank(&call->inputs[0], 0, "The number of rows");
 }
 
@@ -92,19 +92,19 @@ static uint64_t hash_cross(const CrossParams *params, const Column *columns, int
   return hash % (uint64_t)(params->buckets > 0 ? params->buckets : INT64_MAX);
 }
 
-static Status write_cross(const Call *call, const Column *columns, Span *parts, int64_t place) {
+static Status write_cross(const Call *call, const Column *columns, Span *parts, int64_t index) {
   static const NumberFormat PLAIN = {.width = -1};
   const CrossParams *params = call->params;
   const int32_t count = call->input_count / 2;
   if (params->is_hashed) {
-    call->outputs[1].u64[place] = hash_cross(params, columns, count);
+    call->outputs[1].u64[index] = hash_cross(params, columns, count);
     return host_check_interrupt(count);
   }
   for (int32_t i = 0; i < count; i++) {
     TRY(number_format(call->scratch, &PLAIN, columns[i].features, columns[i].chosen, &parts[i]));
   }
   return span_join(call->scratch, parts, count, params->separator,
-                   &call->outputs[1].strings[place]);
+                   &call->outputs[1].strings[index]);
 }
 
 static Status run_cross(const Call *call) {
@@ -121,9 +121,9 @@ static Status run_cross(const Call *call) {
   }
   for (int64_t row = 0; row < rows; row++) lengths[row] = enter_row(columns, count, row);
   TRY(rows_make_sparse(lengths, rows, call->outputs));
-  for (int64_t row = 0, place = 0; row < rows; row++) {
+  for (int64_t row = 0, index = 0; row < rows; row++) {
     for (int64_t left = enter_row(columns, count, row); left > 0; left--) {
-      TRY(write_cross(call, columns, parts, place++));
+      TRY(write_cross(call, columns, parts, index++));
       choose_next(columns, count);
     }
   }

@@ -50,13 +50,13 @@ static Status compile(Arena *arena, Span pattern, uint32_t options, Regex *regex
   pcre2_set_heap_limit(regex->limits, MAX_REGEX_BYTES / 1024);
   options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C | PCRE2_ALT_CIRCUMFLEX;
   int code;
-  PCRE2_SIZE place;
+  PCRE2_SIZE position;
   regex->for_valid =
-      pcre2_compile(start_of(pattern), pattern.size, options, &code, &place, context);
+      pcre2_compile(start_of(pattern), pattern.size, options, &code, &position, context);
   if (regex->for_valid == NULL) return fail_regex(ERROR_ARGUMENT, "is not valid", code);
   TRY_ALLOC(regex->for_any =
                 pcre2_compile(start_of(pattern), pattern.size, options | PCRE2_MATCH_INVALID_UTF,
-                              &code, &place, context));
+                              &code, &position, context));
   TRY_ALLOC(regex->groups = pcre2_match_data_create_from_pattern(regex->for_valid, memory));
   return OK;
 }
@@ -70,7 +70,7 @@ static Subject subject_of(Span text) {
   return (Subject){text, bytes_are_utf8(text)};
 }
 
-// Gives the bounds of each group of the first match from a place on, or NULL.
+// Gives the bounds of each group of the first match from a position on, or NULL.
 static Status search(const Regex *regex, Subject subject, size_t from, const PCRE2_SIZE **bounds) {
   const int code =
       pcre2_match(subject.is_valid ? regex->for_valid : regex->for_any, start_of(subject.text),
@@ -117,7 +117,7 @@ Value op_regex_matches(Builder *b, Value x, Value pattern) {
   return emit(b, &(NodeSpec){.op = &OP_REGEX_MATCHES, INPUTS(x, pattern)});
 }
 
-// The group that the escape at a place of a rewrite names, or NOT_FOUND.
+// The group that the escape at a position of a rewrite names, or NOT_FOUND.
 static int32_t group_at(Span rewrite, size_t at) {
   const bool is_group = rewrite.data[at] == '\\' && at + 1 < rewrite.size &&
                         rewrite.data[at + 1] >= '0' && rewrite.data[at + 1] <= '9';

@@ -68,8 +68,8 @@ size_t utf8_skip(Span text, size_t from, int64_t count) {
   return from;
 }
 
-int32_t utf8_decode(Span text, size_t *place) {
-  const uint8_t lead = text.data[(*place)++];
+int32_t utf8_decode(Span text, size_t *position) {
+  const uint8_t lead = text.data[(*position)++];
   if (lead < 0x80) return lead;
   if (lead < 0xC2 || lead > 0xF4) return -1;
   const int32_t more = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
@@ -78,8 +78,9 @@ int32_t utf8_decode(Span text, size_t *place) {
   uint8_t highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
   int32_t code = lead & (0x3F >> more);
   for (int32_t i = 0; i < more; i++, lowest = 0x80, highest = 0xBF) {
-    if (*place == text.size || text.data[*place] < lowest || text.data[*place] > highest) return -1;
-    code = code << 6 | (text.data[(*place)++] & 0x3F);
+    if (*position == text.size || text.data[*position] < lowest || text.data[*position] > highest)
+      return -1;
+    code = code << 6 | (text.data[(*position)++] & 0x3F);
   }
   return code;
 }

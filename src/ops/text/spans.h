@@ -31,10 +31,10 @@ MUST_USE Status require_strings(const Tensor *tensor);
 
 // UTF-8. A character starts at each byte that does not continue one.
 int64_t utf8_length(Span text);
-// The place that is `count` characters after `from`, or the end.
+// The position that is `count` characters after `from`, or the end.
 size_t utf8_skip(Span text, size_t from, int64_t count);
-// Reads the character at `*place` and moves past it. A broken one gives -1.
-int32_t utf8_decode(Span text, size_t *place);
+// Reads the character at `*position` and moves past it. A broken one gives -1.
+int32_t utf8_decode(Span text, size_t *position);
 // Writes up to four bytes, and gives their number: 0 for a code that is not a character's.
 size_t utf8_encode(int32_t code, uint8_t *bytes);
 

@@ -19,7 +19,7 @@ Value op_string(Builder *b, Span text) {
   return value;
 }
 
-// An op that computes each element of its output from the inputs' elements at the same place.
+// An op that computes each element of its output from the inputs' elements at the same position.
 typedef struct {
   Status (*compute)(const Call *call, int64_t index);
   DType dtype;

@@ -67,7 +67,7 @@ static Status infer_split(const Call *call) {
   TRY(require_strings(&call->inputs[0]));
   TRY(require_strings(&call->inputs[1]));
   TRY(require_rank(&call->inputs[0], 1, "The strings"));
-  rows_describe_sparse(DTYPE_STRING, call->outputs);
+  rows_infer_sparse(DTYPE_STRING, call->outputs);
   return require_rank(&call->inputs[1], 0, "The separator");
 }
 
@@ -189,7 +189,7 @@ static Status infer_decode(const Call *call) {
 
 typedef struct {
   int32_t code;
-  int64_t place;
+  int64_t position;
 } Character;
 
 typedef VECTOR(Character) CharacterList;
@@ -197,7 +197,7 @@ typedef VECTOR(Character) CharacterList;
 static Status decode_one(const Call *call, Span text, CharacterList *characters) {
   const UnicodeParams *params = call->params;
   for (size_t at = 0; at < text.size;) {
-    Character character = {.place = (int64_t)at};
+    Character character = {.position = (int64_t)at};
     character.code = utf8_decode(text, &at);
     if (character.code < 0 && params->policy == BROKEN_FAILS) {
       return fail(ERROR_ARGUMENT, "A string is not valid UTF-8.");
@@ -225,7 +225,7 @@ static Status run_decode(const Call *call) {
   TRY(tensor_create(DTYPE_INT64, &SHAPE(characters.count), &call->outputs[2]));
   for (int64_t i = 0; i < characters.count; i++) {
     call->outputs[1].i32[i] = characters.items[i].code;
-    call->outputs[2].i64[i] = characters.items[i].place;
+    call->outputs[2].i64[i] = characters.items[i].position;
   }
   return OK;
 }

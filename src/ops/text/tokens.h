@@ -1,5 +1,5 @@
 // From strings to rows of tokens or characters, and back. Ragged rows are a vector of values, and
-// a vector of the places where each row starts and the last one ends. What params point to must
+// a vector of the indices where each row starts and the last one ends. What params point to must
 // last as long as the graph.
 #ifndef THAW_OPS_TEXT_TOKENS_H
 #define THAW_OPS_TEXT_TOKENS_H
@@ -36,7 +36,7 @@ typedef struct {
   DType splits_dtype;
 } UnicodeParams;
 
-// From UTF-8, to splits, int32 codes and the int64 place of each in its string.
+// From UTF-8, to splits, int32 codes and the int64 index of each in its string.
 void op_decode_characters(Builder *b, Value x, UnicodeParams params, Value results[3]);
 Value op_encode_characters(Builder *b, Value codes, Value splits, UnicodeParams params);
 

@@ -2,20 +2,20 @@
 #include "ops/array/join.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
-#include "ops/math/chain.h"
+#include "ops/math/fused.h"
 #include "runtime/rewrite/rules.h"
 
 enum {
   LARGE_FLOATS = 1 << 20, // A smaller value is still in some cache when it is next read.
   SLICE_FLOATS = 1 << 17,
-  LEAST_PRODUCT_ROWS = 128, // With fewer, fetching the weights for each slice costs too much.
+  LEAST_MATMUL_ROWS = 128, // With fewer, fetching the weights for each slice costs too much.
   MOST_SLICES = 64,
   MOST_NODES = 256,
-  MOST_INPUTS = MAX_LINKS,
+  MOST_INPUTS = MAX_INSTRUCTIONS,
 };
 
-// The nodes from `first` to `last`, but for the steady ones. Only the last is used elsewhere. The
-// first axis of each is `examples` equal parts that do not depend on each other.
+// The nodes from `first` to `last`, but for the constant-folded ones. Only the last is used
+// elsewhere. The first axis of each is `examples` equal parts that do not depend on each other.
 typedef struct {
   int32_t first, last;
   int64_t examples, slices;
@@ -61,7 +61,7 @@ static int64_t common_divisor(int64_t a, int64_t b) {
 
 static bool is_inside(const Rewriter *r, const Stretch *stretch, Value value) {
   return value.node->id >= stretch->first && value.node->id <= stretch->last &&
-         !is_steady(r, value);
+         !is_folded(r, value);
 }
 
 // A stretch as it grows. Sizes are those of whole values.
@@ -69,7 +69,7 @@ typedef struct {
   Stretch stretch;
   int64_t open_uses; // Of its nodes, by nodes that are not in it yet.
   int64_t largest, large_total;
-  int64_t fewest_rows; // Of any product with large weights.
+  int64_t fewest_rows; // Of any matmul with large weights.
 } Scan;
 
 static bool extend(const Rewriter *r, Scan *scan, Value value) {
@@ -96,10 +96,10 @@ static bool extend(const Rewriter *r, Scan *scan, Value value) {
   if (count_of(value) >= LARGE_FLOATS && !is_reshape(value)) scan->large_total += count_of(value);
   int64_t slices = scan->largest / SLICE_FLOATS;
   if (slices > MOST_SLICES) slices = MOST_SLICES;
-  const int64_t most_slices = scan->fewest_rows / LEAST_PRODUCT_ROWS;
+  const int64_t most_slices = scan->fewest_rows / LEAST_MATMUL_ROWS;
   if (slices > most_slices) slices = most_slices;
   if (slices < 2 || stretch->examples < 2) return false;
-  // A product that needs larger slices than the nodes before it starts a stretch of its own.
+  // A matmul that needs larger slices than the nodes before it starts a stretch of its own.
   const int64_t slices_before = stretch->slices;
   stretch->slices = slices < stretch->examples ? slices : stretch->examples;
   return most_slices >= slices_before || most_slices >= stretch->examples;
@@ -114,7 +114,7 @@ static Stretch best_stretch(const Rewriter *r, Value start) {
   int64_t best_gain = 0;
   for (int32_t id = first, length = 0; id < graph->nodes.count && length < MOST_NODES; id++) {
     const Value value = {graph->nodes.items[id], 0};
-    if (is_steady(r, value)) continue;
+    if (is_folded(r, value)) continue;
     if (id >= r->original_count || !extend(r, &scan, value)) break;
     length++;
     const int64_t gain = scan.large_total - 2 * count_of(value);
@@ -175,7 +175,7 @@ static Value run_in_slices(Rewriter *r, const Stretch *stretch) {
 static Value cut_stretch(Rewriter *r, Value value) {
   Stretch *stretch = r->state;
   if (value.node->id == stretch->last) return run_in_slices(r, stretch);
-  if (value.node->id > stretch->last && count_of(value) >= LARGE_FLOATS && !is_steady(r, value)) {
+  if (value.node->id > stretch->last && count_of(value) >= LARGE_FLOATS && !is_folded(r, value)) {
     *stretch = best_stretch(r, value);
   }
   return value;

@@ -35,7 +35,7 @@ static int32_t axis_worth_moving(const Rewriter *r, Value value, int32_t input_c
   int32_t channels = NOWHERE;
   for (int32_t i = 0; i < input_count; i++) {
     const Value input = operand(value, i);
-    if (is_steady(r, input)) continue;
+    if (is_folded(r, input)) continue;
     const int32_t own = channel_axis(input, value_rank(value));
     if (channels == NOWHERE) channels = own;
     const bool is_small = tensor_count(value_type(input)) <= tensor_count(value_type(value)) / 4;

@@ -113,19 +113,19 @@ static int64_t averaged_length(Value value, Value *x) {
 typedef struct {
   Value x;
   int64_t length;
-} Rows;
+} NormalizedInput;
 
-static bool is_mean_of(Value value, const Rows *rows) {
+static bool is_mean_of(Value value, const NormalizedInput *rows) {
   Value x;
   return averaged_length(value, &x) == rows->length && value_equal(x, rows->x);
 }
 
-static bool is_difference(Value value, BinaryKind kind, const Rows *rows) {
+static bool is_difference(Value value, BinaryKind kind, const NormalizedInput *rows) {
   return is_binary(value, kind) && value_equal(operand(value, 0), rows->x) &&
          is_mean_of(operand(value, 1), rows);
 }
 
-static bool is_variance_of(Value value, const Rows *rows) {
+static bool is_variance_of(Value value, const NormalizedInput *rows) {
   Value squares;
   if (averaged_length(value, &squares) != rows->length) return false;
   const bool is_square =
@@ -137,7 +137,7 @@ static bool is_variance_of(Value value, const Rows *rows) {
 
 // What a normalization is made of. The scale and the offset may have no node.
 typedef struct {
-  Rows rows;
+  NormalizedInput rows;
   float epsilon;
   Value scale, offset;
 } Normalization;
@@ -197,7 +197,7 @@ static bool is_expanded_form(Value value, Normalization *n) {
 }
 
 static Value emit_normalization(Builder *b, const Normalization *n) {
-  const Finish none = {0};
+  const EpilogueParams none = {0};
   const Value rows = op_reshape_to(b, n->rows.x, &SHAPE(UNKNOWN, n->rows.length));
   const Value epsilon = op_scalar(b, DTYPE_FLOAT32, n->epsilon);
   Value y = emit(b, &(NodeSpec){.op = &OP_NORMALIZE, PARAMS(none), INPUTS(rows, epsilon)});

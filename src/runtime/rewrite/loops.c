@@ -1,5 +1,5 @@
-// Takes work out of a loop's step: what is the same each time, and the products of a sequence's
-// items with one matrix, which are far faster as one product.
+// Takes work out of a loop's step: what is the same each time, and the matmuls of a sequence's
+// items with one matrix, which are far faster as one matmul.
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/slice.h"
@@ -11,7 +11,7 @@
 #include "runtime/rewrite/rules.h"
 
 enum {
-  MOST_ITEM_ROWS = 2 * STRIP_ROWS, // With more, each step's product already runs at full speed.
+  MOST_ITEM_ROWS = 2 * STRIP_ROWS, // With more, each step's matmul already runs at full speed.
   MOST_HOISTED_FLOATS = 1 << 24,
 };
 
@@ -61,7 +61,7 @@ static Value sequence_of(Value item) {
   return list.node != NULL && list.node->op == &OP_LIST_UNSTACK ? operand(list, 0) : (Value){0};
 }
 
-static Value hoist_product(Builder *inner, Builder *outer, Value value) {
+static Value hoist_matmul(Builder *inner, Builder *outer, Value value) {
   const MatmulParams *params = value.node->params;
   const Value item = operand(value, 0), sequence = sequence_of(item);
   const Value weights = outside(operand(value, 1));
@@ -82,7 +82,7 @@ static Value hoist(Rewriter *r, Value value) {
   Builder outer = {.graph = value.node->graph->parent, .origin = value.node};
   Value hoisted = hoist_invariant(&outer, value);
   if (value_equal(hoisted, value) && made_by(value, &OP_MATMUL)) {
-    hoisted = hoist_product(r->builder, &outer, value);
+    hoisted = hoist_matmul(r->builder, &outer, value);
   }
   builder_check(r->builder, outer.status);
   return builder_capture(r->builder, hoisted);

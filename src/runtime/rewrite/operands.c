@@ -1,4 +1,4 @@
-// Copies that a product or a convolution can do without: transposes and borders of zeros.
+// Copies that a matmul or a convolution can do without: transposes and borders of zeros.
 #include "ops/array/layout.h"
 #include "ops/array/pad.h"
 #include "ops/math/matmul.h"

@@ -3,9 +3,9 @@
 #include "runtime/rewrite/rules.h"
 
 // Each pass leaves the next one less to look through.
-static Rule *const PASSES[] = {
+static RewriteRule *const PASSES[] = {
     drop_needless_work, keep_channels_last, recognize_formula,
-    absorb_operands,    absorb_finish,      join_chain,
+    absorb_operands,    fuse_epilogue,      fuse_elementwise,
 };
 
 static Status apply_rules(Graph *graph) {

@@ -8,7 +8,7 @@
 
 struct NodeFacts {
   int64_t uses;
-  bool is_steady;
+  bool is_folded;
   Value replacement; // It has no node until there is one.
 };
 
@@ -32,8 +32,8 @@ bool made_by(Value value, const Op *op) {
   return value.node->op == op && is_plain(value.node);
 }
 
-bool is_steady(const Rewriter *r, Value value) {
-  return facts_of(r, value.node)->is_steady;
+bool is_folded(const Rewriter *r, Value value) {
+  return facts_of(r, value.node)->is_folded;
 }
 
 int64_t use_count(const Rewriter *r, Value value) {
@@ -41,7 +41,7 @@ int64_t use_count(const Rewriter *r, Value value) {
 }
 
 bool can_absorb(const Rewriter *r, Value user, Value value) {
-  return use_count(r, value) == 1 && is_steady(r, value) == is_steady(r, user);
+  return use_count(r, value) == 1 && is_folded(r, value) == is_folded(r, user);
 }
 
 bool is_unary(Value value, UnaryKind kind) {
@@ -92,13 +92,13 @@ static Status adopt_new_nodes(Rewriter *r) {
   const Graph *graph = r->builder->graph;
   while (r->facts.count < graph->nodes.count) {
     const Node *node = graph->nodes.items[r->facts.count];
-    bool steady = node->op != &OP_PARAMETER && !node->has_effects && !node->varies;
+    bool folded = node->op != &OP_PARAMETER && !node->has_effects && !node->varies;
     for (int32_t i = 0; i < node->input_count; i++) {
       facts_of(r, node->inputs[i].node)->uses++;
-      steady = steady && is_steady(r, node->inputs[i]);
+      folded = folded && is_folded(r, node->inputs[i]);
     }
     TRY(VECTOR_PUSH(r->scratch, &r->facts,
-                    (NodeFacts){.is_steady = steady || node->op == &OP_READ}));
+                    (NodeFacts){.is_folded = folded || node->op == &OP_READ}));
   }
   return OK;
 }
@@ -131,7 +131,7 @@ static void follow_replacements(const Rewriter *r, Value *values, int64_t count)
 }
 
 // Appends to `order` the node, and after it what the rule builds.
-static Status offer_node(Rewriter *r, Node *node, Rule *rule, Nodes *order, Nodes *stack) {
+static Status offer_node(Rewriter *r, Node *node, RewriteRule *rule, Nodes *order, Nodes *stack) {
   const Graph *graph = node->graph;
   const int64_t first_new = graph->nodes.count;
   follow_replacements(r, node->inputs, node->input_count);
@@ -154,7 +154,7 @@ static Status offer_node(Rewriter *r, Node *node, Rule *rule, Nodes *order, Node
   return host_check_interrupt(64);
 }
 
-static Status run_pass(Rewriter *r, Rule *rule) {
+static Status run_pass(Rewriter *r, RewriteRule *rule) {
   Graph *graph = r->builder->graph;
   const int64_t count = r->original_count;
   Nodes order = {0}, stack = {0};
@@ -178,7 +178,7 @@ static Status run_pass(Rewriter *r, Rule *rule) {
   return OK;
 }
 
-Status rewrite_graph(Graph *graph, Rule *rule, void *state) {
+Status rewrite_graph(Graph *graph, RewriteRule *rule, void *state) {
   Arena scratch = {0};
   Builder builder = {.graph = graph};
   Rewriter r = {.builder = &builder,

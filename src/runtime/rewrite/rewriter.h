@@ -17,10 +17,10 @@ typedef struct {
 // Gives a value of the same dtype and shape to use instead; or the value itself. The node's inputs
 // have had their turn. A rule sees only plain nodes: with one float32 output that is not empty, no
 // effects, and all shapes known.
-typedef Value Rule(Rewriter *r, Value value);
+typedef Value RewriteRule(Rewriter *r, Value value);
 
 // It leaves the bodies alone.
-MUST_USE Status rewrite_graph(Graph *graph, Rule *rule, void *state);
+MUST_USE Status rewrite_graph(Graph *graph, RewriteRule *rule, void *state);
 
 // How often the outputs of its node are used.
 int64_t use_count(const Rewriter *r, Value value);
@@ -33,7 +33,7 @@ bool made_by(Value value, const Op *op);
 bool can_absorb(const Rewriter *r, Value user, Value value);
 
 // Whether it depends only on constants and variables.
-bool is_steady(const Rewriter *r, Value value);
+bool is_folded(const Rewriter *r, Value value);
 
 bool is_unary(Value value, UnaryKind kind);
 bool is_binary(Value value, BinaryKind kind);

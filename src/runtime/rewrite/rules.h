@@ -4,12 +4,12 @@
 
 #include "runtime/rewrite/rewriter.h"
 
-Rule drop_needless_work; // needless.c
-Rule keep_channels_last; // channels_last.c
-Rule recognize_formula;  // formulas.c
-Rule absorb_operands;    // operands.c
-Rule absorb_finish;      // finishes.c
-Rule join_chain;         // chains.c
+RewriteRule drop_needless_work; // needless.c
+RewriteRule keep_channels_last; // channels_last.c
+RewriteRule recognize_formula;  // formulas.c
+RewriteRule absorb_operands;    // operands.c
+RewriteRule fuse_epilogue;      // epilogues.c
+RewriteRule fuse_elementwise;   // fusion.c
 
 // loops.c. It does the bodies too, and must come first: it needs their captures as they were built.
 MUST_USE Status hoist_from_loops(Graph *graph);

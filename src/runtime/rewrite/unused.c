@@ -9,8 +9,8 @@ typedef struct GraphUse GraphUse;
 typedef struct {
   bool is_needed;
   bool *outputs;     // Whether each is needed.
-  int32_t *places;   // Of the outputs, once the others are dropped.
-  int32_t parameter; // Its place among the graph's, if it is one.
+  int32_t *indices;  // Of the outputs, once the others are dropped.
+  int32_t parameter; // Its index among the graph's, if it is one.
   GraphUse *bodies;
 } NodeUse;
 
@@ -48,7 +48,7 @@ static Status prepare(Marker *marker, GraphUse *use) {
     Node *node = graph->nodes.items[id];
     NodeUse *own = &use->nodes[id];
     TRY_ALLOC(own->outputs = ARENA_NEW(&marker->arena, bool, node->output_count));
-    TRY_ALLOC(own->places = ARENA_NEW(&marker->arena, int32_t, node->output_count));
+    TRY_ALLOC(own->indices = ARENA_NEW(&marker->arena, int32_t, node->output_count));
     TRY_ALLOC(own->bodies = ARENA_NEW(&marker->arena, GraphUse, node->body_count));
     if (node->has_effects || (node->op == &OP_PARAMETER && use->owner == NULL)) {
       TRY(need(marker, use, (Value){node, NOT_FOUND}));
@@ -66,10 +66,10 @@ static int32_t carried_count(const Graph *body) {
   return (int32_t)(body->parameters.count - body->captures.count);
 }
 
-static Status mark_parameter(Marker *marker, const GraphUse *use, int32_t place) {
-  const int32_t capture = place - carried_count(use->graph);
+static Status mark_parameter(Marker *marker, const GraphUse *use, int32_t index) {
+  const int32_t capture = index - carried_count(use->graph);
   return need(marker, use->outer,
-              capture < 0 ? (Value){use->owner, place}
+              capture < 0 ? (Value){use->owner, index}
                           : use->owner->inputs[use->first_capture + capture]);
 }
 
@@ -138,7 +138,7 @@ static void keep_outputs(Node *node, const NodeUse *own) {
     for (int32_t k = first_giver(node); k < node->body_count; k++) {
       node->bodies[k]->results.items[kept] = node->bodies[k]->results.items[i];
     }
-    own->places[i] = kept++;
+    own->indices[i] = kept++;
   }
   node->output_count = kept;
   node->input_count = node->op == &OP_LOOP ? kept : 1;
@@ -151,7 +151,7 @@ static void keep_outputs(Node *node, const NodeUse *own) {
 static void renumber(const GraphUse *use, Value *values, int64_t count) {
   for (Value *value = values; count > 0; value++, count--) {
     if (value->node->body_count > 0)
-      value->index = use->nodes[value->node->id].places[value->index];
+      value->index = use->nodes[value->node->id].indices[value->index];
   }
 }
 

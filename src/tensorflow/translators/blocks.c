@@ -119,8 +119,8 @@ static int64_t spatial_step(Translation *t, const char *name, int32_t axis) {
   return 1;
 }
 
-// A matrix of the places that each patch covers on an axis. Padding is out of range.
-static Value patch_places(Translation *t, int32_t axis, int64_t taps) {
+// A matrix of the indices that each patch covers on an axis. Padding is out of range.
+static Value patch_indices(Translation *t, int32_t axis, int64_t taps) {
   Builder *b = t->builder;
   const int64_t stride = spatial_step(t, "strides", axis);
   const int64_t rate = t->variant == 2 ? spatial_step(t, "rates", axis) : 1;
@@ -144,8 +144,8 @@ static void translate_patches(Translation *t) {
   Value x = t->inputs[0];
   builder_check(b, require_rank(value_type(x), rank + 2, "The input"));
   for (int32_t i = rank; i > 0; i--) {
-    const Value places = patch_places(t, i, spatial_step(t, "ksizes", i));
-    x = op_gather(b, x, places, (Indexing){.axis = i, .is_lenient = true});
+    const Value indices = patch_indices(t, i, spatial_step(t, "ksizes", i));
+    x = op_gather(b, x, indices, (Indexing){.axis = i, .is_lenient = true});
   }
   for (int32_t i = 2; i <= rank; i++) x = op_move_axis(b, x, 2 * i - 1, i);
   add_output(t, op_merge_axes(b, x, rank + 1, 2 * rank + 2));
@@ -163,9 +163,9 @@ static void translate_dilation(Translation *t) {
   Value is_inside = op_broadcast_to(b, op_integer(b, DTYPE_BOOL, true), sizes);
   for (int32_t i = 2; i > 0 && builder_ok(b); i--) {
     if (value_size(filter, i - 1) == UNKNOWN) builder_lack(b, "The filter's shape");
-    const Value places = patch_places(t, i, require_step(t, value_size(filter, i - 1)));
-    x = op_gather(b, x, places, (Indexing){.axis = i, .is_lenient = true});
-    is_inside = op_gather(b, is_inside, places, (Indexing){.axis = i, .is_lenient = true});
+    const Value indices = patch_indices(t, i, require_step(t, value_size(filter, i - 1)));
+    x = op_gather(b, x, indices, (Indexing){.axis = i, .is_lenient = true});
+    is_inside = op_gather(b, is_inside, indices, (Indexing){.axis = i, .is_lenient = true});
   }
   // The axes are now the batch, rows, their taps, columns, their taps, and channels.
   const Value sums = op_select(b, is_inside, op_add(b, x, op_expand(b, filter, 1)),

@@ -16,14 +16,14 @@ static void translate_switch(Translation *t) {
 
 typedef struct {
   Value value;
-  int32_t place;
+  int32_t index;
 } Path;
 
 static void take_path(Builder *b, const Value *arguments, Value *results, const void *context) {
   (void)arguments;
   const Path *path = context;
   results[0] = dereference(b, path->value);
-  results[1] = op_integer(b, DTYPE_INT32, path->place);
+  results[1] = op_integer(b, DTYPE_INT32, path->index);
 }
 
 static void translate_merge(Translation *t) {
@@ -64,14 +64,14 @@ const Translator INSIDE_FRAME = {.op = "Merge", .translate = translate_inside_fr
 
 typedef struct {
   Translation *t;
-  const Value *places; // The `Merge` nodes, and then the `LoopCond`.
+  const Value *values; // The `Merge` nodes, and then the `LoopCond`.
   int32_t count;
 } Cycle;
 
 static void test_cycle(Builder *b, const Value *arguments, Value *results, const void *context) {
   (void)b;
   const Cycle *cycle = context;
-  const Request request = {cycle->places, cycle->count, &cycle->places[cycle->count],
+  const Request request = {cycle->values, cycle->count, &cycle->values[cycle->count],
                            .fetch_count = 1};
   lower_part(cycle->t, &request, arguments, results);
 }
@@ -83,19 +83,19 @@ static void step_cycle(Builder *b, const Value *arguments, Value *results, const
   for (int32_t i = 0; i < cycle->count; i++) inputs[i] = arguments[i];
   inputs[cycle->count] = op_integer(b, DTYPE_BOOL, true);
   const Value *next = cycle->t->node->bodies[0]->results.items;
-  const Request request = {cycle->places, cycle->count + 1, next, .fetch_count = cycle->count};
+  const Request request = {cycle->values, cycle->count + 1, next, .fetch_count = cycle->count};
   lower_part(cycle->t, &request, inputs, results);
 }
 
 static void translate_loop(Translation *t) {
   const Graph *body = t->node->bodies[0];
   const int32_t count = (int32_t)body->parameters.count;
-  Value *places = BUILDER_NEW(t->builder, Value, count + 1);
+  Value *values = BUILDER_NEW(t->builder, Value, count + 1);
   Value *results = add_outputs(t, count);
   if (results == NULL) return;
-  for (int32_t i = 0; i < count; i++) places[i] = (Value){body->parameters.items[i], 0};
-  places[count] = body->results.items[count];
-  const Cycle cycle = {t, places, count};
+  for (int32_t i = 0; i < count; i++) values[i] = (Value){body->parameters.items[i], 0};
+  values[count] = body->results.items[count];
+  const Cycle cycle = {t, values, count};
   op_loop(t->builder, (Body){test_cycle, &cycle}, (Body){step_cycle, &cycle}, t->inputs, results,
           count);
 }

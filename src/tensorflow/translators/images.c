@@ -38,8 +38,8 @@ static void translate_resize_grad(Translation *t) {
   add_output(t, op_cast(b, op_resize(b, gradient, size, resize_params(t, true)), dtype));
 }
 
-// x * y + z, rounded to float32 once. TensorFlow's build fuses the two, and the last bit of a place
-// can decide which pixel is read.
+// x * y + z, rounded to float32 once. TensorFlow's build fuses the two, and the last bit of a
+// coordinate can decide which pixel is read.
 static Value multiply_add(Builder *b, Value x, Value y, Value z) {
   const Value product = op_multiply(b, op_cast(b, x, DTYPE_FLOAT64), op_cast(b, y, DTYPE_FLOAT64));
   return op_cast(b, op_add(b, product, op_cast(b, z, DTYPE_FLOAT64)), DTYPE_FLOAT32);
@@ -48,7 +48,7 @@ static Value multiply_add(Builder *b, Value x, Value y, Value z) {
 // Where each box's samples lie along the height (axis 1) or the width (axis 2), shaped to broadcast
 // over (boxes, height, width, channels).
 typedef struct {
-  Value places, is_inside; // A place that is outside is 0.
+  Value coordinates, is_inside; // A coordinate that is outside is 0.
 } Samples;
 
 static Samples crop_samples(Translation *t, Value boxes, Value crop_size, int32_t axis) {
@@ -63,15 +63,15 @@ static Samples crop_samples(Translation *t, Value boxes, Value crop_size, int32_
   const Value spread = multiply_add(b, begin, last, op_multiply(b, op_iota(b, count), step));
   const Value middle =
       op_multiply(b, op_binary_number(b, BINARY_MULTIPLY, op_add(b, begin, end), 0.5), last);
-  Value places = op_select(b, op_binary_number(b, BINARY_GREATER, count, 1), spread, middle);
-  places = op_expand(b, op_expand(b, places, 3 - axis), 3);
+  Value coordinates = op_select(b, op_binary_number(b, BINARY_GREATER, count, 1), spread, middle);
+  coordinates = op_expand(b, op_expand(b, coordinates, 3 - axis), 3);
   const Value zero = op_zero(b, DTYPE_FLOAT32);
   const Value is_inside =
-      op_and(b, op_greater_equal(b, places, zero), op_less_equal(b, places, last));
-  return (Samples){op_select(b, is_inside, places, zero), is_inside};
+      op_and(b, op_greater_equal(b, coordinates, zero), op_less_equal(b, coordinates, last));
+  return (Samples){op_select(b, is_inside, coordinates, zero), is_inside};
 }
 
-// The pixels at whole-numbered places, in each box's own image.
+// The pixels at whole-numbered coordinates, in each box's own image.
 static Value read_pixels(Translation *t, Value rows, Value columns) {
   Builder *b = t->builder;
   const Value sizes = op_shape_of(b, op_add(b, rows, columns));
@@ -84,8 +84,8 @@ static Value read_pixels(Translation *t, Value rows, Value columns) {
                  DTYPE_FLOAT32);
 }
 
-static Value interpolate(Builder *b, Value below, Value above, Value places) {
-  const Value fraction = op_subtract(b, places, op_unary(b, UNARY_FLOOR, places));
+static Value interpolate(Builder *b, Value below, Value above, Value coordinates) {
+  const Value fraction = op_subtract(b, coordinates, op_unary(b, UNARY_FLOOR, coordinates));
   return op_add(b, below, op_multiply(b, op_subtract(b, above, below), fraction));
 }
 
@@ -115,7 +115,8 @@ static void translate_crop_and_resize(Translation *t) {
                                 "The size of a crop must be positive.");
   const Samples rows = crop_samples(t, boxes, size, 1), columns = crop_samples(t, boxes, size, 2);
   const bool is_bilinear = attr_choice(t, "method", "bilinear nearest", 0) == 0;
-  const Value crops = (is_bilinear ? read_bilinear : read_nearest)(t, rows.places, columns.places);
+  const Value crops =
+      (is_bilinear ? read_bilinear : read_nearest)(t, rows.coordinates, columns.coordinates);
   const Value outside = op_scalar(b, DTYPE_FLOAT32, attr_float(t, "extrapolation_value", 0));
   add_output(t, op_select(b, op_and(b, rows.is_inside, columns.is_inside), crops, outside));
 }
@@ -190,10 +191,11 @@ static Value scale_axis(Translation *t, Value x, int32_t axis) {
   const Value centres = sample_centres(t, axis, stride);
   const Value taps = op_iota(b, op_add(b, op_add(b, reach, reach), one));
   const Value sources = op_add(b, op_unary(b, UNARY_FLOOR, op_subtract(b, centres, reach)), taps);
-  const Value places = op_add(b, sources, number(b, 0.5));
-  const Value distances = op_abs(b, op_divide(b, op_subtract(b, places, centres), spread));
-  const Value counts = op_and(b, op_less(b, distances, number(b, RADII[filter])),
-                              op_and(b, is_between(b, places, size), is_between(b, centres, size)));
+  const Value coordinates = op_add(b, sources, number(b, 0.5));
+  const Value distances = op_abs(b, op_divide(b, op_subtract(b, coordinates, centres), spread));
+  const Value counts =
+      op_and(b, op_less(b, distances, number(b, RADII[filter])),
+             op_and(b, is_between(b, coordinates, size), is_between(b, centres, size)));
   Value weights = op_select(b, counts, filter_weights(b, filter, distances), number(b, 0));
   weights = op_divide_or_zero(b, weights, op_reduce_axis(b, REDUCE_SUM, weights, 1, true));
   for (int32_t i = axis; i < 3; i++) weights = op_expand(b, weights, -1);

@@ -39,13 +39,13 @@ static void translate_gather_nd(Translation *t) {
   add_output(t, op_gather(t->builder, gathered_operand(t), t->inputs[1], tuple_indexing(t)));
 }
 
-// TensorFlow would join the strings that go to one place.
+// TensorFlow would join the strings that go to one index.
 static Value scatter_strings(Translation *t, Value blanks) {
   Builder *b = t->builder;
   const Value tuples = op_merge_axes(b, t->inputs[0], 0, value_rank(t->inputs[0]) - 1);
   const Value are_distinct =
       op_equal(b, op_size_of(b, op_distinct(b, tuples).firsts, 0), op_size_of(b, tuples, 0));
-  blanks = op_require(b, blanks, are_distinct, "Strings must be scattered to distinct places.");
+  blanks = op_require(b, blanks, are_distinct, "Strings must be scattered to distinct indices.");
   return op_scatter(b, blanks, t->inputs[0], t->inputs[1], tuple_indexing(t), SCATTER_UPDATE);
 }
 

@@ -1,4 +1,4 @@
-// What the translators of products, convolutions, poolings and normalizations share.
+// What the translators of matmuls, convolutions, poolings and normalizations share.
 #ifndef THAW_TENSORFLOW_TRANSLATORS_LAYERS_H
 #define THAW_TENSORFLOW_TRANSLATORS_LAYERS_H
 

@@ -1,4 +1,4 @@
-// Batch and local response normalization, and their gradients.
+// BatchNormInput and local response normalization, and their gradients.
 #include "ops/nn/normalization.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
@@ -14,19 +14,19 @@ typedef struct {
   Value x;
   bool channels_first;
   AxisSet axes;
-} Batch;
+} BatchNormInput;
 
-static Batch read_batch(Translation *t, Value x) {
+static BatchNormInput read_input(Translation *t, Value x) {
   const bool channels_first = has_channels_first(t);
   const int32_t axis = resolve_axis(t, channels_first ? 1 : -1, value_rank(x));
-  return (Batch){op_widen(t->builder, x), channels_first, ~AXIS_BIT(axis)};
+  return (BatchNormInput){op_widen(t->builder, x), channels_first, ~AXIS_BIT(axis)};
 }
 
-static Value per_channel(Builder *b, const Batch *batch, Value vector) {
+static Value per_channel(Builder *b, const BatchNormInput *batch, Value vector) {
   return along_channels(b, op_widen(b, vector), batch->x, batch->channels_first);
 }
 
-static Value standardized(Builder *b, const Batch *batch, Moments moments, double epsilon,
+static Value standardized(Builder *b, const BatchNormInput *batch, Moments moments, double epsilon,
                           Value scale, Value offset) {
   moments.mean = per_channel(b, batch, moments.mean);
   moments.variance = per_channel(b, batch, moments.variance);
@@ -35,7 +35,7 @@ static Value standardized(Builder *b, const Batch *batch, Moments moments, doubl
 }
 
 // The number of elements in each channel.
-static Value sample_size(Builder *b, const Batch *batch) {
+static Value sample_size(Builder *b, const BatchNormInput *batch) {
   Value size = op_integer(b, DTYPE_INT64, 1);
   for (int32_t axis = 0; axis < value_rank(batch->x); axis++) {
     if (batch->axes & AXIS_BIT(axis)) size = op_multiply(b, size, op_size_of(b, batch->x, axis));
@@ -49,7 +49,7 @@ static Value moving_average(Builder *b, Value old, Value latest, double weight) 
   return op_add(b, kept, op_binary_number(b, BINARY_MULTIPLY, latest, weight));
 }
 
-static Moments updated_moments(Translation *t, const Batch *batch, Moments seen) {
+static Moments updated_moments(Translation *t, const BatchNormInput *batch, Moments seen) {
   Builder *b = t->builder;
   const double weight = attr_float(t, "exponential_avg_factor", 1);
   const Value size = sample_size(b, batch);
@@ -62,7 +62,7 @@ static Moments updated_moments(Translation *t, const Batch *batch, Moments seen)
 
 static void translate_batch_norm(Translation *t) {
   Builder *b = t->builder;
-  const Batch batch = read_batch(t, t->inputs[0]);
+  const BatchNormInput batch = read_input(t, t->inputs[0]);
   const bool is_training = attr_bool(t, "is_training", true);
   const Moments used = is_training ? op_moments(b, batch.x, batch.axes, false)
                                    : (Moments){t->inputs[3], t->inputs[4]};
@@ -83,8 +83,8 @@ typedef struct {
   Value scale, offset;
 } FixedGradients;
 
-static FixedGradients fixed_gradients(Builder *b, const Batch *batch, Value dy, Moments moments,
-                                      double epsilon, Value scale) {
+static FixedGradients fixed_gradients(Builder *b, const BatchNormInput *batch, Value dy,
+                                      Moments moments, double epsilon, Value scale) {
   FixedGradients g = {.dy = op_widen(b, dy)};
   g.spread = op_rsqrt(b, op_binary_number(b, BINARY_ADD, op_widen(b, moments.variance), epsilon));
   g.factor = op_multiply(b, g.spread, op_widen(b, scale));
@@ -97,7 +97,7 @@ static FixedGradients fixed_gradients(Builder *b, const Batch *batch, Value dy, 
 
 static void translate_batch_norm_gradient(Translation *t) {
   Builder *b = t->builder;
-  const Batch batch = read_batch(t, t->inputs[1]);
+  const BatchNormInput batch = read_input(t, t->inputs[1]);
   const FixedGradients g =
       fixed_gradients(b, &batch, t->inputs[0], (Moments){t->inputs[3], t->inputs[4]},
                       attr_float(t, "epsilon", 1e-4), t->inputs[2]);
@@ -123,7 +123,7 @@ static Value global_scale(Translation *t, Value gamma) {
 }
 
 static void translate_global_norm(Translation *t) {
-  const Batch batch = read_batch(t, t->inputs[0]);
+  const BatchNormInput batch = read_input(t, t->inputs[0]);
   const Value y = standardized(t->builder, &batch, (Moments){t->inputs[1], t->inputs[2]},
                                attr_float(t, "variance_epsilon", 0), global_scale(t, t->inputs[4]),
                                t->inputs[3]);
@@ -132,7 +132,7 @@ static void translate_global_norm(Translation *t) {
 
 static void translate_global_norm_gradient(Translation *t) {
   Builder *b = t->builder;
-  const Batch batch = read_batch(t, t->inputs[0]);
+  const BatchNormInput batch = read_input(t, t->inputs[0]);
   const FixedGradients g =
       fixed_gradients(b, &batch, t->inputs[4], (Moments){t->inputs[1], t->inputs[2]},
                       attr_float(t, "variance_epsilon", 0), global_scale(t, t->inputs[3]));

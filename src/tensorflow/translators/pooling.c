@@ -56,23 +56,24 @@ static void translate_pool_with_argmax(Translation *t) {
   const Value x = t->inputs[0];
   const Layout layout = pooling_layout(t, x, 1);
   const Value count = op_size_of(b, indexed_elements(t, x), -1);
-  const Value places = op_binary(b, BINARY_MODULO, op_pool_argmax(b, x, &layout.window), count);
+  const Value indices = op_binary(b, BINARY_MODULO, op_pool_argmax(b, x, &layout.window), count);
   add_output(t, op_pool(b, x, POOL_MAX, &layout.window));
-  add_output(t, op_cast(b, places, attr_dtype(t, "Targmax", DTYPE_INT64)));
+  add_output(t, op_cast(b, indices, attr_dtype(t, "Targmax", DTYPE_INT64)));
 }
 
 static void translate_gradient_with_argmax(Translation *t) {
   Builder *b = t->builder;
-  const Value x = t->inputs[0], places = t->inputs[2], gradient = indexed_elements(t, t->inputs[1]);
+  const Value x = t->inputs[0], indices = t->inputs[2],
+              gradient = indexed_elements(t, t->inputs[1]);
   const int32_t batch_rank = value_rank(gradient) - 1;
   const Indexing indexing = {.axis = batch_rank, .batch_rank = batch_rank};
   if (t->variant == SECOND_GRADIENT) {
-    add_output(t, op_gather(b, gradient, places, indexing));
+    add_output(t, op_gather(b, gradient, indices, indexing));
     return;
   }
   const Value zeros = op_zeros_like(b, indexed_elements(t, x));
   add_output(
-      t, op_reshape_like(b, op_scatter(b, zeros, places, t->inputs[1], indexing, SCATTER_ADD), x));
+      t, op_reshape_like(b, op_scatter(b, zeros, indices, t->inputs[1], indexing, SCATTER_ADD), x));
 }
 
 #define MAX_GRADIENT(inputs, order) translate_max_gradient, inputs, .variant = order

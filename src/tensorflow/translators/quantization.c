@@ -119,7 +119,7 @@ static void translate_fake_quant_gradient(Translation *t) {
   add_output(t, op_reduce(b, REDUCE_SUM, op_zero_where_zero(b, is_above, gradient), axes, false));
 }
 
-// Ranges for a whole tensor, or for each place on its `axis` -------------------------------------
+// Ranges for a whole tensor, or for each index on its `axis` -------------------------------------
 
 static Interval range_inputs(Translation *t) {
   const int32_t rank = value_rank(t->inputs[0]);

@@ -4,11 +4,11 @@
 #include "ops/array/gather.h"
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
-#include "ops/array/parcels.h"
 #include "ops/array/sets.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
 #include "ops/array/sparse_rows.h"
+#include "ops/array/variants.h"
 #include "ops/core/basic.h"
 #include "ops/core/identity.h"
 #include "ops/core/known_sizes.h"
@@ -78,7 +78,7 @@ static Nesting nest_partition(Builder *b, const Nesting *outer, Span type, Value
     return nest(b, rows, checked_splits(b, partition));
   }
   if (outer != NULL && bytes_equal(type, bytes_of("VALUE_ROWIDS"))) {
-    return nest_cells(b, *outer, (Cells){partition, op_run_places(b, partition)});
+    return nest_cells(b, *outer, (Cells){partition, op_indices_in_runs(b, partition)});
   }
   if (outer != NULL || !bytes_equal(type, bytes_of("FIRST_DIM_SIZE"))) {
     builder_fail(b, ERROR_UNSUPPORTED, "A row partition of type %.*s is not supported there.",
@@ -175,7 +175,8 @@ static void translate_gather(Translation *t) {
   add_output(t, op_gather(b, t->inputs[depth], picked, ROWS));
 }
 
-// A ragged value's variant holds a parcel of row lengths for each level, and one of its values.
+// A ragged value's variant holds a variant element of row lengths for each level, and one of its
+// values.
 static void translate_to_variant(Translation *t) {
   Builder *b = t->builder;
   const int32_t first = attr_bool(t, "batched_input", false), count = t->input_count - first;

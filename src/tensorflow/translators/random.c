@@ -27,12 +27,12 @@ static Value join_state(Builder *b, Value key, Value counter) {
 
 // The seed is scrambled by a first draw.
 static Value state_from_seed(Builder *b, Value seed) {
-  const int64_t scrambler = INT64_C(0x02461E293EC8F720), places[] = {0, 0, 1}, kept[] = {1, 0, 1};
+  const int64_t scrambler = INT64_C(0x02461E293EC8F720), indices[] = {0, 0, 1}, kept[] = {1, 0, 1};
   const Value counter = op_cast(b, op_ensure_shape(b, seed, &SHAPE(2)), DTYPE_UINT64);
   const Value first = join_state(b, op_integers(b, DTYPE_UINT64, &scrambler, 1), counter);
   const Value drawn =
       op_random(b, RANDOM_UNIFORM, DTYPE_UINT64, op_shape_constant(b, &SHAPE(2)), first);
-  const Value spread = op_gather(b, drawn, op_integers(b, DTYPE_INT64, places, 3), (Indexing){0});
+  const Value spread = op_gather(b, drawn, op_integers(b, DTYPE_INT64, indices, 3), (Indexing){0});
   return op_multiply(b, spread, op_integers(b, DTYPE_UINT64, kept, 3));
 }
 

@@ -31,8 +31,8 @@ static void translate_euclidean_norm(Translation *t) {
 static void translate_arg_extreme(Translation *t) {
   Builder *b = t->builder;
   const int32_t axis = resolve_axis(t, integer_input(t, 1), value_rank(t->inputs[0]));
-  const Value places = op_reduce(b, (ReduceKind)t->variant, t->inputs[0], AXIS_BIT(axis), false);
-  add_output(t, op_cast(b, places, attr_dtype(t, "output_type", DTYPE_INT64)));
+  const Value indices = op_reduce(b, (ReduceKind)t->variant, t->inputs[0], AXIS_BIT(axis), false);
+  add_output(t, op_cast(b, indices, attr_dtype(t, "output_type", DTYPE_INT64)));
 }
 
 static void translate_scan(Translation *t) {
@@ -67,9 +67,9 @@ static void translate_lin_space(Translation *t) {
   const Value gaps =
       op_binary_number(b, BINARY_MAXIMUM, op_binary_number(b, BINARY_SUBTRACT, count, 1), 1);
   const Value step = op_divide(b, op_subtract(b, stop, start), op_cast(b, gaps, dtype));
-  const Value places = op_iota(b, count);
-  const Value points = op_add(b, start, op_multiply(b, step, op_cast(b, places, dtype)));
-  add_output(t, op_select(b, op_equal(b, places, gaps), stop, points));
+  const Value indices = op_iota(b, count);
+  const Value points = op_add(b, start, op_multiply(b, step, op_cast(b, indices, dtype)));
+  add_output(t, op_select(b, op_equal(b, indices, gaps), stop, points));
 }
 
 static const Translator TRANSLATORS[] = {

@@ -101,10 +101,10 @@ static void translate_histogram(Translation *t) {
   const Value bins = op_cast(b, t->inputs[2], DTYPE_FLOAT64);
   const Value width = op_require(b, op_divide(b, op_subtract(b, high, low), bins),
                                  op_less(b, low, high), "The range must rise.");
-  const Value places =
+  const Value indices =
       op_divide(b, op_subtract(b, op_cast(b, t->inputs[0], DTYPE_FLOAT64), low), width);
-  const Value clamped =
-      op_clamp(b, places, op_zero(b, DTYPE_FLOAT64), op_binary_number(b, BINARY_SUBTRACT, bins, 1));
+  const Value clamped = op_clamp(b, indices, op_zero(b, DTYPE_FLOAT64),
+                                 op_binary_number(b, BINARY_SUBTRACT, bins, 1));
   add_indices(t, op_count_indices(b, op_cast(b, clamped, DTYPE_INT64), t->inputs[2]), "dtype");
 }
 

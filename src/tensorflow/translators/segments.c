@@ -95,9 +95,9 @@ static void translate_unsorted(Translation *t) {
   if (dtype_is_float(dtype)) {
     start = op_clamp_numbers(b, start, -largest_finite(dtype), largest_finite(dtype));
   }
-  const Value places = op_select(b, op_binary_number(b, BINARY_LESS, ids, 0), count, ids);
-  const Value totals =
-      scatter_rows(b, kind, start, t->inputs[0], places, op_binary_number(b, BINARY_ADD, count, 1));
+  const Value indices = op_select(b, op_binary_number(b, BINARY_LESS, ids, 0), count, ids);
+  const Value totals = scatter_rows(b, kind, start, t->inputs[0], indices,
+                                    op_binary_number(b, BINARY_ADD, count, 1));
   add_output(t, op_slice_between(b, totals, 0, op_integer(b, DTYPE_INT64, 0), count));
 }
 

@@ -46,7 +46,7 @@ enum { INPUT_GATE, CELL, FORGET_GATE, OUTPUT_GATE, CANDIDATE, SQUASHED_CELL, HID
 typedef struct {
   Value kernel, bias, input_peephole, forget_peephole, output_peephole;
   bool has_peepholes;
-  int32_t forget_place;
+  int32_t forget_index;
   double forget_bias, clip;
   Value steps, step_count; // Of a whole sequence.
 } Lstm;
@@ -59,7 +59,7 @@ static Lstm read_lstm(Translation *t, const Value weights[5]) {
                 .forget_peephole = weights[2],
                 .output_peephole = weights[3],
                 .has_peepholes = attr_bool(t, "use_peephole", false),
-                .forget_place = is_newer ? 1 : 2,
+                .forget_index = is_newer ? 1 : 2,
                 .forget_bias = is_newer ? 0 : attr_float(t, "forget_bias", 1),
                 .clip = attr_float(t, "cell_clip", is_newer ? 0 : 3)};
 }
@@ -72,10 +72,10 @@ static void lstm_step(Builder *b, const Lstm *lstm, Value x, Value cell, Value h
                       Value out[LSTM_RESULTS]) {
   const Value sums = gate_sums(b, x, hidden, lstm->kernel, lstm->bias, 4);
   const Value forget =
-      op_binary_number(b, BINARY_ADD, op_pick(b, sums, 1, lstm->forget_place), lstm->forget_bias);
+      op_binary_number(b, BINARY_ADD, op_pick(b, sums, 1, lstm->forget_index), lstm->forget_bias);
   out[INPUT_GATE] = lstm_gate(b, lstm, op_pick(b, sums, 1, 0), cell, lstm->input_peephole);
   out[FORGET_GATE] = lstm_gate(b, lstm, forget, cell, lstm->forget_peephole);
-  out[CANDIDATE] = op_tanh(b, op_pick(b, sums, 1, 3 - lstm->forget_place));
+  out[CANDIDATE] = op_tanh(b, op_pick(b, sums, 1, 3 - lstm->forget_index));
   cell = op_add(b, op_multiply(b, out[CANDIDATE], out[INPUT_GATE]),
                 op_multiply(b, cell, out[FORGET_GATE]));
   out[CELL] = lstm->clip > 0 ? op_clamp_numbers(b, cell, -lstm->clip, lstm->clip) : cell;
@@ -149,14 +149,14 @@ static void translate_greedy_decoder(Translation *t) {
 
   const Indexing tuples = {.has_tuples = true};
   const Value kept = op_where(b, is_kept), ones = op_cast(b, is_kept, DTYPE_INT64);
-  const Value places = op_scan(b, ones, (ScanParams){SCAN_SUM, .axis = 1, .is_exclusive = true});
+  const Value indices = op_scan(b, ones, (ScanParams){SCAN_SUM, .axis = 1, .is_exclusive = true});
   const Value longest =
       op_reduce_all(b, REDUCE_MAXIMUM, op_reduce_axis(b, REDUCE_SUM, ones, 1, false));
   const Value best = op_select(b, is_step, op_reduce_axis(b, REDUCE_MAXIMUM, scores, 2, false),
                                op_zero(b, value_dtype(scores)));
   add_output(
-      t, op_stack(b, (const Value[]){op_pick(b, kept, 1, 0), op_gather(b, places, kept, tuples)}, 2,
-                  1));
+      t, op_stack(b, (const Value[]){op_pick(b, kept, 1, 0), op_gather(b, indices, kept, tuples)},
+                  2, 1));
   add_output(t, op_gather(b, labels, kept, tuples));
   add_output(
       t, JOIN_SIZES(b, op_size_of(b, scores, 0), op_binary_number(b, BINARY_MAXIMUM, longest, 0)));

@@ -172,43 +172,43 @@ static void translate_transpose(Translation *t) {
 static void translate_invert_permutation(Translation *t) {
   Builder *b = t->builder;
   const Value x = t->inputs[0];
-  const Value places = op_iota(b, op_cast(b, op_size_of(b, x, 0), value_dtype(x)));
+  const Value indices = op_iota(b, op_cast(b, op_size_of(b, x, 0), value_dtype(x)));
   const Value inverse =
-      op_scatter(b, op_zeros_like(b, x), x, places, (Indexing){0}, SCATTER_UPDATE);
-  const Value undoes = op_equal(b, op_gather(b, x, inverse, (Indexing){0}), places);
-  add_output(t, op_require(b, inverse, undoes, "The permutation names a place twice."));
+      op_scatter(b, op_zeros_like(b, x), x, indices, (Indexing){0}, SCATTER_UPDATE);
+  const Value undoes = op_equal(b, op_gather(b, x, inverse, (Indexing){0}), indices);
+  add_output(t, op_require(b, inverse, undoes, "The permutation names an index twice."));
 }
 
 // Where each axis of the format in one attribute is in that of another.
-static Value format_places(Translation *t, bool from_source) {
+static Value format_indices(Translation *t, bool from_source) {
   const Span source = attr_string(t, "src_format", "NHWC");
   const Span target = attr_string(t, "dst_format", "NCHW");
   const Span from = from_source ? source : target, to = from_source ? target : source;
-  int64_t places[MAX_RANK];
+  int64_t indices[MAX_RANK];
   for (size_t i = 0; i < from.size; i++) {
     const uint8_t *found = i < MAX_RANK ? memchr(to.data, from.data[i], to.size) : NULL;
     if (found == NULL || from.size != to.size) {
       return builder_fail(t->builder, ERROR_ARGUMENT, "The two formats must name the same axes.");
     }
-    places[i] = found - to.data;
+    indices[i] = found - to.data;
   }
-  return op_integers(t->builder, DTYPE_INT64, places, (int64_t)from.size);
+  return op_integers(t->builder, DTYPE_INT64, indices, (int64_t)from.size);
 }
 
 static void translate_data_format_dim_map(Translation *t) {
   Builder *b = t->builder;
-  const Value places = op_cast(b, format_places(t, true), value_dtype(t->inputs[0]));
+  const Value indices = op_cast(b, format_indices(t, true), value_dtype(t->inputs[0]));
   const Value axes =
-      op_binary_number(b, BINARY_MODULO, t->inputs[0], (double)value_size(places, 0));
-  add_output(t, op_gather(b, places, axes, (Indexing){0}));
+      op_binary_number(b, BINARY_MODULO, t->inputs[0], (double)value_size(indices, 0));
+  add_output(t, op_gather(b, indices, axes, (Indexing){0}));
 }
 
 static void translate_data_format_vec_permute(Translation *t) {
   Builder *b = t->builder;
-  const Value places = format_places(t, false);
+  const Value indices = format_indices(t, false);
   Shape shape = *value_shape(t->inputs[0]);
-  shape.dims[0] = value_size(places, 0);
-  add_output(t, op_gather(b, op_ensure_shape(b, t->inputs[0], &shape), places, (Indexing){0}));
+  shape.dims[0] = value_size(indices, 0);
+  add_output(t, op_gather(b, op_ensure_shape(b, t->inputs[0], &shape), indices, (Indexing){0}));
 }
 
 static const Translator TRANSLATORS[] = {

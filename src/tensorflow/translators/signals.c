@@ -96,8 +96,8 @@ static void translate_spectrogram(Translation *t) {
                                 op_integer(b, DTYPE_INT64, stride));
   const Value offsets = op_iota(b, op_integer(b, DTYPE_INT64, width));
   const Value channels = op_cast(b, op_swap_axes(b, t->inputs[0], 0, 1), DTYPE_FLOAT64);
-  const Value places = op_add(b, op_expand(b, starts, 1), offsets);
-  const Value frames = op_gather(b, channels, places, (Indexing){.axis = 1});
+  const Value positions = op_add(b, op_expand(b, starts, 1), offsets);
+  const Value frames = op_gather(b, channels, positions, (Indexing){.axis = 1});
 
   const Value angles = scaled(b, count_up_to(b, width), PI / (double)width);
   const Value hann = op_square(b, op_unary(b, UNARY_SIN, angles));
@@ -133,8 +133,8 @@ static Value mel_filters(Translation *t, int64_t channels) {
   const double spacing = (log1p(highest / MEL_BREAK_HERTZ) - lowest_mel) / ((double)channels + 1);
   const Value hertz = op_multiply(b, bins, bin_hertz);
   const Value mels = op_unary(b, UNARY_LOG1P, scaled(b, hertz, 1 / MEL_BREAK_HERTZ));
-  const Value places = shifted(b, scaled(b, shifted(b, mels, -lowest_mel), 1 / spacing), -1);
-  const Value distances = op_abs(b, op_subtract(b, places, count_up_to(b, channels)));
+  const Value positions = shifted(b, scaled(b, shifted(b, mels, -lowest_mel), 1 / spacing), -1);
+  const Value distances = op_abs(b, op_subtract(b, positions, count_up_to(b, channels)));
   return op_zero_where_zero(b, is_used, op_relu(b, shifted(b, op_negate(b, distances), 1)));
 }
 

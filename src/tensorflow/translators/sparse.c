@@ -44,7 +44,7 @@ static Sparse pick_entries(Builder *b, Sparse x, Value entries) {
                   x.sizes};
 }
 
-static Value true_places(Builder *b, Value flags) {
+static Value true_indices(Builder *b, Value flags) {
   return op_squeeze(b, op_where(b, flags), 1);
 }
 
@@ -52,13 +52,13 @@ static Value strides_of(Builder *b, Value sizes) {
   return op_scan(b, sizes, (ScanParams){SCAN_PRODUCT, .is_exclusive = true, .is_reversed = true});
 }
 
-// Row-major places, given rows of coordinates; and the reverse.
+// Row-major indices, given rows of coordinates; and the reverse.
 static Value ravel(Builder *b, Value indices, Value sizes) {
   return op_reduce_axis(b, REDUCE_SUM, op_multiply(b, indices, strides_of(b, sizes)), 1, false);
 }
 
-static Value unravel(Builder *b, Value places, Value sizes) {
-  return op_binary(b, BINARY_MODULO, op_divide(b, op_expand(b, places, -1), strides_of(b, sizes)),
+static Value unravel(Builder *b, Value indices, Value sizes) {
+  return op_binary(b, BINARY_MODULO, op_divide(b, op_expand(b, indices, -1), strides_of(b, sizes)),
                    sizes);
 }
 
@@ -68,10 +68,10 @@ static Sparse reorder(Builder *b, Sparse x) {
 
 static void translate_unravel_index(Translation *t) {
   Builder *b = t->builder;
-  const Value sizes = op_ensure_shape(b, t->inputs[1], &SHAPE(UNKNOWN)), places = t->inputs[0];
-  const Value fits = op_and(b, op_binary_number(b, BINARY_GREATER_EQUAL, places, 0),
-                            op_less(b, places, op_reduce_all(b, REDUCE_PRODUCT, sizes)));
-  const Value checked = op_require(b, places, fits, "An index is out of range.");
+  const Value sizes = op_ensure_shape(b, t->inputs[1], &SHAPE(UNKNOWN)), indices = t->inputs[0];
+  const Value fits = op_and(b, op_binary_number(b, BINARY_GREATER_EQUAL, indices, 0),
+                            op_less(b, indices, op_reduce_all(b, REDUCE_PRODUCT, sizes)));
+  const Value checked = op_require(b, indices, fits, "An index is out of range.");
   add_output(t, op_move_axis(b, unravel(b, checked, sizes), -1, 0));
 }
 
@@ -81,9 +81,9 @@ static void translate_to_dense(Translation *t) {
   Value indices = op_cast(b, t->inputs[0], DTYPE_INT64);
   if (value_rank(indices) < 2) indices = op_reshape_to(b, indices, &SHAPE(UNKNOWN, 1));
   if (attr_bool(t, "validate_indices", true)) {
-    const Value places = ravel(b, indices, sizes);
-    const Value rises = op_less(b, op_slice_axis(b, places, 0, 0, -1, 1),
-                                op_slice_axis(b, places, 0, 1, INT64_MAX, 1));
+    const Value positions = ravel(b, indices, sizes);
+    const Value rises = op_less(b, op_slice_axis(b, positions, 0, 0, -1, 1),
+                                op_slice_axis(b, positions, 0, 1, INT64_MAX, 1));
     indices = op_require(b, indices, rises, "The sparse indices are repeated or out of order.");
   }
   const Value dense =
@@ -115,7 +115,7 @@ static void leave_entries(Builder *b, const Value *arguments, Value *results, co
     results[0] = concat_columns(b, indices, op_zeros_like(b, indices));
 }
 
-// Feature columns keep their rows, and then no entry's place depends on the longest of them.
+// Feature columns keep their rows, and then no entry's index depends on the longest of them.
 static Value reshaped_indices(Builder *b, const Reshaping *reshaping) {
   const int64_t rank = value_size(reshaping->indices, 1);
   Value keeps_rows = op_integer(b, DTYPE_BOOL, false), indices;
@@ -205,7 +205,7 @@ static Sparse slice_sparse(Builder *b, Sparse x, Value begin, Value extent) {
   x.indices = op_subtract(b, x.indices, begin);
   x.sizes = op_clamp(b, op_subtract(b, x.sizes, begin), zero, extent);
   const Value fits = op_and(b, op_greater_equal(b, x.indices, zero), op_less(b, x.indices, extent));
-  return pick_entries(b, x, true_places(b, op_reduce_axis(b, REDUCE_ALL, fits, 1, false)));
+  return pick_entries(b, x, true_indices(b, op_reduce_axis(b, REDUCE_ALL, fits, 1, false)));
 }
 
 static void translate_slice(Translation *t) {
@@ -284,7 +284,7 @@ static void translate_add(Translation *t) {
   const Value counts = op_count_indices(b, distinct.groups, op_shape_of(b, distinct.firsts));
   const Value stays = op_or(b, op_binary_number(b, BINARY_EQUAL, counts, 1),
                             op_greater_equal(b, op_abs(b, sum.values), t->inputs[6]));
-  add_sparse(t, pick_entries(b, sum, true_places(b, stays)));
+  add_sparse(t, pick_entries(b, sum, true_indices(b, stays)));
 }
 
 // The variant is a ScatterMode. Only stored entries take part, and a group with none gives 0.
@@ -301,11 +301,11 @@ static void translate_reduce(Translation *t) {
 
   const Value mask = op_integers(b, DTYPE_INT64, kept, rank);
   const Value zeros = op_zeros(b, value_dtype(x.values), op_power(b, x.sizes, mask));
-  const Value places = op_multiply(b, x.indices, mask);
+  const Value indices = op_multiply(b, x.indices, mask);
   const Value start = t->variant == SCATTER_ADD
                           ? zeros
-                          : op_scatter(b, zeros, places, x.values, TUPLES, SCATTER_UPDATE);
-  Value result = op_scatter(b, start, places, x.values, TUPLES, (ScatterMode)t->variant);
+                          : op_scatter(b, zeros, indices, x.values, TUPLES, SCATTER_UPDATE);
+  Value result = op_scatter(b, start, indices, x.values, TUPLES, (ScatterMode)t->variant);
   const bool keeps_axes = attr_bool(t, "keep_dims", false);
   for (int32_t i = (int32_t)rank - 1; i >= 0 && !keeps_axes; i--) {
     if (kept[i] == 0) result = op_squeeze(b, result, i);

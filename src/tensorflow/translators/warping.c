@@ -21,43 +21,45 @@ static Value plus(Builder *b, Value x, double y) {
 }
 
 // Shaped to broadcast over (batch, height, width, channels).
-static Value result_places(Translation *t, int32_t axis) {
+static Value result_coordinates(Translation *t, int32_t axis) {
   Builder *b = t->builder;
-  const Value places =
+  const Value coordinates =
       op_cast(b, op_iota(b, op_pick(b, t->inputs[SIZE], 0, axis - 1)), DTYPE_FLOAT32);
-  return op_reshape_to(b, places, axis == 1 ? &SHAPE(UNKNOWN, 1, 1) : &SHAPE(UNKNOWN, 1));
+  return op_reshape_to(b, coordinates, axis == 1 ? &SHAPE(UNKNOWN, 1, 1) : &SHAPE(UNKNOWN, 1));
 }
 
 static Value linear_form(Translation *t, const Value terms[3]) {
   Builder *b = t->builder;
-  const Value across = op_multiply(b, terms[0], result_places(t, 2));
-  return op_add(b, op_add(b, across, op_multiply(b, terms[1], result_places(t, 1))), terms[2]);
+  const Value across = op_multiply(b, terms[0], result_coordinates(t, 2));
+  return op_add(b, op_add(b, across, op_multiply(b, terms[1], result_coordinates(t, 1))), terms[2]);
 }
 
-static Value reflect(Builder *b, Value places, Value size) {
-  const Value period = op_add(b, size, size), phase = op_binary(b, BINARY_MODULO, places, period);
+static Value reflect(Builder *b, Value coordinates, Value size) {
+  const Value period = op_add(b, size, size),
+              phase = op_binary(b, BINARY_MODULO, coordinates, period);
   return op_select(b, op_less(b, phase, size), phase, plus(b, op_subtract(b, period, phase), -1));
 }
 
 // TensorFlow counts the turns in lengths of `size` - 1, but takes off `size` for each.
-static Value wrap(Builder *b, Value places, Value size) {
+static Value wrap(Builder *b, Value coordinates, Value size) {
   const Value last = op_binary_number(b, BINARY_MAXIMUM, plus(b, size, -1), 1);
-  const Value whole = op_unary(b, UNARY_FLOOR, op_divide(b, op_abs(b, places), last));
-  const Value back = op_select(b, op_greater(b, places, last),
-                               op_subtract(b, places, op_multiply(b, whole, size)), places);
-  return op_select(b, op_binary_number(b, BINARY_LESS, places, 0),
-                   op_add(b, places, op_multiply(b, plus(b, whole, 1), size)), back);
+  const Value whole = op_unary(b, UNARY_FLOOR, op_divide(b, op_abs(b, coordinates), last));
+  const Value back =
+      op_select(b, op_greater(b, coordinates, last),
+                op_subtract(b, coordinates, op_multiply(b, whole, size)), coordinates);
+  return op_select(b, op_binary_number(b, BINARY_LESS, coordinates, 0),
+                   op_add(b, coordinates, op_multiply(b, plus(b, whole, 1), size)), back);
 }
 
-// Brings places along an axis inside the image, unless a constant lies outside it.
-static Value confine(Translation *t, Value places, int32_t axis) {
+// Brings coordinates along an axis inside the image, unless a constant lies outside it.
+static Value confine(Translation *t, Value coordinates, int32_t axis) {
   Builder *b = t->builder;
   const FillMode mode = (FillMode)attr_choice(t, "fill_mode", "CONSTANT REFLECT WRAP NEAREST", 0);
-  if (mode == FILL_CONSTANT) return places;
+  if (mode == FILL_CONSTANT) return coordinates;
   const Value size = op_cast(b, op_size_of(b, t->inputs[IMAGES], axis), DTYPE_FLOAT32);
-  if (mode == FILL_REFLECT) places = reflect(b, places, size);
-  if (mode == FILL_WRAP) places = wrap(b, places, size);
-  return op_clamp(b, places, op_zero(b, DTYPE_FLOAT32), plus(b, size, -1));
+  if (mode == FILL_REFLECT) coordinates = reflect(b, coordinates, size);
+  if (mode == FILL_WRAP) coordinates = wrap(b, coordinates, size);
+  return op_clamp(b, coordinates, op_zero(b, DTYPE_FLOAT32), plus(b, size, -1));
 }
 
 static Value filler_of(Translation *t) {
@@ -66,7 +68,7 @@ static Value filler_of(Translation *t) {
                                  : op_zero(t->builder, dtype);
 }
 
-// The pixels at whole-numbered places, or the filler.
+// The pixels at whole-numbered coordinates, or the filler.
 static Value read_pixels(Translation *t, Value rows, Value columns) {
   Builder *b = t->builder;
   const Value images = t->inputs[IMAGES];
@@ -84,12 +86,13 @@ static Value round_outwards(Builder *b, Value x) {
                      op_unary(b, UNARY_FLOOR, plus(b, op_abs(b, x), 0.5)));
 }
 
-static Value blend(Builder *b, Value below, Value above, Value places) {
-  const Value floor = op_unary(b, UNARY_FLOOR, places);
+static Value blend(Builder *b, Value below, Value above, Value coordinates) {
+  const Value floor = op_unary(b, UNARY_FLOOR, coordinates);
   return op_add(
       b,
-      op_multiply(b, op_subtract(b, plus(b, floor, 1), places), op_cast(b, below, DTYPE_FLOAT32)),
-      op_multiply(b, op_subtract(b, places, floor), op_cast(b, above, DTYPE_FLOAT32)));
+      op_multiply(b, op_subtract(b, plus(b, floor, 1), coordinates),
+                  op_cast(b, below, DTYPE_FLOAT32)),
+      op_multiply(b, op_subtract(b, coordinates, floor), op_cast(b, above, DTYPE_FLOAT32)));
 }
 
 static Value read_along_rows(Translation *t, Value rows, Value columns) {

@@ -1,8 +1,8 @@
 // Gradients through branches and loops.
 //
 // A body is differentiated once, into a graph inside it, whose captures are then just the values
-// that the way back needs. The node is made to record those on a tape, and the gradient is a branch
-// or a loop of the same form, which pops a record and runs a copy of that graph.
+// that the backward pass needs. The node is made to record those on a tape, and the gradient is a
+// branch or a loop of the same form, which pops a record and runs a copy of that graph.
 #include "ops/control/control.h"
 
 #include "ops/control/list.h"
@@ -29,7 +29,7 @@ typedef struct {
   Value tape;   // Of a branch.
 } Reversed;
 
-static int64_t place_of_sum(const Flow *flow, const Gradient *sum) {
+static int64_t index_of_sum(const Flow *flow, const Gradient *sum) {
   for (int64_t i = 0; i < flow->sums.count; i++) {
     if (flow->sums.items[i] == sum) return i;
   }
@@ -37,7 +37,7 @@ static int64_t place_of_sum(const Flow *flow, const Gradient *sum) {
 }
 
 static Status add_sum(Arena *arena, Flow *flow, Gradient *sum) {
-  if (sum == NULL || place_of_sum(flow, sum) != NOT_FOUND) return OK;
+  if (sum == NULL || index_of_sum(flow, sum) != NOT_FOUND) return OK;
   return VECTOR_PUSH(arena, &flow->sums, sum);
 }
 
@@ -90,13 +90,13 @@ static void connect_sums(const Backward *r, int32_t index, const Flow *flow, Gra
   const Graph *body = inner->graph;
   const int64_t first = body->parameters.count - body->captures.count;
   for (int64_t i = 0; i < body->captures.count; i++) {
-    const int64_t place = place_of_sum(flow, r->sums[first_capture(r->node, index) + i]);
+    const int64_t position = index_of_sum(flow, r->sums[first_capture(r->node, index) + i]);
     const Value capture = {body->parameters.items[first + i], 0};
-    if (place != NOT_FOUND) sweep_collect(inner, capture, &sums[place]);
+    if (position != NOT_FOUND) sweep_collect(inner, capture, &sums[position]);
   }
   for (int64_t i = 0; i < flow->sums.count; i++) {
-    const int32_t place = relevance_variable_place(inner->relevance, sums[i].variable);
-    if (place != NOT_FOUND) inner->variable_sums[place] = &sums[i];
+    const int32_t position = relevance_variable_index(inner->relevance, sums[i].variable);
+    if (position != NOT_FOUND) inner->variable_sums[position] = &sums[i];
   }
 }
 
@@ -248,4 +248,4 @@ static void loop_rule(const Backward *r) {
   for (int64_t i = 0; i < flow.outputs.count; i++) GIVE(r, flow.outputs.items[i], results[i]);
 }
 
-const RuleEntry CONTROL_RULES[] = {{&OP_IF, if_rule}, {&OP_LOOP, loop_rule}, {0}};
+const GradientRuleEntry CONTROL_RULES[] = {{&OP_IF, if_rule}, {&OP_LOOP, loop_rule}, {0}};

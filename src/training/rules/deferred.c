@@ -41,7 +41,7 @@ static void build_gradients(Builder *b, const Value *arguments, Value *results,
   Value *inputs = BUILDER_NEW(b, Value, node->input_count);
   Value *outputs = BUILDER_NEW(b, Value, node->output_count);
   Value *hidden = BUILDER_NEW(b, Value, rebuild->inputs.count);
-  Value *ends = BUILDER_NEW(b, Value, rebuild->outputs.count);
+  Value *roots = BUILDER_NEW(b, Value, rebuild->outputs.count);
   if (!builder_ok(b)) return;
   for (int32_t i = 0; i < node->input_count; i++) inputs[i] = arguments[i];
   for (int64_t i = 0; i < rebuild->inputs.count; i++) {
@@ -51,12 +51,12 @@ static void build_gradients(Builder *b, const Value *arguments, Value *results,
   }
   build_node(b, node, inputs, outputs);
   for (int64_t i = 0; i < rebuild->outputs.count && builder_ok(b); i++) {
-    ends[i] = builder_capture(b, outputs[rebuild->outputs.items[i]]);
+    roots[i] = builder_capture(b, outputs[rebuild->outputs.items[i]]);
   }
   const Varied varied = {hidden, (int32_t)rebuild->inputs.count, rebuild->variables.items,
                          (int32_t)rebuild->variables.count};
   Gradient *sums = gradients_create(b, &varied);
-  differentiate(b, ends, arguments + node->input_count, (int32_t)rebuild->outputs.count, &varied,
+  differentiate(b, roots, arguments + node->input_count, (int32_t)rebuild->outputs.count, &varied,
                 sums);
   for (int32_t i = 0; i < varied.value_count + varied.variable_count && builder_ok(b); i++) {
     results[i] = gradient_dense(b, &sums[i]);
@@ -68,25 +68,27 @@ typedef struct {
   VECTOR(Value) arguments;
   VECTOR(Tensor) types;
   VECTOR(Gradient *) sums;
-} Ends;
+} DeferredPorts;
 
-static Status add_node_ends(const Backward *r, Arena *arena, Rebuild *rebuild, Ends *ends) {
+static Status add_node_ports(const Backward *r, Arena *arena, Rebuild *rebuild,
+                             DeferredPorts *ports) {
   for (int32_t i = 0; i < r->node->input_count; i++) {
-    TRY(VECTOR_PUSH(arena, &ends->arguments, r->inputs[i]));
+    TRY(VECTOR_PUSH(arena, &ports->arguments, r->inputs[i]));
     if (!wants(r, i)) continue;
     TRY(VECTOR_PUSH(arena, &rebuild->inputs, i));
-    TRY(VECTOR_PUSH(arena, &ends->types, gradient_description(r->inputs[i])));
-    TRY(VECTOR_PUSH(arena, &ends->sums, r->sums[i]));
+    TRY(VECTOR_PUSH(arena, &ports->types, gradient_description(r->inputs[i])));
+    TRY(VECTOR_PUSH(arena, &ports->sums, r->sums[i]));
   }
   for (int32_t i = 0; i < r->node->output_count; i++) {
     if (r->gradients[i].node == NULL) continue;
     TRY(VECTOR_PUSH(arena, &rebuild->outputs, i));
-    TRY(VECTOR_PUSH(arena, &ends->arguments, r->gradients[i]));
+    TRY(VECTOR_PUSH(arena, &ports->arguments, r->gradients[i]));
   }
   return OK;
 }
 
-static Status add_variable_ends(const Backward *r, Arena *arena, Rebuild *rebuild, Ends *ends) {
+static Status add_variable_ports(const Backward *r, Arena *arena, Rebuild *rebuild,
+                                 DeferredPorts *ports) {
   const Varied *varied = relevance_varied(r->sweep->relevance);
   bool *is_read;
   TRY_ALLOC(is_read = ARENA_NEW(arena, bool, varied->variable_count));
@@ -94,8 +96,8 @@ static Status add_variable_ends(const Backward *r, Arena *arena, Rebuild *rebuil
   for (int32_t i = 0; i < varied->variable_count; i++) {
     if (!is_read[i]) continue;
     TRY(VECTOR_PUSH(arena, &rebuild->variables, varied->variables[i]));
-    TRY(VECTOR_PUSH(arena, &ends->types, variable_description(varied->variables[i])));
-    TRY(VECTOR_PUSH(arena, &ends->sums, r->sweep->variable_sums[i]));
+    TRY(VECTOR_PUSH(arena, &ports->types, variable_description(varied->variables[i])));
+    TRY(VECTOR_PUSH(arena, &ports->sums, r->sweep->variable_sums[i]));
   }
   return OK;
 }
@@ -104,18 +106,18 @@ void defer_rule(const Backward *r) {
   Builder *b = r->builder;
   Arena *arena = &b->graph->module->arena;
   Rebuild *rebuild = BUILDER_NEW(b, Rebuild, 1);
-  Ends ends = {0};
-  if (rebuild == NULL || !builder_check(b, add_node_ends(r, arena, rebuild, &ends)) ||
-      !builder_check(b, add_variable_ends(r, arena, rebuild, &ends))) {
+  DeferredPorts ports = {0};
+  if (rebuild == NULL || !builder_check(b, add_node_ports(r, arena, rebuild, &ports)) ||
+      !builder_check(b, add_variable_ports(r, arena, rebuild, &ports))) {
     return;
   }
   rebuild->node = r->node;
-  const int32_t count = (int32_t)ends.sums.count;
+  const int32_t count = (int32_t)ports.sums.count;
   Value *terms = BUILDER_NEW(b, Value, count);
   if (terms == NULL) return;
-  op_deferred(b, (Body){build_gradients, rebuild}, ends.arguments.items,
-              (int32_t)ends.arguments.count, ends.types.items, terms, count);
-  for (int32_t i = 0; i < count; i++) gradient_add(b, ends.sums.items[i], terms[i]);
+  op_deferred(b, (Body){build_gradients, rebuild}, ports.arguments.items,
+              (int32_t)ports.arguments.count, ports.types.items, terms, count);
+  for (int32_t i = 0; i < count; i++) gradient_add(b, ports.sums.items[i], terms[i]);
 }
 
 static void user_rule(const Backward *r) {
@@ -145,8 +147,8 @@ static void custom_gradient_rule(const Backward *r) {
   }
 }
 
-const RuleEntry DEFERRED_RULES[] = {{&OP_DEFERRED, defer_rule},
-                                    {&OP_HIDDEN, identity_rule},
-                                    {&OP_USER, user_rule},
-                                    {&OP_CUSTOM_GRADIENT, custom_gradient_rule},
-                                    {0}};
+const GradientRuleEntry DEFERRED_RULES[] = {{&OP_DEFERRED, defer_rule},
+                                            {&OP_HIDDEN, identity_rule},
+                                            {&OP_USER, user_rule},
+                                            {&OP_CUSTOM_GRADIENT, custom_gradient_rule},
+                                            {0}};

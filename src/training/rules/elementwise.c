@@ -257,7 +257,7 @@ static void incomplete_beta_rule(const Backward *r) {
   GIVE_SUMMED(r, 2, op_multiply(b, r->gradients[0], op_multiply(b, scale, powers)));
 }
 
-const RuleEntry ELEMENTWISE_RULES[] = {
+const GradientRuleEntry ELEMENTWISE_RULES[] = {
     {&OP_UNARY, unary_rule},
     {&OP_BINARY, binary_rule},
     {&OP_SELECT, select_rule},

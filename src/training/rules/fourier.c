@@ -45,4 +45,4 @@ static void fourier_rule(const Backward *r) {
   GIVE(r, 0, fit_length(b, op_cast(b, term, value_dtype(x)), x));
 }
 
-const RuleEntry FOURIER_RULES[] = {{&OP_FOURIER, fourier_rule}, {0}};
+const GradientRuleEntry FOURIER_RULES[] = {{&OP_FOURIER, fourier_rule}, {0}};

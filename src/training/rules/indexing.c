@@ -1,5 +1,5 @@
 // Gradients of the ops that read or write part of a tensor. Those of reads are added into the sum
-// in place, so a loop that reads a slice in each step takes linear time on the way back too.
+// in place, so a loop that reads a slice in each step takes linear time in the backward pass too.
 #include "ops/array/gather.h"
 #include "ops/array/layout.h"
 #include "ops/array/search.h"
@@ -45,7 +45,7 @@ static void top_k_rule(const Backward *r) {
   add_at(r, output_of(r, 1), (Indexing){.axis = last, .batch_rank = last});
 }
 
-// These two work on the places that a scatter's node names.
+// These two work on the indices that a scatter's node names.
 static Value pick(const Backward *r, Value x) {
   const ScatterParams *params = r->node->params;
   return op_gather(r->builder, x, r->inputs[1], params->indexing);
@@ -101,7 +101,7 @@ static void scatter_rule(const Backward *r) {
   case SCATTER_MINIMUM:
   case SCATTER_MAXIMUM: scatter_extreme_rule(r); break;
   default:
-    // As in TensorFlow, an update that a later one overwrites still gets that place's gradient.
+    // As in TensorFlow, an update that a later one overwrites still gets that index's gradient.
     GIVE_SUMMED(r, 2, mode == SCATTER_SUBTRACT ? op_negate(b, pick(r, g)) : pick(r, g));
     GIVE(r, 0, mode == SCATTER_UPDATE ? put(r, g, op_zero(b, value_dtype(g)), mode) : g);
   }
@@ -116,7 +116,7 @@ static void one_hot_rule(const Backward *r) {
   GIVE_SUMMED(r, 3, op_select(b, is_on, zero, g));
 }
 
-const RuleEntry INDEXING_RULES[] = {
+const GradientRuleEntry INDEXING_RULES[] = {
     {&OP_SLICE, slice_rule},
     {&OP_SLICE_UPDATE, slice_update_rule},
     {&OP_GATHER, gather_rule},

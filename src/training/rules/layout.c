@@ -64,7 +64,7 @@ static void pad_rule(const Backward *r) {
   GIVE(r, 2, op_subtract(b, op_reduce_all(b, REDUCE_SUM, g), op_reduce_all(b, REDUCE_SUM, inner)));
 }
 
-const RuleEntry LAYOUT_RULES[] = {
+const GradientRuleEntry LAYOUT_RULES[] = {
     {&OP_RESHAPE, reshape_rule},     {&OP_REGROUP, reshape_rule}, {&OP_BROADCAST, broadcast_rule},
     {&OP_TRANSPOSE, transpose_rule}, {&OP_TILE, tile_rule},       {&OP_CONCAT, concat_rule},
     {&OP_SPLIT, split_rule},         {&OP_PAD, pad_rule},         {0},

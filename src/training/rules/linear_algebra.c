@@ -25,8 +25,8 @@ static Value outer_product(Builder *b, Value left, Value right) {
 
 // Keeps the elements whose row compares in that way with their column.
 static Value triangle(Builder *b, Value square, BinaryKind comparison) {
-  const Value places = op_iota(b, op_size_of(b, square, -1));
-  const Value is_kept = op_binary(b, comparison, op_expand(b, places, 1), places);
+  const Value indices = op_iota(b, op_size_of(b, square, -1));
+  const Value is_kept = op_binary(b, comparison, op_expand(b, indices, 1), indices);
   return op_select(b, is_kept, square, op_zero(b, value_dtype(square)));
 }
 
@@ -147,7 +147,7 @@ static void svd_rule(const Backward *r) {
   }
 }
 
-const RuleEntry LINEAR_ALGEBRA_RULES[] = {
+const GradientRuleEntry LINEAR_ALGEBRA_RULES[] = {
     {&OP_CHOLESKY, cholesky_rule},
     {&OP_DETERMINANT, determinant_rule},
     {&OP_SOLVE, solve_rule},

@@ -40,7 +40,7 @@ static void concat_rule(const Backward *r) {
   GIVE(r, 0, op_list_sum(b, none, op_list_split(b, none, r->gradients[0], output_of(r, 1), true)));
 }
 
-const RuleEntry LIST_RULES[] = {
+const GradientRuleEntry LIST_RULES[] = {
     {&OP_LIST_DECLARE, identity_rule}, {&OP_LIST_RESIZE, resize_rule},
     {&OP_LIST_GET, get_rule},          {&OP_LIST_SET, set_rule},
     {&OP_LIST_UNSTACK, unstack_rule},  {&OP_LIST_STACK, stack_rule},

@@ -1,4 +1,4 @@
-// Gradients of products, convolution, pooling, resizing and softmax.
+// Gradients of matmuls, convolution, pooling, resizing and softmax.
 #include "ops/array/shapes.h"
 #include "ops/image/resize.h"
 #include "ops/math/elementwise.h"
@@ -19,7 +19,7 @@ static void matmul_rule(const Backward *r) {
               flips_left ? op_matmul(b, right, g, flips_right, true)
                          : op_matmul(b, g, right, false, !flips_right));
   if (!wants(r, 1)) return;
-  // One long product then does the sum over the batch.
+  // One long matmul then does the sum over the batch.
   if (value_rank(right) == 2 && !flips_left) {
     left = op_merge_axes(b, left, 0, value_rank(left) - 1);
     g = op_merge_axes(b, g, 0, value_rank(g) - 1);
@@ -104,7 +104,7 @@ static void log_softmax_rule(const Backward *r) {
   GIVE(r, 0, op_subtract(b, g, op_multiply(b, op_exp(b, output_of(r, 0)), total)));
 }
 
-const RuleEntry NETWORK_RULES[] = {
+const GradientRuleEntry NETWORK_RULES[] = {
     {&OP_MATMUL, matmul_rule},
     {&OP_CONVOLVE, convolve_rule},
     {&OP_CONVOLVE_INPUT_GRADIENT, input_gradient_rule},

@@ -105,5 +105,5 @@ static void range_rule(const Backward *r) {
   GIVE_SUMMED(r, 2, op_multiply(b, g, steps));
 }
 
-const RuleEntry REDUCTION_RULES[] = {
+const GradientRuleEntry REDUCTION_RULES[] = {
     {&OP_REDUCE, reduce_rule}, {&OP_SCAN, scan_rule}, {&OP_RANGE, range_rule}, {0}};

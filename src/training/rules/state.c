@@ -11,10 +11,10 @@ static void read_rule(const Backward *r) {
   const Part *parts;
   const int64_t count = variable_parts(value_variable(output_of(r, 0)), &parts);
   for (int64_t i = 0; i < count; i++) {
-    const int32_t place = relevance_variable_place(r->sweep->relevance, parts[i].variable);
-    if (place == NOT_FOUND) continue;
+    const int32_t index = relevance_variable_index(r->sweep->relevance, parts[i].variable);
+    if (index == NOT_FOUND) continue;
     const Slice slice = region_slice(b, &parts[i].region);
-    gradient_add(b, r->sweep->variable_sums[place], op_slice(b, r->gradients[0], &slice));
+    gradient_add(b, r->sweep->variable_sums[index], op_slice(b, r->gradients[0], &slice));
   }
 }
 
@@ -22,4 +22,4 @@ void identity_rule(const Backward *r) {
   GIVE(r, 0, r->gradients[0]);
 }
 
-const RuleEntry STATE_RULES[] = {{&OP_READ, read_rule}, {&OP_REQUIRE, identity_rule}, {0}};
+const GradientRuleEntry STATE_RULES[] = {{&OP_READ, read_rule}, {&OP_REQUIRE, identity_rule}, {0}};

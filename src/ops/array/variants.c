@@ -1,6 +1,6 @@
-// A parcel is int64 numbers for its dtype, its rank and its sizes, and then its elements. An
-// element that holds bytes is their number and then those.
-#include "ops/array/parcels.h"
+// A variant element is int64 numbers for its dtype, its rank and its sizes, and then its elements.
+// An element that holds bytes is their number and then those.
+#include "ops/array/variants.h"
 
 #include "base/host.h"
 #include "ops/array/ragged_rows.h"
@@ -15,7 +15,7 @@ static uint8_t *put_number(uint8_t *next, int64_t number) {
   return put_bytes(next, BYTES_OF(number));
 }
 
-static Status wrap(Arena *arena, const Tensor *x, int64_t begin, int64_t end, Span *parcel) {
+static Status wrap(Arena *arena, const Tensor *x, int64_t begin, int64_t end, Span *variant) {
   const int64_t width = x->shape.dims[0] > 0 ? tensor_count(x) / x->shape.dims[0] : 0;
   const bool holds_bytes = dtype_holds_bytes(x->dtype);
   const size_t unit = holds_bytes ? sizeof(int64_t) : dtype_size(x->dtype);
@@ -24,7 +24,7 @@ static Status wrap(Arena *arena, const Tensor *x, int64_t begin, int64_t end, Sp
   for (int64_t i = begin * width; holds_bytes && i < end * width; i++) size += x->strings[i].size;
   uint8_t *next;
   TRY_ALLOC(next = ARENA_NEW(arena, uint8_t, size));
-  *parcel = (Span){next, size};
+  *variant = (Span){next, size};
   next = put_number(put_number(put_number(next, x->dtype), x->shape.rank), end - begin);
   for (int32_t i = 1; i < x->shape.rank; i++) next = put_number(next, x->shape.dims[i]);
   for (int64_t i = begin * width; holds_bytes && i < end * width; i++) {
@@ -48,12 +48,12 @@ static Status infer_wrap(const Call *call) {
 
 static Status run_wrap(const Call *call) {
   const Tensor *x = &call->inputs[0], *bounds = &call->inputs[1];
-  Tensor *parcels = &call->outputs[0];
+  Tensor *variants = &call->outputs[0];
   TRY(rows_check_splits(bounds, x->shape.dims[0]));
-  for (int64_t i = 0; i < tensor_count(parcels); i++) {
-    TRY(wrap(call->scratch, x, bounds->i64[i], bounds->i64[i + 1], &parcels->strings[i]));
+  for (int64_t i = 0; i < tensor_count(variants); i++) {
+    TRY(wrap(call->scratch, x, bounds->i64[i], bounds->i64[i + 1], &variants->strings[i]));
   }
-  return tensor_own_strings(parcels);
+  return tensor_own_strings(variants);
 }
 
 static const Op OP_WRAP_ROWS = {
@@ -89,11 +89,11 @@ static Status take_shape(Span *rest, DType dtype, Shape *shape) {
   return (uint64_t)shape_count(shape) <= rest->size ? OK : fail_foreign();
 }
 
-static Status joined_shape(const Tensor *parcels, Tensor *rows, int64_t *lengths) {
+static Status joined_shape(const Tensor *variants, Tensor *rows, int64_t *lengths) {
   Shape joined = {.rank = rows->shape.rank == UNKNOWN ? 1 : rows->shape.rank};
   int64_t total = 0;
-  for (int64_t i = 0; i < tensor_count(parcels); i++) {
-    Span rest = parcels->strings[i];
+  for (int64_t i = 0; i < tensor_count(variants); i++) {
+    Span rest = variants->strings[i];
     Shape shape = {0};
     TRY(take_shape(&rest, rows->dtype, &shape));
     lengths[i] = shape.dims[0];
@@ -136,24 +136,24 @@ typedef struct {
 
 static Status infer_unwrap(const Call *call) {
   const UnwrapParams *params = call->params;
-  const Tensor *parcels = &call->inputs[0];
-  if (parcels->dtype != DTYPE_VARIANT) return fail_dtype(parcels->dtype);
+  const Tensor *variants = &call->inputs[0];
+  if (variants->dtype != DTYPE_VARIANT) return fail_dtype(variants->dtype);
   if (dtype_size(params->dtype) == 0) return fail_dtype(params->dtype);
   const Shape shape = shape_of_rank(params->rank);
   call->outputs[0] = tensor_description(params->dtype, &shape);
-  call->outputs[1] = tensor_description(DTYPE_INT64, &parcels->shape);
-  return require_rank(parcels, 1, "The variants");
+  call->outputs[1] = tensor_description(DTYPE_INT64, &variants->shape);
+  return require_rank(variants, 1, "The variants");
 }
 
 static Status run_unwrap(const Call *call) {
-  const Tensor *parcels = &call->inputs[0];
+  const Tensor *variants = &call->inputs[0];
   Tensor *rows = &call->outputs[0], *lengths = &call->outputs[1];
   TRY(tensor_allocate(lengths));
-  TRY(joined_shape(parcels, rows, lengths->i64));
+  TRY(joined_shape(variants, rows, lengths->i64));
   TRY(tensor_allocate(rows));
-  for (int64_t i = 0, filled = 0; i < tensor_count(parcels); i++) {
-    TRY(unwrap(parcels->strings[i], rows, &filled));
-    TRY(host_check_interrupt((int64_t)parcels->strings[i].size));
+  for (int64_t i = 0, filled = 0; i < tensor_count(variants); i++) {
+    TRY(unwrap(variants->strings[i], rows, &filled));
+    TRY(host_check_interrupt((int64_t)variants->strings[i].size));
   }
   return tensor_own_strings(rows);
 }
@@ -161,9 +161,9 @@ static Status run_unwrap(const Call *call) {
 static const Op OP_UNWRAP_ROWS = {
     .name = "unwrap_rows", .infer = infer_unwrap, .run = run_unwrap, .allocates = true};
 
-Unwrapped op_unwrap_rows(Builder *b, Value parcels, DType dtype, int32_t rank) {
+Unwrapped op_unwrap_rows(Builder *b, Value variants, DType dtype, int32_t rank) {
   const UnwrapParams params = {dtype, rank};
   Value results[2];
-  emit_many(b, &(NodeSpec){.op = &OP_UNWRAP_ROWS, PARAMS(params), INPUTS(parcels)}, results, 2);
+  emit_many(b, &(NodeSpec){.op = &OP_UNWRAP_ROWS, PARAMS(params), INPUTS(variants)}, results, 2);
   return (Unwrapped){results[0], results[1]};
 }

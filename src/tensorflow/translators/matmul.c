@@ -1,13 +1,13 @@
-// Dense layers: matrix products and biases.
+// Dense layers: matmuls and biases.
+#include "ops/math/matmul.h"
 #include "ops/core/basic.h"
 #include "ops/math/einsum.h"
 #include "ops/math/elementwise.h"
-#include "ops/math/matmul.h"
 #include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
 #include "tensorflow/translators/layers.h"
 
-typedef enum { PLAIN_PRODUCT, FLOAT32_PRODUCT } ProductForm;
+typedef enum { PLAIN_MATMUL, FLOAT32_MATMUL } MatmulForm;
 
 static void translate_matmul(Translation *t) {
   Builder *b = t->builder;
@@ -15,7 +15,7 @@ static void translate_matmul(Translation *t) {
   for (size_t i = 0; i < COUNT_OF(operands); i++) {
     builder_check(b, require_rank(value_type(t->inputs[i]), 2, "Each operand"));
     operands[i] =
-        t->variant == FLOAT32_PRODUCT ? op_cast(b, t->inputs[i], DTYPE_FLOAT32) : t->inputs[i];
+        t->variant == FLOAT32_MATMUL ? op_cast(b, t->inputs[i], DTYPE_FLOAT32) : t->inputs[i];
   }
   const Value product = op_matmul(b, operands[0], operands[1], attr_bool(t, "transpose_a", false),
                                   attr_bool(t, "transpose_b", false));
@@ -50,7 +50,7 @@ static void translate_bias_gradient(Translation *t) {
 
 static const Translator TRANSLATORS[] = {
     {"MatMul", translate_matmul, 2, .hints = "grad_a grad_b"},
-    {"SparseMatMul", translate_matmul, 2, FLOAT32_PRODUCT, .outputs = "product:float32",
+    {"SparseMatMul", translate_matmul, 2, FLOAT32_MATMUL, .outputs = "product:float32",
      .hints = "a_is_sparse b_is_sparse"},
     {"_FusedMatMul", translate_matmul, 2, .is_variadic = true,
      .hints = "num_args epsilon leakyrelu_alpha"},
@@ -64,4 +64,4 @@ static const Translator TRANSLATORS[] = {
     {"BiasAddGrad", translate_bias_gradient, .least_inputs = 1},
 };
 
-DEFINE_FAMILY(products, TRANSLATORS);
+DEFINE_FAMILY(matmul, TRANSLATORS);

@@ -1,14 +1,8 @@
-#include "runtime/program.h"
+#include "runtime/compile.h"
 
 #include "base/memory.h"
 #include "ops/core/basic.h"
-#include "runtime/executor.h"
 #include "runtime/rewrite/optimize.h"
-
-struct Program {
-  Module module;
-  Plan *plan;
-};
 
 static void build_graph(Builder *b, Body body, const Tensor *inputs, int32_t input_count,
                         int32_t result_count) {
@@ -25,38 +19,28 @@ static void build_graph(Builder *b, Body body, const Tensor *inputs, int32_t inp
   }
 }
 
-Status program_create(Body body, const Tensor *inputs, int32_t input_count, int32_t result_count,
-                      Program **program) {
-  Program *made;
-  TRY_ALLOC(made = NEW(Program, 1));
+static void free_module(Module *module) {
+  module_free(module);
+  memory_free(module);
+}
+
+Status plan_compile(Body body, const Tensor *inputs, int32_t input_count, int32_t result_count,
+                    Plan **plan) {
+  Module *module;
+  TRY_ALLOC(module = NEW(Module, 1));
   Builder b = {0};
-  if (builder_check(&b, module_add_graph(&made->module, NULL, &b.graph))) {
+  if (builder_check(&b, module_add_graph(module, NULL, &b.graph))) {
     build_graph(&b, body, inputs, input_count, result_count);
   }
   if (builder_ok(&b)) builder_check(&b, optimize_graph(b.graph));
-  if (builder_ok(&b) && builder_check(&b, plan_create(b.graph, &made->plan))) {
-    *program = made;
-    return OK;
-  }
-  program_free(made);
+  if (builder_ok(&b) && builder_check(&b, plan_create(b.graph, plan))) return OK;
+  free_module(module);
   return b.status;
 }
 
-void program_free(Program *program) {
-  if (program == NULL) return;
-  plan_release(program->plan);
-  module_free(&program->module);
-  memory_free(program);
-}
-
-Status program_run(Program *program, Tensor *inputs, Tensor *results) {
-  return plan_run(program->plan, inputs, results);
-}
-
-bool program_is_current(const Program *program) {
-  return plan_is_current(program->plan);
-}
-
-void program_drop_outdated(Program *program) {
-  plan_drop_outdated(program->plan);
+void plan_free(Plan *plan) {
+  if (plan == NULL) return;
+  Module *module = plan->graph->module;
+  plan_release(plan);
+  free_module(module);
 }

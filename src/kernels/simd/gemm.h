@@ -1,6 +1,6 @@
-// The matrix product: a tile of sums stays in registers over the whole depth.
-#ifndef THAW_KERNELS_SIMD_PRODUCT_H
-#define THAW_KERNELS_SIMD_PRODUCT_H
+// The GEMM micro-kernel: a tile of sums stays in registers over the whole depth.
+#ifndef THAW_KERNELS_SIMD_GEMM_H
+#define THAW_KERNELS_SIMD_GEMM_H
 
 #include "kernels/simd/functions.h"
 
@@ -49,8 +49,8 @@ INLINE void multiply_tile(const Strip *strip, int64_t column, Tile sums, int64_t
 }
 
 // Applies all of the epilogue but its activation, and stores `lanes` lanes of each vector.
-INLINE void finish_tile(const Epilogue *epilogue, int64_t column, float *result, int64_t stride,
-                        Tile sums, int64_t rows, int64_t vectors, int64_t lanes) {
+INLINE void store_tile(const Epilogue *epilogue, int64_t column, float *result, int64_t stride,
+                       Tile sums, int64_t rows, int64_t vectors, int64_t lanes) {
   if (epilogue->scale != NULL) {
     EACH_SUM(sums[r][v] *= load_up_to(epilogue->scale + column + v * LANES, lanes))
   }
@@ -66,8 +66,8 @@ INLINE void finish_tile(const Epilogue *epilogue, int64_t column, float *result,
   EACH_SUM(store_up_to(result + r * stride + column + v * LANES, sums[r][v], lanes))
 }
 
-INLINE void product_tile(const Strip *strip, int64_t column, int64_t rows, int64_t vectors,
-                         int64_t lanes) {
+INLINE void gemm_tile(const Strip *strip, int64_t column, int64_t rows, int64_t vectors,
+                      int64_t lanes) {
   const int64_t stride = strip->result_stride;
   Tile sums;
   EACH_SUM(sums[r][v] = splat(0))
@@ -75,22 +75,22 @@ INLINE void product_tile(const Strip *strip, int64_t column, int64_t rows, int64
   if (strip->accumulates) {
     EACH_SUM(sums[r][v] += load_up_to(strip->result + r * stride + column + v * LANES, lanes))
   }
-  finish_tile(&strip->epilogue, column, strip->result, stride, sums, rows, vectors, lanes);
+  store_tile(&strip->epilogue, column, strip->result, stride, sums, rows, vectors, lanes);
 }
 
 // Eight independent sums keep the multipliers busy, so few rows take wider tiles.
-INLINE void product_rows(const Strip *strip, int64_t rows) {
+INLINE void gemm_rows(const Strip *strip, int64_t rows) {
   const int64_t widest = rows == 1 ? MOST_TILE_VECTORS : rows == 2 ? 4 : TILE_VECTORS;
   int64_t column = 0;
   for (; column + widest * LANES <= strip->columns; column += widest * LANES) {
-    product_tile(strip, column, rows, widest, LANES);
+    gemm_tile(strip, column, rows, widest, LANES);
   }
   for (; widest > 2 && column + (int64_t)2 * LANES <= strip->columns;
        column += (int64_t)2 * LANES) {
-    product_tile(strip, column, rows, 2, LANES);
+    gemm_tile(strip, column, rows, 2, LANES);
   }
   for (; column < strip->columns; column += LANES) {
-    product_tile(strip, column, rows, 1, strip->columns - column);
+    gemm_tile(strip, column, rows, 1, strip->columns - column);
   }
 }
 
@@ -105,12 +105,12 @@ INLINE void activate_strip(const Strip *strip) {
 
 KERNEL void multiply_strip_kernel(const Strip *strip) {
   switch (strip->row_count) {
-  case 1: product_rows(strip, 1); break;
-  case 2: product_rows(strip, 2); break;
-  case 3: product_rows(strip, 3); break;
-  case 4: product_rows(strip, 4); break;
-  case 5: product_rows(strip, 5); break;
-  default: product_rows(strip, STRIP_ROWS);
+  case 1: gemm_rows(strip, 1); break;
+  case 2: gemm_rows(strip, 2); break;
+  case 3: gemm_rows(strip, 3); break;
+  case 4: gemm_rows(strip, 4); break;
+  case 5: gemm_rows(strip, 5); break;
+  default: gemm_rows(strip, STRIP_ROWS);
   }
   activate_strip(strip);
 }

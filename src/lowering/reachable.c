@@ -1,39 +1,4 @@
-#include "lowering/survey.h"
-
-#include "ops/core/basic.h"
-
-static void build_in(Builder *b, Lowering *lowering, const Request *request, const Tensor *inputs) {
-  Value *feeds = BUILDER_NEW(b, Value, request->feed_count);
-  Value *results = BUILDER_NEW(b, Value, request->fetch_count);
-  if (!builder_ok(b)) return;
-  for (int32_t i = 0; i < request->feed_count; i++) {
-    feeds[i] = op_parameter(b, &inputs[i]);
-    if (tensor_has_data(&inputs[i])) feeds[i] = op_constant(b, &inputs[i]);
-  }
-  lower_request(b, lowering, request, feeds, results);
-  b->graph->results.items = results;
-  b->graph->results.count = b->graph->results.capacity = request->fetch_count;
-}
-
-Status survey_build(const Source *source, const Request *request, const Tensor *inputs,
-                    Observer *observer, Module *module, Graph **graph) {
-  TRY(module_add_graph(module, NULL, graph));
-  Builder builder = {.graph = *graph};
-  build_in(&builder, &(Lowering){.source = source, .observer = observer}, request, inputs);
-  return builder.status;
-}
-
-Status survey_describe(const Source *source, const Request *request, const Tensor *inputs,
-                       Observer *observer, Tensor *descriptions) {
-  Module module = {0};
-  Graph *graph;
-  Status status = survey_build(source, request, inputs, observer, &module, &graph);
-  for (int32_t i = 0; i < request->fetch_count && status == OK; i++) {
-    descriptions[i] = tensor_describe(value_type(graph->results.items[i]));
-  }
-  module_free(&module);
-  return status;
-}
+#include "lowering/reachable.h"
 
 typedef struct {
   const Graph *graph;
@@ -45,7 +10,7 @@ typedef struct {
   Arena *arena;
   NodeList *found; // Also the queue of nodes whose dependencies are yet to be added.
   Map feeds;       // By their ValueKey.
-  Map places;      // Among `marks`, by the graph's address.
+  Map indices;     // Among `marks`, by the graph's address.
   VECTOR(GraphMarks *) marks;
 } Search;
 
@@ -66,16 +31,16 @@ static Status note_feeds(Search *search, const Request *request) {
 }
 
 static Status find_marks(Search *search, const Graph *graph, GraphMarks **marks) {
-  const int64_t place = map_get(&search->places, BYTES_OF(graph));
-  if (place != NOT_FOUND) {
-    *marks = search->marks.items[place];
+  const int64_t index = map_get(&search->indices, BYTES_OF(graph));
+  if (index != NOT_FOUND) {
+    *marks = search->marks.items[index];
     return OK;
   }
   TRY_ALLOC(*marks = ARENA_NEW(search->arena, GraphMarks, 1));
   (*marks)->graph = graph;
   TRY_ALLOC((*marks)->is_reached = ARENA_NEW(search->arena, bool, graph->nodes.count));
   TRY(VECTOR_PUSH(search->arena, &search->marks, *marks));
-  return map_put(search->arena, &search->places, BYTES_OF((*marks)->graph),
+  return map_put(search->arena, &search->indices, BYTES_OF((*marks)->graph),
                  search->marks.count - 1);
 }
 
@@ -124,7 +89,7 @@ static Status reach_dependencies(Search *search, const Node *node) {
   return OK;
 }
 
-Status survey_reachable(const Request *request, Arena *arena, NodeList *nodes) {
+Status find_reachable(const Request *request, Arena *arena, NodeList *nodes) {
   Search search = {.arena = arena, .found = nodes};
   TRY(note_feeds(&search, request));
   for (int32_t i = 0; i < request->fetch_count; i++) TRY(reach_value(&search, request->fetches[i]));

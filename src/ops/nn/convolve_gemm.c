@@ -1,5 +1,5 @@
-// Convolutions as matrix products. The windows are never copied out: in a padded input each lies at
-// the same offsets from its first pixel, and the product reads them there.
+// Convolutions as GEMMs. The windows are never copied out: in a padded input each lies at
+// the same offsets from its first pixel, and the GEMM reads them there.
 #include "ops/nn/convolve.h"
 #include "ops/nn/packing.h"
 #include "tensor/strided.h"
@@ -102,7 +102,7 @@ static Status list_offsets(const Lattice *lattice, Arena *scratch, const int64_t
 }
 
 // The left operand whose element (i, k) is at offset i of `rows` plus offset k of `depth`.
-static Status describe_left(Lattice rows, Lattice depth, Arena *scratch, Gemm *gemm) {
+static Status set_left_operand(Lattice rows, Lattice depth, Arena *scratch, Gemm *gemm) {
   gemm->rows = shape_count(&rows.counts);
   gemm->row_stride = rows.steps[0];
   if (rows.counts.rank > 1) TRY(list_offsets(&rows, scratch, &gemm->row_starts));
@@ -123,7 +123,8 @@ static Status multiply_windows(const Convolution *c) {
   TRY(pad_input(c, &padded));
   const Lattice starts = window_starts(c, &padded), elements = window_elements(c, &padded);
   Gemm gemm = {.columns = c->group_filters, .result_stride = c->filters};
-  TRY(describe_left(forward ? starts : elements, forward ? elements : starts, c->scratch, &gemm));
+  TRY(set_left_operand(forward ? starts : elements, forward ? elements : starts, c->scratch,
+                       &gemm));
   const Matrix matrix = {right->f32, tensor_count(right) / c->filters, gemm.columns, c->filters, 1};
   const float *panels;
   TRY(pack_matrices(right, &matrix, c->groups, gemm.columns, c->scratch, &panels));
@@ -197,6 +198,6 @@ static Status spread_to_input(const Convolution *c) {
                       c->scratch);
 }
 
-Status convolve_by_products(const Convolution *c) {
+Status convolve_by_gemm(const Convolution *c) {
   return c->writes == WRITES_INPUT ? spread_to_input(c) : multiply_windows(c);
 }

@@ -3,7 +3,8 @@
 #include "bridge/model.h"
 #include "bridge/requests.h"
 #include "bridge/values.h"
-#include "lowering/survey.h"
+#include "lowering/reachable.h"
+#include "lowering/shape_inference.h"
 
 // (pointer, names) -> whether each names a node or an output of one
 Status entry_model_has_values(Scope *scope, const SEXP args[]) {
@@ -30,17 +31,17 @@ Status entry_model_node_names(Scope *scope, const SEXP args[]) {
 }
 
 // (pointer, ports that are fed, fetches) -> the `dtype` and `shape` of each fetch
-Status entry_model_describe(Scope *scope, const SEXP args[]) {
-  Survey survey;
+Status entry_model_infer_shapes(Scope *scope, const SEXP args[]) {
+  Inference inference;
   Tensor *outputs;
-  TRY(survey_from_r(scope, args, &survey));
-  TRY(scope_tensors(scope, survey.request.fetch_count, &outputs));
-  TRY(survey_describe(survey.source, &survey.request, survey.inputs, NULL, outputs));
+  TRY(inference_from_r(scope, args, &inference));
+  TRY(scope_tensors(scope, inference.request.fetch_count, &outputs));
+  TRY(infer_shapes(inference.source, &inference.request, inference.inputs, NULL, outputs));
 
   SEXP result = scope_keep(scope, NAMED_LIST("dtype", "shape"));
-  SEXP dtypes = list_add_vector(result, 0, STRSXP, survey.request.fetch_count);
-  SEXP shapes = list_add_vector(result, 1, VECSXP, survey.request.fetch_count);
-  for (int32_t i = 0; i < survey.request.fetch_count; i++) {
+  SEXP dtypes = list_add_vector(result, 0, STRSXP, inference.request.fetch_count);
+  SEXP shapes = list_add_vector(result, 1, VECSXP, inference.request.fetch_count);
+  for (int32_t i = 0; i < inference.request.fetch_count; i++) {
     SET_STRING_ELT(dtypes, i, dtype_to_r_char(outputs[i].dtype));
     SET_VECTOR_ELT(shapes, i, shape_to_r(&outputs[i].shape));
   }
@@ -55,7 +56,7 @@ Status entry_model_reachable(Scope *scope, const SEXP args[]) {
   NodeList nodes = {0};
   TRY(model_from_r(args[0], &model));
   TRY(request_from_r(scope, model, args[1], args[2], args[3], &request));
-  TRY(survey_reachable(&request, scope_arena(scope), &nodes));
+  TRY(find_reachable(&request, scope_arena(scope), &nodes));
 
   SEXP result = scope_keep(scope, NAMED_LIST("name", "op", "graph", "id", "known"));
   for (int32_t column = 0; column < 3; column++) {

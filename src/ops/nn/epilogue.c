@@ -1,11 +1,11 @@
-#include "ops/nn/finish.h"
+#include "ops/nn/epilogue.h"
 
 enum { FIRST_OPERAND = 2 };
 
-Status finish_check(const Finish *finish, const Call *call) {
+Status epilogue_check(const EpilogueParams *params, const Call *call) {
   const Shape *result = &call->outputs[0].shape;
   for (int32_t i = FIRST_OPERAND; i < call->input_count; i++) {
-    const bool is_residual = finish->has_residual && i == call->input_count - 1;
+    const bool is_residual = params->has_residual && i == call->input_count - 1;
     const int64_t wanted = is_residual ? shape_count(result) : result->dims[result->rank - 1];
     if (!size_compatible(tensor_count(&call->inputs[i]), wanted)) {
       return fail(ERROR_SHAPE, "An operand of shape %s does not fit a result of shape %s.",
@@ -21,13 +21,13 @@ int32_t keeps_residual_batch(const Call *call, int32_t input, int32_t axis) {
   return is_residual && axis == 0 ? 0 : NO_AXIS;
 }
 
-Epilogue finish_epilogue(const Finish *finish, const Call *call) {
+Epilogue epilogue_from_params(const EpilogueParams *params, const Call *call) {
   const Tensor *operand = &call->inputs[FIRST_OPERAND];
   Epilogue epilogue = {
-      .clamps = finish->clamps, .lowest = finish->lowest, .highest = finish->highest};
-  if (finish->has_scale) epilogue.scale = (operand++)->f32;
-  if (finish->has_bias) epilogue.bias = (operand++)->f32;
-  if (finish->has_residual) epilogue.residual = operand->f32;
-  if (finish->activates) epilogue.activation = kernels()->unary[finish->activation];
+      .clamps = params->clamps, .lowest = params->lowest, .highest = params->highest};
+  if (params->has_scale) epilogue.scale = (operand++)->f32;
+  if (params->has_bias) epilogue.bias = (operand++)->f32;
+  if (params->has_residual) epilogue.residual = operand->f32;
+  if (params->activates) epilogue.activation = kernels()->unary[params->activation];
   return epilogue;
 }
