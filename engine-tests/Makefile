@@ -9,7 +9,7 @@ CFLAGS = -std=gnu11 $(OPTIMIZATION) -gline-tables-only -pthread -Wall -Wextra -W
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lsnappy -lm
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-ENGINE := $(filter-out src/bridge/% src/init.c,$(shell find src -name '*.c'))
+ENGINE := $(filter-out src/bridge/% src/vendor/% src/init.c,$(shell find src -name '*.c'))
 OBJECTS := $(patsubst %.c,$(OUT)/%.o,$(ENGINE) $(wildcard engine-tests/support/*.c))
 TESTS := $(patsubst engine-tests/%.c,$(OUT)/tests/%,$(wildcard engine-tests/*.c))
 FUZZERS := $(patsubst engine-tests/fuzz/%.c,$(OUT)/fuzzers/%,$(wildcard engine-tests/fuzz/*.c))

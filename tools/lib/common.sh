@@ -57,7 +57,7 @@ need_r_packages() {
 }
 
 need_engine_packages() {
-  need_system_packages make pkg-config libprotobuf-c-dev libsnappy-dev libpcre2-dev
+  need_system_packages make pkg-config $(sed -n 's/^Debian: //p' tools/libraries/libraries.dcf)
 }
 
 need_test_packages() {

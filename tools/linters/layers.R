@@ -15,6 +15,7 @@ breaches <- function(file) {
 }
 
 files <- grep("/", dir("src", "[.][ch]$", recursive = TRUE), value = TRUE)
+files <- files[!startsWith(files, "vendor/")]
 found <- unlist(lapply(files, breaches))
 writeLines(found)
 quit(status = as.integer(length(found) > 0))

@@ -1,0 +1,1 @@
+// Some libraries are C++, and R builds a package as C++ only if this folder has such a file.

@@ -1,0 +1,3 @@
+#pragma once
+
+#define ABSL_FALLTHROUGH_INTENDED [[fallthrough]]

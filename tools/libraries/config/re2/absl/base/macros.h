@@ -1,0 +1,5 @@
+#pragma once
+
+#include <iterator>
+
+#define ABSL_ARRAYSIZE(array) std::size(array)

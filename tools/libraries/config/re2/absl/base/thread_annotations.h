@@ -1,0 +1,3 @@
+#pragma once
+
+#define ABSL_NO_THREAD_SAFETY_ANALYSIS

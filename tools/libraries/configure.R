@@ -1,0 +1,76 @@
+# Chooses a build of each library, and writes src/Makevars. docs/platforms.md lists the settings.
+for (part in c("table.R", "system.R", "pinned.R")) source(file.path("tools/libraries", part))
+
+choose_build <- function(library) {
+  is_pinned <- has_field(library, "Version")
+  prefers_pinned <- is_pinned && isTRUE(as.logical(Sys.getenv("THAW_USE_PINNED")))
+  build <- if (!prefers_pinned) find_installed(library)
+  if (is.null(build$origin) && is_pinned) {
+    failed <- function(condition) list(complaint = conditionMessage(condition))
+    build <- tryCatch(warning = failed, error = failed, {
+      fetch_pinned(library)
+      pinned_build(library)
+    })
+  }
+  message(library[["Name"]], ": ", if (is.null(build$origin)) "missing" else build$origin)
+  build
+}
+
+explain_missing <- function(libraries, builds) {
+  field <- function(name) words(vapply(libraries, `[[`, "", name))
+  advice <- function(...) paste(c(...), collapse = " ")
+  complaint <- function(name) c("", paste0(name, ":"), builds[[name]]$complaint)
+  c(
+    unlist(lapply(names(builds), complaint)),
+    "",
+    paste0("thaw needs ", toString(names(libraries)), ", with headers. To install:"),
+    advice("  Debian, Ubuntu  apt-get install", field("Debian")),
+    advice("  Fedora          dnf install", field("Fedora")),
+    advice("  Homebrew        brew install", field("Homebrew")),
+    sprintf('  Any system      install.packages("%s")', field("R-Package")),
+    if (length(field("URL")) > 0) {
+      c("Or download the sources, and set THAW_ARCHIVES to their folder:", paste(" ", field("URL")))
+    },
+    "For libraries in an unusual place, set INCLUDE_DIR and LIB_DIR."
+  )
+}
+
+own_sources <- function() {
+  sources <- list.files("src", "[.]cc?$", recursive = TRUE)
+  sort(grep("^(hdf5|vendor)/", sources, invert = TRUE, value = TRUE), method = "radix")
+}
+
+# Pinned headers come first, since a folder of the system's may hold other versions of them.
+flag_variables <- function(prefix, builds) {
+  builds <- builds[order(vapply(builds, function(build) is.null(build$sources), NA))]
+  c(
+    make_variable(paste0(prefix, "_CFLAGS"), unique(gather(builds, "cflags"))),
+    make_variable(paste0(prefix, "_LIBS"), gather(builds, "libs"))
+  )
+}
+
+write_makevars <- function(libraries, builds) {
+  groups <- split(builds, vapply(libraries, variable_prefix, ""))
+  lines <- c(
+    unlist(Map(flag_variables, names(groups), groups)),
+    make_variable("OBJECTS", sub("[.]cc?$", ".o", c(own_sources(), gather(builds, "sources")))),
+    readLines("src/Makevars.in"),
+    # A checkout is built again and again, so there the compiler records each object's headers.
+    if (file.exists(".git")) c("PKG_CPPFLAGS += -MMD -MP", "-include $(OBJECTS:.o=.d)")
+  )
+  # As bytes, so that lines end in the same way on Windows.
+  writeBin(charToRaw(paste0(lines, "\n", collapse = "")), "src/Makevars")
+}
+
+variable_prefix <- function(library) {
+  if (has_field(library, "Variables")) library[["Variables"]] else "LIBRARY"
+}
+
+libraries <- read_libraries()
+builds <- lapply(libraries, choose_build)
+is_missing <- vapply(builds, function(build) is.null(build$origin), NA)
+if (any(is_missing)) {
+  writeLines(explain_missing(libraries[is_missing], builds[is_missing]), stderr())
+  quit(status = 1)
+}
+write_makevars(libraries, builds)
