@@ -5,7 +5,7 @@
 #              the tensors that are that fragment's `inputs`, and the nodes that are `bypassed`
 #   file_axes  by slot, the permutation (from 0) that undoes the transposes of a constant's weight
 #
-# A site is a node of the file, as src/bridge/sites.h describes it.
+# A site is a node of the file, as src/bridge/building/sites.h describes it.
 
 replay_edits <- function(model, native) {
   .Call(c_model_swap_back, native, model$file_axes)

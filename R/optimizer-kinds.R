@@ -136,7 +136,7 @@ check_setting <- function(value, name, default) {
   )
 }
 
-# The settings as src/bridge/optimizer.c takes them. Those that choose slots have done their work.
+# The settings as src/bridge/training/optimizer.c takes them, without those that only choose slots.
 engine_settings <- function(optimizer) {
   settings <- Filter(Negate(is.null), optimizer$settings)
   names(settings) <- sub("^adam_beta", "beta", names(settings))

@@ -135,7 +135,8 @@ with_settings <- function(optimizer, given) {
   optimizer
 }
 
-# What src/bridge/optimizer.c reads, for a named list of weights. It completes the model's state.
+# What src/bridge/training/optimizer.c reads, for a named list of weights. It completes the
+# model's state.
 plan_optimizer <- function(model, weights) {
   optimizer <- model$optimizer
   schedule <- schedule_model(optimizer)

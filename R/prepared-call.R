@@ -1,6 +1,6 @@
 # predict(), augment() and run_model() work out what to do once for each layout of their data
-# (src/bridge/layout.h), as a prepared call. C keeps the latest ones, and applies them. So each of
-# those functions first tries `c_call_run_cached`, and on NULL goes to prepare_and_run().
+# (src/bridge/predicting/layout.h), as a prepared call. C keeps the latest ones, and applies them.
+# So each of those functions first tries `c_call_run_cached`, and on NULL goes to prepare_and_run().
 #
 # A call is a list of these, in the order that they are applied. Each function may be NULL.
 #

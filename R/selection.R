@@ -1,5 +1,5 @@
 # A selection says where one input's values lie in a user's data, so that C can take any of its rows
-# from these data or from others of their layout (src/bridge/layout.h). It is a list of:
+# from these data or from others of their layout (src/bridge/predicting/layout.h). It is a list of:
 #
 #   paths             for each part, the indices that lead through nested lists to its vector
 #   offsets, lengths  the range that each part takes of that vector

@@ -1,4 +1,4 @@
-# TensorFlow's messages as lists, which src/bridge/messages.c describes.
+# TensorFlow's messages as lists, which src/bridge/formats/messages.c describes.
 
 open_message <- function(message, type) {
   if (is.list(message)) message else .Call(c_message_open, type, message)

@@ -2,10 +2,11 @@
 #include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
 
+#include "bridge/building/native_function.h"
 #include "bridge/entry_points.h"
 #include "bridge/host.h"
-#include "bridge/native_function.h"
-#include "bridge/variable_state.h"
+#include "bridge/options.h"
+#include "bridge/variables/variable_state.h"
 
 // `LIST_3(SEXP)` declares three parameters, and `LIST_3()` passes them on.
 #define LIST_0(type) NO_##type
@@ -20,9 +21,16 @@
 #define LIST_7(type) LIST_6(type), type g
 #define LIST_8(type) LIST_7(type), type h
 
+#define AND_ARGUMENT(index) , arguments[index]
+
+// R calls `call_name`, which packs the arguments for scope_run(). `unpack_name` spreads them again.
 #define X(name, count)                                                                             \
+  static Status unpack_##name(Scope *scope, const SEXP arguments[]) {                              \
+    (void)arguments;                                                                               \
+    return entry_##name(scope REPEAT_##count(AND_ARGUMENT));                                       \
+  }                                                                                                \
   static SEXP call_##name(LIST_##count(SEXP)) {                                                    \
-    return scope_run(entry_##name, (SEXP[]){LIST_##count()});                                      \
+    return scope_run(unpack_##name, (SEXP[]){LIST_##count()});                                     \
   }
 #include "bridge/entry_list.h"
 #undef X
@@ -39,6 +47,7 @@ attribute_visible void R_init_thaw(DllInfo *library) {
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
   install_r_host();
+  install_option_names();
   export_native_interface();
   register_variable_state(library);
 }

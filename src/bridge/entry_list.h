@@ -1,7 +1,16 @@
 // Every entry point and its number of arguments. Included once for each meaning of X.
-#include "bridge/entries/files.h"
-#include "bridge/entries/importing.h"
-#include "bridge/entries/inspecting.h"
-#include "bridge/entries/running.h"
-#include "bridge/entries/training.h"
-#include "bridge/entries/variables.h"
+#include "bridge/building/entries.h"
+#include "bridge/formats/entries.h"
+#include "bridge/model/entries.h"
+#include "bridge/predicting/entries.h"
+#include "bridge/training/entries.h"
+#include "bridge/variables/entries.h"
+
+// limits.c
+X(limits, 0)
+
+// process.c
+X(shut_down, 0)
+X(forget_crash_handlers, 0)
+X(live_blocks, 0)
+X(live_bytes, 0)

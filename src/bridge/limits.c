@@ -4,9 +4,8 @@
 #include "bridge/entry_points.h"
 #include "bridge/values.h"
 
-// () -> a named list of integers
-Status entry_limits(Scope *scope, const SEXP args[]) {
-  (void)args;
+// Gives a named list of integers.
+Status entry_limits(Scope *scope) {
   static const int VALUES[] = {MAX_SHARDS,     MAX_KERAS_GROWTH,  MAX_HDF5_DEPTH,
                                MAX_JSON_DEPTH, MAX_CARRIED_BYTES, MAX_LOCK_SECONDS};
   SEXP limits = scope_keep(scope, NAMED_LIST("shards", "keras_growth", "hdf5_depth", "json_depth",

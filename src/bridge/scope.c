@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "bridge/conditions.h"
 #include "bridge/garbage.h"
-#include "bridge/host.h"
+#include "bridge/options.h"
 
 typedef struct Deferred Deferred;
 struct Deferred {
@@ -109,19 +109,19 @@ static SEXP run_scope(void *data) {
 
 typedef struct {
   EntryPoint *entry;
-  const SEXP *args;
+  const SEXP *arguments;
 } EntryCall;
 
 static Status call_entry(Scope *scope, void *data) {
   const EntryCall *call = data;
   // Calls that a user's function makes meanwhile share the allowance.
   if (scope->outer == NULL) TRY(apply_memory_option());
-  return call->entry(scope, call->args);
+  return call->entry(scope, call->arguments);
 }
 
-SEXP scope_run(EntryPoint *entry, const SEXP args[]) {
+SEXP scope_run(EntryPoint *entry, const SEXP arguments[]) {
   collect_if_garbage_is_likely();
-  EntryCall call = {entry, args};
+  EntryCall call = {entry, arguments};
   Scope scope = {.result = R_NilValue, .body = call_entry, .data = &call};
   scope.kept = PROTECT(Rf_cons(R_NilValue, R_NilValue));
   run_scope(&scope);

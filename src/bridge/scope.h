@@ -12,10 +12,10 @@
 typedef struct Scope Scope;
 
 // Gives its result with scope_return(), or else R gets NULL.
-typedef Status EntryPoint(Scope *scope, const SEXP args[]);
+typedef Status EntryPoint(Scope *scope, const SEXP arguments[]);
 
 // Runs an entry point, cleans up, and then raises its error or carries on its interrupted jump.
-SEXP scope_run(EntryPoint *entry, const SEXP args[]);
+SEXP scope_run(EntryPoint *entry, const SEXP arguments[]);
 
 // The scope of the innermost call from R.
 Scope *scope_current(void);

@@ -1,0 +1,80 @@
+// Applies what callbacks and converters returned to a model's source. R/edits.R has the form.
+#include "bridge/building/fragment.h"
+#include "bridge/building/sites.h"
+#include "bridge/entry_points.h"
+#include "bridge/model/model.h"
+#include "bridge/values.h"
+
+static Status find_values(Graph *graph, SEXP names, Value **values, int32_t *count) {
+  if (TYPEOF(names) != STRSXP) return fail_fragment();
+  *count = LENGTH(names);
+  TRY_ALLOC(*values = ARENA_NEW(&graph->module->arena, Value, *count));
+  for (int32_t i = 0; i < *count; i++) {
+    (*values)[i] = graph_find_value(graph, bytes_of(text_at(names, i)));
+    if ((*values)[i].node == NULL) return fail_fragment();
+  }
+  return OK;
+}
+
+// What had to run before a node that is bypassed now runs before the node that is replaced.
+static Status bypass(Node *node, Node *replacement, SEXP names) {
+  Arena *arena = &node->graph->module->arena;
+  Value *bypassed = NULL;
+  VECTOR(Node *) controls = {0};
+  TRY(find_values(node->graph, names, &bypassed, &replacement->control_count));
+  TRY_ALLOC(replacement->controls = ARENA_NEW(arena, Node *, replacement->control_count));
+  for (int32_t i = -1; i < replacement->control_count; i++) {
+    Node *waiting = i < 0 ? node : bypassed[i].node;
+    if (i >= 0) replacement->controls[i] = waiting;
+    for (int32_t k = 0; k < waiting->control_count; k++) {
+      TRY(VECTOR_PUSH(arena, &controls, waiting->controls[k]));
+    }
+  }
+  node->controls = controls.items;
+  node->control_count = (int32_t)controls.count;
+  return OK;
+}
+
+Status entry_model_edit(Scope *scope, SEXP native, SEXP edit) {
+  Model *model;
+  Node *node, *replacement;
+  TRY(model_from_r(native, &model));
+  TRY(site_from_r(&model->source, edit, &node));
+  Module *module = &model->source.module;
+  TRY_ALLOC(replacement = ARENA_NEW(&module->arena, Node, 1));
+  *replacement = (Node){.graph = node->graph,
+                        .id = node->id,
+                        .name = node->name,
+                        .op_name = node->op_name,
+                        .translator = &CALL_BODY,
+                        .body_count = 1};
+  TRY_ALLOC(replacement->bodies = ARENA_NEW(&module->arena, Graph *, 1));
+  TRY(fragment_to_function(scope, list_element(edit, "fragment"), module, replacement->bodies));
+  TRY(find_values(node->graph, list_element(edit, "inputs"), &replacement->inputs,
+                  &replacement->input_count));
+  TRY(bypass(node, replacement, list_element(edit, "bypassed")));
+  model_forget_plans(model);
+  node->replacement = replacement;
+  return OK;
+}
+
+// Sets the `file_axes` of bindings, from integer vectors named by slot.
+Status entry_model_swap_back(Scope *scope, SEXP native, SEXP file_axes) {
+  (void)scope;
+  Model *model;
+  TRY(model_from_r(native, &model));
+  model_forget_plans(model);
+  Source *source = &model->source;
+  SEXP slots = Rf_getAttrib(file_axes, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(slots); i++) {
+    SEXP axes = VECTOR_ELT(file_axes, i);
+    const int64_t index = map_get(&source->slots, bytes_of(text_at(slots, i)));
+    if (index == NOT_FOUND || TYPEOF(axes) != INTSXP || XLENGTH(axes) > MAX_RANK) {
+      return fail_fragment();
+    }
+    Binding *binding = &source->bindings.items[index];
+    binding->file_rank = LENGTH(axes);
+    TRY_ALLOC(binding->file_axes = ARENA_COPY(&source->module.arena, INTEGER(axes), LENGTH(axes)));
+  }
+  return OK;
+}

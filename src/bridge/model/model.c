@@ -1,0 +1,190 @@
+#include "bridge/model/model.h"
+
+#include "bridge/entry_points.h"
+#include "bridge/options.h"
+#include "bridge/values.h"
+#include "bridge/variables/variable.h"
+#include "graph/inner_values.h"
+
+static SEXP model_tag(void) {
+  static SEXP tag = NULL;
+  if (tag == NULL) tag = Rf_install("thaw_model");
+  return tag;
+}
+
+static void finalize_model(SEXP pointer) {
+  model_free(R_ExternalPtrAddr(pointer));
+  R_ClearExternalPtr(pointer);
+}
+
+Status model_to_new_pointer(Scope *scope, Model **model, SEXP *pointer) {
+  *pointer = scope_keep(scope, R_MakeExternalPtr(NULL, model_tag(), R_NilValue));
+  R_RegisterCFinalizerEx(*pointer, finalize_model, FALSE);
+  TRY(model_create(model));
+  R_SetExternalPtrAddr(*pointer, *model);
+  return OK;
+}
+
+static Model *find_model(SEXP pointer) {
+  const bool is_ours = TYPEOF(pointer) == EXTPTRSXP && R_ExternalPtrTag(pointer) == model_tag();
+  return is_ours ? R_ExternalPtrAddr(pointer) : NULL;
+}
+
+Status model_from_r(SEXP pointer, Model **model) {
+  *model = find_model(pointer);
+  return *model != NULL ? OK : fail(ERROR_UNAVAILABLE, "The model is not open.");
+}
+
+// Gives whether the pointer holds a model, which it does not after unserialize().
+Status entry_model_is_open(Scope *scope, SEXP native) {
+  return scope_return(scope, Rf_ScalarLogical(find_model(native) != NULL));
+}
+
+// Binds variables, which are named by slot.
+Status entry_model_bind(Scope *scope, SEXP native, SEXP handles) {
+  (void)scope;
+  Model *model;
+  TRY(model_from_r(native, &model));
+  model_forget_plans(model);
+  R_SetExternalPtrProtected(native, R_NilValue); // The prepared calls: see call_cache.c.
+  SEXP slots = Rf_getAttrib(handles, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(slots); i++) {
+    Variable *variable;
+    TRY(variable_from_r(VECTOR_ELT(handles, i), &variable));
+    TRY(source_bind(&model->source, text_at(slots, i), variable));
+  }
+  return OK;
+}
+
+static Status find_values(Scope *scope, const Model *model, SEXP names, const Value **values,
+                          int32_t *count) {
+  Value *found;
+  *count = Rf_length(names);
+  TRY_ALLOC(*values = found = ARENA_NEW(scope_arena(scope), Value, *count));
+  for (int32_t i = 0; i < *count; i++) {
+    const char *name = text_at(names, i);
+    TRY(graph_find_fetch(model->source.main, bytes_of(name), &found[i]));
+    if (found[i].node == NULL) return fail(ERROR_FORMAT, "The graph has no node `%s`.", name);
+  }
+  return OK;
+}
+
+Status request_from_r(Scope *scope, const Model *model, SEXP feeds, SEXP fetches, SEXP targets,
+                      Request *request) {
+  const Value *values;
+  Node **nodes;
+  *request = (Request){0};
+  TRY(find_values(scope, model, feeds, &request->feeds, &request->feed_count));
+  TRY(find_values(scope, model, fetches, &request->fetches, &request->fetch_count));
+  TRY(find_values(scope, model, targets, &values, &request->target_count));
+  TRY_ALLOC(request->targets = nodes = ARENA_NEW(scope_arena(scope), Node *, Rf_length(targets)));
+  for (int32_t i = 0; i < request->target_count; i++) nodes[i] = values[i].node;
+  return OK;
+}
+
+Status port_description(SEXP ports, R_xlen_t index, Tensor *description) {
+  *description = (Tensor){.dtype = dtype_from_name(text_at(list_element(ports, "dtype"), index))};
+  return shape_from_r(VECTOR_ELT(list_element(ports, "shape"), index), &description->shape);
+}
+
+Status port_descriptions(Scope *scope, SEXP ports, Tensor **descriptions) {
+  const R_xlen_t count = Rf_xlength(list_element(ports, "tensor"));
+  TRY(scope_tensors(scope, count, descriptions));
+  for (R_xlen_t i = 0; i < count; i++) TRY(port_description(ports, i, &(*descriptions)[i]));
+  return OK;
+}
+
+static Status input_from_r(Scope *scope, const Tensor *wanted, SEXP value, Tensor *input) {
+  TRY(tensor_from_r(scope, value, wanted, input));
+  if (shape_compatible(&input->shape, &wanted->shape)) return OK;
+  const ShapeText expected = shape_text(&wanted->shape), actual = shape_text(&input->shape);
+  Status status = fail(ERROR_SHAPE, "It must have shape %s, not %s.", expected.text, actual.text);
+  return status_fact(status_fact(status, "expected", expected.text), "actual", actual.text);
+}
+
+static Status convert_inputs(Scope *scope, SEXP names, const Tensor *wanted, SEXP values,
+                             Tensor **inputs) {
+  TRY(scope_tensors(scope, Rf_xlength(values), inputs));
+  for (R_xlen_t i = 0; i < Rf_xlength(values); i++) {
+    Status status = input_from_r(scope, &wanted[i], VECTOR_ELT(values, i), &(*inputs)[i]);
+    if (status == OK) continue;
+    const char *name = text_at(names, i);
+    return status_fact(status_context(status, "Can't use input `%s`.", name), "input", name);
+  }
+  return OK;
+}
+
+Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs) {
+  Tensor *wanted;
+  TRY(port_descriptions(scope, ports, &wanted));
+  return convert_inputs(scope, list_element(ports, "name"), wanted, values, inputs);
+}
+
+Status run_from_r(Scope *scope, SEXP spec, Arena *arena, Run *run) {
+  SEXP ports = list_element(spec, "ports");
+  Request *request = &run->request;
+  *run = (Run){.feed_names = list_element(ports, "name"),
+               .fetch_names = list_element(spec, "fetches"),
+               .form = int64_form_from_r(list_element(spec, "int64"))};
+  TRY(model_from_r(list_element(spec, "native"), &run->model));
+  TRY(request_from_r(scope, run->model, list_element(ports, "tensor"), run->fetch_names,
+                     list_element(spec, "targets"), request));
+  TRY(mode_kind_from_name(text_element(spec, "mode"), &request->mode.kind));
+  TRY(port_descriptions(scope, ports, &run->wanted));
+  TRY_ALLOC(run->wanted = ARENA_COPY(arena, run->wanted, request->feed_count));
+  TRY_ALLOC(request->feeds = ARENA_COPY(arena, request->feeds, request->feed_count));
+  TRY_ALLOC(request->fetches = ARENA_COPY(arena, request->fetches, request->fetch_count));
+  TRY_ALLOC(request->targets = ARENA_COPY(arena, request->targets, request->target_count));
+  return OK;
+}
+
+static bool is_unknown_op(const Error *error) {
+  for (int32_t i = 0; i < error->fact_count; i++) {
+    if (text_equal(error->facts[i].name, "unknown_op")) return true;
+  }
+  return false;
+}
+
+Status run_on_values(Scope *scope, const Run *run, SEXP values, SEXP *arrays) {
+  const int32_t count = run->request.fetch_count;
+  Tensor *inputs, *outputs;
+  if (Rf_xlength(values) != run->request.feed_count) {
+    return fail(ERROR_ARGUMENT, "A run needs one value for each input.");
+  }
+  TRY(apply_thread_option());
+  TRY(convert_inputs(scope, run->feed_names, run->wanted, values, &inputs));
+  TRY(scope_tensors(scope, count, &outputs));
+  Status status = model_run(run->model, &run->request, inputs, outputs);
+  *arrays = R_NilValue;
+  if (status != OK && !is_unknown_op(status)) return status;
+  if (status != OK) {
+    status_free(status);
+    return OK;
+  }
+  *arrays = scope_keep(scope, Rf_allocVector(VECSXP, count));
+  for (int32_t i = 0; i < count; i++) {
+    SEXP array;
+    if (dtype_size(outputs[i].dtype) == 0) {
+      return fail(ERROR_DTYPE, "Output `%s` is a %s, which has no value in R.",
+                  text_at(run->fetch_names, i), dtype_name(outputs[i].dtype));
+    }
+    TRY(tensor_to_r(scope, &outputs[i], run->form, &array));
+    SET_VECTOR_ELT(*arrays, i, array);
+    tensor_release(&outputs[i]);
+  }
+  return OK;
+}
+
+// Runs a request once, without preparing a call. Gives what run_on_values() does.
+Status entry_model_run(Scope *scope, SEXP native, SEXP ports, SEXP values, SEXP fetches,
+                       SEXP targets, SEXP int64, SEXP mode) {
+  SEXP spec = NAMED_LIST("native", "ports", "values", "fetches", "targets", "int64", "mode");
+  scope_keep(scope, spec);
+  const SEXP fields[] = {native, ports, values, fetches, targets, int64, mode};
+  for (R_xlen_t i = 0; i < XLENGTH(spec); i++) SET_VECTOR_ELT(spec, i, fields[i]);
+  Run run;
+  SEXP arrays;
+  TRY(run_from_r(scope, spec, scope_arena(scope), &run));
+  TRY(run_on_values(scope, &run, list_element(spec, "values"), &arrays));
+  return scope_return(scope, arrays);
+}

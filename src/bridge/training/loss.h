@@ -1,0 +1,13 @@
+// A loss's settings, from the list that R/losses.R describes.
+#ifndef THAW_BRIDGE_TRAINING_LOSS_H
+#define THAW_BRIDGE_TRAINING_LOSS_H
+
+#include "bridge/values.h"
+#include "training/reduction.h"
+
+// What the loss points to lives in `arena`.
+MUST_USE Status loss_from_r(SEXP spec, Arena *arena, Loss *loss);
+
+MUST_USE Status reduction_from_r(SEXP spec, Reduction *reduction);
+
+#endif
