@@ -48,13 +48,8 @@ read_checkpoint <- function(path, names = NULL, int64 = "double") {
   reader <- local_reader(path)
   if (!is.null(names)) check_has_tensors(reader, names, "tensor")
   local_file_progress("Reading", reader$path, checkpoint_size(reader))
-  if (!is.null(names)) {
-    return(stats::setNames(read_tensors(reader, names, int64), names))
-  }
-  # A collection in mid-read would age the arrays so far, and only a slow, full one could free them.
-  # So would a variable in this frame, which this collection ages.
-  if (checkpoint_size(reader) >= 2^23) gc(verbose = FALSE, full = FALSE)
-  read_tensors(reader, NULL, int64)
+  tensors <- read_tensors(reader, names, int64)
+  if (is.null(names)) tensors else stats::setNames(tensors, names)
 }
 
 checkpoint_size <- function(reader) {
