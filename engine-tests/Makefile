@@ -3,14 +3,15 @@
 
 CC = clang
 OUT = build/engine
-LIBRARIES = libprotobuf-c libpcre2-8
+LIBRARIES = libprotobuf-c re2 libjpeg libpng
 CPPFLAGS := -Isrc -Iinst/include -Iengine-tests -DTHAW_SANITIZE -MMD $(shell pkg-config --cflags $(LIBRARIES))
 CFLAGS = -std=gnu11 $(OPTIMIZATION) -gline-tables-only -pthread -Wall -Wextra -Werror
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lsnappy -lm
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lsnappy -lstdc++ -lm
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 ENGINE := $(filter-out src/bridge/% src/vendor/% src/init.c,$(shell find src -name '*.c'))
 OBJECTS := $(patsubst %.c,$(OUT)/%.o,$(ENGINE) $(wildcard engine-tests/support/*.c))
+OBJECTS += $(OUT)/src/ops/text/re2_shim.o
 TESTS := $(patsubst engine-tests/%.c,$(OUT)/tests/%,$(wildcard engine-tests/*.c))
 FUZZERS := $(patsubst engine-tests/fuzz/%.c,$(OUT)/fuzzers/%,$(wildcard engine-tests/fuzz/*.c))
 
@@ -34,6 +35,10 @@ $(OUT)/src/kernels/%.o $(OUT)/engine-tests/%.o: COVERAGE =
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(COVERAGE) -c $< -o $@
+
+$(OUT)/%.o: %.cc
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -std=gnu++17 $(SANITIZERS) -c $< -o $@
 
 $(OUT)/engine.a: $(OBJECTS)
 	rm -f $@

@@ -30,9 +30,14 @@
 #define MAX_NUMBER_WIDTH 4096
 #define MAX_NGRAM_WIDTH 4096
 
-// Steps and bytes of backtracking in one match of a regular expression.
-#define MAX_REGEX_STEPS 10000000
-#define MAX_REGEX_BYTES (256 << 20)
+// Samples in one decoded image, as TensorFlow limits a JPEG's.
+#define MAX_IMAGE_SAMPLES (1 << 29)
+
+// Scans of a progressive JPEG, each a pass over the whole image. Encoders write about ten.
+#define MAX_JPEG_SCANS 500
+
+// Bytes of pixels that one byte of a PNG may stand for. Deflate reaches about 1,030.
+#define MAX_PNG_GROWTH 1100
 
 // Protobuf messages inside one another. Decoding recurses once for each.
 #define MAX_MESSAGE_DEPTH 100

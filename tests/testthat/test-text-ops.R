@@ -26,18 +26,11 @@ test_that("examples are parsed as in TensorFlow", {
   expect_op_cases("text", "^Parse")
 })
 
-test_that("a regular expression that backtracks without end gives up", {
+test_that("a regular expression that would backtrack without end is matched", {
   pattern <- "attr { key: 'pattern' value { s: '(a+)+[bc]' } }"
   model <- text_model(
     text_input("x", NA, "DT_STRING"), text_node("y", "StaticRegexFullMatch", "x", pattern)
   )
-  expect_error(run_model(model, list(x = strrep("a", 80))), class = "thaw_limit_error")
-})
-
-test_that("upper case beyond ASCII is refused by its attribute's name", {
-  encoding <- "attr { key: 'encoding' value { s: 'utf-8' } }"
-  model <- text_model(
-    text_input("x", NA, "DT_STRING"), text_node("y", "StringUpper", "x", encoding)
-  )
-  expect_error(run_model(model, list(x = "a")), "encoding", class = "thaw_unsupported_error")
+  x <- paste0(strrep("a", 1e5), c("", "c"))
+  expect_identical(c(run_model(model, list(x = x))$y), c(FALSE, TRUE))
 })

@@ -12,21 +12,20 @@
 #include "ops/text/spans.h"
 
 static Status infer_hash(const Call *call) {
-  if (((const HashParams *)call->params)->buckets < 1) {
-    return fail(ERROR_ARGUMENT, "There must be at least one bucket.");
-  }
   call->outputs[0] = tensor_description(DTYPE_INT64, &call->inputs[0].shape);
-  return require_strings(&call->inputs[0]);
+  return call->inputs[0].dtype == DTYPE_INT64 ? OK : require_strings(&call->inputs[0]);
 }
 
 static Status run_hash(const Call *call) {
   const HashParams *params = call->params;
-  for (int64_t i = tensor_count(&call->inputs[0]) - 1; i >= 0; i--) {
-    const Span text = call->inputs[0].strings[i];
+  const Tensor *x = &call->inputs[0];
+  for (int64_t i = tensor_count(x) - 1; i >= 0; i--) {
+    const Span text = x->dtype == DTYPE_STRING ? x->strings[i]
+                                               : (Span){(uint8_t *)&x->i64[i], sizeof(int32_t)};
     const uint64_t hash = params->kind == HASH_FINGERPRINT ? fingerprint(text)
                           : params->kind == HASH_MURMUR    ? murmur_hash(text)
                                                            : sip_hash(text, params->key);
-    call->outputs[0].u64[i] = hash % (uint64_t)params->buckets;
+    call->outputs[0].u64[i] = params->buckets > 0 ? hash % (uint64_t)params->buckets : hash;
   }
   return OK;
 }
@@ -86,8 +85,9 @@ static uint64_t hash_cross(const CrossParams *params, const Column *columns, int
   uint64_t hash = params->key;
   for (const Column *column = columns; column < columns + count; column++) {
     const Tensor *x = column->features;
-    hash = fingerprint_pair(hash, x->dtype == DTYPE_STRING ? fingerprint(x->strings[column->chosen])
-                                                           : x->u64[column->chosen]);
+    const uint64_t own = x->dtype == DTYPE_STRING ? fingerprint(x->strings[column->chosen])
+                                                  : x->u64[column->chosen];
+    hash = column == columns && params->has_no_key ? own : fingerprint_pair(hash, own);
   }
   return hash % (uint64_t)(params->buckets > 0 ? params->buckets : INT64_MAX);
 }

@@ -8,11 +8,12 @@ typedef enum { HASH_FINGERPRINT, HASH_MURMUR, HASH_SIP } HashKind;
 
 typedef struct {
   HashKind kind;
-  int64_t buckets;
+  int64_t buckets; // 0 for the hash itself.
   uint64_t key[2]; // For HASH_SIP.
 } HashParams;
 
-// The int64 bucket of each string.
+// The int64 bucket of each string. Of an int64, the low four bytes are hashed, as TensorFlow's
+// crosses do.
 Value op_hash(Builder *b, Value x, HashParams params);
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
   int64_t buckets; // 0 for no bound.
   uint64_t key;
   Span separator; // It must last as long as the graph.
+  bool has_no_key; // The hash starts as that of the first feature.
 } CrossParams;
 
 // For each of `row_count` rows, every way to take one feature from each column. A column is two

@@ -6,6 +6,7 @@
 #include "ops/core/basic.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/math/elementwise.h"
+#include "ops/text/letter_case.h"
 #include "ops/text/spans.h"
 
 // In the units of host_check_interrupt().
@@ -116,6 +117,8 @@ static Status edit_one(const Call *call, int64_t index) {
   switch (kind) {
   case EDIT_LOWER: return change_case(call->scratch, text, 'A', result);
   case EDIT_UPPER: return change_case(call->scratch, text, 'a', result);
+  case EDIT_UNICODE_LOWER: return utf8_change_case(call->scratch, text, CASE_LOWER, result);
+  case EDIT_UNICODE_UPPER: return utf8_change_case(call->scratch, text, CASE_UPPER, result);
   case EDIT_STRIP: *result = span_strip(text); return OK;
   case EDIT_DECODE_BASE64: return decode_base64(call->scratch, text, result);
   default: return encode_base64(call->scratch, text, kind == EDIT_ENCODE_PADDED_BASE64, result);

@@ -8,8 +8,10 @@
 Value op_string(Builder *b, Span text); // A scalar constant, with a copy of the bytes.
 
 typedef enum {
-  EDIT_LOWER, // Of ASCII letters. For all letters, see ops/text/regex.h.
+  EDIT_LOWER, // Of ASCII letters.
   EDIT_UPPER,
+  EDIT_UNICODE_LOWER,
+  EDIT_UNICODE_UPPER,
   EDIT_STRIP,
   EDIT_ENCODE_BASE64, // With the alphabet for URLs.
   EDIT_ENCODE_PADDED_BASE64,

@@ -266,8 +266,10 @@ static void translate_cross(Translation *t) {
       op_dense_column(b, *dense++, rows, column);
     }
   }
-  const CrossParams params = {attr_bool(t, "hashed_output", false), attr_int(t, "num_buckets", 0),
-                              (uint64_t)attr_int(t, "hash_key", 0), bytes_of("_X_")};
+  const CrossParams params = {.is_hashed = attr_bool(t, "hashed_output", false),
+                              .buckets = attr_int(t, "num_buckets", 0),
+                              .key = (uint64_t)attr_int(t, "hash_key", 0),
+                              .separator = bytes_of("_X_")};
   if (!builder_ok(b)) return;
   op_cross(b, rows, columns, count, params, crosses);
   const Value splits =

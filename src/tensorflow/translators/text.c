@@ -1,4 +1,4 @@
-// Strings: editing, splitting, matching, converting, hashing and crossing them.
+// Strings: editing, splitting, matching and converting them.
 #include "lowering/attributes.h"
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
@@ -6,7 +6,6 @@
 #include "ops/array/slice.h"
 #include "ops/core/basic.h"
 #include "ops/text/csv.h"
-#include "ops/text/hashing.h"
 #include "ops/text/regex.h"
 #include "ops/text/strings.h"
 #include "ops/text/tokens.h"
@@ -16,13 +15,13 @@ static void translate_edit(Translation *t) {
   add_output(t, op_edit_strings(t->builder, (EditKind)t->variant, t->inputs[0]));
 }
 
-static void translate_lower(Translation *t) {
-  if (attr_string(t, "encoding", "").size == 0) {
-    translate_edit(t);
-    return;
+static void translate_case(Translation *t) {
+  EditKind kind = (EditKind)t->variant;
+  if (attr_string(t, "encoding", "").size > 0) {
+    attr_choice(t, "encoding", "utf-8", 0);
+    kind = kind == EDIT_LOWER ? EDIT_UNICODE_LOWER : EDIT_UNICODE_UPPER;
   }
-  attr_choice(t, "encoding", "utf-8", 0);
-  add_output(t, op_unicode_lower(t->builder, t->inputs[0]));
+  add_output(t, op_edit_strings(t->builder, kind, t->inputs[0]));
 }
 
 static void translate_encode_base64(Translation *t) {
@@ -199,66 +198,12 @@ static void translate_unicode_encode(Translation *t) {
   add_output(t, op_encode_characters(t->builder, t->inputs[0], t->inputs[1], params));
 }
 
-static void translate_hash(Translation *t) {
-  HashParams params = {(HashKind)t->variant, .buckets = attr_int(t, "num_buckets", 0)};
-  const Integers key = attr_ints(t, "key");
-  if (key.count != (params.kind == HASH_SIP ? 2 : 0)) {
-    builder_fail(t->builder, ERROR_ARGUMENT, "`key` must be two integers.");
-    return;
-  }
-  for (int64_t i = 0; i < key.count; i++) params.key[i] = (uint64_t)key.items[i];
-  add_output(t, op_hash(t->builder, t->inputs[0], params));
-}
-
-// The inputs are the indices of each sparse column, their values, their shapes, and dense columns.
-static void add_cross(Translation *t, int32_t input_count, CrossParams params) {
-  Builder *b = t->builder;
-  const int64_t sparse = attr_int(t, "N", 0);
-  if (sparse < 0 || sparse > input_count / 3 || input_count == 0) {
-    builder_fail(b, ERROR_ARGUMENT, "It needs columns, and three inputs for each sparse one.");
-    return;
-  }
-  const int32_t count = input_count - 2 * (int32_t)sparse;
-  const Value *in = t->inputs;
-  const Value rows = sparse > 0 ? op_pick(b, in[2 * sparse], 0, 0) : op_size_of(b, in[0], 0);
-  Value *columns = BUILDER_NEW(b, Value, 2 * (int64_t)count), *results = add_outputs(t, 3);
-  for (int64_t i = 0; i < count && builder_ok(b); i++) {
-    if (i < sparse) {
-      columns[2 * i] = op_pick(b, in[i], 1, 0);
-      columns[2 * i + 1] = in[sparse + i];
-    } else {
-      op_dense_column(b, in[2 * sparse + i], rows, columns + 2 * i);
-    }
-  }
-  if (builder_ok(b)) op_cross(b, rows, columns, count, params, results);
-}
-
-static void translate_cross(Translation *t) {
-  add_cross(t, t->input_count,
-            (CrossParams){attr_bool(t, "hashed_output", false), attr_int(t, "num_buckets", 0),
-                          (uint64_t)attr_int(t, "hash_key", 0), bytes_of("_X_")});
-}
-
-static void translate_cross_v2(Translation *t) {
-  const Tensor *separator = constant_input(t, t->input_count - 1);
-  if (separator == NULL) return;
-  if (separator->dtype != DTYPE_STRING || tensor_count(separator) != 1) {
-    builder_fail(t->builder, ERROR_ARGUMENT, "The separator must be one string.");
-    return;
-  }
-  add_cross(t, t->input_count - 1, (CrossParams){.separator = separator->strings[0]});
-}
-
-#define HASH(kind) translate_hash, 1, kind, ANY_RANK, .outputs = "output:int64"
 #define SPLIT_OUTPUTS .outputs = "indices:int64 values shape:int64"
-#define CROSS_OUTPUTS                                                                              \
-  .is_variadic = true,                                                                             \
-  .outputs = "output_indices:int64 output_values:out_type=string output_shape:int64"
 #define DECODED "row_splits:Tsplits=int64 char_values:int32"
 
 static const Translator TRANSLATORS[] = {
-    {"StringLower", translate_lower, 1, EDIT_LOWER, ANY_RANK},
-    {"StringUpper", translate_edit, 1, EDIT_UPPER, ANY_RANK},
+    {"StringLower", translate_case, 1, EDIT_LOWER, ANY_RANK},
+    {"StringUpper", translate_case, 1, EDIT_UPPER, ANY_RANK},
     {"StringStrip", translate_edit, 1, EDIT_STRIP, ANY_RANK},
     {"EncodeBase64", translate_encode_base64, 1, ANY_RANK},
     {"DecodeBase64", translate_edit, 1, EDIT_DECODE_BASE64, ANY_RANK},
@@ -282,11 +227,6 @@ static const Translator TRANSLATORS[] = {
     {"UnicodeDecodeWithOffsets", translate_unicode_decode, 1,
      .outputs = DECODED " char_to_byte_starts:int64"},
     {"UnicodeEncode", translate_unicode_encode, 2, .outputs = "output:string"},
-    {"StringToHashBucket", HASH(HASH_MURMUR)},
-    {"StringToHashBucketFast", HASH(HASH_FINGERPRINT)},
-    {"StringToHashBucketStrong", HASH(HASH_SIP)},
-    {"SparseCross", translate_cross, 1, CROSS_OUTPUTS},
-    {"SparseCrossV2", translate_cross_v2, 2, CROSS_OUTPUTS},
 };
 
 DEFINE_FAMILY(text, TRANSLATORS);

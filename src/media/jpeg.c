@@ -1,0 +1,167 @@
+// JPEG through libjpeg-turbo, which TensorFlow also uses: other libjpegs give other pixels.
+#include <setjmp.h>
+#include <stdio.h> // jpeglib.h needs it.
+
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "base/limits.h"
+#include "base/memory.h"
+#include "media/image_formats.h"
+
+// libjpeg's error handler must not return. It jumps to guarded(), past frames that own nothing.
+typedef struct {
+  struct jpeg_decompress_struct info;
+  struct jpeg_error_mgr errors;
+  struct jpeg_progress_mgr progress;
+  jmp_buf escape;
+  Status failure;
+  const ImageOptions *options;
+  Arena *arena;
+  Image *image;
+} Decoder;
+
+static _Noreturn void escape(j_common_ptr info, Status failure) {
+  Decoder *decoder = info->client_data;
+  decoder->failure = failure;
+  longjmp(decoder->escape, 1);
+}
+
+static _Noreturn void on_error(j_common_ptr info) {
+  if (info->err->msg_code == JERR_OUT_OF_MEMORY) escape(info, fail_memory());
+  char reason[JMSG_LENGTH_MAX];
+  info->err->format_message(info, reason);
+  escape(info, fail(ERROR_FORMAT, "The JPEG image can't be decoded: %s.", reason));
+}
+
+// After these warnings libjpeg would make pixels up. Others, as of stray bytes, do no harm.
+static void on_message(j_common_ptr info, int level) {
+  const int code = info->err->msg_code;
+  if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+      code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL && code != JWRN_BOGUS_PROGRESSION) {
+    on_error(info);
+  }
+}
+
+static void limit_scans(j_common_ptr info) {
+  const Decoder *decoder = info->client_data;
+  if (decoder->info.input_scan_number <= MAX_JPEG_SCANS) return;
+  escape(info, fail(ERROR_LIMIT, "The JPEG image is past the limit of %d scans.", MAX_JPEG_SCANS));
+}
+
+// Reads the header, and hands over to `finish`.
+static Status guarded(Decoder *decoder, Span file, Status (*finish)(Decoder *)) {
+  decoder->info.err = jpeg_std_error(&decoder->errors);
+  decoder->info.client_data = decoder;
+  decoder->errors.error_exit = on_error;
+  decoder->errors.emit_message = on_message;
+  decoder->progress.progress_monitor = limit_scans;
+  if (setjmp(decoder->escape) == 0) {
+    jpeg_create_decompress(&decoder->info);
+    decoder->info.progress = &decoder->progress;
+    jpeg_mem_src(&decoder->info, file.data, file.size);
+    jpeg_read_header(&decoder->info, TRUE);
+    decoder->failure = finish(decoder);
+  }
+  jpeg_destroy_decompress(&decoder->info);
+  return decoder->failure;
+}
+
+static Status measure(Decoder *decoder) {
+  const struct jpeg_decompress_struct *info = &decoder->info;
+  *decoder->image = (Image){info->image_height, info->image_width, .channels = info->num_components};
+  return OK;
+}
+
+Status jpeg_measure(Span file, Image *image) {
+  return guarded(&(Decoder){.image = image}, file, measure);
+}
+
+// Refuses a size before libjpeg allocates for it.
+static Status check_size(j_decompress_ptr info) {
+  TRY(image_check_size(info->output_height, info->output_width, info->num_components));
+  size_t blocks = 0;
+  for (int i = 0; i < info->num_components; i++) {
+    blocks += (size_t)info->comp_info[i].width_in_blocks * info->comp_info[i].height_in_blocks;
+  }
+  // Huffman coding spends at least a bit on each block.
+  if (!info->arith_code && blocks / 8 > info->src->bytes_in_buffer) {
+    return fail_image_too_short("JPEG", info->image_height, info->image_width);
+  }
+  if (jpeg_has_multiple_scans(info) && !memory_has_room(blocks, sizeof(JBLOCK))) {
+    return fail_memory_for("the coefficients of a progressive JPEG image");
+  }
+  return OK;
+}
+
+static Status check_crop(const ImageCrop *crop, int64_t height, int64_t width) {
+  if (crop->top >= 0 && crop->height > 0 && crop->height <= height - crop->top && crop->left >= 0 &&
+      crop->width > 0 && crop->width <= width - crop->left) {
+    return OK;
+  }
+  return fail(ERROR_ARGUMENT, "The crop is empty, or not inside the image of %lld by %lld pixels.",
+              (long long)height, (long long)width);
+}
+
+// Adobe's programs store the inks inverted.
+static void inks_to_rgb(const uint8_t *inks, bool is_inverted, int64_t count, uint8_t *rgb) {
+  const uint8_t flip = is_inverted ? 0 : UINT8_MAX;
+  for (int64_t x = 0; x < count; x++, inks += 4) {
+    for (int32_t i = 0; i < 3; i++) {
+      *rgb++ = (uint8_t)((inks[i] ^ flip) * (inks[3] ^ flip) / UINT8_MAX);
+    }
+  }
+}
+
+// libjpeg widens a crop to the left, to the edge of a block, so the image is each row's end.
+static Status read_rows(Decoder *decoder) {
+  struct jpeg_decompress_struct *info = &decoder->info;
+  const Image *image = decoder->image;
+  const int64_t row_bytes = image->width * image->channels;
+  JSAMPROW row;
+  TRY_ALLOC(row = ARENA_NEW(decoder->arena, JSAMPLE, info->output_width * 4));
+  const uint8_t *wanted = row + (info->output_width - image->width) * info->output_components;
+  for (int64_t y = 0; y < image->height; y++) {
+    jpeg_read_scanlines(info, &row, 1);
+    if (info->out_color_space == JCS_CMYK) {
+      inks_to_rgb(wanted, info->saw_Adobe_marker, image->width, image->u8 + y * row_bytes);
+    } else {
+      memcpy(image->u8 + y * row_bytes, wanted, (size_t)row_bytes);
+    }
+  }
+  return OK;
+}
+
+static Status decode(Decoder *decoder) {
+  struct jpeg_decompress_struct *info = &decoder->info;
+  const JpegOptions *options = &decoder->options->jpeg;
+  const int32_t asked = decoder->options->channels;
+  const int32_t channels = asked > 0 ? asked : info->num_components == 1 ? 1 : 3;
+  const bool has_inks = info->jpeg_color_space == JCS_CMYK || info->jpeg_color_space == JCS_YCCK;
+  info->out_color_space = channels == 1 ? JCS_GRAYSCALE : has_inks ? JCS_CMYK : JCS_RGB;
+  info->scale_num = 1;
+  info->scale_denom = 1U << options->halvings;
+  info->dct_method = options->has_accurate_dct ? JDCT_ISLOW : JDCT_IFAST;
+  info->do_fancy_upsampling = !options->repeats_chroma;
+  jpeg_calc_output_dimensions(info);
+  TRY(check_size(info));
+
+  const ImageCrop whole = {0, 0, info->output_height, info->output_width};
+  const ImageCrop *crop = options->crop != NULL ? options->crop : &whole;
+  TRY(check_crop(crop, whole.height, whole.width));
+  *decoder->image = (Image){crop->height, crop->width, .channels = channels};
+  TRY(image_allocate(decoder->arena, decoder->image));
+  jpeg_start_decompress(info);
+  JDIMENSION left = (JDIMENSION)crop->left, width = (JDIMENSION)crop->width;
+  jpeg_crop_scanline(info, &left, &width);
+  jpeg_skip_scanlines(info, (JDIMENSION)crop->top);
+  TRY(read_rows(decoder));
+  if (info->output_scanline == info->output_height) jpeg_finish_decompress(info);
+  return OK;
+}
+
+Status decode_jpeg(Span file, const ImageOptions *options, Arena *arena, Image *image) {
+  if (options->channels == 4) return fail(ERROR_ARGUMENT, "A JPEG image has no alpha channel.");
+  return guarded(&(Decoder){.options = options, .arena = arena, .image = image}, file, decode);
+}
