@@ -1,4 +1,4 @@
-# The optimizer in a Keras file's compile settings, to and from a model's (optimizers.R). Its `file`
+# The optimizer in a Keras file's compile settings, to and from a model's (fit-optimizer.R). Its `file`
 # has:
 #
 #   dialect     that of the optimizers which the file's Keras gives by name

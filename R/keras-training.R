@@ -1,5 +1,5 @@
 # What a Keras file says of training, besides its compile settings: which weights are trained, their
-# penalties and constraints, and the terms that layers add to the loss. See R/penalties.R.
+# penalties and constraints, and the terms that layers add to the loss. See R/fit-penalties.R.
 
 # Weights -----------------------------------------------------------------------------------------
 
@@ -50,7 +50,7 @@ keras_trainable_weights <- function(tree) {
   Filter(function(variable) variable$trainable, as.list(weights))
 }
 
-# A regularizer's or a constraint's entry as a rule (R/weight-rules.R), or NULL.
+# A regularizer's or a constraint's entry as a rule (R/fit-weight-rules.R), or NULL.
 keras_weight_rule <- function(entry, is_keras3, import = NULL) {
   if (length(entry) == 0) {
     return(NULL)

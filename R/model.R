@@ -4,12 +4,12 @@
 #   bytes            the file, as open_source() needs it
 #   slots            the variables that its nodes are bound to, by slot
 #   store            those of them that users see, by their own names
-#   inputs, outputs  ports (see ports.R)
+#   inputs, outputs  ports (see model-ports.R)
 #   input_order      the input names that an unnamed list stands for, or NULL
-#   features         the names of the columns that each input takes (features.R), or NULL
+#   features         the names of the columns that each input takes (predict-features.R), or NULL
 #   classes          the labels of the classes, or NULL
-#   context          its weights by key, which other models may share (context.R)
-#   edits, file_axes what callbacks and converters did to the graph (edits.R)
+#   context          its weights by key, which other models may share (variable-context.R)
+#   edits, file_axes what callbacks and converters did to the graph (edit.R)
 #
 # Each format has a subclass, which may add fields. `native` and `memo` are only caches.
 

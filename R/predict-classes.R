@@ -7,7 +7,7 @@ scoring_outputs <- function(model, outputs) {
   if (is_estimator) scored[[1]] else outputs
 }
 
-# What is known of how one output stands for classes. Beside those in output-meaning.R, its
+# What is known of how one output stands for classes. Beside those in model-meaning.R, its
 # `meaning` may be "numbers" of classes, or "unknown".
 new_classifier <- function(model, output) {
   port <- new_ports(output, find_tensors(model, output, "outputs"))

@@ -1,5 +1,5 @@
 # The rules by which `newdata` becomes a batch for each input. They look only at its layout, and
-# give a selection (selection.R) for each input.
+# give a selection (predict-selection.R) for each input.
 
 # The model without the losses that its file may hold, and the labels that only they need.
 predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("predicting_part")

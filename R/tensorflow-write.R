@@ -3,7 +3,7 @@
 #   file_bytes     its graph's file, where that is not `bytes`: text, or without added signatures
 #   read_prefix    the absolute prefix of the checkpoint that it was read with
 #   other_tensors  what its checkpoint holds besides the graph's variables
-#   folder, extra_files  a SavedModel's, as saved-model-files.R reads them
+#   folder, extra_files  a SavedModel's, as tensorflow-saved-model.R reads them
 
 keep_for_writing <- function(model, file, reader) {
   # A bare graph with no checkpoint is frozen, and is rebuilt around its constants.

@@ -1,4 +1,4 @@
-// Applies what callbacks and converters returned to a model's source. R/edits.R has the form.
+// Applies what callbacks and converters returned to a model's source. R/edit.R has the form.
 #include "bridge/building/fragment.h"
 #include "bridge/building/sites.h"
 #include "bridge/entry_points.h"

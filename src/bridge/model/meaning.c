@@ -1,4 +1,4 @@
-// What the last operators of a graph show of its outputs' meaning. R/output-meaning.R has the
+// What the last operators of a graph show of its outputs' meaning. R/model-meaning.R has the
 // terms.
 #include "bridge/entry_points.h"
 #include "bridge/model/requests.h"

@@ -1,4 +1,4 @@
-// A model's latest prepared calls (R/prepared-call.R), by their settings and the layout of their
+// A model's latest prepared calls (R/predict-call.R), by their settings and the layout of their
 // data.
 //
 // They hang on the model's pointer by a weak reference, which serialize() writes as empty. So no

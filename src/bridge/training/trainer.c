@@ -1,4 +1,4 @@
-// A trainer, behind an external pointer that protects the list it was made from. R/trainer.R
+// A trainer, behind an external pointer that protects the list it was made from. R/fit-trainer.R
 // describes that list.
 #include "training/trainer.h"
 

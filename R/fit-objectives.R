@@ -2,7 +2,7 @@
 #
 # A model's `compile` holds its last fit's settings, or else its file's:
 #
-#   losses, loss_weights  by the tensor of an output. R/losses.R describes a loss
+#   losses, loss_weights  by the tensor of an output. R/fit-losses.R describes a loss
 #   node                  the name of the node that was itself the loss, or NULL
 #   follows_keras2        whether a loss that is asked for by name has Keras 2's formula
 #

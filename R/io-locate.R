@@ -60,7 +60,7 @@ own_prefix <- function(path) {
 }
 
 # The folder that holds the model, if the graph is the bridge that a killed write left
-# (tensorflow-replace.R). Otherwise NULL.
+# (tensorflow-write-replace.R). Otherwise NULL.
 pending_folder <- function(path, bytes) {
   folder <- work_path(own_prefix(path), "pending")
   for (name in list.files(folder, "^pending-[0-9a-f]{12}$")) {

@@ -1,4 +1,4 @@
-# From fit()'s `y` to the arrays that outputs are compared with. R/objectives.R describes an
+# From fit()'s `y` to the arrays that outputs are compared with. R/fit-objectives.R describes an
 # objective.
 
 is_labels <- function(y) is.factor(y) || is.character(y)

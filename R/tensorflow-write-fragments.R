@@ -1,4 +1,4 @@
-# Writes fragments (R/fragment.R) as TensorFlow's nodes and functions.
+# Writes fragments (R/graph-fragment.R) as TensorFlow's nodes and functions.
 #
 # A written value is a list of `input`, by which nodes refer to it, and `dtype`. A variable's handle
 # has the `variable` instead, until a node needs it.

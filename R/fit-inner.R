@@ -1,5 +1,5 @@
 # A model that apply_model() put inside another keeps its loss terms and its masks, and what cannot
-# be trained in it. See R/penalties.R.
+# be trained in it. See R/fit-penalties.R.
 
 # The model, or a copy with the same variables, whose calls to inner models also give those.
 with_inner_training <- function(model) {

@@ -6,8 +6,8 @@
 #   attrs, kinds   attributes, and the kind of each as TensorFlow names it. A `func` is a fragment
 #   types          the `dtype` and `shape` of each output
 #   slot           in a VarHandleOp, the model's slot that holds the variable
-#   user           in a user function, its closures, outputs and state (R/user-function.R)
-#   inner          in a call to another model, that model and its ports (R/build-model.R)
+#   user           in a user function, its closures, outputs and state (R/graph-user-function.R)
+#   inner          in a call to another model, that model and its ports (R/model-build.R)
 #
 # `parameters` and `results` are references too. The bodies of loops and branches hold no
 # variables: they get them as parameters.

@@ -4,7 +4,7 @@
 #
 # A call is a list of these, in the order that they are applied. Each function may be NULL.
 #
-#   selections   where each input lies in the data (selection.R)
+#   selections   where each input lies in the data (predict-selection.R)
 #   encode       the format's function from a list of inputs to a value for each port
 #   native, ports, fetches, targets, int64, mode
 #                what the engine is asked for
