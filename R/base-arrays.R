@@ -42,3 +42,17 @@ string_bytes <- function(x) {
   if (is.character(x)) x <- lapply(x, charToRaw)
   if (is.list(x) && length(x) == 1) x[[1]] else raw()
 }
+
+is_variable <- function(x) inherits(x, "thaw_variable")
+
+# Refuses a value that cannot stand where one of type `wanted` does. `what` starts the message,
+# and `...` are the fields of the error.
+check_fits <- function(value, wanted, what, ...) {
+  if (!is.na(wanted$dtype) && value$dtype != wanted$dtype) {
+    abort_thaw("dtype", "{what} is {value$dtype}, where {wanted$dtype} is needed.", ...)
+  }
+  if (!shapes_compatible(value$shape, wanted$shape)) {
+    problem <- "has shape {format_shape(value$shape)}, but needs {format_shape(wanted$shape)}."
+    abort_thaw("shape", paste("{what}", problem), ...)
+  }
+}

@@ -157,3 +157,9 @@ nearest_names_hint <- function(name, known) {
     c(i = as_template(paste0("Did you mean ", paste0("`", nearest, "`", collapse = " or "), "?")))
   }
 }
+
+# Keras's users write 0 and 1.
+check_verbose <- function(verbose) {
+  is_flag <- (is.logical(verbose) || is.numeric(verbose)) && isTRUE(verbose %in% 0:1)
+  check_that(is_flag, "TRUE or FALSE", verbose, "verbose")
+}

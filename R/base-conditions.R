@@ -109,3 +109,8 @@ printable <- function(text) {
 
 # A cli template that gives this text, whatever braces it holds.
 as_template <- function(text) gsub("([{}])", "\\1\\1", text)
+
+abort_with_hint <- function(error, hint) {
+  error$body <- c(error$body, i = hint)
+  rlang::cnd_signal(error)
+}

@@ -15,20 +15,11 @@ check_stored_form <- function(x) {
     problem <- "This {.cls {class(x)[[1]]}} was saved by a newer version of thaw."
     abort_thaw("unsupported", c(problem, i = "Update thaw to use it."), version = version)
   }
-  if (isTRUE(version < stored_form_version) && inherits(x, "thaw_model")) migrate_model(x)
+  if (isTRUE(version < stored_form_version)) migrate(x)
 }
 
-# The steps work on a copy, so that an error or an interrupt leaves the model as it was stored.
-migrate_model <- function(model) {
-  migrated <- copy_model(model, list(stored_form = stored_form_version, native = NULL))
-  migrate_files(migrated)
-  migrate_ports(migrated)
-  migrate_training(migrated)
-  migrate_prediction(migrated)
-  # Last, since it adopts a SavedModel's own optimizer, which the others would take for an old one.
-  migrate_variables(migrated)
-  suspendInterrupts({
-    rm(list = setdiff(names(model), names(migrated)), envir = model)
-    list2env(as.list.environment(migrated), envir = model)
-  })
-}
+# Changes `x` in place. Only a model has anything to change (migrate.R).
+migrate <- function(x) UseMethod("migrate")
+
+#' @export
+migrate.default <- function(x) NULL

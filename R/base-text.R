@@ -21,3 +21,7 @@ format_table <- function(columns, right = character()) {
   })
   trimws(do.call(paste, c("", unname(padded), sep = "  ")), "right")
 }
+
+format_names <- function(title, names) {
+  if (length(names) > 0) shorten(paste0(title, ": ", toString(names)), getOption("width"))
+}

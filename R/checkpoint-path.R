@@ -76,7 +76,7 @@ checkpoint_in_folder <- function(folder) {
   variables <- saved_model_prefix(folder)
   if (is_file(paste0(variables, ".index"))) {
     checkpoint_at_prefix(variables)
-  } else if (any(is_file(join_path(folder, saved_model_names)))) {
+  } else if (is_saved_model_folder(folder)) {
     problem <- "The SavedModel {.file {folder}} has no {.file variables/variables.index}."
     abort_thaw("file", problem, path = folder)
   } else if (is_state_file(state)) {
@@ -107,17 +107,6 @@ prefixes_in <- function(folder) {
   indexes <- grepl("[.]index$", files, useBytes = TRUE)
   tables <- if (any(indexes)) indexes else vapply(join_path(folder, files), ends_as_table, NA)
   unique(without_suffix(files[tables], paste0("[.]index$|", shard_suffix)))
-}
-
-ends_as_table <- function(path) {
-  magic <- as.raw(c(0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb))
-  if (!is_file(path) || file.size(path) < length(magic) || file.access(path, 4) != 0) {
-    return(FALSE)
-  }
-  connection <- file(path, "rb", raw = TRUE)
-  on.exit(close(connection))
-  seek(connection, file.size(path) - length(magic))
-  identical(readBin(connection, "raw", length(magic)), magic)
 }
 
 # `problem` is a cli template for the caller's frame.

@@ -52,3 +52,14 @@ checkpoint_key <- function(name, rename) {
   check_string(key, arg = "rename(name)")
   key
 }
+
+# Reads the tensor `key` now.
+restore_variable <- function(variable, reader, key) {
+  .Call(c_variables_restore, list(variable), reader$pointer, key, NULL)
+  invisible(variable)
+}
+
+# Gives each variable the slice of `key` that has its shape, at its offset. With NULL, all of it.
+restore_slices <- function(variables, reader, key, offsets) {
+  .Call(c_variables_restore, variables, reader$pointer, rep(key, length(variables)), offsets)
+}

@@ -20,11 +20,6 @@ read_state <- function(path) {
   })
 }
 
-is_absolute_path <- function(path) grepl("^([/\\\\]|[A-Za-z]:|[a-z0-9]+://)", path, useBytes = TRUE)
-
-# What follows the last separator, whichever system wrote the path.
-last_component <- function(path) without_suffix(path, "(?s)^.*[/\\\\]")
-
 # A path goes stale when its folder is moved or copied, so those beside the state file come first.
 checkpoint_in_state <- function(path) {
   latest <- read_state(path)$latest

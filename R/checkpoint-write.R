@@ -36,8 +36,7 @@ write_checkpoint <- function(x, path, dtypes = NULL, shards = 1) {
   local_file_progress("Writing", path, count_bytes(variables))
   prefix <- prefix_to_write(as_path(path))
   folder <- dirname(dirname(prefix))
-  is_saved_model <- prefix == saved_model_prefix(folder) &&
-    any(is_file(join_path(folder, saved_model_names)))
+  is_saved_model <- prefix == saved_model_prefix(folder) && is_saved_model_folder(folder)
   replace_files(prefix, function(staging) {
     old <- c(checkpoint_files(prefix), state_path(prefix))
     check_replaceable(old, dirname(prefix), main = old[[1]])

@@ -30,8 +30,9 @@
 #' @export
 checkpoint_reader <- function(path) {
   check_string(path)
-  if (is_keras_file(as_path(path))) {
-    return(keras_reader(as_path(path)))
+  reader <- ask_formats("open_weights", as_path(path))
+  if (!is.null(reader)) {
+    return(reader)
   }
   found <- locate_checkpoint(path)
   if (found$version == 1 && length(found$files) == 1) check_is_table(found$files)
@@ -87,8 +88,12 @@ read_tensors.thaw_reader <- function(reader, names, int64) {
   .Call(c_checkpoint_read, reader$pointer, names, int64)
 }
 
-# Adds a variable to the store for each tensor.
-load_tensors <- function(reader, store) UseMethod("load_tensors")
+#' @export
+load_tensors.default <- function(reader, store) {
+  check_string(reader, arg = "checkpoint")
+  reader <- local_reader(reader)
+  load_tensors(reader, store)
+}
 
 #' @export
 load_tensors.thaw_reader <- function(reader, store) {
@@ -118,8 +123,11 @@ print.thaw_reader <- function(x, ..., n = 10) {
   invisible(x)
 }
 
-object_graph_key <- "_CHECKPOINTABLE_OBJECT_GRAPH"
+#' @export
+has_tensor.thaw_reader <- function(x, name) .Call(c_checkpoint_has, x$pointer, name)
 
-object_graph_bytes <- function(reader) {
-  string_bytes(if (!is.null(reader)) get_tensor(reader, object_graph_key))
-}
+#' @export
+get_tensor.thaw_reader <- function(x, name, int64 = "double") read_tensors(x, name, int64)[[1]]
+
+#' @export
+list_tensors.thaw_reader <- function(x) .Call(c_checkpoint_list, x$pointer)

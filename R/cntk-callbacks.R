@@ -3,10 +3,9 @@
 # A function's input may come from a later one, and always does in a recurrence. But the file then
 # describes it. So inputs are described on a copy of the network that is cut at all such values.
 
-#' @export
-run_callbacks.thaw_cntk_model <- function(model, editor, callbacks) {
-  calls <- model$calls
-  model$calls <- NULL
+run_cntk_callbacks <- function(model, editor, callbacks) {
+  calls <- model$private$calls
+  model$private$calls <- NULL
   supplied <- new_ports()
   acyclic <- NULL
   for (call in calls) {
@@ -23,7 +22,7 @@ run_callbacks.thaw_cntk_model <- function(model, editor, callbacks) {
       replace_node(editor, site, values, parameters)
     })
     state <- values[[1]]$node$spec$user$state
-    if (!is.null(state) && !identical(state, call$state)) model$states[[call$uid]] <- state
+    if (!is.null(state) && !identical(state, call$state)) model$private$states[[call$uid]] <- state
     save_edits(editor) # The native side may be rebuilt next.
     if (amend_outputs(model, outputs)) acyclic <- NULL
     supplied <- join_ports(supplied, outputs)
@@ -31,14 +30,14 @@ run_callbacks.thaw_cntk_model <- function(model, editor, callbacks) {
 }
 
 open_acyclic <- function(model) {
-  native <- open_cntk(model, cuts = model$values$uid[model$values$is_described])$native
+  native <- open_cntk(model, cuts = model$private$values$uid[model$private$values$is_described])$native
   .Call(c_model_bind, native, model$slots)
   native
 }
 
 # A graph value for each operand, and then for the lengths of each that is a sequence.
 call_parameters <- function(model, call, acyclic, supplied) {
-  operands <- lapply(model$values, `[`, match(call$operands, model$values$uid))
+  operands <- lapply(model$private$values, `[`, match(call$operands, model$private$values$uid))
   types <- .Call(c_model_infer_shapes, acyclic, supplied, node_tensor(operands$node))
   parameters <- list()
   add_parameter <- function(type, name) {
@@ -82,7 +81,7 @@ amend_outputs <- function(model, outputs) {
   if (!anyNA(known) && all(axes >= known)) {
     return(FALSE)
   }
-  model$user_axes[outputs$name] <- axes
+  model$private$user_axes[outputs$name] <- axes
   facts <- reopen_cntk(model)
   model$outputs <- cntk_ports(model, facts$outputs)
   TRUE

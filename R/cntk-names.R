@@ -2,7 +2,7 @@
 
 #' @export
 node_tensors.thaw_cntk_model <- function(model, names) {
-  values <- model$values
+  values <- model$private$values
   nodes <- values$node[match(names, values$uid)]
   for (i in which(is.na(nodes))) nodes[[i]] <- named_cntk_node(values, names[[i]])
   replace(node_tensor(nodes), is.na(nodes), NA)
@@ -21,18 +21,18 @@ named_cntk_node <- function(values, name) {
 }
 
 #' @export
-node_names.thaw_cntk_model <- function(model) c(setdiff(model$values$name, ""), model$values$uid)
+node_names.thaw_cntk_model <- function(model) c(setdiff(model$private$values$name, ""), model$private$values$uid)
 
 # CNTK has no scopes. A layer is taken to run from one product, pooling or loop up to the next, and
 # goes by its last value.
 #' @export
 name_steps.thaw_cntk_model <- function(model, steps) {
-  is_public <- steps$values$tensor %in% node_tensor(model$values$node)
+  is_public <- steps$values$tensor %in% node_tensor(model$private$values$node)
   values <- steps$values <- select_ports(steps$values, is_public)
   starts_layer <- grepl("Times$|Convolution|Pooling|RNNStack|Recurrence", steps$op) &
     steps$op != "ElementTimes" & !duplicated(steps$name)
   layers <- cumsum(starts_layer | steps$is_input | c(FALSE, utils::head(steps$is_input, -1)))
-  labels <- cntk_labels(model$values, values$tensor)
+  labels <- cntk_labels(model$private$values, values$tensor)
   ranking <- order(-values$step, !labels$is_name)
   last <- ranking[match(layers, layers[values$step[ranking]])]
   is_labelled <- !steps$is_input & !is.na(last)

@@ -2,10 +2,10 @@
 
 # What it predicts: its outputs, but for the losses and metrics that training left among them.
 prediction_ports <- function(model) {
-  if (is.null(model$predictions)) {
+  if (is.null(model$private$predictions)) {
     return(model$outputs)
   }
-  ports <- cntk_ports(model, model$predictions)
+  ports <- cntk_ports(model, model$private$predictions)
   own <- match(ports$tensor, model$outputs$tensor)
   if (!anyNA(own) && setequal(model$outputs$tensor, ports$tensor)) {
     return(model$outputs)

@@ -15,13 +15,13 @@ node_tensor <- function(node, suffix = "") paste0(node, suffix, ":0", recycle0 =
 
 # The rows for these tensors.
 value_facts <- function(model, tensors) {
-  values <- .subset2(model, "values")
+  values <- model$private$values
   lapply(values, `[`, match(substr(tensors, 1, nchar(tensors) - 2), values$uid))
 }
 
 # A port goes by its name, or by its uid if it has none or shares it.
 cntk_ports <- function(model, uids) {
-  found <- lapply(model$values, `[`, match(unique(uids), model$values$uid))
+  found <- lapply(model$private$values, `[`, match(unique(uids), model$private$values$uid))
   is_shared <- found$name %in% c("", found$name[duplicated(found$name)], found$uid)
   new_ports(replace(found$name, is_shared, found$uid[is_shared]), node_tensor(found$node))
 }

@@ -39,53 +39,43 @@
 #' @name cntk-models
 NULL
 
-# Loads CNTK's models. Beside the fields of every model, one has:
+# Reads CNTK's models. The private fields of one:
 #
+#   bytes        its file
 #   values       a table of what can be fed or fetched (cntk-values.R)
 #   predictions  the uids of what it predicts, as opposed to its losses (cntk-predict.R)
 #   cuts         the uids of values inside recurrences that have been made inputs
 #   user_axes    how many dynamic axes each output of a user function has, where a callback told
 #   states       by uid, the state of each user function that a callback gave another
 
-cntk_top_keys <- c(
-  "version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state",
-  "Version", "Learners", "ExternalState", "DistributedState"
-)
-
-# A SavedModel starts with the same three bytes as a dictionary, so its first key must tell.
-is_cntk <- function(bytes) {
-  head <- utils::head(bytes, 40)
-  has_key <- function(key) {
-    entry <- c(as.raw(c(0x0a, nchar(key))), charToRaw(key), as.raw(0x12))
-    length(grepRaw(entry, head, fixed = TRUE)) > 0
-  }
-  identical(head[1:4], charToRaw("ktnc")) ||
-    (head[1] %in% as.raw(c(0x08, 0x12)) && any(vapply(cntk_top_keys, has_key, NA)))
-}
-
 is_legacy_cntk <- function(bytes) {
   identical(bytes[1:8], as.raw(c(0x42, 0, 0x43, 0, 0x4e, 0, 0, 0)))
 }
 
-read_cntk <- function(file, options) {
-  if (is_legacy_cntk(file$bytes)) abort_legacy_cntk(file$path)
-  if (!is_cntk(file$bytes)) {
-    return(NULL)
-  }
-  for (arg in c("signature", "checkpoint")) {
-    if (!is.null(options[[arg]])) {
-      abort_thaw("argument", "{.arg {arg}} does not apply to a CNTK model.", arg = arg)
-    }
-  }
-  model <- new_model(
-    "thaw_cntk_model", "CNTK",
-    bytes = file$bytes, cuts = character(), user_axes = integer(), states = list(),
-    has_training_form = TRUE
+register_cntk_format <- function() {
+  register_format(
+    "CNTK",
+    detect = function(bytes) if (is_legacy_cntk(bytes)) 1L else if (is_cntk(bytes)) 2L,
+    read = read_cntk, extensions = c("model", "cntk", "dnn", "cmf"), locate = locate_cntk
   )
+}
+
+# A trainer keeps its own state beside the model.
+locate_cntk <- function(path) {
+  model <- without_suffix(path, "(?i)[.]ckp$")
+  if (identical(file_extension(path), "ckp") && is_file(model) && !dir.exists(path)) {
+    list(path = model)
+  }
+}
+
+read_cntk <- function(file, version, options) {
+  if (version == 1) abort_legacy_cntk(file$path)
+  private <- list(bytes = file$bytes, cuts = character(), user_axes = integer(), states = list())
+  model <- new_model("thaw_cntk_model", "CNTK", private, has_training_form = TRUE)
   facts <- reopen_cntk(model, with_contents = TRUE)
   add_parameters(model, facts$parameters)
-  model$calls <- facts$calls
-  values <- model$values
+  model$private$calls <- facts$calls
+  values <- model$private$values
   inputs <- cntk_ports(model, values$uid[values$is_input & values$uid == values$node])
   model$inputs <- describe_ports(model, inputs)
   model$outputs <- cntk_ports(model, facts$outputs)
@@ -100,8 +90,8 @@ abort_legacy_cntk <- function(path) {
   ), path = path)
 }
 
-open_cntk <- function(model, cuts = model$cuts, with_contents = FALSE) {
-  .Call(c_cntk_open, model$bytes, cuts, model$user_axes, with_contents)
+open_cntk <- function(model, cuts = model$private$cuts, with_contents = FALSE) {
+  .Call(c_cntk_open, model$private$bytes, cuts, model$private$user_axes, with_contents)
 }
 
 #' @export
@@ -110,9 +100,9 @@ open_source.thaw_cntk_model <- function(model) open_cntk(model)$native
 # Call after changing `cuts` or `user_axes`.
 reopen_cntk <- function(model, with_contents = FALSE) {
   facts <- open_cntk(model, with_contents = with_contents)
-  model$values <- facts$values
-  model$predictions <- facts$predictions
-  model$memo <- new.env(parent = emptyenv())
+  model$private$values <- facts$values
+  model$private$predictions <- facts$predictions
+  model$memo <- new_memo()
   adopt_native(model, facts$native)
   facts
 }
@@ -133,24 +123,33 @@ add_parameters <- function(model, parameters) {
   }
 }
 
+#' @export
+edit_graph.thaw_cntk_model <- function(model, editor, options) {
+  run_cntk_callbacks(model, editor, options$callbacks)
+  NextMethod()
+}
+
 # A recurrence runs as a whole, so a cut inside one has to take it apart.
 #' @export
 cut_model.thaw_cntk_model <- function(model, inputs, outputs) {
+  if (is.null(inputs) && is.null(outputs)) {
+    return()
+  }
   known <- model$inputs
   NextMethod()
   named <- select_ports(model$inputs, seq_along(inputs))
   cut <- value_facts(model, named$tensor)
-  model$cuts <- cut$node[!is.na(cut$loop)]
-  if (length(model$cuts) > 0) reopen_cntk(model)
+  model$private$cuts <- cut$node[!is.na(cut$loop)]
+  if (length(model$private$cuts) > 0) reopen_cntk(model)
   needed <- needed_cntk_inputs(model, known, model$outputs$tensor, named$tensor)
   model$inputs <- join_ports(named, needed)
-  model$predictions <- if (is.null(outputs)) model$predictions
+  model$private$predictions <- if (is.null(outputs)) model$private$predictions
 }
 
 #' @export
 print.thaw_cntk_model <- function(x, ...) {
   NextMethod()
-  values <- x$values
+  values <- x$private$values
   predicted <- prediction_ports(x)$name
   inner <- setdiff(values$name[values$is_computed], c("", x$outputs$name))
   is_parameter <- values$uid %in% names(x$store) & nzchar(values$name)

@@ -118,28 +118,3 @@ with_callback_errors <- function(code, udf) {
   what <- paste0("The callback for `", udf$op, "`, at node `", udf$name, "`,")
   with_udf_errors(code, what, op = udf$op, node = udf$name)
 }
-
-# Offers each node that a callback may rebuild.
-run_callbacks <- function(model, editor, callbacks) UseMethod("run_callbacks")
-
-#' @export
-run_callbacks.thaw_model <- function(model, editor, callbacks) {
-  is_known <- .Call(c_model_op_names, model_native(model))
-  ops <- intersect(names(is_known), names(Filter(Negate(is.null), callbacks)))
-  classes <- names(is_known)[!is_known]
-  if (length(ops) == 0 && all(lengths(lapply(classes, find_udf_method, callbacks)) == 0)) {
-    return()
-  }
-  # Inside a loop of TensorFlow 1, shapes are known only on the way to some output.
-  named <- named_tensors(model, as.character(editor$outputs), "outputs")
-  fetches <- c(named[!is.na(named)], model$outputs$tensor)
-  .Call(c_model_call_back, model_native(model), model$inputs, fetches, ops, function(site) {
-    inputs <- lapply(site$inputs, site_input, editor, site)
-    udf <- list(op = site$op, name = site$name, state = site_attrs(model, site), inputs = inputs)
-    callback <- find_callback(callbacks, udf$op)
-    if (!is.null(callback)) {
-      values <- call_callback(callback, udf)
-      with_callback_errors(replace_node(editor, site, values, inputs), udf)
-    }
-  })
-}

@@ -7,18 +7,12 @@
 #
 # A site is a node of the file, as src/bridge/building/sites.h describes it.
 
-replay_edits <- function(model, native) {
-  .Call(c_model_swap_back, native, model$file_axes)
-  for (edit in model$edits) .Call(c_model_edit, native, edit)
-}
-
 # The state of one load, which gives the model its context. It changes the native side at once, and
 # the model's lists only in save_edits(), so that each change takes constant time. If the caller
 # fails before close_editor(), the context loses the entries that the load added.
-local_editor <- function(model, context, outputs = NULL, frame = parent.frame()) {
+local_editor <- function(model, context, frame = parent.frame()) {
   editor <- new.env(parent = emptyenv())
   editor$model <- model
-  editor$outputs <- outputs
   editor$context <- model$context <- context
   editor$edits <- growing_list()
   editor$bindings <- growing_list()

@@ -18,10 +18,6 @@ has_bytes <- function(path, bytes) {
   is_file(path) && file.size(path) == length(bytes) && identical(read_bytes(path), bytes)
 }
 
-write_bytes <- function(bytes, path) {
-  replace_file(path, function(staged) .Call(c_file_write, staged, bytes))
-}
-
 # Writes raw vectors, which are named by their paths in a folder that nobody else uses.
 write_new_files <- function(files, folder) {
   paths <- join_path(folder, as.character(names(files)))

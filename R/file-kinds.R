@@ -1,17 +1,4 @@
-# Tells a user what a file seems to be, when it is not what they took it for.
-
-# Says what a file that no reader took seems to be.
-abort_foreign_model <- function(file) {
-  path <- file$path
-  if (!is.null(path) && ends_as_table(path)) abort_weights_only(path)
-  subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
-  cause <- known_foreign_cause(file$bytes) %||%
-    "It is damaged, or it is not from TensorFlow, CNTK or Keras."
-  problem <- paste(subject, "is not a model that thaw reads.")
-  is_rds <- identical(file_extension(path), "rds")
-  detail <- if (is_rds) c(i = "Read it with {.fn readRDS}.") else c(x = "{cause}")
-  abort_thaw("format", c(problem, detail), path = path)
-}
+# Tells kinds of file apart by their magic numbers.
 
 # Needs only a file's first 64 bytes, and gives NULL if they are of no kind that it knows.
 known_foreign_cause <- function(bytes) {
@@ -40,4 +27,31 @@ is_onnx <- function(head) {
   is_named <- head[[3]] == 0x12 && (head[[4]] == 0 || head[[5]] >= 0x20)
   is_later_field <- head[[3]] %in% c(0x22, 0x28, 0x32, 0x3a, 0x42)
   head[[1]] == 0x08 && head[[2]] >= 3 && (is_named || is_later_field)
+}
+
+ends_as_table <- function(path) {
+  magic <- as.raw(c(0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb))
+  if (!is_file(path) || file.size(path) < length(magic) || file.access(path, 4) != 0) {
+    return(FALSE)
+  }
+  connection <- file(path, "rb", raw = TRUE)
+  on.exit(close(connection))
+  seek(connection, file.size(path) - length(magic))
+  identical(readBin(connection, "raw", length(magic)), magic)
+}
+
+cntk_top_keys <- c(
+  "version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state",
+  "Version", "Learners", "ExternalState", "DistributedState"
+)
+
+# A SavedModel starts with the same three bytes as a dictionary, so its first key must tell.
+is_cntk <- function(bytes) {
+  head <- utils::head(bytes, 40)
+  has_key <- function(key) {
+    entry <- c(as.raw(c(0x0a, nchar(key))), charToRaw(key), as.raw(0x12))
+    length(grepRaw(entry, head, fixed = TRUE)) > 0
+  }
+  identical(head[1:4], charToRaw("ktnc")) ||
+    (head[1] %in% as.raw(c(0x08, 0x12)) && any(vapply(cntk_top_keys, has_key, NA)))
 }

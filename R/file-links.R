@@ -37,33 +37,3 @@ check_replaceable <- function(paths, folder, main) {
   check_own_files(unique(dirname(paths)), folder)
   check_own_files(paths, folder, store_behind(main))
 }
-
-# Where to write a model of one file. A link to a neighbour is followed, and one in a download cache
-# is replaced.
-file_to_replace <- function(path) {
-  if (dir.exists(path)) abort_folder_in_the_way(path)
-  folder <- dirname(path)
-  if (!leads_out(path, folder)) {
-    return(if (is_link(path)) normalizePath(path, "/") else path)
-  }
-  if (!is_in_download_cache(path)) {
-    real <- if (file.exists(path)) normalizePath(path, "/") # nolint: object_usage_linter.
-    abort_thaw("file", c(
-      "Can't write {.file {path}}, which is a link that leads out of its folder.",
-      i = if (!is.null(real)) "To replace what it leads to, write to {.file {real}}."
-    ), path = path)
-  }
-  path
-}
-
-# A store's files go by their hashes, with no extension. Failing that, all the folder's are links.
-is_in_download_cache <- function(path) {
-  store <- store_behind(path)
-  if (is.null(store)) {
-    return(FALSE)
-  }
-  is_blob <- !is.null(file_extension(path)) && is.null(file_extension(normalizePath(path)))
-  names <- setdiff(list.files(dirname(path), all.files = TRUE), work_path(basename(path), "lock"))
-  files <- Filter(is_file, join_path(dirname(path), names))
-  is_blob || (length(files) > 1 && all(vapply(files, is_within, NA, store)))
-}

@@ -37,3 +37,8 @@ file_extension <- function(path) {
   name <- valid_text(basename(path %||% ""))
   if (grepl("[.][[:alpha:]][[:alnum:]]*$", name)) tolower(sub(".*[.]", "", name))
 }
+
+is_absolute_path <- function(path) grepl("^([/\\\\]|[A-Za-z]:|[a-z0-9]+://)", path, useBytes = TRUE)
+
+# What follows the last separator, whichever system wrote the path.
+last_component <- function(path) without_suffix(path, "(?s)^.*[/\\\\]")

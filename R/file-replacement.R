@@ -71,18 +71,9 @@ take_step <- function(step, discarded) {
   }
 }
 
-abort_folder_in_the_way <- function(path) {
+abort_folder_in_the_way <- function(path, hint = NULL) {
   problem <- "Can't write a file at {.file {path}}, which is a folder."
-  abort_thaw("file", c(problem, held_model_hint(path)), path = path)
-}
-
-# A folder with one model in it can be read, but a write there could be meant to add another.
-held_model_hint <- function(path) {
-  found <- if (dir.exists(path)) tryCatch(locate_model(path), thaw_error = function(error) NULL)
-  if (!is.null(found)) {
-    advice <- "To replace the model in it, write to {.file {printable(found$path)}}."
-    c(i = as_template(cli::format_inline(advice)))
-  }
+  abort_thaw("file", c(problem, hint), path = path)
 }
 
 # A user has not heard of the staging folder.
@@ -134,4 +125,38 @@ clear_staging <- function(stem) {
   # With `force`, Windows removes read-only files. Elsewhere it would change a file's other links.
   force <- .Platform$OS.type == "windows"
   unlink(work_path(stem, "staging"), recursive = TRUE, force = force, expand = FALSE)
+}
+
+write_bytes <- function(bytes, path) {
+  replace_file(path, function(staged) .Call(c_file_write, staged, bytes))
+}
+
+# Where to write a model of one file. A link to a neighbour is followed, and one in a download cache
+# is replaced.
+file_to_replace <- function(path) {
+  if (dir.exists(path)) abort_folder_in_the_way(path)
+  folder <- dirname(path)
+  if (!leads_out(path, folder)) {
+    return(if (is_link(path)) normalizePath(path, "/") else path)
+  }
+  if (!is_in_download_cache(path)) {
+    real <- if (file.exists(path)) normalizePath(path, "/") # nolint: object_usage_linter.
+    abort_thaw("file", c(
+      "Can't write {.file {path}}, which is a link that leads out of its folder.",
+      i = if (!is.null(real)) "To replace what it leads to, write to {.file {real}}."
+    ), path = path)
+  }
+  path
+}
+
+# A store's files go by their hashes, with no extension. Failing that, all the folder's are links.
+is_in_download_cache <- function(path) {
+  store <- store_behind(path)
+  if (is.null(store)) {
+    return(FALSE)
+  }
+  is_blob <- !is.null(file_extension(path)) && is.null(file_extension(normalizePath(path)))
+  names <- setdiff(list.files(dirname(path), all.files = TRUE), work_path(basename(path), "lock"))
+  files <- Filter(is_file, join_path(dirname(path), names))
+  is_blob || (length(files) > 1 && all(vapply(files, is_within, NA, store)))
 }

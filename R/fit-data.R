@@ -34,16 +34,6 @@ name_weights <- function(weights, outputs, count) {
   })
 }
 
-# The inputs are read by the code of predict(), whose errors call them `newdata`.
-naming_data <- function(arg, code) {
-  withCallingHandlers(code, thaw_error = function(error) {
-    if (identical(error[["arg"]], "newdata")) {
-      error$arg <- arg
-      abort_renamed(error, "newdata", arg)
-    }
-  })
-}
-
 # The code that checks targets calls them `y`.
 naming_validation_targets <- function(code) {
   withCallingHandlers(code, thaw_error = function(error) {

@@ -9,7 +9,7 @@ with_inner_training <- function(model) {
   if (length(calls) + length(in_bodies) == 0) {
     return(model)
   }
-  model <- copy_model(model, list(native = NULL, memo = new.env(parent = emptyenv())))
+  model <- copy_model(model, list(native = NULL, memo = new_memo()))
   for (index in calls) widen_call(model, index)
   if (any(vapply(in_bodies, function(x) length(c(x$loss_terms, x$untrainable)) > 0, NA))) {
     problem <- "A model inside a loop or a branch has loss terms, or a part that can't be trained."

@@ -65,7 +65,7 @@ schedule_model <- function(optimizer) {
   step <- graph_input("step", integer())
   if (!is.numeric(rate)) {
     rate <- replacing_errors(scheduled_rate(rate, step), function(error) {
-      abort_schedule(keras_entry_class(rate))
+      abort_schedule(toString(rate[["class_name"]] %||% "<unnamed>"))
     })
   }
   build_model(list(rate = rate / (1 + decay * step)))

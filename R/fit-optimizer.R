@@ -81,7 +81,7 @@ choose_optimizer <- function(model, optimizer, learning_rate, ...) {
   present <- model[["optimizer"]]
   chosen <- if (is.null(optimizer) && any(c("name", "refused") %in% names(present))) {
     check_not_refused(present)
-    if (is.null(present[["state"]])) with_file_state(present, model) else present
+    present
   } else {
     named_optimizer(tolower(optimizer %||% "adam"), present)
   }

@@ -211,3 +211,28 @@ run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = id
   sizes <- tabulate(ceiling(seq_along(rows) / trainer$batch_size))
   total / sum(sizes^trainer$size_power)
 }
+
+# The statistics that move while `weights` are trained: those of the layers that are being trained.
+# A layer without weights counts as one if `pattern`, which may be NULL, matches its statistics.
+moving_statistics <- function(model, weights, pattern = NULL) {
+  trained <- addresses_of(weights)
+  is_statistic <- function(variable) identical(variable$role, "statistic")
+  statistics <- Filter(is_statistic, c(store_variables(model$store), model$slots))
+  statistics <- statistics[!duplicated(addresses_of(statistics))]
+  names <- Map(c, names(model$store), store_aliases(model$store))
+  is_matched <- vapply(names, function(x) any(grepl(pattern %||% "", x)), NA)
+  matched <- addresses_of(store_variables(model$store)[is_matched])
+  unname(Filter(statistics, f = function(statistic) {
+    if (length(statistic$follows) > 0) {
+      any(addresses_of(statistic$follows) %in% trained)
+    } else {
+      is.null(pattern) || rlang::obj_address(statistic) %in% matched
+    }
+  }))
+}
+
+# Whether a layer that the file trains is not among those with `moving` statistics.
+freezes_layers <- function(model, moving) {
+  isTRUE(model$has_training_form) &&
+    length(moving) < length(moving_statistics(model, trainable_variables(model)))
+}

@@ -124,7 +124,8 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   check_verbose(verbose)
 
   check_stored_form(object)
-  model <- naming_data("x", copy_to_train(object, x))
+  model <- clone_model(object)
+  naming_data("x", prepare_training(model, x, keeps_optimizer = is.null(optimizer)))
   model$optimizer <- choose_optimizer(model, optimizer, learning_rate, ...)
   naming_data("x", learn_features(model, x))
   node <- find_loss_node(model, loss)
@@ -154,12 +155,6 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   remember_objectives(model, objectives)
   model
 }
-
-# The model that fit() trains and gives back.
-copy_to_train <- function(model, x) UseMethod("copy_to_train")
-
-#' @export
-copy_to_train.thaw_model <- function(model, x) clone_model(model)
 
 # The whole loss, as local_trainer() takes it. `trained` are the weights that get a step.
 new_task <- function(model, objectives, trained, batch_size, is_own_loss) {

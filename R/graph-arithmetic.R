@@ -211,3 +211,9 @@ mean.thaw_variable <- mean.thaw_value
 t.thaw_variable <- t.thaw_value
 
 utils::globalVariables(".Generic")
+
+clip_to <- function(x, low, high) graph_op("Maximum", graph_op("Minimum", x, high), low)
+
+l2_normalize <- function(x, axes, epsilon = 1e-12) {
+  x * graph_op("Rsqrt", graph_op("Maximum", reduce_axes("Sum", x^2, axes, keep = TRUE), epsilon))
+}

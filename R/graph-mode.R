@@ -41,38 +41,3 @@ tracked_moments <- function(mean, variance, momentum, batch, training = NA, move
   }
   if (isTRUE(training)) of_batch() else graph_if(graph_training(mean), of_batch, averages)
 }
-
-# The statistics that move while `weights` are trained: those of the layers that are being trained.
-# A layer without weights counts as one if `pattern`, which may be NULL, matches its statistics.
-moving_statistics <- function(model, weights, pattern = NULL) {
-  trained <- addresses_of(weights)
-  is_statistic <- function(variable) identical(variable$role, "statistic")
-  statistics <- Filter(is_statistic, c(store_variables(model$store), model$slots))
-  statistics <- statistics[!duplicated(addresses_of(statistics))]
-  names <- Map(c, names(model$store), store_aliases(model$store))
-  is_matched <- vapply(names, function(x) any(grepl(pattern %||% "", x)), NA)
-  matched <- addresses_of(store_variables(model$store)[is_matched])
-  unname(Filter(statistics, f = function(statistic) {
-    if (length(statistic$follows) > 0) {
-      any(addresses_of(statistic$follows) %in% trained)
-    } else {
-      is.null(pattern) || rlang::obj_address(statistic) %in% matched
-    }
-  }))
-}
-
-# Whether a layer that the file trains is not among those with `moving` statistics.
-freezes_layers <- function(model, moving) {
-  isTRUE(model$has_training_form) &&
-    length(moving) < length(moving_statistics(model, trainable_variables(model)))
-}
-
-# Refuses to sample a model whose file cannot say what it does in training.
-check_can_sample <- function(model) {
-  if (!isTRUE(model$has_training_form)) {
-    abort_thaw("unsupported", c(
-      "{.code training = TRUE} can't turn on this model's dropout.",
-      i = "Its file holds only the form for predicting."
-    ), arg = "training")
-  }
-}

@@ -157,15 +157,3 @@ is_several <- function(x) is.list(x) && !is.object(x) && !(length(x) > 0 && is.r
 as_values <- function(x) lapply(if (is_several(x)) x else list(x), as_value)
 
 one_or_several <- function(values) if (length(values) == 1) values[[1]] else values
-
-# Refuses a value that cannot stand where one of type `wanted` does. `what` starts the message,
-# and `...` are the fields of the error.
-check_fits <- function(value, wanted, what, ...) {
-  if (!is.na(wanted$dtype) && value$dtype != wanted$dtype) {
-    abort_thaw("dtype", "{what} is {value$dtype}, where {wanted$dtype} is needed.", ...)
-  }
-  if (!shapes_compatible(value$shape, wanted$shape)) {
-    problem <- "has shape {format_shape(value$shape)}, but needs {format_shape(wanted$shape)}."
-    abort_thaw("shape", paste("{what}", problem), ...)
-  }
-}

@@ -61,21 +61,27 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
     local_file_progress("Reading", file$path %||% "the model", length(file$bytes), frame)
     naming_file(file$path, import_model(file, options))
   })
-  editor <- local_editor(model, context %||% import_context(), outputs)
-  run_callbacks(model, editor, callbacks)
-  if (!is.null(inputs) || !is.null(outputs)) cut_model(model, inputs, outputs)
-  run_converters(editor)
+  editor <- local_editor(model, context %||% import_context())
+  edit_graph(model, editor, c(options, list(inputs = inputs, outputs = outputs)))
   model$outputs <- describe_ports(model, model$outputs, model$inputs)
   model$features <- as_features(features, model)
   model$classes <- classes
   close_editor(editor)
-  model
+  validate_model(model)
 }
 
-# Each reader gives NULL for a file that is not its own.
 import_model <- function(file, options) {
-  read_keras(file, options) %||% read_cntk(file, options) %||% read_tensorflow(file, options) %||%
-    abort_foreign_model(file)
+  for (format in registry$formats) {
+    detected <- format$detect(file$bytes)
+    if (is.null(detected)) next
+    for (arg in setdiff(c("signature", "checkpoint"), format$takes)) {
+      if (!is.null(options[[arg]])) {
+        abort_thaw("argument", "{.arg {arg}} does not apply to a {format$name} model.", arg = arg)
+      }
+    }
+    return(format$read(file, detected, options))
+  }
+  abort_foreign_model(file)
 }
 
 # Puts the file's name on what goes wrong with its content.
@@ -91,4 +97,17 @@ naming_file <- function(path, code) {
     rlang::cnd_signal(error)
   }
   withCallingHandlers(code, thaw_format_error = add_path, thaw_limit_error = add_path)
+}
+
+# Says what a file that no reader took seems to be.
+abort_foreign_model <- function(file) {
+  path <- file$path
+  if (!is.null(path) && ends_as_table(path)) abort_weights_only(path)
+  subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
+  cause <- known_foreign_cause(file$bytes) %||%
+    "It is damaged, or it is not from TensorFlow, CNTK or Keras."
+  problem <- paste(subject, "is not a model that thaw reads.")
+  is_rds <- identical(file_extension(path), "rds")
+  detail <- if (is_rds) c(i = "Read it with {.fn readRDS}.") else c(x = "{cause}")
+  abort_thaw("format", c(problem, detail), path = path)
 }

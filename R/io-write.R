@@ -52,5 +52,3 @@ write_model <- function(model, path) {
   write_as_file(model, paste0(as_path(path), if (endsWith(path, "/")) "/"))
   invisible(path)
 }
-
-write_as_file <- function(model, path) UseMethod("write_as_file")

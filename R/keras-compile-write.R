@@ -14,7 +14,7 @@ update_keras_training <- function(model, copy, form) {
   } else if (form != "weights") {
     update_config_json(join_path(copy$folder, keras_zip_members[["config"]]), model, optimizer)
   }
-  is_listed <- !has_archive_layout(model$file)
+  is_listed <- !has_archive_layout(model$private$file)
   has_place <- if (is_listed) form == "HDF5" else optimizer$dialect != "legacy"
   write_optimizer_state(copy$weights, model, if (isTRUE(has_place)) optimizer, is_listed)
 }

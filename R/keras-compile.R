@@ -1,4 +1,4 @@
-# The losses in a Keras file's compile settings, to and from a model's `compile` (R/fit-objectives.R).
+# The losses in a Keras file's compile settings, to and from a model's `compile` (fit-objectives.R).
 # That also keeps, for writing:
 #
 #   outputs    the tensors of the file's outputs, in Keras's order, by Keras's names for them

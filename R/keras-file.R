@@ -117,3 +117,11 @@ with_format_errors <- function(problem, code) {
     if (!inherits(error, "thaw_error")) abort_thaw("format", "{problem}", cause = error)
   })
 }
+
+# Everything in an unzipped archive but the weights, as carried files.
+read_keras_members <- function(folder) {
+  paths <- join_path(folder, keras_zip_members)
+  store <- store_behind(paths[[1]])
+  check_own_files(paths, folder, store)
+  read_carried_files(folder, c(unname(keras_zip_members[c("config", "meta")]), "assets"), store)
+}

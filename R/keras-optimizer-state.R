@@ -46,7 +46,7 @@ file_weights <- function(optimizer, model) {
 # The optimizer with the state that Keras's load_model() would give it. This waits for the first
 # fit, since the state is often larger than the weights.
 with_file_state <- function(optimizer, model) {
-  stored <- stored_optimizer_arrays(model$file, optimizer$file$is_wrapped)
+  stored <- stored_optimizer_arrays(model$private$file, optimizer$file$is_wrapped)
   if (length(stored$arrays) == 0) {
     return(optimizer)
   }

@@ -1,5 +1,5 @@
-# The optimizer in a Keras file's compile settings, to and from a model's (fit-optimizer.R). Its `file`
-# has:
+# The optimizer in a Keras file's compile settings, to and from a model's (fit-optimizer.R). Its
+# `file` has:
 #
 #   dialect     that of the optimizers which the file's Keras gives by name
 #   is_old      whether that Keras came before the optimizers of version 2.11

@@ -1,41 +1,13 @@
-# Brings a model of stored form 1 up to date.
+# Rebuilds the graph of a Keras model of stored form 1.
 #
 # The graph of such a Keras model has no masks, terms or training form of batch normalization. It
 # predicts as it is. Its first fit() builds it anew from the file's bytes, since that needs hdf5r.
 
-migrate_training <- function(model) {
-  migrate_optimizer(model)
-  inner <- lapply(model$fragment$nodes, function(node) node$inner$model)
-  if (any(vapply(c(model, inner), inherits, NA, "thaw_keras_model"))) mark_stored_averages(model)
-  if (inherits(model, "thaw_keras_model")) {
-    lost <- c(model$unapplied, if (has_stored_mask(model)) "mask")
-    model$untrainable <- sprintf("An earlier thaw stored it without its `%s`.", lost)
-    model$unapplied <- NULL
-    model$awaits_rebuilding <- TRUE
-  }
-}
-
-# Only their names tell them. Until the graph is built anew, nothing in it can move them.
-mark_stored_averages <- function(model) {
-  variables <- unname(model$slots)
-  names <- vapply(variables, `[[`, "", "name")
-  for (i in grep("/moving_(mean|variance)$", names)) {
-    own <- names %in% paste0(dirname(names[[i]]), c("/gamma", "/beta"))
-    set_role(variables[[i]], "statistic", variables[own])
-    assign("lacks_update", TRUE, envir = variables[[i]])
-  }
-}
-
-has_stored_mask <- function(model) {
-  ops <- vapply(model$fragment$nodes, `[[`, "", "op")
-  "NotEqual" %in% ops && any(lengths(model$outputs$shape) > 2)
-}
-
 # Gives `model`, a clone, the graph that its file gives today, on the variables that it has. `x` is
 # data for it. A model whose architecture came apart as JSON did not keep that, and stays as it is.
 rebuild_keras_model <- function(model, x) {
-  archive <- read_keras_archive(model$file$bytes)
-  model$awaits_rebuilding <- NULL
+  archive <- read_keras_archive(model$private$file$bytes)
+  model$private$awaits_rebuilding <- NULL
   if (is.null(archive$config)) {
     return(model)
   }
@@ -54,10 +26,11 @@ rebuild_keras_model <- function(model, x) {
     fresh$outputs <- describe_ports(fresh, fresh$outputs, fresh$inputs)
   }
   fields <- c(
-    "fragment", "slots", "inputs", "outputs", "layers", "missing", "loss_terms", "untrainable",
+    "fragment", "slots", "inputs", "outputs", "layers", "loss_terms", "untrainable",
     "output_masks", "output_logits", "compile", "native", "memo", "edits"
   )
   list2env(mget(fields, fresh, ifnotfound = list(NULL)), envir = model)
+  model$private$missing <- fresh$private$missing
   last <- if (length(model[["optimizer"]]) > 0) model[["optimizer"]]
   model$optimizer <- with_keras_file(last, keras_optimizer(tree))
   check_same_answers(stored, model, x)
@@ -88,7 +61,7 @@ adopt_stored_weights <- function(layer, stored) {
 # that part of the stored graph is called. NULL if it has none.
 stored_layer <- function(stored, layer, inputs) {
   import <- layer$import
-  if (!import$is_listing || layer$path %in% names(stored$missing)) {
+  if (!import$is_listing || layer$path %in% names(stored$private$missing)) {
     return(NULL)
   }
   count <- (layer$call_count %||% 0) + 1
@@ -122,4 +95,13 @@ abort_not_rebuilt <- function() {
     "Can't train this model, which an earlier thaw stored: it is not what its file describes.",
     i = "Write it with {.fn write_model}, and read that with the callbacks that it had."
   ))
+}
+
+# For a Keras model, once its file has been read again. `stored` is the last fit's, or NULL.
+with_keras_file <- function(stored, from_file) {
+  if (is.null(stored)) {
+    return(from_file)
+  }
+  c(named_optimizer(stored$name, from_file["file"])[c("name", "dialect", "settings", "file")],
+    stored[c("rate", "state")])
 }

@@ -21,63 +21,11 @@ mask_of <- function(x) if (!is.null(x)) cast_value(x, "bool")
 # `combine` of the masks that exist, or NULL.
 join_masks <- function(masks, combine = `&`) Reduce(combine, Filter(Negate(is.null), masks))
 
-rank_of <- function(x) {
-  if (is.null(x$shape)) abort_thaw("shape", "The rank of its input is not known.")
-  length(x$shape)
-}
-
 last_size <- function(x) x$shape[[rank_of(x)]]
-
-# From Python's axes, which may count from the end.
-python_axes <- function(axes, rank) {
-  axes <- as.integer(unlist(axes))
-  if (any(axes < -rank | axes >= rank)) {
-    abort_thaw("shape", "Rank {rank} has no axis {toString(axes)}.")
-  }
-  axes %% rank + 1L
-}
-
-axes_vector <- function(axes) array(as.integer(axes) - 1L, length(axes))
-
-size_of <- function(x, axis) {
-  size <- x$shape[[axis]]
-  if (is.na(size)) graph_op("GatherV2", graph_op("Shape", x), axis - 1, 0) else size
-}
-
-sizes_of <- function(x, axes = seq_len(rank_of(x))) lapply(axes, size_of, x = x)
-
-sizes_vector <- function(sizes) {
-  if (any(vapply(sizes, is_value, NA))) {
-    graph_op("Pack", unname(as.list(sizes)))
-  } else {
-    array(as.integer(unlist(sizes)), length(sizes))
-  }
-}
-
-# Tells the builder what is known of the sizes, where it has not worked that out.
-with_known_sizes <- function(x, sizes) {
-  known <- vapply(sizes, function(size) if (is_value(size) || size < 0) NA_real_ else size, 0)
-  is_news <- is.null(x$shape) || any(is.na(x$shape) & !is.na(known))
-  if (is_news) graph_op("EnsureShape", x, shape = unname(known)) else x
-}
-
-reshape_to <- function(x, sizes) {
-  with_known_sizes(graph_op("Reshape", x, sizes_vector(sizes)), sizes)
-}
-
-filled_with <- function(value, sizes, dtype) {
-  with_known_sizes(graph_op("Fill", sizes_vector(sizes), graph_constant(value, dtype)), sizes)
-}
 
 add_axis <- function(x, axis) graph_op("ExpandDims", x, axis - 1)
 
-add_last_axis <- function(x) graph_op("ExpandDims", x, -1)
-
 squeeze_axes <- function(x, axes) graph_op("Squeeze", x, squeeze_dims = axes - 1)
-
-reduce_axes <- function(op, x, axes, keep = FALSE) {
-  graph_op(op, x, axes_vector(axes), keep_dims = keep)
-}
 
 concat_along <- function(values, axis) {
   if (length(values) == 1) values[[1]] else graph_op("ConcatV2", unname(values), axis - 1)
@@ -88,8 +36,6 @@ split_evenly <- function(x, count, axis = rank_of(x)) {
 }
 
 choose_where <- function(condition, yes, no) graph_op("SelectV2", condition, yes, no)
-
-clip_to <- function(x, low, high) graph_op("Maximum", graph_op("Minimum", x, high), low)
 
 # Each element `times` times over.
 repeat_along <- function(x, axis, times) {
@@ -137,10 +83,6 @@ times_matrix <- function(x, kernel) {
 
 plus_bias <- function(x, bias) {
   if (is.null(bias)) x else if (length(bias$shape) == 1) graph_op("BiasAdd", x, bias) else x + bias
-}
-
-l2_normalize <- function(x, axes, epsilon = 1e-12) {
-  x * graph_op("Rsqrt", graph_op("Maximum", reduce_axes("Sum", x^2, axes, keep = TRUE), epsilon))
 }
 
 # For a kind's `weights`: the roles, and a bias unless the config leaves it out.

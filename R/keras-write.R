@@ -8,14 +8,14 @@
 
 #' @export
 write_as_file.thaw_keras_model <- function(model, path) {
-  form <- keras_form(model$file, path)
+  form <- keras_form(model$private$file, path)
   if (form == "SavedModel") {
     return(NextMethod())
   }
-  names <- as.character(names(model$file$datasets))
+  names <- as.character(names(model$private$file$datasets))
   check_has_tensors(model$store, names, "variable")
   check_nothing_left_out(setdiff(names(model$store), names), "A Keras file")
-  copy <- unpack_keras_copy(model$file)
+  copy <- unpack_keras_copy(model$private$file)
   with_write_errors(path, update_keras_copy(model, copy, form))
   switch(form,
     folder = replace_keras_folder(copy, path),
@@ -26,11 +26,11 @@ write_as_file.thaw_keras_model <- function(model, path) {
 
 # Brings the private `copy` up to date with the model.
 update_keras_copy <- function(model, copy, form) {
-  datasets <- model$file$datasets
+  datasets <- model$private$file$datasets
   arrays <- lapply(as.character(names(datasets)), get_tensor, x = model$store)
   overwrite_hdf5(copy$weights, stats::setNames(arrays, datasets))
-  if (form == "HDF5" && !is.null(model$file$members)) {
-    add_hdf5_architecture(copy$weights, json_text(model$file$members$config.json))
+  if (form == "HDF5" && !is.null(model$private$file$members)) {
+    add_hdf5_architecture(copy$weights, json_text(model$private$file$members$config.json))
   }
   update_keras_training(model, copy, form)
 }

@@ -45,20 +45,30 @@
 #' @name keras-models
 NULL
 
-# Besides a built model's fields, a Keras model has:
+# A Keras model is a built one. Its private fields:
 #
-#   layers   the tensor of each layer's output, by every name that it has
 #   missing  the ops that no callback supplied, by layer
 #   file     what write_model() needs (R/keras-write.R)
 
-read_keras <- function(file, options) {
-  container <- keras_container(file$bytes)
-  if (is.null(container)) {
-    return(NULL)
+register_keras_format <- function() {
+  register_format(
+    "Keras",
+    detect = keras_container, read = read_keras, takes = "checkpoint",
+    extensions = c("h5", "hdf5", "keras"), locate = locate_keras,
+    open_weights = function(path) if (is_keras_file(path)) keras_reader(path)
+  )
+}
+
+# Keras can leave its archive unpacked. A SavedModel in the same folder comes first.
+locate_keras <- function(path) {
+  files <- join_path(path, keras_zip_members[c("config", "weights")])
+  if (all(is_file(files)) && !is_saved_model_folder(path)) {
+    list(path = files[[1]], checkpoint = files[[2]], folder = path)
   }
-  if (!is.null(options$signature)) {
-    abort_thaw("argument", "A Keras model has no signatures.", arg = "signature")
-  }
+}
+
+read_keras <- function(file, container, options) {
+  if (!is.null(file$folder)) file$members <- read_keras_members(file$folder)
   file$archive <- read_keras_archive(file$bytes, container)
   if (is.null(file$archive$config)) abort_no_architecture()
   tree <- keras_layer_tree(file$archive, as.list(options$callbacks))
@@ -74,7 +84,7 @@ read_keras <- function(file, options) {
   for (layer in layers) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
 
   format <- paste("Keras", printable(tree$import$version))
-  model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, file = kept)
+  model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, list(file = kept))
   with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
   list_keras_weights(model, layers)
   model$optimizer <- keras_optimizer(tree)
@@ -137,7 +147,7 @@ build_keras_graph <- function(model, tree) {
   layers <- tensors[length(outputs) + seq_along(listed)]
   model$layers <- with_short_names(stats::setNames(layers, names(listed)))
   model$outputs <- select_ports(model$outputs, seq_along(outputs))
-  model$missing <- import$missing
+  model$private$missing <- import$missing
 
   addresses <- addresses_of(results)
   set_training_fields(model, import, outputs, function(value) {
@@ -188,21 +198,19 @@ list_keras_weights <- function(model, layers) {
   for (i in seq_along(made)) store_add(model$store, made[[i]], name = names[[i]])
 }
 
-# They have been called as the layers were built.
 #' @export
-run_callbacks.thaw_keras_model <- function(model, editor, callbacks) NULL
-
-#' @export
-plan_request.thaw_keras_model <- function(model, inputs, outputs) {
-  request <- NextMethod()
-  if (length(model$missing) > 0) {
-    ops <- unknown_ops(model, request$ports$tensor, request$fetches, NULL)
-    if (length(ops) > 0) abort_missing_layers(ops, model$missing)
+check_run.thaw_keras_model <- function(model, feeds, fetches) {
+  if (length(model$private$missing) > 0) {
+    ops <- unknown_ops(model, feeds$tensor, fetches, NULL)
+    if (length(ops) > 0) abort_missing_layers(ops, model$private$missing)
   }
-  request
 }
 
 #' @export
-copy_to_train.thaw_keras_model <- function(model, x) {
-  if (isTRUE(model$awaits_rebuilding)) rebuild_keras_model(NextMethod(), x) else NextMethod()
+prepare_training.thaw_keras_model <- function(model, x, keeps_optimizer) {
+  if (isTRUE(model$private$awaits_rebuilding)) rebuild_keras_model(model, x)
+  optimizer <- model$optimizer
+  if (keeps_optimizer && !is.null(optimizer[["name"]]) && is.null(optimizer[["state"]])) {
+    model$optimizer <- with_file_state(optimizer, model)
+  }
 }

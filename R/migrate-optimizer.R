@@ -17,15 +17,6 @@ migrate_optimizer <- function(model) {
   model$optimizer <- optimizer
 }
 
-# For a Keras model, once its file has been read again. `stored` is the last fit's, or NULL.
-with_keras_file <- function(stored, from_file) {
-  if (is.null(stored)) {
-    return(from_file)
-  }
-  c(named_optimizer(stored$name, from_file["file"])[c("name", "dialect", "settings", "file")],
-    stored[c("rate", "state")])
-}
-
 negated_variable <- function(variable) {
   value <- if (variable_has_value(variable)) -as.array(variable)
   new_variable(variable$name, variable$dtype, variable$shape, value)

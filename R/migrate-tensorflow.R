@@ -1,20 +1,32 @@
-# Brings a model of stored form 1 up to date. Its variables had no roles, and it knew nothing of its
-# file's training forms. Both are found again from the bytes that it holds.
+# Migrates a TensorFlow model of stored form 1. Its variables had no roles, and it knew nothing of
+# its file's training forms. Both are found again from the bytes that it holds.
 
-migrate_variables <- function(model) {
-  for (variable in c(model$slots, store_variables(model$store))) {
-    if (is.null(variable$role)) set_role(variable, "weight")
+#' @export
+migrate_format.thaw_tensorflow_model <- function(model) {
+  migrate_assets(model)
+  migrate_output_order(model)
+  migrate_tensorflow_variables(model)
+}
+
+# Stored form 1 kept only the assets of the MetaGraph that was read. A copy would lack the others.
+migrate_assets <- function(model) {
+  if (identical(model$private$container, "SavedModel")) {
+    reason <- "was not kept by the version of thaw that stored this model"
+    model$private$extra_files <- c(model$private$extra_files, unread_assets(model, reason))
   }
-  switch(class(model)[[1]],
-    thaw_tensorflow_model = migrate_tensorflow_variables(model),
-    thaw_cntk_model = migrate_cntk_variables(model),
-    migrate_built_variables(model)
-  )
+}
+
+# A signature's outputs were sorted by name. Those that the user chose keep the user's order: only
+# read_model(outputs = ) set `has_guessed_outputs` in a model with a signature.
+migrate_output_order <- function(model) {
+  if (!is.null(model[["signature"]]) && is.null(model[["has_guessed_outputs"]])) {
+    model$outputs <- in_recorded_order(model$outputs, model)
+  }
 }
 
 migrate_tensorflow_variables <- function(model) {
-  objects <- model$other_tensors[[object_graph_key]]
-  model$object_graph <- string_bytes(if (!is.null(objects)) as.array(objects))
+  objects <- model$private$other_tensors[[object_graph_key]]
+  model$private$object_graph <- string_bytes(if (!is.null(objects)) as.array(objects))
   facts <- open_tensorflow(model)
   adopt_native(model, facts$native)
   for (slot in facts$slots$slot[facts$slots$trainable == "unlisted"]) {
@@ -26,7 +38,7 @@ migrate_tensorflow_variables <- function(model) {
   if (length(optimizer) > 0) model$optimizer <- optimizer
   assign_roles(model)
   check_edits_can_train(model, model$edits, lengths(lapply(model$edits, `[[`, "bypassed")) > 0)
-  if (length(model$file_trainable) == 0 && length(model$slots) > 0) claim_further_weights(model)
+  if (length(model$private$file_trainable) == 0 && length(model$slots) > 0) claim_further_weights(model)
 }
 
 # The built-in converters knew only some spellings of a frozen graph's formulas.
@@ -45,29 +57,4 @@ claim_further_weights <- function(model) {
   for (site in claimed$statistics) {
     if (!is.null(model$slots[[site$key]])) set_role(model$slots[[site$key]], "statistic")
   }
-}
-
-migrate_cntk_variables <- function(model) {
-  model$has_training_form <- TRUE
-  facts <- open_cntk(model, with_contents = TRUE)
-  adopt_native(model, facts$native)
-  add_parameters(model, facts$parameters)
-}
-
-# A fit gives the outer model variables of its own, which have the names of the inner model's.
-migrate_built_variables <- function(model) {
-  names <- vapply(model$slots, `[[`, "", "name")
-  namesakes <- function(variables) model$slots[names %in% vapply(variables, `[[`, "", "name")]
-  for (inner in inner_models(model$fragment)) {
-    was_trainable <- vapply(inner$slots, `[[`, NA, "trainable")
-    check_stored_form(inner)
-    for (variable in inner$slots[seq_along(was_trainable)][was_trainable]) {
-      if (variable$trainable) next
-      for (own in namesakes(list(variable))) assign("trainable", FALSE, envir = own)
-    }
-    for (variable in Filter(Negate(is_weight), inner$slots)) {
-      lapply(namesakes(list(variable)), set_role, variable$role, namesakes(variable$follows))
-    }
-  }
-  model$has_training_form <- has_training_form(model$fragment)
 }

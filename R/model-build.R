@@ -129,3 +129,11 @@ inner_ends <- function(model, values, feeds, fetches) UseMethod("inner_ends")
 inner_ends.thaw_model <- function(model, values, feeds, fetches) {
   list(values = values, feeds = feeds, fetches = fetches)
 }
+
+# The graph value of the steps that a batch has: all of them, unless it knows its `lengths`.
+present_steps <- function(x) {
+  if (is.null(x$lengths)) {
+    return(filled_with(TRUE, sizes_of(x, 1:2), "bool"))
+  }
+  graph_op("Range", 0L, size_of(x, 2), 1L) < add_last_axis(x$lengths)
+}

@@ -9,7 +9,7 @@ clone_model <- function(model) {
   }
   copy_model(model, list(
     native = NULL,
-    memo = new.env(parent = emptyenv()),
+    memo = new_memo(),
     slots = lapply(model$slots, clone),
     store = clone_store(model$store, clone),
     context = clone_context(model$context, clone),

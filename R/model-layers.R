@@ -104,12 +104,6 @@ step_values <- function(outline, ports, maker, operands, is_bypassed) {
   select_ports(values, !is.na(values$step))
 }
 
-# Lets a format that has no scopes give its steps the names of layers.
-name_steps <- function(model, steps) UseMethod("name_steps")
-
-#' @export
-name_steps.thaw_model <- function(model, steps) steps
-
 # Scopes -------------------------------------------------------------------------------------------
 
 # The parts of each step's name. A scope around most of the model says nothing, and is left out as

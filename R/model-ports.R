@@ -7,6 +7,10 @@ new_ports <- function(name = character(), tensor = as_tensor_name(name)) {
   list(name = name, tensor = tensor, dtype = unknown, shape = vector("list", length(name)))
 }
 
+are_ports <- function(x) {
+  all(names(new_ports()) %in% names(x)) && all(lengths(x) == length(x$name))
+}
+
 as_tensor_name <- function(name) {
   paste0(name, ifelse(grepl(":[0-9]+$", name, useBytes = TRUE), "", ":0"))
 }
@@ -53,9 +57,6 @@ find_nodes <- function(model, names, side) {
   tensors
 }
 
-# NA for a name that no node has. A model's `layers`, if its file declares any, come first.
-node_tensors <- function(model, names) UseMethod("node_tensors")
-
 #' @export
 node_tensors.thaw_model <- function(model, names) {
   layers <- c(character(), model[["layers"]])
@@ -63,9 +64,6 @@ node_tensors.thaw_model <- function(model, names) {
   is_node <- is.na(tensors) & .Call(c_model_has_values, model_native(model), names)
   replace(tensors, is_node, as_tensor_name(names[is_node]))
 }
-
-# Those to offer for a name that was mistyped.
-node_names <- function(model) UseMethod("node_names")
 
 #' @export
 node_names.thaw_model <- function(model) {
@@ -135,6 +133,9 @@ cut_model <- function(model, inputs, outputs) UseMethod("cut_model")
 
 #' @export
 cut_model.thaw_model <- function(model, inputs, outputs) {
+  if (is.null(inputs) && is.null(outputs)) {
+    return()
+  }
   if (!is.null(outputs)) {
     model$outputs <- new_ports(outputs, find_tensors(model, outputs, "outputs"))
     model$has_guessed_outputs <- FALSE
@@ -158,3 +159,9 @@ needed_inputs <- function(model, fed = character()) {
   placeholders <- nodes$name[nodes$op %in% c("Placeholder", "PlaceholderV2")]
   join_ports(select_ports(known, is_needed), describe_ports(model, new_ports(placeholders)))
 }
+
+# The model without the losses that its file may hold, and the labels that only they need.
+predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("predicting_part")
+
+#' @export
+predicting_part.thaw_model <- function(model, newdata = NULL, outputs = NULL) model

@@ -25,11 +25,3 @@ state_variables <- function(model) {
   is_state <- function(x) identical(x$role, "state") && is_float_dtype(x$dtype)
   Filter(variable_has_value, Filter(is_state, model$slots))
 }
-
-format_state <- function(model) {
-  count <- length(unique(addresses_of(state_variables(model))))
-  if (count > 0) {
-    variables <- if (count == 1) "1 variable" else paste(count, "variables")
-    paste0("State: ", variables, ", kept from call to call until reset_states()")
-  }
-}

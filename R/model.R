@@ -1,39 +1,8 @@
-# A model is an environment of plain R data, from which its native side can always be rebuilt:
-#
-#   format           what users see: "TensorFlow SavedModel"
-#   bytes            the file, as open_source() needs it
-#   slots            the variables that its nodes are bound to, by slot
-#   store            those of them that users see, by their own names
-#   inputs, outputs  ports (see model-ports.R)
-#   input_order      the input names that an unnamed list stands for, or NULL
-#   features         the names of the columns that each input takes (predict-features.R), or NULL
-#   classes          the labels of the classes, or NULL
-#   context          its weights by key, which other models may share (variable-context.R)
-#   edits, file_axes what callbacks and converters did to the graph (edit.R)
-#
-# Each format has a subclass, which may add fields. `native` and `memo` are only caches.
-
-new_model <- function(subclass, format, ...) {
-  fields <- list(
-    format = format, slots = list(), store = variable_store(),
-    inputs = new_ports(), outputs = new_ports(), memo = new.env(parent = emptyenv())
-  )
-  copy_model(new_reference(fields, c(subclass, "thaw_model")), list(...))
-}
+# A model's native side, and what users may ask of any model.
 
 check_model <- function(x, arg = rlang::caller_arg(x)) {
   check_class(x, "thaw_model", "a model", arg = arg)
 }
-
-# Another model with the same fields, but for those in `changes`. It shares the first's variables.
-copy_model <- function(model, changes = list()) {
-  # Hashed, since every prediction looks up several of its many fields.
-  copy <- list2env(as.list.environment(model), parent = emptyenv(), hash = TRUE)
-  structure(list2env(changes, envir = copy), class = class(model))
-}
-
-# Gives a new native model with the source graph, and no slot bound.
-open_source <- function(model) UseMethod("open_source")
 
 model_native <- function(model) {
   native <- .subset2(model, "native")
@@ -42,7 +11,7 @@ model_native <- function(model) {
   }
   check_stored_form(model)
   # What another session, and perhaps another version, remembered does not hold here.
-  model$memo <- new.env(parent = emptyenv())
+  model$memo <- new_memo()
   adopt_native(model, open_source(model))
 }
 
@@ -121,4 +90,35 @@ unsupported_ops <- function(model) {
 unknown_ops <- function(model, feeds, fetches, targets) {
   nodes <- .Call(c_model_reachable, model_native(model), feeds, fetches, targets)
   sort(unique(nodes$op[!nodes$known]), method = "radix")
+}
+
+#' @rdname import_context
+#' @export
+model_context <- function(model) {
+  check_model(model)
+  model$context
+}
+
+replay_edits <- function(model, native) {
+  .Call(c_model_swap_back, native, model$file_axes)
+  for (edit in model$edits) .Call(c_model_edit, native, edit)
+}
+
+check_ops_known <- function(model, feeds, fetches) {
+  unknown <- unknown_ops(model, feeds, fetches, NULL)
+  if (length(unknown) > 0) abort_unknown_ops(unknown)
+}
+
+abort_unknown_ops <- function(ops) {
+  names <- printable(ops)
+  example <- paste0(
+    "register_udf_deserialize_callback(", encodeString(names[1], quote = '"'),
+    ", function(inputs, name, state) user_function(inputs, forward = ...))"
+  )
+  abort_thaw("unsupported", c(
+    "This run needs {length(ops)} operator{?s} that thaw does not support: {toString(names)}.",
+    i = "Supply one in R, and then read the model again:",
+    " " = "{example}",
+    i = "Or ask for outputs that do not need it, or feed its results as inputs."
+  ), ops = ops)
 }

@@ -76,8 +76,3 @@ noting_row_counts <- function(call, code) {
     }
   })
 }
-
-abort_with_hint <- function(error, hint) {
-  error$body <- c(error$body, i = hint)
-  rlang::cnd_signal(error)
-}

@@ -83,8 +83,3 @@ column_taker <- function(axis, indices) {
     do.call(`[`, c(list(x), subscripts, drop = FALSE))
   }
 }
-
-format_features <- function(features) {
-  titles <- if (length(features) > 1) paste(" of", printable(names(features)))
-  unlist(Map(format_names, paste0("Features", titles), lapply(features, printable)))
-}

@@ -1,12 +1,6 @@
 # The rules by which `newdata` becomes a batch for each input. They look only at its layout, and
 # give a selection (predict-selection.R) for each input.
 
-# The model without the losses that its file may hold, and the labels that only they need.
-predicting_part <- function(model, newdata = NULL, outputs = NULL) UseMethod("predicting_part")
-
-#' @export
-predicting_part.thaw_model <- function(model, newdata = NULL, outputs = NULL) model
-
 # A named list of arrays.
 as_model_inputs <- function(model, newdata, outputs = NULL) {
   selections <- select_inputs(model, newdata, outputs)
@@ -255,4 +249,14 @@ as_batch <- function(x, shape, is_column) {
   if (is.data.frame(x)) x <- frame_matrix(x)
   selection <- with_batch_axis(select_value(x, integer(), is_column), shape, x)
   gather_rows(list(selection), x)[[1]]
+}
+
+# The inputs are read by the code of predict(), whose errors call them `newdata`.
+naming_data <- function(arg, code) {
+  withCallingHandlers(code, thaw_error = function(error) {
+    if (identical(error[["arg"]], "newdata")) {
+      error$arg <- arg
+      abort_renamed(error, "newdata", arg)
+    }
+  })
 }

@@ -82,10 +82,10 @@ plan_request <- function(model, inputs, outputs) UseMethod("plan_request")
 
 #' @export
 plan_request.thaw_model <- function(model, inputs, outputs) {
-  list(
-    ports = feed_ports(model, as.character(names(inputs))),
-    fetches = find_tensors(model, outputs, "outputs")
-  )
+  ports <- feed_ports(model, as.character(names(inputs)))
+  fetches <- find_tensors(model, outputs, "outputs")
+  check_run(model, ports, fetches)
+  list(ports = ports, fetches = fetches)
 }
 
 # A planned request with the `values` for these inputs, and any output's `steps` that they tell.
@@ -95,23 +95,4 @@ prepare_request <- function(model, inputs, outputs) {
   request$values <- if (is.null(request$encode)) inputs else request$encode(inputs)
   if (!is.null(request$step_ports)) request$steps <- unname(request$values[request$step_ports])
   request
-}
-
-check_ops_known <- function(model, feeds, fetches) {
-  unknown <- unknown_ops(model, feeds, fetches, NULL)
-  if (length(unknown) > 0) abort_unknown_ops(unknown)
-}
-
-abort_unknown_ops <- function(ops) {
-  names <- printable(ops)
-  example <- paste0(
-    "register_udf_deserialize_callback(", encodeString(names[1], quote = '"'),
-    ", function(inputs, name, state) user_function(inputs, forward = ...))"
-  )
-  abort_thaw("unsupported", c(
-    "This run needs {length(ops)} operator{?s} that thaw does not support: {toString(names)}.",
-    i = "Supply one in R, and then read the model again:",
-    " " = "{example}",
-    i = "Or ask for outputs that do not need it, or feed its results as inputs."
-  ), ops = ops)
 }

@@ -118,8 +118,12 @@ own_outputs <- function(model) {
   model$outputs$name
 }
 
-# Keras's users write 0 and 1.
-check_verbose <- function(verbose) {
-  is_flag <- (is.logical(verbose) || is.numeric(verbose)) && isTRUE(verbose %in% 0:1)
-  check_that(is_flag, "TRUE or FALSE", verbose, "verbose")
+# Refuses to sample a model whose file cannot say what it does in training.
+check_can_sample <- function(model) {
+  if (!isTRUE(model$has_training_form)) {
+    abort_thaw("unsupported", c(
+      "{.code training = TRUE} can't turn on this model's dropout.",
+      i = "Its file holds only the form for predicting."
+    ), arg = "training")
+  }
 }

@@ -49,6 +49,15 @@ format_weights <- function(store) {
   )
 }
 
-format_names <- function(title, names) {
-  if (length(names) > 0) shorten(paste0(title, ": ", toString(names)), getOption("width"))
+format_features <- function(features) {
+  titles <- if (length(features) > 1) paste(" of", printable(names(features)))
+  unlist(Map(format_names, paste0("Features", titles), lapply(features, printable)))
+}
+
+format_state <- function(model) {
+  count <- length(unique(addresses_of(state_variables(model))))
+  if (count > 0) {
+    variables <- if (count == 1) "1 variable" else paste(count, "variables")
+    paste0("State: ", variables, ", kept from call to call until reset_states()")
+  }
 }

@@ -86,7 +86,7 @@ get_or_set_tensor <- function(context, node, f = identity, transpose = NULL, byt
     problem <- "Node {.code {printable(site$name)}} is a {printable(site$op)}, not a constant."
     abort_thaw("argument", problem, node = site$name)
   }
-  swaps_bytes <- !is.null(byte_order) && (byte_order == "big") != editor$model$is_big_endian
+  swaps_bytes <- !is.null(byte_order) && (byte_order == "big") != editor$model$private$is_big_endian
   stored <- read_constant(editor$model, site, swaps_bytes)
   entry <- transform_weight(stored, f, transpose)
   set_entry(context, key, entry$weight, entry[c("transpose", "transformed")])
@@ -159,9 +159,6 @@ ordered_converters <- function() {
 
 run_converters <- function(editor) {
   model <- editor$model
-  if (!inherits(model, "thaw_tensorflow_model")) {
-    return()
-  }
   assign_roles(model)
   share_constants(editor)
   ordered <- ordered_converters()

@@ -12,14 +12,14 @@ with_method_signatures <- function(model, functions) {
   meta <- container$meta
   meta$graph_def <- graph
   meta$signature_def <- c(meta$signature_def, unname(signatures))
-  container$file$meta_graphs[[model$meta_place]] <- meta
+  container$file$meta_graphs[[model$private$meta_place]] <- meta
   close_message(container$file, "SavedModel")
 }
 
 # Adds placeholders and a call of the function, and gives their SignatureDef.
 call_method <- function(f, nodes) {
   inputs <- lapply(f$inputs, utils::head, length(f$inputs$name) - length(f$captures))
-  arguments <- Map(function(...) write_input(nodes, ...), inputs$name, inputs$dtype, inputs$shape)
+  arguments <- Map(function(...) add_placeholder(nodes, ...), inputs$name, inputs$dtype, inputs$shape)
   call <- append_node(nodes, new_node(
     "method_call", "StatefulPartitionedCall", c(field_of(arguments, "input"), f$captures),
     attrs = list(f = f$name, Tin = f$inputs$dtype, Tout = f$outputs$dtype),
@@ -41,11 +41,11 @@ offer_methods <- function(model, facts) {
     is_public && !anyNA(c(f$inputs$dtype, f$outputs$dtype))
   }
   functions <- Filter(is_usable, facts$functions)
-  needs_them <- model$container == "SavedModel" && length(own_signatures(facts)) == 0
+  needs_them <- model$private$container == "SavedModel" && length(own_signatures(facts)) == 0
   if (!needs_them || length(functions) == 0) {
     return(facts)
   }
-  model$meta_place <- facts$meta_place
-  model$bytes <- with_method_signatures(model, functions)
+  model$private$meta_place <- facts$meta_place
+  model$private$bytes <- with_method_signatures(model, functions)
   open_tensorflow(model)
 }

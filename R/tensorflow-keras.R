@@ -11,7 +11,7 @@ describe_keras_training <- function(model, layers) {
 }
 
 read_keras_training <- function(model, layers) {
-  bytes <- model$extra_files[["keras_metadata.pb"]]
+  bytes <- model$private$extra_files[["keras_metadata.pb"]]
   if (is.raw(bytes)) {
     apart <- .Call(c_keras_metadata, bytes)
     layers$metadata <- apart$metadata[match(layers$id, apart$id)]

@@ -111,3 +111,12 @@ append_nodes <- function(nodes, more) {
   all[length(all) + seq_along(more)] <- more
   nodes$all <- all
 }
+
+# The file, opened down to its MetaGraph: `meta`, and for a SavedModel the whole `file`.
+open_container <- function(model) {
+  if (model$private$container != "SavedModel") {
+    return(list(meta = open_meta_graph(model$private$bytes, model$private$container)))
+  }
+  file <- open_message(model$private$bytes, "SavedModel")
+  list(file = file, meta = open_message(file$meta_graphs[[model$private$meta_place]], "MetaGraphDef"))
+}

@@ -8,7 +8,7 @@ in_recorded_order <- function(ports, model) {
   # The parts of a sparse or a ragged output are "key/part".
   keys <- sub("/[^/]*$", "", ports$name)
   # TensorFlow moved the config out of the model's own file in version 2.5.
-  config <- model$extra_files[["keras_metadata.pb"]] %||% model$bytes
+  config <- model$private$extra_files[["keras_metadata.pb"]] %||% model$private$bytes
   recorded <- Find(function(names) setequal(names, keys), keras_output_lists(config))
   ranks <- if (!is.null(recorded)) {
     match(keys, recorded)

@@ -2,17 +2,14 @@
 
 keras_metadata_name <- "keras_metadata.pb"
 
-# It describes the weights, so it goes when they change.
-fingerprint_path <- function(folder) join_path(folder, "fingerprint.pb")
-
 # Keeps the rest of the folder, so that the model can be written again when that has gone. `assets`
 # are those of the MetaGraph that was read, and `path` is the graph's, or NULL.
 load_folder <- function(model, assets, path) {
   if (is.null(path)) {
-    model$extra_files <- unread_assets(model, "was not in the raw vector that was read")
+    model$private$extra_files <- unread_assets(model, "was not in the raw vector that was read")
     return()
   }
-  folder <- model$folder <- normalizePath(dirname(path), "/")
+  folder <- model$private$folder <- normalizePath(dirname(path), "/")
   store <- store_behind(path)
   # An asset's bytes are a variable, which the nodes that fill tables read in place of a file.
   for (name in unique(asset_names(assets))) {
@@ -25,8 +22,8 @@ load_folder <- function(model, assets, path) {
   }
   present <- join_path("assets", list.files(join_path(folder, "assets"), all.files = TRUE))
   held <- c("assets/.", "assets/..", asset_paths(model))
-  others <- if (!all(present %in% held)) setdiff(named_assets(model$bytes), held)
-  model$extra_files <- read_carried_files(
+  others <- if (!all(present %in% held)) setdiff(named_assets(model$private$bytes), held)
+  model$private$extra_files <- read_carried_files(
     folder, c(keras_metadata_name, others, "assets.extra"), store
   )
 }
@@ -45,7 +42,7 @@ asset_files <- function(model) {
 
 # As carried files, the assets that the model does not hold.
 unread_assets <- function(model, reason) {
-  names <- setdiff(named_assets(model$bytes), asset_paths(model))
+  names <- setdiff(named_assets(model$private$bytes), asset_paths(model))
   stats::setNames(rep(list(reason), length(names)), names)
 }
 

@@ -5,15 +5,15 @@
 describe_training <- function(model, facts) {
   training <- facts$training
   model$has_training_form <- training$has_training_form
-  model$swaps_functions <- training$swaps_functions
-  model$swapped_calls <- training$calls
-  model$statistic_updates <- training$updates
+  model$private$swaps_functions <- training$swaps_functions
+  model$private$swapped_calls <- training$calls
+  model$private$statistic_updates <- training$updates
   listed <- which(facts$slots$trainable == "listed")
   model$weight_order <- facts$slots$slot[listed[order(facts$slots$listed_at[listed])]]
   nodes <- training$loss_nodes
   model$loss_terms <- if (length(nodes) > 0) stats::setNames(paste0(nodes, ":0"), names(nodes))
   model$untrainable <- if (length(training$untrainable) > 0) training$untrainable
-  model$file_trainable <- stats::setNames(facts$slots$trainable, facts$slots$slot)
+  model$private$file_trainable <- stats::setNames(facts$slots$trainable, facts$slots$slot)
   describe_keras_training(model, facts$keras_layers)
   read_training_collections(model, facts$collections)
 }
@@ -27,7 +27,7 @@ stopping_only_fit <- function(model, problem, code) {
 
 # What is state depends on the outputs, so this comes after the graph is cut.
 assign_roles <- function(model) {
-  slots <- names(model$file_trainable)
+  slots <- names(model$private$file_trainable)
   if (length(slots) == 0) {
     return()
   }
@@ -35,7 +35,7 @@ assign_roles <- function(model) {
   uses <- .Call(c_tensorflow_variable_uses, native, model$inputs$tensor, model$outputs$tensor)
   uses <- lapply(uses, `[`, match(slots, uses$slot))
   variables <- unname(model$slots[slots])
-  roles <- roles_by_use(uses, model$file_trainable, vapply(variables, `[[`, "", "name"))
+  roles <- roles_by_use(uses, model$private$file_trainable, vapply(variables, `[[`, "", "name"))
   # Slots may share a variable, and then a statistic's role wins.
   for (i in c(which(roles == "state"), which(roles == "statistic"))) {
     follows <- stats::na.omit(c(uses$scale[[i]], uses$offset[[i]]))
@@ -61,7 +61,7 @@ roles_by_use <- function(uses, trainable, names) {
 # A SavedModel trains by other functions than it predicts by. Callbacks rebuild the nodes of both,
 # but converters only those that predict, and a variable that either adds belongs to one node.
 check_edits_can_train <- function(model, edits, is_by_converter) {
-  if (!isTRUE(model$swaps_functions)) {
+  if (!isTRUE(model$private$swaps_functions)) {
     return()
   }
   has_variables <- function(edit) any(lengths(lapply(edit$fragment$nodes, `[[`, "slot")) > 0)
@@ -74,4 +74,16 @@ check_edits_can_train <- function(model, edits, is_by_converter) {
       "SavedModel trains by. Read it without that converter or callback."
     ))
   }
+}
+
+# The variable and the gradient of each Apply* node, or NULL.
+find_assign_grads <- function(model) {
+  sites <- .Call(c_model_updates, model_native(model))
+  pairs <- vapply(sites, FUN.VALUE = character(2), function(site) {
+    tensors <- sub(":0$", "", vapply(site$inputs, `[[`, "", "tensor"))
+    tensors[c(1, match(TRUE, stated_signature(site$op)$names %in% c("grad", "delta")))]
+  })
+  pairs[1, ] <- vapply(model$slots[pairs[1, ]], function(x) x$name %||% NA_character_, "")
+  kept <- !is.na(pairs[1, ]) & !is.na(pairs[2, ]) & !duplicated(pairs[1, ])
+  if (any(kept)) data.frame(variable = pairs[1, kept], gradient = pairs[2, kept])
 }

@@ -10,7 +10,7 @@ write_as_file.thaw_built_model <- function(model, path) {
   writer <- new_graph_writer(model$slots)
   nodes <- new_node_list()
   inputs <- model$inputs
-  arguments <- unname(Map(write_input, list(nodes), inputs$name, inputs$dtype, inputs$shape))
+  arguments <- unname(Map(add_placeholder, list(nodes), inputs$name, inputs$dtype, inputs$shape))
   others <- stats::na.omit(unlist(training_tensors(model), use.names = FALSE))
   fetches <- c(model$outputs$tensor, others)
   ends <- list(feeds = inputs$tensor, fetches = fetches)
@@ -39,28 +39,6 @@ write_as_file.thaw_built_model <- function(model, path) {
   )
   file <- list(saved_model_schema_version = 1L, meta_graphs = list(meta))
   write_saved_model(path, list(saved_model.pb = close_message(file, "SavedModel")), saved)
-}
-
-write_input <- function(nodes, name, dtype, shape) {
-  node <- new_node(name, "Placeholder", dtype = dtype, attrs = list(shape = shape), kinds = "shape")
-  written_outputs(nodes, append_node(nodes, node), "Placeholder", dtype)[[1]]
-}
-
-serving_signature <- function(inputs, arguments, outputs, results) {
-  list(
-    inputs = signature_entries(inputs, arguments),
-    outputs = signature_entries(outputs, results),
-    method_name = "tensorflow/serving/predict"
-  )
-}
-
-signature_entries <- function(ports, values) {
-  unname(Map(ports$name, ports$shape, values, f = function(name, shape, value) {
-    sizes <- lapply(replace(as.integer(shape), is.na(shape), -1L), function(size) list(size = size))
-    shape <- list(dim = sizes, unknown_rank = is.null(shape))
-    info <- list(name = as_tensor_name(value$input), dtype = value$dtype, tensor_shape = shape)
-    list(key = name, value = info)
-  }))
 }
 
 # The variables of the written nodes, each once, named by their keys.

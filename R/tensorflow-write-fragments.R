@@ -91,13 +91,6 @@ write_op <- function(writer, nodes, spec, inputs, anchor) {
   written_outputs(nodes, append_node(nodes, node), spec$op, dtypes)
 }
 
-written_outputs <- function(nodes, name, op, dtypes) {
-  labels <- if (nodes$in_function) output_labels(op, length(dtypes)) else seq_along(dtypes) - 1
-  written_values(paste0(name, ":", labels, recycle0 = TRUE), dtypes)
-}
-
-written_values <- function(inputs, dtypes) unname(Map(list, input = inputs, dtype = dtypes))
-
 # TensorFlow wants a node to state the dtypes and the numbers of its inputs and outputs.
 with_implied_attrs <- function(spec, input_dtypes, output_dtypes) {
   signature <- stated_signature(spec$op)

@@ -5,7 +5,8 @@ write_inner_model <- function(writer, nodes, spec, operands) {
   model <- inner$model
   is_fed <- seq_along(operands) <= length(inner$feeds)
   slots <- stats::setNames(lapply(operands[!is_fed], `[[`, "variable"), inner$slots)
-  if (nodes$in_function || writer$freezes || inherits(model, "thaw_cntk_model")) {
+  has_tensorflow_ops <- !is.null(model$fragment) || inherits(model, "thaw_tensorflow_model")
+  if (nodes$in_function || writer$freezes || !has_tensorflow_ops) {
     abort_thaw("unsupported", c(
       "Can't write this {model$format} model as a part of a TensorFlow graph.",
       i = "A CNTK model never can be, and no model inside a loop, a branch or a converter.",
@@ -38,8 +39,8 @@ write_inner_model <- function(writer, nodes, spec, operands) {
 copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
   feeds <- ends$feeds
   graph <- patched_graph(model, open_container(model)$meta, slots)
-  if (isTRUE(model$has_training_form)) graph <- with_training_branches(graph, model$swapped_calls)
-  if (length(model$swapped_calls) > 0) {
+  if (isTRUE(model$has_training_form)) graph <- with_training_branches(graph, model$private$swapped_calls)
+  if (length(model$private$swapped_calls) > 0) {
     feeds[[paste0(inner_switch, ":0")]] <- write_switch(nodes, NULL)[[1]]$input
   }
   rename <- function(inputs) {
@@ -50,7 +51,7 @@ copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
   }
   copy_node <- node_copier(writer, graph$library$`function`)
   # No output needs the writes that move a TensorFlow 1 graph's averages.
-  updates <- model$statistic_updates
+  updates <- model$private$statistic_updates
   needed <- field_of(nodes_to_copy(graph$node, ends$fetches, names(feeds)), "name")
   wanted <- c(ends$fetches, updates$write[updates$measure %in% needed])
   for (node in nodes_to_copy(graph$node, wanted, names(feeds))) {

@@ -15,16 +15,7 @@ written_edits <- function(model) {
 }
 
 is_patched <- function(model) {
-  model$is_big_endian || length(written_edits(model)) > 0 || length(constant_slots(model)) > 0
-}
-
-# The file, opened down to its MetaGraph: `meta`, and for a SavedModel the whole `file`.
-open_container <- function(model) {
-  if (model$container != "SavedModel") {
-    return(list(meta = open_meta_graph(model$bytes, model$container)))
-  }
-  file <- open_message(model$bytes, "SavedModel")
-  list(file = file, meta = open_message(file$meta_graphs[[model$meta_place]], "MetaGraphDef"))
+  model$private$is_big_endian || length(written_edits(model)) > 0 || length(constant_slots(model)) > 0
 }
 
 # An opened MetaGraph in the form of TensorFlow 1, which Python then loads as TensorFlow Serving
@@ -58,7 +49,7 @@ patched_graph <- function(model, meta, slots = model$slots) {
   patch$edits <- written_edits(model)
   patch$definitions <- output_definitions(meta, signatures)
   graph$node <- patch_nodes(patch, graph$node, "")$nodes
-  if (model$container == "GraphDef") graph$node <- drop_bypassed(graph$node, model)
+  if (model$private$container == "GraphDef") graph$node <- drop_bypassed(graph$node, model)
   for (i in seq_along(functions)) {
     arguments <- field_of(open_messages(signatures[[i]]$input_arg, "ArgDef"), "name")
     returns <- open_messages(functions[[i]]$ret, "TextEntry")
@@ -105,7 +96,7 @@ patch_nodes <- function(patch, messages, graph, arguments = character()) {
     value <- .Call(c_variable_message, patch$slots[[slot]], patch$model$file_axes[slot][[1]])
     change_attrs(node, "value", function(old) list(tensor = value))
   })
-  if (patch$model$is_big_endian) {
+  if (patch$model$private$is_big_endian) {
     is_raw <- field_of(nodes, "op") == "Const" & !is_weight
     nodes[is_raw] <- lapply(nodes[is_raw], change_attrs, "value", function(value) {
       list(tensor = .Call(c_tensor_message_reorder, value$tensor))

@@ -28,7 +28,7 @@ saved_model_folder <- function(path) {
   # In this order, another writer may begin or finish between any two of these looks.
   present <- list.files(path, all.files = TRUE, no.. = TRUE)
   is_begun <- has_unfinished_write(saved_model_prefix(path))
-  if (any(is_file(join_path(path, saved_model_names)))) {
+  if (is_saved_model_folder(path)) {
     return(path)
   }
   check_extension(path, character(), "a SavedModel, which is a folder with no such extension")
@@ -37,15 +37,6 @@ saved_model_folder <- function(path) {
     abort_thaw("file", c(problem, i = "Choose a new folder.", held_model_hint(path)), path = path)
   }
   path
-}
-
-is_saved_model_file <- function(path) {
-  is_file(path) && identical(identify_graph(read_bytes(path))$format, "SavedModel")
-}
-
-# NULL for bytes that are damaged, or not TensorFlow's.
-identify_graph <- function(bytes) {
-  tryCatch(.Call(c_tensorflow_identify, bytes), thaw_error = function(error) NULL)
 }
 
 replace_saved_model <- function(folder, files, variables, origin) {

@@ -1,57 +1,35 @@
-# Writes a model that was read from one of TensorFlow's files in the same form. For that it keeps:
-#
-#   file_bytes     its graph's file, where that is not `bytes`: text, or without added signatures
-#   read_prefix    the absolute prefix of the checkpoint that it was read with
-#   other_tensors  what its checkpoint holds besides the graph's variables
-#   folder, extra_files  a SavedModel's, as tensorflow-saved-model.R reads them
-
-keep_for_writing <- function(model, file, reader) {
-  # A bare graph with no checkpoint is frozen, and is rebuilt around its constants.
-  if ((model$container != "GraphDef" || !is.null(reader)) && !identical(file$bytes, model$bytes)) {
-    model$file_bytes <- file$bytes
-  }
-  model$read_prefix <- reader$path
-  # A bare graph may be given a few variables from a large checkpoint, which no write replaces.
-  is_beside <- !is.null(file$path) && !is.null(reader) && length(model$slot_keys) > 0 &&
-    dirname(reader$path) == normalizePath(dirname(file$path), "/")
-  keys <- if (model$container != "GraphDef" || is_beside) names(reader)
-  others <- setdiff(keys, unlist(model$slot_keys))
-  dtypes <- if (length(others) > 0) variable_dtypes(reader)
-  model$other_tensors <- lapply(stats::setNames(nm = as.character(others)), function(key) {
-    restore_variable(new_variable(key, dtypes[[key]], NULL), reader, key)
-  })
-}
+# Writes a model that was read from one of TensorFlow's files in the same form.
 
 #' @export
 write_as_file.thaw_tensorflow_model <- function(model, path) {
   check_nothing_left_out(unwritten_variables(model), "TensorFlow's file")
-  variables <- c(checkpoint_variables(model), model$other_tensors)
+  variables <- c(checkpoint_variables(model), model$private$other_tensors)
   # What the file was, if the new graph does the same with the same checkpoint.
-  origin <- if (!is_patched(model)) model$file_bytes %||% model$bytes
-  if (model$container == "SavedModel") {
-    signed <- if (!is_rebuilt(model)) model$bytes
-    origin <- list(folder = model$folder, graph = origin, with_signatures = signed)
+  origin <- if (!is_patched(model)) model$private$file_bytes %||% model$private$bytes
+  if (model$private$container == "SavedModel") {
+    signed <- if (!is_rebuilt(model)) model$private$bytes
+    origin <- list(folder = model$private$folder, graph = origin, with_signatures = signed)
     return(write_saved_model(path, saved_model_files(model), variables, origin))
   }
   target <- graph_target(model, path, has_checkpoint = length(variables) > 0)
   extension <- file_extension(target$graph)
-  as_text <- identical(extension, "pbtxt") || (model$is_text && !identical(extension, "pb"))
+  as_text <- identical(extension, "pbtxt") || (model$private$is_text && !identical(extension, "pb"))
   new <- list(path = target$graph, bytes = graph_bytes(model, as_text))
   replace_graph(new, variables, target$prefix, origin)
 }
 
 # All but the checkpoint, by their paths in the folder.
 saved_model_files <- function(model) {
-  is_text <- model$is_text && !is.null(model$file_bytes) && !is_rebuilt(model)
+  is_text <- model$private$is_text && !is.null(model$private$file_bytes) && !is_rebuilt(model)
   graph <- stats::setNames(list(graph_bytes(model, is_text)), saved_model_names[[1 + is_text]])
-  c(model$extra_files, asset_files(model), graph)
+  c(model$private$extra_files, asset_files(model), graph)
 }
 
-is_rebuilt <- function(model) is_patched(model) || has_v1_saver(model$bytes)
+is_rebuilt <- function(model) is_patched(model) || has_v1_saver(model$private$bytes)
 
 graph_bytes <- function(model, as_text) {
-  is_as_read <- !is_rebuilt(model) && as_text == model$is_text
-  kept <- if (is_as_read) model$file_bytes %||% if (!as_text) model$bytes
+  is_as_read <- !is_rebuilt(model) && as_text == model$private$is_text
+  kept <- if (is_as_read) model$private$file_bytes %||% if (!as_text) model$private$bytes
   kept %||% encode_graph_file(model, as_text)
 }
 
@@ -60,13 +38,13 @@ encode_graph_file <- function(model, as_text) {
   meta <- container$meta
   if (is_patched(model)) meta$graph_def <- patched_graph(model, meta)
   # Text gave only a part of this, and TensorFlow can do without all of it.
-  if (model$is_text && !is.null(meta$object_graph_def)) meta <- without_object_graph(meta)
-  upgrade <- if (has_v1_saver(model$bytes)) with_v2_saver else identity
-  if (model$container != "SavedModel") {
-    return(close_meta_graph(upgrade(meta), model$container, as_text))
+  if (model$private$is_text && !is.null(meta$object_graph_def)) meta <- without_object_graph(meta)
+  upgrade <- if (has_v1_saver(model$private$bytes)) with_v2_saver else identity
+  if (model$private$container != "SavedModel") {
+    return(close_meta_graph(upgrade(meta), model$private$container, as_text))
   }
   metas <- open_messages(container$file$meta_graphs, "MetaGraphDef")
-  metas[[model$meta_place]] <- meta
+  metas[[model$private$meta_place]] <- meta
   container$file$meta_graphs <- lapply(metas, upgrade)
   close_message(container$file, "SavedModel")
 }
@@ -74,10 +52,10 @@ encode_graph_file <- function(model, as_text) {
 # The `graph` file and the checkpoint's `prefix` that reading `path` will lead to.
 graph_target <- function(model, path, has_checkpoint) {
   found <- tryCatch(locate_model(path), thaw_error = function(error) list(path = path))
-  is_meta_graph <- model$container == "MetaGraph"
+  is_meta_graph <- model$private$container == "MetaGraph"
   latest <- found$checkpoint %||% if (is_estimator_graph(path)) checkpoint_beside(path, "GraphDef")
   if (!is.null(latest) && is_read_from(model, found$path, latest)) {
-    return(list(graph = absolute_path(found$path), prefix = model$read_prefix))
+    return(list(graph = absolute_path(found$path), prefix = model$private$read_prefix))
   }
   if (is_meta_graph && is.null(found$checkpoint) && !dir.exists(path)) path <- found$path
   forms <- if (is_meta_graph) "a MetaGraph: .meta, .pb or .pbtxt" else "a graph: .pb or .pbtxt"
@@ -87,7 +65,7 @@ graph_target <- function(model, path, has_checkpoint) {
     abort_thaw("argument", c(problem, i = "End the path in {.file .pb}."), arg = "path")
   }
   path <- absolute_path(if (has_checkpoint) path else file_to_replace(path))
-  lacks_values <- !has_checkpoint && length(model$slot_keys) > 0
+  lacks_values <- !has_checkpoint && length(model$private$slot_keys) > 0
   if (lacks_values && length(checkpoint_files(own_prefix(path))) > 0) {
     abort_thaw("file", c(
       "Can't write a graph whose variables have no values at {.file {path}}.",
@@ -100,16 +78,16 @@ graph_target <- function(model, path, has_checkpoint) {
 # The latest of a folder's checkpoints is replaced only by the model that came from it.
 is_read_from <- function(model, graph, checkpoint) {
   prefix <- tryCatch(locate_checkpoint(checkpoint)$path, thaw_error = function(error) NA)
-  identical(prefix, model$read_prefix) && !is_patched(model) &&
-    (has_bytes(graph, model$file_bytes %||% model$bytes) ||
-      has_bytes(graph, graph_bytes(model, model$is_text)))
+  identical(prefix, model$private$read_prefix) && !is_patched(model) &&
+    (has_bytes(graph, model$private$file_bytes %||% model$private$bytes) ||
+      has_bytes(graph, graph_bytes(model, model$private$is_text)))
 }
 
 # A callback's user function stays the file's custom op, so the variables that it made have no node.
 unwritten_variables <- function(model) {
   slots_of <- function(edits) unlist(lapply(edits, function(x) field_of(x$fragment$nodes, "slot")))
   slots <- setdiff(slots_of(model$edits), c("", slots_of(written_edits(model))))
-  slots <- setdiff(slots, c(names(model$slot_keys), constant_slots(model)))
+  slots <- setdiff(slots, c(names(model$private$slot_keys), constant_slots(model)))
   field_of(model$slots[slots], "name")
 }
 
@@ -119,7 +97,7 @@ checkpoint_variables <- function(model) {
   for (whole in store_variables(model$store)) {
     for (part in whole$parts) utils::sethash(wholes, part, whole)
   }
-  keys <- model$slot_keys
+  keys <- model$private$slot_keys
   variables <- lapply(model$slots[names(keys)], function(x) utils::gethash(wholes, x, x))
   variables <- stats::setNames(rep(variables, lengths(keys)), unlist(keys))
   Filter(variable_has_value, variables[!duplicated(names(variables))])

@@ -1,22 +1,41 @@
-# Loads TensorFlow's graphs, MetaGraphs and SavedModels.
+# Reads TensorFlow's graphs, MetaGraphs and SavedModels. The private fields of such a model:
+#
+#   container          "GraphDef", "MetaGraph" or "SavedModel"
+#   bytes              its graph's file in binary, with any signatures that were added for methods
+#   is_text, is_big_endian, wanted_signature
+#                      how that file was read
+#   meta_place         the index of the MetaGraph that was read, in a SavedModel
+#   object_graph       the bytes of its checkpoint's object graph
+#   slot_keys          by slot, the keys of its variable in a checkpoint
+#
+# tensorflow-training.R and keep_for_writing() describe the others.
 
-read_tensorflow <- function(file, options) {
-  found <- .Call(c_tensorflow_identify, file$bytes)
-  if (is.null(found)) {
-    return(NULL)
+register_tensorflow_format <- function() {
+  register_format(
+    "TensorFlow",
+    detect = function(bytes) .Call(c_tensorflow_identify, bytes), read = read_tensorflow,
+    takes = c("signature", "checkpoint"), extensions = c("pb", "pbtxt", "meta"),
+    locate = locate_tensorflow
+  )
+}
+
+read_tensorflow <- function(file, found, options) {
+  pending <- if (!is.null(file$path)) pending_folder(file$path, file$bytes)
+  if (!is.null(pending)) {
+    file <- c(model_file(pending), list(prefix = own_prefix(file$path)))
+    return(naming_file(file$path, import_model(file, options)))
   }
-  model <- new_model(
-    "thaw_tensorflow_model", paste("TensorFlow", found$format),
+  model <- new_model("thaw_tensorflow_model", paste("TensorFlow", found$format), list(
     container = found$format, bytes = found$bytes, is_text = found$is_text,
     wanted_signature = options$signature, is_big_endian = options$byte_order == "big"
-  )
-  checkpoint <- graph_checkpoint(file, model$container, options$checkpoint)
+  ))
+  checkpoint <- graph_checkpoint(file, model$private$container, options$checkpoint)
   reader <- if (!is.null(checkpoint)) local_reader(checkpoint)
-  model$object_graph <- object_graph_bytes(reader)
+  model$private$object_graph <- object_graph_bytes(reader)
   facts <- offer_methods(model, open_tensorflow(model))
   model$native <- facts$native
-  model$meta_place <- facts$meta_place
-  is_saved_model <- model$container == "SavedModel"
+  model$private$meta_place <- facts$meta_place
+  is_saved_model <- model$private$container == "SavedModel"
   if (is_saved_model && is.null(reader)) check_needs_no_variables(facts$slots, file)
   load_variables(model, facts$slots, reader)
   choose_ends(model, facts)
@@ -30,8 +49,8 @@ read_tensorflow <- function(file, options) {
 
 open_tensorflow <- function(model, with_facts = TRUE) {
   .Call(
-    c_tensorflow_open, model$bytes, model$container, model$wanted_signature, model$is_big_endian,
-    model$object_graph %||% raw(), with_facts
+    c_tensorflow_open, model$private$bytes, model$private$container, model$private$wanted_signature, model$private$is_big_endian,
+    model$private$object_graph %||% raw(), with_facts
   )
 }
 
@@ -59,7 +78,7 @@ own_signatures <- function(facts) {
 choose_ends <- function(model, facts) {
   signatures <- own_signatures(facts)
   model$signature_names <- sort(as.character(names(signatures)), method = "radix")
-  model$signature <- choose_signature(model$signature_names, model$wanted_signature)
+  model$signature <- choose_signature(model$signature_names, model$private$wanted_signature)
   if (is.null(model$signature)) {
     model$outputs <- new_ports(facts$likely_outputs)
     model$inputs <- needed_inputs(model)
@@ -107,4 +126,27 @@ initialize_tables <- function(model, node, assets) {
   names <- as.list(asset_names(assets)[fed])
   # With an unknown operator this does nothing, which harms only the runs that need its tables.
   .Call(c_model_run, native, ports, names, NULL, node, "double", "exact")
+}
+
+# The private fields from which the model is written in the form that it came in:
+#
+#   file_bytes     its graph's file, where that is not `bytes`: text, or without added signatures
+#   read_prefix    the absolute prefix of the checkpoint that it was read with
+#   other_tensors  what its checkpoint holds besides the graph's variables
+#   folder, extra_files  a SavedModel's, as tensorflow-saved-model.R reads them
+keep_for_writing <- function(model, file, reader) {
+  # A bare graph with no checkpoint is frozen, and is rebuilt around its constants.
+  if ((model$private$container != "GraphDef" || !is.null(reader)) && !identical(file$bytes, model$private$bytes)) {
+    model$private$file_bytes <- file$bytes
+  }
+  model$private$read_prefix <- reader$path
+  # A bare graph may be given a few variables from a large checkpoint, which no write replaces.
+  is_beside <- !is.null(file$path) && !is.null(reader) && length(model$private$slot_keys) > 0 &&
+    dirname(reader$path) == normalizePath(dirname(file$path), "/")
+  keys <- if (model$private$container != "GraphDef" || is_beside) names(reader)
+  others <- setdiff(keys, unlist(model$private$slot_keys))
+  dtypes <- if (length(others) > 0) variable_dtypes(reader)
+  model$private$other_tensors <- lapply(stats::setNames(nm = as.character(others)), function(key) {
+    restore_variable(new_variable(key, dtypes[[key]], NULL), reader, key)
+  })
 }

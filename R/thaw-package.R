@@ -8,4 +8,10 @@
   .Call(c_shut_down)
 }
 
-.onLoad <- function(libname, pkgname) register_builtin_converters()
+.onLoad <- function(libname, pkgname) {
+  # TensorFlow's files have no magic number, so it is asked last.
+  register_tensorflow_format()
+  register_cntk_format()
+  register_keras_format()
+  register_builtin_converters()
+}

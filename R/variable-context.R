@@ -53,13 +53,6 @@ import_context <- function(tensors = list()) {
 
 #' @rdname import_context
 #' @export
-model_context <- function(model) {
-  check_model(model)
-  model$context
-}
-
-#' @rdname import_context
-#' @export
 put_tensor <- function(context, key, weight, gradient = NULL, transpose = NULL) {
   check_context(context)
   check_name(key)

@@ -47,3 +47,9 @@ print_listing <- function(title, listing, n, notes) {
     if (any(is_variable[shown])) paste("  /* stands for", variable_suffix)
   ))
 }
+
+object_graph_key <- "_CHECKPOINTABLE_OBJECT_GRAPH"
+
+object_graph_bytes <- function(reader) {
+  string_bytes(if (!is.null(reader)) get_tensor(reader, object_graph_key))
+}

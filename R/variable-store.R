@@ -22,13 +22,12 @@ variable_store <- function(checkpoint = NULL, initializer = NULL) {
   check_initializer(initializer)
   fields <- list(pointer = .Call(c_store_create), initializer = initializer)
   store <- new_reference(fields, "thaw_store")
-  if (!is.null(checkpoint)) {
-    if (!inherits(checkpoint, "thaw_reader")) check_string(checkpoint)
-    reader <- local_reader(checkpoint)
-    load_tensors(reader, store)
-  }
+  if (!is.null(checkpoint)) load_tensors(checkpoint, store)
   store
 }
+
+# Adds a variable to the store for each tensor of a checkpoint. `reader` may also be its path.
+load_tensors <- function(reader, store) UseMethod("load_tensors")
 
 check_store <- function(x, arg = rlang::caller_arg(x)) {
   check_class(x, "thaw_store", "a variable store", arg = arg)

@@ -76,15 +76,6 @@ list_tensors <- function(x) UseMethod("list_tensors")
 list_tensors.default <- function(x) abort_no_tensors(x)
 
 #' @export
-has_tensor.thaw_reader <- function(x, name) .Call(c_checkpoint_has, x$pointer, name)
-
-#' @export
-get_tensor.thaw_reader <- function(x, name, int64 = "double") read_tensors(x, name, int64)[[1]]
-
-#' @export
-list_tensors.thaw_reader <- function(x) .Call(c_checkpoint_list, x$pointer)
-
-#' @export
 has_tensor.thaw_store <- function(x, name) {
   !vapply(.Call(c_store_find, x$pointer, name), is.null, NA)
 }

@@ -77,8 +77,6 @@ print.thaw_variable <- function(x, ...) {
 #' @export
 `$<-.thaw_variable` <- function(x, name, value) `[[<-`(x, name, value = value) # nolint
 
-is_variable <- function(x) inherits(x, "thaw_variable")
-
 # One that the first release stored has no role until its model is brought up to date.
 is_weight <- function(variable) (variable$role %||% "weight") == "weight"
 
@@ -114,17 +112,6 @@ new_partitioned_variable <- function(name, full_shape, parts, offsets) {
   variable <- .Call(c_variable_join, name, full_shape, unname(parts), unname(offsets))
   assign("trainable", parts[[1]]$trainable, envir = variable)
   variable
-}
-
-# Reads the tensor `key` now.
-restore_variable <- function(variable, reader, key) {
-  .Call(c_variables_restore, list(variable), reader$pointer, key, NULL)
-  invisible(variable)
-}
-
-# Gives each variable the slice of `key` that has its shape, at its offset. With NULL, all of it.
-restore_slices <- function(variables, reader, key, offsets) {
-  .Call(c_variables_restore, variables, reader$pointer, rep(key, length(variables)), offsets)
 }
 
 # Another variable with the same fields and value, which is copied only when one of them changes.

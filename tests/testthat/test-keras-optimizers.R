@@ -79,7 +79,7 @@ test_that("a file from before Keras 2.11 gets an optimizer that its Keras can re
   for (name in c("adam", "rmsprop")) {
     half <- train_as_keras(read_model(path), 1, optimizer = name, clipvalue = 1)
     again <- rewritten(half, ".h5")
-    entry <- parse_keras_json(read_keras_archive(again$file$bytes)$compile)$optimizer_config
+    entry <- parse_keras_json(read_keras_archive(again$private$file$bytes)$compile)$optimizer_config
     expect_identical(entry$config, list(clipvalue = 1, lr = 0.001))
     expect_identical(as.double(train_as_keras(again, 1)$optimizer$state$iterations), 6)
   }

@@ -3,7 +3,7 @@ stored_keras <- function(name) readRDS(test_path("fixtures", "stored-form", "ker
 
 test_that("a stored Keras model predicts without its file being read", {
   model <- stored_keras("convolutional")
-  model$file$bytes <- raw()
+  model$private$file$bytes <- raw()
   probabilities <- predict(model, numbers(2, 6, 6, 2))
   expect_equal(rowSums(probabilities), c(1, 1), tolerance = 1e-6)
 })

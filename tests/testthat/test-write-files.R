@@ -82,7 +82,7 @@ test_that("what cannot be carried over is an error before anything is written", 
   path <- local_written("two-tags")
   out <- withr::local_tempfile()
   stored <- read_model(path)
-  stored$extra_files <- list()
+  stored$private$extra_files <- list()
   stored$stored_form <- 1L
   expect_error(write_model(stored, out), "train.txt", class = "thaw_file_error")
   expect_false(file.exists(out))
@@ -211,7 +211,7 @@ test_that("a part of one model is never overwritten with a model of another kind
 test_that("an extension is honoured in any letter case, or refused", {
   folder <- withr::local_tempdir()
   at <- function(name) file.path(folder, name)
-  expect_true(read_model(write_model(iris_model(), at("IRIS.PBTXT")))$is_text)
+  expect_true(read_model(write_model(iris_model(), at("IRIS.PBTXT")))$private$is_text)
   meta <- read_model(local_written("meta"))
   expect_identical(answer_at(write_model(meta, at("M.META"))), 2 * 11)
   expect_true(file.exists(at("M.index")))

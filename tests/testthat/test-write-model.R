@@ -31,7 +31,7 @@ test_that("a frozen graph gets its new constants, as binary or as text", {
   for (name in c("graph.pb", "graph.pbtxt")) {
     copy <- rewritten(model, name)
     expect_equal(predict(copy, 1:4), matrix(1 / 3, 1, 3), tolerance = 1e-6)
-    expect_identical(copy$is_text, name == "graph.pbtxt")
+    expect_identical(copy$private$is_text, name == "graph.pbtxt")
     expect_identical(
       get_tensor(model_variables(copy), "hidden/kernel"),
       get_tensor(model_variables(model), "hidden/kernel")

@@ -1,0 +1,31 @@
+# Migrates a Keras model of stored form 1. Its first fit() rebuilds its graph (keras-rebuild.R).
+
+#' @export
+migrate_format.thaw_keras_model <- function(model) {
+  lost <- c(model$private$unapplied, if (has_stored_mask(model)) "mask")
+  model$untrainable <- sprintf("An earlier thaw stored it without its `%s`.", lost)
+  model$private$unapplied <- NULL
+  model$private$awaits_rebuilding <- TRUE
+  NextMethod()
+}
+
+holds_keras_layers <- function(model) {
+  inner <- lapply(model$fragment$nodes, function(node) node$inner$model)
+  any(vapply(c(model, inner), inherits, NA, "thaw_keras_model"))
+}
+
+# Only their names tell them. Until the graph is built anew, nothing in it can move them.
+mark_stored_averages <- function(model) {
+  variables <- unname(model$slots)
+  names <- vapply(variables, `[[`, "", "name")
+  for (i in grep("/moving_(mean|variance)$", names)) {
+    own <- names %in% paste0(dirname(names[[i]]), c("/gamma", "/beta"))
+    set_role(variables[[i]], "statistic", variables[own])
+    assign("lacks_update", TRUE, envir = variables[[i]])
+  }
+}
+
+has_stored_mask <- function(model) {
+  ops <- vapply(model$fragment$nodes, `[[`, "", "op")
+  "NotEqual" %in% ops && any(lengths(model$outputs$shape) > 2)
+}

@@ -1,0 +1,97 @@
+# The interface between a format and the rest of the package. docs/formats.md walks through it.
+#
+# A format registers how its files are found and read. The models that it reads have a class of its
+# own, with methods for the generics below. Code outside a format's own files never asks for that
+# class, and never looks at a model's `private` fields.
+
+# Detect and read ----------------------------------------------------------------------------------
+
+registry <- new.env(parent = emptyenv())
+
+# The format that was registered last is asked first.
+#
+#   name          as users know it: "CNTK"
+#   detect        function(bytes): NULL for another format's file, or else whatever `read` should
+#                 be told of it
+#   read          function(file, detected, options): a model from new_model(). `file` has the
+#                 `bytes` and, unless they were a raw vector, the `path`. `options` are
+#                 read_model()'s `signature`, `checkpoint`, `byte_order` and `callbacks`
+#   takes         which of "signature" and "checkpoint" it honours. The others are refused
+#   extensions    those by which its file is picked out of a folder
+#   locate        function(path): if the path stands for another file, as a folder may, a list with
+#                 that `path` and anything else for `file`. Otherwise NULL
+#   open_weights  function(path): a checkpoint reader if the file is the format's, or else NULL
+register_format <- function(name, detect, read, takes = character(), extensions = character(),
+                            locate = function(path) NULL, open_weights = function(path) NULL) {
+  stopifnot(
+    is_string(name), is.function(detect), is.function(read), is.function(locate),
+    is.function(open_weights), takes %in% c("signature", "checkpoint"), is.character(extensions)
+  )
+  format <- list(
+    name = name, detect = detect, read = read, takes = takes, extensions = extensions,
+    locate = locate, open_weights = open_weights
+  )
+  unregister_format(name)
+  registry$formats <- c(stats::setNames(list(format), name), registry$formats)
+}
+
+unregister_format <- function(name) registry$formats[[name]] <- NULL
+
+# The first answer of a format's `locate` or `open_weights` that is not NULL.
+ask_formats <- function(question, path) {
+  for (format in registry$formats) {
+    answer <- format[[question]](path)
+    if (!is.null(answer)) {
+      return(answer)
+    }
+  }
+}
+
+# Reopen and write ---------------------------------------------------------------------------------
+# A model that is built from graph values inherits both from "thaw_built_model", which is written as
+# a SavedModel. Any other must have both.
+
+# A new native model with the source graph and no slot bound, made from the model's fields alone.
+open_source <- function(model) UseMethod("open_source")
+
+# Writes the model with its present weights, through replace_files() (docs/writing.md).
+write_as_file <- function(model, path) UseMethod("write_as_file")
+
+# Resolve names ------------------------------------------------------------------------------------
+
+# The tensor that each name stands for, or NA. The names of the model's own ports never get here.
+node_tensors <- function(model, names) UseMethod("node_tensors")
+
+# The names to offer for one that was mistyped.
+node_names <- function(model) UseMethod("node_names")
+
+# Optional steps -----------------------------------------------------------------------------------
+
+# What read_model() does to the graph once the model has its context: it applies callbacks and
+# converters with the `editor` (edit.R), and cuts the graph. `options` are those of `read`, with the
+# `inputs` and `outputs` to cut at.
+edit_graph <- function(model, editor, options) UseMethod("edit_graph")
+
+#' @export
+edit_graph.thaw_model <- function(model, editor, options) {
+  cut_model(model, options$inputs, options$outputs)
+}
+
+# Refuses a run that the format knows to be impossible. `feeds` are ports, and `fetches` tensors.
+check_run <- function(model, feeds, fetches) UseMethod("check_run")
+
+#' @export
+check_run.thaw_model <- function(model, feeds, fetches) NULL
+
+# Loads what only training needs into `model`, which is fit()'s own copy. `x` is fit()'s argument,
+# and `keeps_optimizer` says whether the model's own optimizer is to go on.
+prepare_training <- function(model, x, keeps_optimizer) UseMethod("prepare_training")
+
+#' @export
+prepare_training.thaw_model <- function(model, x, keeps_optimizer) NULL
+
+# Gives `steps` (model-layers.R) the names of their layers, if the nodes' names have no scopes.
+name_steps <- function(model, steps) UseMethod("name_steps")
+
+#' @export
+name_steps.thaw_model <- function(model, steps) steps
