@@ -13,7 +13,8 @@ An attribute is honoured, or refused by name. These differences from TensorFlow 
 
 - Random operators follow `set.seed()`, whatever their `seed` attributes say. The `Stateless` ones
   give TensorFlow's own numbers.
-- A vector from `SelfAdjointEigV2` or `Svd` may have the other sign.
+- A vector from `SelfAdjointEigV2` or `Svd` may have the other sign or phase. Its largest element
+  (for `Svd`, that of the right vector) is real and positive, whichever LAPACK R uses.
 - Some dtypes and shapes that TensorFlow has no kernel for are accepted."
 
 family_row <- function(ops) {

@@ -3,275 +3,204 @@
 #include <float.h>
 
 #include "base/host.h"
+#include "ops/math/lapack.h"
 
-// Jacobi's method converges quadratically, so only NaN would use these up.
-enum { MOST_SWEEPS = 60 };
+// Cholesky and LU --------------------------------------------------------------------------------
 
-static double squared_modulus(Complex z) {
-  return creal(z) * creal(z) + cimag(z) * cimag(z);
+void factor_cholesky(Dense matrix) {
+  if (lapack()->potrf(matrix) != 0) dense_fill(matrix, NAN);
+  dense_clear_above_diagonal(matrix);
 }
 
-// Complex division would turn a real division by zero into NaN.
-static Complex quotient(Complex x, Complex y) {
-  return cimag(y) == 0 ? complex_of(creal(x) / creal(y), cimag(x) == 0 ? 0 : cimag(x) / creal(y))
-                       : x / y;
-}
-
-// From `first_column` on.
-static void subtract_row(Dense matrix, int64_t target, int64_t source, Complex factor,
-                         int64_t first_column) {
-  for (int64_t j = first_column; j < matrix.columns; j++) {
-    *dense_at(matrix, target, j) -= factor * *dense_at(matrix, source, j);
-  }
-}
-
-static void swap(Complex *x, Complex *y) {
-  const Complex kept = *x;
-  *x = *y;
-  *y = kept;
-}
-
-static void swap_rows(Dense matrix, int64_t p, int64_t q) {
-  for (int64_t j = 0; j < matrix.columns; j++) swap(dense_at(matrix, p, j), dense_at(matrix, q, j));
-}
-
-static void swap_columns(Dense matrix, int64_t p, int64_t q) {
-  for (int64_t i = 0; i < matrix.rows; i++) swap(dense_at(matrix, i, p), dense_at(matrix, i, q));
-}
-
-void dense_set_adjoint(Dense target, Dense source) {
-  for (int64_t i = 0; i < target.rows; i++) {
-    for (int64_t j = 0; j < target.columns; j++) {
-      *dense_at(target, i, j) = conj(*dense_at(source, j, i));
+// Two equal rows cancel exactly in TensorFlow, which divides by a pivot. LAPACK multiplies by its
+// reciprocal, and can leave a rounding error in place of the zero that marks a singular matrix.
+static void clear_cancelled_pivots(Dense factors) {
+  for (int32_t k = 1; k < factors.rows; k++) {
+    double subtracted = 0;
+    for (int32_t j = 0; j < k; j++) {
+      subtracted += cabs(dense_get(factors, k, j)) * cabs(dense_get(factors, j, k));
+    }
+    const double rounding_error = (k + 1) * DBL_EPSILON * subtracted;
+    if (isfinite(rounding_error) && cabs(dense_get(factors, k, k)) < rounding_error) {
+      dense_set(factors, k, k, 0);
     }
   }
 }
 
-static void set_identity(Dense matrix) {
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    for (int64_t j = 0; j < matrix.columns; j++) *dense_at(matrix, i, j) = i == j;
-  }
-}
-
-// Triangles --------------------------------------------------------------------------------------
-
-Status factor_cholesky(Dense matrix) {
-  bool is_definite = true;
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    for (int64_t j = 0; j <= i; j++) {
-      Complex rest = *dense_at(matrix, i, j);
-      for (int64_t k = 0; k < j; k++) {
-        rest -= *dense_at(matrix, i, k) * conj(*dense_at(matrix, j, k));
-      }
-      if (j == i && creal(rest) <= 0) is_definite = false;
-      *dense_at(matrix, i, j) =
-          j == i ? sqrt(creal(rest)) : quotient(rest, *dense_at(matrix, j, j));
-    }
-    TRY(host_check_interrupt(4 * i * i));
-  }
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    for (int64_t j = is_definite ? i + 1 : 0; j < matrix.columns; j++) {
-      *dense_at(matrix, i, j) = j > i ? 0 : NAN;
-    }
-  }
+Status factor_lu(Arena *arena, Dense matrix, int32_t **pivots) {
+  TRY_ALLOC(*pivots = ARENA_NEW(arena, int32_t, matrix.rows));
+  (void)lapack()->getrf(matrix, *pivots); // A singular matrix has factors too.
+  clear_cancelled_pivots(matrix);
   return OK;
 }
 
-Status factor_lu(Dense matrix, Dense along, double *sign) {
-  *sign = 1;
-  for (int64_t k = 0; k < matrix.rows; k++) {
-    int64_t largest = k;
-    for (int64_t i = k + 1; i < matrix.rows; i++) {
-      if (cabs(*dense_at(matrix, i, k)) > cabs(*dense_at(matrix, largest, k))) largest = i;
+static void swap_rows(Dense matrix, int32_t first, int32_t second) {
+  for (int32_t j = 0; j < matrix.columns; j++) {
+    const Complex kept = dense_get(matrix, first, j);
+    dense_set(matrix, first, j, dense_get(matrix, second, j));
+    dense_set(matrix, second, j, kept);
+  }
+}
+
+static void eliminate_below(Dense matrix, int32_t k) {
+  for (int32_t j = k; j < matrix.columns; j++) {
+    const Complex above = dense_get(matrix, k, j);
+    for (int32_t i = k + 1; i < matrix.rows; i++) {
+      const Complex factor = dense_get(matrix, i, k);
+      dense_set(matrix, i, j, j == k ? factor / above : dense_get(matrix, i, j) - factor * above);
     }
-    if (largest != k) *sign = -*sign;
+  }
+}
+
+// LAPACK compares complex pivots by |re| + |im|, and so may put the rows in another order.
+Status factor_lu_by_modulus(Arena *arena, Dense matrix, int32_t **pivots) {
+  if (!matrix.is_complex) return factor_lu(arena, matrix, pivots);
+  TRY_ALLOC(*pivots = ARENA_NEW(arena, int32_t, matrix.rows));
+  for (int32_t k = 0; k < matrix.rows; k++) {
+    int32_t largest = k;
+    for (int32_t i = k + 1; i < matrix.rows; i++) {
+      if (cabs(dense_get(matrix, i, k)) > cabs(dense_get(matrix, largest, k))) largest = i;
+    }
+    (*pivots)[k] = largest + 1;
     swap_rows(matrix, k, largest);
-    swap_rows(along, k, largest);
-    const Complex pivot = *dense_at(matrix, k, k);
-    for (int64_t i = k + 1; i < matrix.rows && pivot != 0; i++) {
-      *dense_at(matrix, i, k) = quotient(*dense_at(matrix, i, k), pivot);
-      subtract_row(matrix, i, k, *dense_at(matrix, i, k), k + 1);
-    }
-    TRY(host_check_interrupt(4 * matrix.rows * matrix.rows));
+    if (dense_get(matrix, k, k) != 0) eliminate_below(matrix, k);
+    TRY(host_check_interrupt(4 * (int64_t)matrix.rows * matrix.rows));
   }
   return OK;
 }
 
-Status solve_triangle(Dense matrix, Triangle triangle, Dense right) {
-  const bool is_upper = triangle == TRIANGLE_UPPER;
-  for (int64_t solved = 0; solved < matrix.rows; solved++) {
-    const int64_t i = is_upper ? matrix.rows - 1 - solved : solved, first = is_upper ? i + 1 : 0;
-    for (int64_t k = first; k < first + solved; k++) {
-      subtract_row(right, i, k, *dense_at(matrix, i, k), 0);
-    }
-    for (int64_t j = 0; j < right.columns && triangle != TRIANGLE_UNIT_LOWER; j++) {
-      *dense_at(right, i, j) = quotient(*dense_at(right, i, j), *dense_at(matrix, i, i));
-    }
-    TRY(host_check_interrupt(4 * solved * right.columns));
-  }
-  return OK;
+static bool has_nan_pivot(Dense factors, int32_t k) {
+  return isnan(cabs(dense_get(factors, k, k)));
 }
 
-// Reflections ------------------------------------------------------------------------------------
-
-// Finds the reflection that clears column k below the diagonal, and keeps its vector there, without
-// the leading 1. Gives its scale.
-static Complex find_reflection(Dense matrix, int64_t k) {
-  const Complex head = *dense_at(matrix, k, k);
-  double tail = 0;
-  for (int64_t i = k + 1; i < matrix.rows; i++) tail += squared_modulus(*dense_at(matrix, i, k));
-  if (tail == 0 && cimag(head) == 0) return 0;
-  const double diagonal = (creal(head) >= 0 ? -1 : 1) * sqrt(squared_modulus(head) + tail);
-  for (int64_t i = k + 1; i < matrix.rows; i++) *dense_at(matrix, i, k) /= head - diagonal;
-  *dense_at(matrix, k, k) = diagonal;
-  return (diagonal - head) / diagonal;
-}
-
-static Status reflect(Dense vectors, int64_t k, Complex scale, Dense target, int64_t first_column) {
-  for (int64_t j = first_column; j < target.columns; j++) {
-    Complex along = *dense_at(target, k, j);
-    for (int64_t i = k + 1; i < target.rows; i++) {
-      along += conj(*dense_at(vectors, i, k)) * *dense_at(target, i, j);
-    }
-    along *= scale;
-    *dense_at(target, k, j) -= along;
-    for (int64_t i = k + 1; i < target.rows; i++) {
-      *dense_at(target, i, j) -= along * *dense_at(vectors, i, k);
-    }
-  }
-  return host_check_interrupt(8 * target.rows * target.columns);
-}
-
-Status factor_qr(Dense matrix, Dense q, Complex *scales) {
-  const int64_t count = matrix.rows < matrix.columns ? matrix.rows : matrix.columns;
-  for (int64_t k = 0; k < count; k++) {
-    scales[k] = find_reflection(matrix, k);
-    TRY(reflect(matrix, k, conj(scales[k]), matrix, k + 1));
-  }
-  set_identity(q);
-  for (int64_t k = count - 1; k >= 0; k--) {
-    TRY(reflect(matrix, k, scales[k], q, 0));
-    for (int64_t i = k + 1; i < matrix.rows; i++) *dense_at(matrix, i, k) = 0;
-  }
-  return OK;
-}
-
-// Jacobi's rotations -----------------------------------------------------------------------------
-
-typedef struct {
-  double cosine;
-  Complex sine;
-} Rotation;
-
-// The one that makes a Hermitian matrix of two rows diagonal. False if it is already.
-static bool find_rotation(double first, double second, Complex corner, Rotation *rotation) {
-  const double size = cabs(corner);
-  if (!(size > DBL_EPSILON * sqrt(fabs(first)) * sqrt(fabs(second)) && size > DBL_MIN)) {
-    return false;
-  }
-  const double slope = (second - first) / (2 * size);
-  const double tangent = copysign(1, slope) / (fabs(slope) + hypot(1, slope));
-  rotation->cosine = 1 / hypot(1, tangent);
-  rotation->sine = rotation->cosine * tangent * (corner / size);
-  return true;
-}
-
-static void rotate(Complex *x, Complex *y, int64_t stride, int64_t count, Rotation rotation) {
-  for (int64_t i = 0; i < count * stride; i += stride) {
-    const Complex first = x[i], second = y[i];
-    x[i] = rotation.cosine * first - conj(rotation.sine) * second;
-    y[i] = rotation.sine * first + rotation.cosine * second;
-  }
-}
-
-static void rotate_columns(Dense matrix, int64_t p, int64_t q, Rotation rotation) {
-  rotate(dense_at(matrix, 0, p), dense_at(matrix, 0, q), matrix.columns, matrix.rows, rotation);
-}
-
-// Each tells whether it rotated the matrix.
-typedef bool JacobiStep(Dense matrix, int64_t p, int64_t q, Rotation *rotation);
-
-static bool clear_corner(Dense matrix, int64_t p, int64_t q, Rotation *rotation) {
-  if (!find_rotation(creal(*dense_at(matrix, p, p)), creal(*dense_at(matrix, q, q)),
-                     *dense_at(matrix, p, q), rotation)) {
-    return false;
-  }
-  rotate_columns(matrix, p, q, *rotation);
-  rotate(dense_at(matrix, p, 0), dense_at(matrix, q, 0), 1, matrix.columns,
-         (Rotation){rotation->cosine, conj(rotation->sine)});
-  *dense_at(matrix, p, q) = *dense_at(matrix, q, p) = 0;
-  return true;
-}
-
-static bool separate_columns(Dense matrix, int64_t p, int64_t q, Rotation *rotation) {
-  double first = 0, second = 0;
-  Complex overlap = 0;
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    first += squared_modulus(*dense_at(matrix, i, p));
-    second += squared_modulus(*dense_at(matrix, i, q));
-    overlap += conj(*dense_at(matrix, i, p)) * *dense_at(matrix, i, q);
-  }
-  if (!find_rotation(first, second, overlap, rotation)) return false;
-  rotate_columns(matrix, p, q, *rotation);
-  return true;
-}
-
-static Status sweep_until_settled(Dense matrix, Dense product, JacobiStep *step) {
-  set_identity(product);
-  bool has_changed = true;
-  for (int32_t sweep = 0; sweep < MOST_SWEEPS && has_changed; sweep++) {
-    has_changed = false;
-    for (int64_t q = 1; q < matrix.columns; q++) {
-      for (int64_t p = 0; p < q; p++) {
-        Rotation rotation;
-        if (!step(matrix, p, q, &rotation)) continue;
-        rotate_columns(product, p, q, rotation);
-        has_changed = true;
-      }
-      TRY(host_check_interrupt(32 * q * matrix.rows));
+// TensorFlow's test sees a NaN only in the first pivot.
+Status require_invertible(Dense factors) {
+  for (int32_t k = 0; k < factors.rows; k++) {
+    if (dense_get(factors, k, k) == 0 || (k == 0 && has_nan_pivot(factors, k))) {
+      return fail(ERROR_ARGUMENT, "The matrix is not invertible.");
     }
   }
   return OK;
 }
 
-// Sorts a row of keys, and the columns of two matrices with it.
-static void sort_columns(Dense keys, Dense first, Dense second) {
-  for (int64_t k = 0; k < keys.columns; k++) {
-    int64_t least = k;
-    for (int64_t j = k + 1; j < keys.columns; j++) {
-      if (creal(keys.elements[j]) < creal(keys.elements[least])) least = j;
-    }
-    swap_columns(keys, k, least);
-    swap_columns(first, k, least);
-    swap_columns(second, k, least);
-  }
-}
-
-Status factor_eigen(Dense matrix, Dense values, Dense vectors) {
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    for (int64_t j = 0; j < i; j++) *dense_at(matrix, j, i) = conj(*dense_at(matrix, i, j));
-  }
-  TRY(sweep_until_settled(matrix, vectors, clear_corner));
-  for (int64_t i = 0; i < matrix.rows; i++) values.elements[i] = creal(*dense_at(matrix, i, i));
-  sort_columns(values, vectors, (Dense){0});
+Status solve_system(Arena *arena, Dense matrix, Dense right) {
+  int32_t *pivots;
+  TRY(factor_lu(arena, matrix, &pivots));
+  TRY(require_invertible(matrix));
+  (void)lapack()->getrs(matrix, pivots, right);
+  // LAPACK skips the zeros of `right`, which would hide a NaN.
+  if (matrix.rows > 0 && has_nan_pivot(matrix, matrix.rows - 1)) dense_fill(right, NAN);
   return OK;
 }
 
-// Once the columns are orthogonal, r is diagonal, and q has the vectors that zero columns lack.
-Status factor_svd(Dense matrix, Dense values, Dense left, Dense right) {
-  TRY(sweep_until_settled(matrix, right, separate_columns));
-  for (int64_t j = 0; j < matrix.columns; j++) {
-    values.elements[j] = 0;
-    for (int64_t i = 0; i < matrix.rows; i++) {
-      values.elements[j] -= squared_modulus(*dense_at(matrix, i, j));
+// Orthogonal factors -----------------------------------------------------------------------------
+
+// Turns the answer to a query into the workspace that it asks for.
+static Status allocate_workspace(Arena *arena, Dense matrix, Workspace *work) {
+  const double length = fmax(1, work->parts[0]);
+  Dense parts = {0}, reals = {0};
+  TRY(dense_create(arena, (int64_t)length, 1, matrix.is_complex, &parts));
+  TRY(dense_create(arena, smaller(matrix.rows, matrix.columns) + 1, 5, false, &reals));
+  *work = (Workspace){parts.parts, parts.rows, reals.parts};
+  return OK;
+}
+
+#define NEW_QUERY ((Workspace){(double[2]){0}, WORKSPACE_QUERY, (double[1]){0}})
+
+Status factor_qr(Arena *arena, Dense matrix, Dense q, Dense r) {
+  Dense scales = {0};
+  TRY(dense_create(arena, smaller(matrix.rows, matrix.columns), 1, matrix.is_complex, &scales));
+  // LAPACK reflects -0 as a negative number, and TensorFlow as a positive one.
+  for (int64_t i = 0; i < dense_offset(matrix, 0, matrix.columns); i++) matrix.parts[i] += 0.0;
+  Workspace work = NEW_QUERY;
+  (void)lapack()->geqrf(matrix, scales, work);
+  TRY(allocate_workspace(arena, matrix, &work));
+  (void)lapack()->geqrf(matrix, scales, work);
+
+  // Below the diagonal are the reflections that make q.
+  for (int32_t j = 0; j < matrix.columns; j++) {
+    for (int32_t i = 0; i < matrix.rows; i++) {
+      dense_set(i <= j ? r : q, i, j, dense_get(matrix, i, j));
     }
   }
-  sort_columns(values, matrix, right);
-  TRY(factor_qr(matrix, left, values.elements));
-  for (int64_t j = 0; j < matrix.columns; j++) {
-    const double diagonal = creal(*dense_at(matrix, j, j));
-    values.elements[j] = fabs(diagonal);
-    for (int64_t i = 0; i < left.rows; i++) *dense_at(left, i, j) *= copysign(1, diagonal);
+  work = NEW_QUERY;
+  (void)lapack()->orgqr(q, scales, work);
+  TRY(allocate_workspace(arena, q, &work));
+  (void)lapack()->orgqr(q, scales, work);
+  if (!dense_is_finite(scales)) dense_fill(q, NAN); // TensorFlow spreads a NaN over all of it.
+  return OK;
+}
+
+// The sign of an eigenvector or a singular vector is arbitrary, and differs between builds of
+// LAPACK. Dividing by this fixes it. Among elements that tie but for rounding, the last counts.
+static Complex phase_of_largest(Dense matrix, int32_t index, bool is_row) {
+  Complex phase = 1;
+  double largest = 0;
+  for (int32_t i = 0; i < (is_row ? matrix.columns : matrix.rows); i++) {
+    const Complex element = is_row ? dense_get(matrix, index, i) : dense_get(matrix, i, index);
+    const double modulus = cabs(element);
+    if (modulus > (1 - FLT_EPSILON) * largest) phase = element / modulus;
+    largest = fmax(largest, modulus);
+  }
+  return phase;
+}
+
+static void scale_column(Dense matrix, int32_t j, Complex factor) {
+  for (int32_t i = 0; i < matrix.rows; i++) {
+    dense_set(matrix, i, j, dense_get(matrix, i, j) * factor);
+  }
+}
+
+static void scale_row(Dense matrix, int32_t i, Complex factor) {
+  for (int32_t j = 0; j < matrix.columns; j++) {
+    dense_set(matrix, i, j, dense_get(matrix, i, j) * factor);
+  }
+}
+
+Status factor_eigen(Arena *arena, Dense matrix, Dense values) {
+  dense_clear_above_diagonal(matrix);
+  if (!dense_is_finite(matrix)) {
+    return fail(ERROR_ARGUMENT, "The matrix has no eigenvalues: it holds NaN or infinity.");
+  }
+  Workspace work = NEW_QUERY;
+  (void)lapack()->syev(matrix, values, work);
+  TRY(allocate_workspace(arena, matrix, &work));
+  if (lapack()->syev(matrix, values, work) != 0) {
+    return fail(ERROR_ARGUMENT, "The eigendecomposition did not converge.");
+  }
+  for (int32_t j = 0; j < matrix.columns; j++) {
+    scale_column(matrix, j, conj(phase_of_largest(matrix, j, false)));
+  }
+  return OK;
+}
+
+static void set_diagonal(Dense matrix, Complex value) {
+  for (int32_t i = 0; i < smaller(matrix.rows, matrix.columns); i++) dense_set(matrix, i, i, value);
+}
+
+Status factor_svd(Arena *arena, Dense matrix, Dense values, Dense left, Dense right_adjoint) {
+  // LAPACK may never return from a matrix that is not finite, and sets nothing for an empty one.
+  if (!dense_is_finite(matrix)) {
+    dense_fill(values, NAN);
+    dense_fill(left, NAN);
+    dense_fill(right_adjoint, NAN);
+    return OK;
+  }
+  if (values.rows == 0) {
+    set_diagonal(left, 1);
+    set_diagonal(right_adjoint, 1);
+    return OK;
+  }
+  Workspace work = NEW_QUERY;
+  (void)lapack()->gesvd(matrix, values, left, right_adjoint, work);
+  TRY(allocate_workspace(arena, matrix, &work));
+  if (lapack()->gesvd(matrix, values, left, right_adjoint, work) != 0) {
+    return fail(ERROR_ARGUMENT, "The singular value decomposition did not converge.");
+  }
+  for (int32_t k = 0; k < values.rows; k++) {
+    const Complex phase = phase_of_largest(right_adjoint, k, true);
+    scale_row(right_adjoint, k, conj(phase));
+    scale_column(left, k, phase);
   }
   return OK;
 }

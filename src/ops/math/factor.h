@@ -1,40 +1,32 @@
-// Factorizations of one dense matrix, in place. They look for interrupts, so only the main thread
-// may call them.
+// Factorizations of one matrix by LAPACK, with TensorFlow's treatment of singular and non-finite
+// input. Call them inside lapack_run(). Each overwrites its matrix, and allocates from `arena`.
 #ifndef THAW_OPS_MATH_FACTOR_H
 #define THAW_OPS_MATH_FACTOR_H
 
-#include "ops/math/numbers.h"
+#include "ops/math/dense.h"
 
-typedef struct {
-  Complex *elements; // Row-major.
-  int64_t rows, columns;
-} Dense;
+// Leaves the lower factor, which is NaN if the matrix is not positive definite.
+void factor_cholesky(Dense matrix);
 
-static inline Complex *dense_at(Dense matrix, int64_t row, int64_t column) {
-  return &matrix.elements[row * matrix.columns + column];
-}
-
-void dense_set_adjoint(Dense target, Dense source);
-
-MUST_USE Status factor_cholesky(Dense matrix);
-
-// With partial pivoting. The rows of `along` are swapped as the matrix's are, and `sign` is the
-// determinant of those swaps.
-MUST_USE Status factor_lu(Dense matrix, Dense along, double *sign);
-
-typedef enum { TRIANGLE_LOWER, TRIANGLE_UNIT_LOWER, TRIANGLE_UPPER } Triangle;
+// With partial pivoting: step k swapped row k with row `pivots[k]`, which counts from 1.
+MUST_USE Status factor_lu(Arena *arena, Dense matrix, int32_t **pivots);
+// The same, with the rows in TensorFlow's order for a complex matrix too.
+MUST_USE Status factor_lu_by_modulus(Arena *arena, Dense matrix, int32_t **pivots);
+MUST_USE Status require_invertible(Dense factors);
 
 // Replaces `right` with the solution.
-MUST_USE Status solve_triangle(Dense matrix, Triangle triangle, Dense right);
+MUST_USE Status solve_system(Arena *arena, Dense matrix, Dense right);
 
-// Leaves r in the matrix. `q` may have any number of columns up to that of its rows.
-// `scales` is scratch, with an element for each of the matrix's columns.
-MUST_USE Status factor_qr(Dense matrix, Dense q, Complex *scales);
+// Fills `q` and `r`, which are zeros of the wanted sizes.
+MUST_USE Status factor_qr(Arena *arena, Dense matrix, Dense q, Dense r);
 
-// Of the Hermitian matrix with that lower triangle. `values` is a row, in ascending order.
-MUST_USE Status factor_eigen(Dense matrix, Dense values, Dense vectors);
+// Of the Hermitian matrix with that lower triangle. Leaves the vectors in the matrix, and fills the
+// real column `values` in ascending order. The largest element of a vector is real and positive.
+MUST_USE Status factor_eigen(Arena *arena, Dense matrix, Dense values);
 
-// Of a matrix that is not wider than tall. `values` is a row, in descending order.
-MUST_USE Status factor_svd(Dense matrix, Dense values, Dense left, Dense right);
+// Fills the real column `values` in descending order, and the vectors, which are zeros of the
+// wanted sizes. The largest element of a right vector is real and positive.
+MUST_USE Status factor_svd(Arena *arena, Dense matrix, Dense values, Dense left,
+                           Dense right_adjoint);
 
 #endif

@@ -1,5 +1,6 @@
 #include "ops/math/linear_algebra.h"
 
+#include "base/host.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
 #include "ops/core/basic.h"
@@ -7,6 +8,7 @@
 #include "ops/math/broadcast.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/factor.h"
+#include "ops/math/lapack.h"
 #include "ops/math/scan.h"
 
 // Batches of matrices ----------------------------------------------------------------------------
@@ -45,42 +47,42 @@ static Tensor stack_description(const Tensor *matrices, const Shape *item) {
   return tensor_description(matrices->dtype, &shape);
 }
 
-static Status new_dense(Arena *arena, int64_t rows, int64_t columns, Dense *dense) {
-  *dense = (Dense){ARENA_NEW(arena, Complex, size_multiply(rows, columns)), rows, columns};
-  return dense->elements != NULL ? OK : fail_memory();
-}
+// Fills item `index` of each output, from matrix `source` of input 0.
+typedef Status MatrixTask(const Call *call, int64_t source, int64_t index);
 
-static Status load(Arena *arena, const Tensor *matrices, int64_t index, Dense *dense) {
-  TRY(new_dense(arena, row_count(matrices), column_count(matrices), dense));
-  const int64_t count = dense->rows * dense->columns;
-  cast_elements(matrices->dtype, matrices->bytes + index * count * dtype_size(matrices->dtype),
-                DTYPE_COMPLEX128, dense->elements, count);
+typedef struct {
+  Call call; // Its scratch is emptied for each item.
+  const Shape *batch;
+  MatrixTask *task;
+} MatrixLoop;
+
+static Status run_loop(void *context) {
+  const MatrixLoop *loop = context;
+  const Tensor *matrices = &loop->call.inputs[0];
+  const Shape own = batch_shape(matrices);
+  const int64_t work = size_multiply(size_multiply(row_count(matrices), column_count(matrices)),
+                                     row_count(matrices));
+  for (int64_t i = 0; i < shape_count(loop->batch); i++) {
+    arena_reset(loop->call.scratch);
+    TRY(loop->task(&loop->call, broadcast_index(&own, loop->batch, i), i));
+    TRY(host_check_interrupt(smaller(work, INT32_MAX) + 1));
+  }
   return OK;
 }
 
-static void store(Dense dense, const Tensor *items, int64_t index) {
-  const int64_t count = dense.rows * dense.columns;
-  cast_elements(DTYPE_COMPLEX128, dense.elements, items->dtype,
-                items->bytes + index * count * dtype_size(items->dtype), count);
-}
-
-// Fills item `index` of each output, given a copy of its matrix in input 0.
-typedef Status MatrixTask(const Call *call, Dense matrix, int64_t index);
-
 static Status for_each_in(const Call *call, const Shape *batch, MatrixTask *task) {
-  const Shape own = batch_shape(&call->inputs[0]);
   Arena arena = {0};
-  Call inner = *call;
-  inner.scratch = &arena;
-  Status status = OK;
-  for (int64_t i = 0; i < shape_count(batch) && status == OK; i++) {
-    Dense matrix;
-    arena_reset(&arena);
-    status = load(&arena, &call->inputs[0], broadcast_index(&own, batch, i), &matrix);
-    if (status == OK) status = task(&inner, matrix, i);
-  }
+  MatrixLoop loop = {*call, batch, task};
+  loop.call.scratch = &arena;
+  Status status = lapack_run(run_loop, &loop);
   arena_free(&arena);
   return status;
+}
+
+// Zeros, in the sizes of one of a batch's matrices.
+static Status create_like(Arena *arena, const Tensor *matrices, Dense *matrix) {
+  return dense_create(arena, row_count(matrices), column_count(matrices),
+                      dtype_is_complex(matrices->dtype), matrix);
 }
 
 static Status for_each_matrix(const Call *call, MatrixTask *task) {
@@ -105,10 +107,11 @@ static Status infer_cholesky(const Call *call) {
   return require_square(&call->inputs[0]);
 }
 
-static Status cholesky_task(const Call *call, Dense matrix, int64_t index) {
-  TRY(factor_cholesky(matrix));
-  store(matrix, &call->outputs[0], index);
-  return OK;
+static Status cholesky_task(const Call *call, int64_t source, int64_t index) {
+  Dense matrix;
+  TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+  factor_cholesky(matrix);
+  return dense_store(call->scratch, matrix, &call->outputs[0], index);
 }
 
 static Status run_cholesky(const Call *call) {
@@ -132,19 +135,28 @@ static Status infer_determinant(const Call *call) {
   return OK;
 }
 
-static Status determinant_task(const Call *call, Dense matrix, int64_t index) {
-  double swaps;
-  TRY(factor_lu(matrix, (Dense){0}, &swaps));
-  Complex value = swaps, sign = swaps, log_modulus = 0;
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    const Complex pivot = *dense_at(matrix, i, i);
-    value *= pivot;
-    sign *= pivot == 0 ? 0 : pivot / cabs(pivot);
-    log_modulus += log(cabs(pivot));
+static void store_scalar(Complex value, const Tensor *scalars, int64_t index) {
+  dense_store_transposed((Dense){(double[]){creal(value), cimag(value)}, 1, 1, true}, scalars,
+                         index);
+}
+
+static Status determinant_task(const Call *call, int64_t source, int64_t index) {
+  Dense matrix;
+  int32_t *pivots;
+  TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+  TRY(factor_lu(call->scratch, matrix, &pivots));
+  Complex value = 1, sign = 1;
+  double log_modulus = 0;
+  for (int32_t i = 0; i < matrix.rows; i++) {
+    const Complex pivot = pivots[i] == i + 1 ? dense_get(matrix, i, i) : -dense_get(matrix, i, i);
+    const double modulus = cabs(pivot);
+    value = matrix.is_complex ? value * pivot : creal(value) * creal(pivot);
+    sign *= pivot == 0 ? 0 : isinf(modulus) ? copysign(1, creal(pivot)) : pivot / modulus;
+    log_modulus += log(modulus);
   }
-  store((Dense){&value, 1, 1}, &call->outputs[0], index);
-  store((Dense){&sign, 1, 1}, &call->outputs[1], index);
-  store((Dense){&log_modulus, 1, 1}, &call->outputs[2], index);
+  store_scalar(value, &call->outputs[0], index);
+  store_scalar(sign, &call->outputs[1], index);
+  store_scalar(log_modulus, &call->outputs[2], index);
   return OK;
 }
 
@@ -161,15 +173,6 @@ Determinant op_determinant(Builder *b, Value matrix) {
   Value results[3];
   emit_many(b, &(NodeSpec){.op = &OP_DETERMINANT, INPUTS(matrix)}, results, 3);
   return (Determinant){results[0], results[1], results[2]};
-}
-
-static Status factor_invertible(Dense matrix, Dense along) {
-  double swaps;
-  TRY(factor_lu(matrix, along, &swaps));
-  for (int64_t i = 0; i < matrix.rows; i++) {
-    if (*dense_at(matrix, i, i) == 0) return fail(ERROR_ARGUMENT, "The matrix is not invertible.");
-  }
-  return OK;
 }
 
 static Status infer_solve(const Call *call) {
@@ -190,18 +193,19 @@ static Status infer_solve(const Call *call) {
   return OK;
 }
 
-static Status solve_task(const Call *call, Dense matrix, int64_t index) {
+static Status solve_task(const Call *call, int64_t source, int64_t index) {
   const MatrixForm form = *(const MatrixForm *)call->params;
   const Shape own = batch_shape(&call->inputs[1]), batch = batch_shape(&call->outputs[0]);
-  Dense right;
-  TRY(load(call->scratch, &call->inputs[1], broadcast_index(&own, &batch, index), &right));
+  Dense matrix, right;
+  TRY(dense_load(call->scratch, &call->inputs[1], broadcast_index(&own, &batch, index), &right));
   if (form == MATRIX_FULL) {
-    TRY(factor_invertible(matrix, right));
-    TRY(solve_triangle(matrix, TRIANGLE_UNIT_LOWER, right));
+    TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+    TRY(solve_system(call->scratch, matrix, right));
+  } else {
+    TRY(dense_load_transposed(call->scratch, &call->inputs[0], source, &matrix));
+    lapack()->trsm(matrix, form == MATRIX_UPPER, right);
   }
-  TRY(solve_triangle(matrix, form == MATRIX_LOWER ? TRIANGLE_LOWER : TRIANGLE_UPPER, right));
-  store(right, &call->outputs[0], index);
-  return OK;
+  return dense_store(call->scratch, right, &call->outputs[0], index);
 }
 
 static Status run_solve(const Call *call) {
@@ -234,14 +238,20 @@ static Status infer_lu(const Call *call) {
   return OK;
 }
 
-static Status lu_task(const Call *call, Dense matrix, int64_t index) {
-  Dense order;
-  TRY(new_dense(call->scratch, matrix.rows, 1, &order));
-  for (int64_t i = 0; i < order.rows; i++) order.elements[i] = (double)i;
-  TRY(factor_invertible(matrix, order));
-  store(matrix, &call->outputs[0], index);
-  store(order, &call->outputs[1], index);
-  return OK;
+static Status lu_task(const Call *call, int64_t source, int64_t index) {
+  Dense matrix;
+  int32_t *pivots;
+  TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+  TRY(factor_lu_by_modulus(call->scratch, matrix, &pivots));
+  TRY(require_invertible(matrix));
+  int64_t *order = call->outputs[1].i64 + index * matrix.rows;
+  for (int32_t i = 0; i < matrix.rows; i++) order[i] = i;
+  for (int32_t i = 0; i < matrix.rows; i++) {
+    const int64_t swapped = order[pivots[i] - 1];
+    order[pivots[i] - 1] = order[i];
+    order[i] = swapped;
+  }
+  return dense_store(call->scratch, matrix, &call->outputs[0], index);
 }
 
 static Status run_lu(const Call *call) {
@@ -274,14 +284,14 @@ static Status infer_qr(const Call *call) {
   return OK;
 }
 
-static Status qr_task(const Call *call, Dense matrix, int64_t index) {
-  Dense q, scales;
-  TRY(new_dense(call->scratch, matrix.rows, column_count(&call->outputs[0]), &q));
-  TRY(new_dense(call->scratch, 1, matrix.columns, &scales));
-  TRY(factor_qr(matrix, q, scales.elements));
-  store(q, &call->outputs[0], index);
-  store((Dense){matrix.elements, q.columns, matrix.columns}, &call->outputs[1], index);
-  return OK;
+static Status qr_task(const Call *call, int64_t source, int64_t index) {
+  Dense matrix, q, r;
+  TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+  TRY(create_like(call->scratch, &call->outputs[0], &q));
+  TRY(create_like(call->scratch, &call->outputs[1], &r));
+  TRY(factor_qr(call->scratch, matrix, q, r));
+  TRY(dense_store(call->scratch, q, &call->outputs[0], index));
+  return dense_store(call->scratch, r, &call->outputs[1], index);
 }
 
 static Status run_qr(const Call *call) {
@@ -305,14 +315,13 @@ static Status infer_eigen(const Call *call) {
   return OK;
 }
 
-static Status eigen_task(const Call *call, Dense matrix, int64_t index) {
-  Dense values, vectors;
-  TRY(new_dense(call->scratch, matrix.rows, matrix.rows, &vectors));
-  TRY(new_dense(call->scratch, 1, matrix.rows, &values));
-  TRY(factor_eigen(matrix, values, vectors));
-  store(values, &call->outputs[0], index);
-  store(vectors, &call->outputs[1], index);
-  return OK;
+static Status eigen_task(const Call *call, int64_t source, int64_t index) {
+  Dense matrix, values;
+  TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+  TRY(dense_create(call->scratch, matrix.rows, 1, false, &values));
+  TRY(factor_eigen(call->scratch, matrix, values));
+  TRY(dense_store(call->scratch, values, &call->outputs[0], index));
+  return dense_store(call->scratch, matrix, &call->outputs[1], index);
 }
 
 static Status run_eigen(const Call *call) {
@@ -341,24 +350,18 @@ static Status infer_svd(const Call *call) {
   return OK;
 }
 
-static Status svd_task(const Call *call, Dense matrix, int64_t index) {
-  // The adjoint of a wide matrix is tall, and has the same vectors on the other sides.
-  const bool is_wide = matrix.rows < matrix.columns;
-  const Tensor *longer = &call->outputs[is_wide ? 2 : 1],
-               *shorter = &call->outputs[is_wide ? 1 : 2];
-  Dense tall = matrix, values, left, right;
-  if (is_wide) {
-    TRY(new_dense(call->scratch, matrix.columns, matrix.rows, &tall));
-    dense_set_adjoint(tall, matrix);
-  }
-  TRY(new_dense(call->scratch, 1, tall.columns, &values));
-  TRY(new_dense(call->scratch, tall.rows, column_count(longer), &left));
-  TRY(new_dense(call->scratch, tall.columns, tall.columns, &right));
-  TRY(factor_svd(tall, values, left, right));
-  store(values, &call->outputs[0], index);
-  store(left, longer, index);
-  store(right, shorter, index);
-  return OK;
+static Status svd_task(const Call *call, int64_t source, int64_t index) {
+  Dense matrix, values, left, right_adjoint;
+  TRY(dense_load(call->scratch, &call->inputs[0], source, &matrix));
+  TRY(dense_create(call->scratch, shorter_side(&call->inputs[0]), 1, false, &values));
+  TRY(create_like(call->scratch, &call->outputs[1], &left));
+  TRY(dense_create(call->scratch, column_count(&call->outputs[2]), matrix.columns,
+                   matrix.is_complex, &right_adjoint));
+  TRY(factor_svd(call->scratch, matrix, values, left, right_adjoint));
+  dense_conjugate(right_adjoint);
+  dense_store_transposed(right_adjoint, &call->outputs[2], index);
+  TRY(dense_store(call->scratch, values, &call->outputs[0], index));
+  return dense_store(call->scratch, left, &call->outputs[1], index);
 }
 
 static Status run_svd(const Call *call) {

@@ -1,5 +1,5 @@
-// Factors and solutions of the float or complex matrices on the last two axes. They are computed in
-// complex128, and given in the operands' dtype.
+// Factors and solutions of the float or complex matrices on the last two axes. LAPACK computes them
+// in float64 or complex128, and they are given in the operands' dtype.
 #ifndef THAW_OPS_MATH_LINEAR_ALGEBRA_H
 #define THAW_OPS_MATH_LINEAR_ALGEBRA_H
 
