@@ -81,18 +81,25 @@ replacing_errors <- function(code, replace) {
   )
 }
 
-# The call by which the user entered the package, most recently.
+# The frame of the call by which the user most recently entered the package.
 user_call <- function() {
   package <- topenv(environment())
+  frames <- as.list(sys.frames())
   parents <- sys.parents()
-  in_package <- function(frame) identical(topenv(environment(sys.function(frame))), package)
-  in_base <- function(frame) isBaseNamespace(topenv(environment(sys.function(frame))))
   entry <- NULL
-  frame <- sys.nframe()
-  while (frame > 0 && (in_package(frame) || in_base(frame))) {
-    if (in_package(frame)) entry <- sys.frame(frame)
+  index <- sys.nframe()
+  while (index > 0) {
+    enclosure <- environment(sys.function(index))
+    home <- topenv(enclosure)
+    if (identical(home, package)) {
+      entry <- frames[[index]]
+    } else if (!environmentName(home) %in% c("base", "rlang", "stats", "utils")) {
+      break
+    }
+    # An inner function, such as a handler, works for the call that made it, whoever calls it.
+    maker <- Position(function(frame) identical(frame, enclosure), frames[seq_len(index - 1)])
     # A function that the engine calls has the namespace as its parent, which is no frame.
-    frame <- if (parents[[frame]] < frame) parents[[frame]] else frame - 1
+    index <- if (is.na(maker)) min(parents[[index]], index - 1) else maker
   }
   entry
 }

@@ -30,7 +30,8 @@ run_cntk_callbacks <- function(model, editor, callbacks) {
 }
 
 open_acyclic <- function(model) {
-  native <- open_cntk(model, cuts = model$private$values$uid[model$private$values$is_described])$native
+  values <- model$private$values
+  native <- open_cntk(model, cuts = values$uid[values$is_described])$native
   .Call(c_model_bind, native, model$slots)
   native
 }
@@ -66,10 +67,7 @@ check_output_count <- function(call, values) {
 
 output_ports <- function(call, values) {
   uids <- paste0(call$uid, "_Output_", seq_along(values) - 1)
-  ports <- new_ports(uids, node_tensor(uids))
-  ports$dtype <- vapply(values, `[[`, "", "dtype")
-  ports$shape <- lapply(values, `[[`, "shape")
-  ports
+  new_ports(uids, node_tensor(uids), dtype = dtypes_of(values), shape = lapply(values, dim))
 }
 
 # The import assumed outputs with all the inputs' dynamic axes, and only those that the file uses.
@@ -84,5 +82,6 @@ amend_outputs <- function(model, outputs) {
   model$private$user_axes[outputs$name] <- axes
   facts <- reopen_cntk(model)
   model$outputs <- cntk_ports(model, facts$outputs)
+  mark_losses(model, facts$predictions)
   TRUE
 }

@@ -1,7 +1,7 @@
 # The names of a CNTK model's values and layers. A value goes by its uid, or by a name of its own.
 
 #' @export
-node_tensors.thaw_cntk_model <- function(model, names) {
+resolve_names.thaw_cntk_model <- function(model, names) {
   values <- model$private$values
   nodes <- values$node[match(names, values$uid)]
   for (i in which(is.na(nodes))) nodes[[i]] <- named_cntk_node(values, names[[i]])
@@ -21,7 +21,10 @@ named_cntk_node <- function(values, name) {
 }
 
 #' @export
-node_names.thaw_cntk_model <- function(model) c(setdiff(model$private$values$name, ""), model$private$values$uid)
+known_names.thaw_cntk_model <- function(model) {
+  values <- model$private$values
+  c(setdiff(values$name, ""), values$uid)
+}
 
 # CNTK has no scopes. A layer is taken to run from one product, pooling or loop up to the next, and
 # goes by its last value.

@@ -16,33 +16,34 @@ node_tensor <- function(node, suffix = "") paste0(node, suffix, ":0", recycle0 =
 # The rows for these tensors.
 value_facts <- function(model, tensors) {
   values <- model$private$values
-  lapply(values, `[`, match(substr(tensors, 1, nchar(tensors) - 2), values$uid))
+  lapply(values, `[`, match(node_of(tensors), values$uid))
+}
+
+# A port for each of the `values`, with its layout.
+value_layouts <- function(values) {
+  where <- function(holds, tensors) replace(tensors, !holds, NA)
+  new_ports(
+    values$uid, node_tensor(values$uid),
+    dynamic_axes = values$axes,
+    mask = where(!is.na(values$steps), node_tensor(values$steps)),
+    padded = where(values$axes == 2, node_tensor(values$node, "/padded")),
+    indices = where(values$takes_indices, node_tensor(values$node, "/indices"))
+  )
 }
 
 # A port goes by its name, or by its uid if it has none or shares it.
 cntk_ports <- function(model, uids) {
-  found <- lapply(model$private$values, `[`, match(unique(uids), model$private$values$uid))
+  values <- model$private$values
+  found <- lapply(values, `[`, match(unique(uids), values$uid))
   is_shared <- found$name %in% c("", found$name[duplicated(found$name)], found$uid)
-  new_ports(replace(found$name, is_shared, found$uid[is_shared]), node_tensor(found$node))
+  names <- replace(found$name, is_shared, found$uid[is_shared])
+  with_layout(new_ports(names, node_tensor(found$node)), model)
 }
 
-# The tensors, and the steps of those that are sequences.
-with_steps <- function(model, tensors) {
-  steps <- value_facts(model, tensors)$steps
-  c(tensors, node_tensor(unique(steps[!is.na(steps)])))
-}
-
-reached_nodes <- function(model, fed, fetched) {
-  feeds <- with_steps(model, fed)
-  nodes <- .Call(c_model_reachable, model_native(model), feeds, with_steps(model, fetched), NULL)
-  nodes$name[nodes$graph == ""]
-}
-
-# Those of `inputs` that `fetched` needs besides `fed`, if only for the lengths of their sequences.
-needed_cntk_inputs <- function(model, inputs, fetched, fed = character()) {
-  reached <- reached_nodes(model, fed, fetched)
-  facts <- value_facts(model, inputs$tensor)
-  is_read <- facts$node %in% reached
-  lacking <- setdiff(intersect(facts$steps, reached), facts$steps[is_read])
-  select_ports(inputs, sort(c(which(is_read), match(lacking, facts$steps))))
+# `predictions` are the uids of what the network predicts, as src/cntk/predictions.h finds them.
+mark_losses <- function(model, predictions) {
+  predicted <- cntk_ports(model, predictions)
+  are_outputs <- all(predicted$tensor %in% model$outputs$tensor)
+  model$outputs$is_loss <- !are_outputs | !model$outputs$tensor %in% predicted$tensor
+  model$scored_ports <- if (!are_outputs) predicted
 }

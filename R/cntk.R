@@ -43,7 +43,7 @@ NULL
 #
 #   bytes        its file
 #   values       a table of what can be fed or fetched (cntk-values.R)
-#   predictions  the uids of what it predicts, as opposed to its losses (cntk-predict.R)
+#   calls        its user functions, until their callbacks have run
 #   cuts         the uids of values inside recurrences that have been made inputs
 #   user_axes    how many dynamic axes each output of a user function has, where a callback told
 #   states       by uid, the state of each user function that a callback gave another
@@ -79,6 +79,7 @@ read_cntk <- function(file, version, options) {
   inputs <- cntk_ports(model, values$uid[values$is_input & values$uid == values$node])
   model$inputs <- describe_ports(model, inputs)
   model$outputs <- cntk_ports(model, facts$outputs)
+  mark_losses(model, facts$predictions)
   model
 }
 
@@ -101,7 +102,9 @@ open_source.thaw_cntk_model <- function(model) open_cntk(model)$native
 reopen_cntk <- function(model, with_contents = FALSE) {
   facts <- open_cntk(model, with_contents = with_contents)
   model$private$values <- facts$values
-  model$private$predictions <- facts$predictions
+  model$inner_ports <- value_layouts(facts$values)
+  model$inputs <- with_layout(model$inputs, model)
+  model$outputs <- with_layout(model$outputs, model)
   model$memo <- new_memo()
   adopt_native(model, facts$native)
   facts
@@ -126,24 +129,35 @@ add_parameters <- function(model, parameters) {
 #' @export
 edit_graph.thaw_cntk_model <- function(model, editor, options) {
   run_cntk_callbacks(model, editor, options$callbacks)
-  NextMethod()
-}
-
-# A recurrence runs as a whole, so a cut inside one has to take it apart.
-#' @export
-cut_model.thaw_cntk_model <- function(model, inputs, outputs) {
-  if (is.null(inputs) && is.null(outputs)) {
-    return()
-  }
   known <- model$inputs
   NextMethod()
-  named <- select_ports(model$inputs, seq_along(inputs))
+  # A recurrence runs as a whole, so a cut inside one has to take it apart.
+  named <- select_ports(model$inputs, seq_along(options$inputs))
   cut <- value_facts(model, named$tensor)
   model$private$cuts <- cut$node[!is.na(cut$loop)]
-  if (length(model$private$cuts) > 0) reopen_cntk(model)
-  needed <- needed_cntk_inputs(model, known, model$outputs$tensor, named$tensor)
-  model$inputs <- join_ports(named, needed)
-  model$private$predictions <- if (is.null(outputs)) model$private$predictions
+  if (length(model$private$cuts) > 0) {
+    facts <- reopen_cntk(model)
+    if (is.null(options$outputs)) mark_losses(model, facts$predictions)
+    named <- with_layout(named, model)
+    needed <- needed_among(with_layout(known, model), model, model$outputs, named)
+    model$inputs <- join_ports(named, needed)
+  }
+}
+
+#' @export
+check_run.thaw_cntk_model <- function(model, fed, fetched) {
+  loops <- value_facts(model, fed$tensor)$loop
+  if (all(is.na(loops))) {
+    return()
+  }
+  key <- list("reached", fed$tensor, fetched$tensor)
+  reached <- remembered(model, key, reached_nodes(model, fed, fetched)$name)
+  for (name in printable(fed$name[loops %in% reached])) {
+    abort_thaw("argument", c(
+      "Can't feed {.code {name}}, since this run also needs the recurrence that it is inside.",
+      i = "Take the recurrence apart with {.code read_model(inputs = )}."
+    ), input = name)
+  }
 }
 
 #' @export

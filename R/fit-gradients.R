@@ -94,7 +94,7 @@ check_class_choice <- function(class) {
 
 # The size of an output's last axis, which may be NA. NULL if it has one number for each row.
 last_axis_size <- function(model, of) {
-  port <- new_ports(of, find_tensors(model, of, "outputs"))
+  port <- find_ports(model, of, "outputs")
   shape <- describe_ports(model, port, model$inputs)$shape[[1]]
   if (is.null(shape)) {
     NA

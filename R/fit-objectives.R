@@ -24,8 +24,7 @@ node_objective <- function(model, node, loss_weights) {
 # `y` is named by output. `settings` are fit()'s own arguments for the losses that take them.
 new_objectives <- function(model, y, loss, loss_weights, settings) {
   outputs <- as.character(names(y))
-  ports <- new_ports(outputs, find_tensors(model, outputs, "outputs"))
-  ports <- describe_ports(model, ports, model$inputs)
+  ports <- describe_ports(model, find_ports(model, outputs, "outputs"), model$inputs)
   losses <- for_each_output(loss, outputs)
   factors <- for_each_output(loss_weights, outputs)
   compiled <- lapply(ports$tensor, function(tensor) model$compile$losses[[tensor]])

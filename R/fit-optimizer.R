@@ -62,7 +62,7 @@ NULL
 #   name, dialect  see fit-optimizer-kinds.R. A Keras model that was never compiled has neither
 #   settings       all of them
 #   rate           a number, or Keras's entry for a schedule
-#   state          see fit-optimizer-state.R. NULL until a fit, while any is still in the model's file
+#   state          see fit-optimizer-state.R. NULL before a fit, which reads any that the file has
 #   refused        in the place of the first four, what the file has that thaw lacks
 #   is_traced_once whether Keras 2 would trace its step only once, which changes its Nadam
 #   file           for a Keras model, what reading and writing the state need (keras-optimizer.R)

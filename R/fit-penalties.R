@@ -16,8 +16,6 @@ computed_nodes <- function(model, fetches, feeds = model$inputs$tensor) {
   setdiff(nodes$name[nodes$graph == ""], node_of(feeds))
 }
 
-node_of <- function(tensors) sub(":[0-9]+$", "", tensors)
-
 # The elements of the model's field that hold when `fetches` are its outputs.
 still_holding <- function(model, field, fetches, feeds = model$inputs$tensor) {
   items <- model[[field]]

@@ -38,7 +38,7 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
   columns <- new_columns(request, is_batched)
   objectives <- lapply(seq_along(outputs), function(i) {
-    spec <- objective_spec(model, task$objectives[[i]], request$steps[[i]], examples, columns)
+    spec <- objective_spec(model, task$objectives[[i]], request$masks[[i]], examples, columns)
     spec$mask <- match(model$output_masks[tensors[[i]]], fetches)
     spec$logits <- match(model$output_logits[tensors[[i]]], fetches)
     c(spec, finds_logits = !tensors[[i]] %in% names(model$output_logits))
@@ -89,9 +89,7 @@ new_columns <- function(request, is_batched) {
 
 # Gives the new column's place.
 add_column <- function(columns, name, value, dtype) {
-  port <- new_ports(name)
-  port$dtype <- dtype
-  columns$ports <- join_ports(columns$ports, port)
+  columns$ports <- join_ports(columns$ports, new_ports(name, dtype = dtype))
   columns$values <- c(columns$values, list(value))
   length(columns$values)
 }

@@ -199,9 +199,9 @@ list_keras_weights <- function(model, layers) {
 }
 
 #' @export
-check_run.thaw_keras_model <- function(model, feeds, fetches) {
+check_run.thaw_keras_model <- function(model, fed, fetched) {
   if (length(model$private$missing) > 0) {
-    ops <- unknown_ops(model, feeds$tensor, fetches, NULL)
+    ops <- unknown_ops(model, fed$tensor, fetched$tensor, NULL)
     if (length(ops) > 0) abort_missing_layers(ops, model$private$missing)
   }
 }

@@ -38,7 +38,8 @@ migrate_tensorflow_variables <- function(model) {
   if (length(optimizer) > 0) model$optimizer <- optimizer
   assign_roles(model)
   check_edits_can_train(model, model$edits, lengths(lapply(model$edits, `[[`, "bypassed")) > 0)
-  if (length(model$private$file_trainable) == 0 && length(model$slots) > 0) claim_further_weights(model)
+  is_frozen <- length(model$private$file_trainable) == 0
+  if (is_frozen && length(model$slots) > 0) claim_further_weights(model)
 }
 
 # The built-in converters knew only some spellings of a frozen graph's formulas.

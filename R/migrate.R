@@ -8,6 +8,8 @@ migrate.thaw_model <- function(x) {
   private <- setdiff(names(model), names(model_fields))
   model$private <- mget(private, envir = model)
   rm(list = private, envir = model)
+  model$inputs <- do.call(new_ports, model$inputs)
+  model$outputs <- do.call(new_ports, model$outputs)
   for (variable in c(model$slots, store_variables(model$store))) {
     if (is.null(variable$role)) set_role(variable, "weight")
   }

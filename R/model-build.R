@@ -65,10 +65,10 @@ open_source.thaw_built_model <- function(model) { # nolint: object_name_linter.
 value_ports <- function(values, names, fragment, references) {
   references <- matrix(references, nrow = 2)
   nodes <- vapply(fragment$nodes[references[1, ]], `[[`, "", "name")
-  ports <- new_ports(unname(names), sprintf("%s:%d", nodes, references[2, ] - 1L))
-  ports$dtype <- dtypes_of(values)
-  ports$shape <- unname(lapply(values, .subset2, "shape"))
-  ports
+  new_ports(
+    unname(names), sprintf("%s:%d", nodes, references[2, ] - 1L),
+    dtype = dtypes_of(values), shape = unname(lapply(values, .subset2, "shape"))
+  )
 }
 
 # An inner model's variables are listed as that model lists them, which leaves out its tables.
@@ -112,26 +112,22 @@ apply_model <- function(model, inputs, outputs = NULL) {
     check_fits(value, list(dtype = dtype, shape = shape), paste0("Input `", printable(name), "`"))
     value
   })
-  ends <- inner_ends(model, values, ports$tensor, find_tensors(model, outputs, "outputs"))
-  check_ops_known(model, ends$feeds, ends$fetches)
+  # A batch of sequences is one graph value, which also gives the mask of its steps.
+  masks <- masks_of(ports)
+  values <- c(values, lapply(values[match(masks, ports$mask)], sequence_mask))
+  feeds <- c(ports$tensor, masks)
+  fetches <- padded_tensors(find_ports(model, outputs, "outputs"))
+  check_ops_known(model, feeds, fetches)
 
   slots <- as.character(names(model$slots))
   # The outer model borrows the native side of this copy, which nothing else can replace.
-  inner <- c(list(model = copy_model(model)), ends[c("feeds", "fetches")], list(slots = slots))
-  operands <- unname(c(ends$values, lapply(model$slots, variable_handle)))
+  inner <- list(model = copy_model(model), feeds = feeds, fetches = fetches, slots = slots)
+  operands <- unname(c(values, lapply(model$slots, variable_handle)))
   stats::setNames(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
 }
 
-# The graph `values` that go to a model's `feeds`, and its `fetches`. A format may need more.
-inner_ends <- function(model, values, feeds, fetches) UseMethod("inner_ends")
-
-#' @export
-inner_ends.thaw_model <- function(model, values, feeds, fetches) {
-  list(values = values, feeds = feeds, fetches = fetches)
-}
-
-# The graph value of the steps that a batch has: all of them, unless it knows its `lengths`.
-present_steps <- function(x) {
+# A batch has every step, unless it knows its `lengths`.
+sequence_mask <- function(x) {
   if (is.null(x$lengths)) {
     return(filled_with(TRUE, sizes_of(x, 1:2), "bool"))
   }

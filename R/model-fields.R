@@ -15,6 +15,8 @@ model_fields <- c(
   # Its inputs and outputs.
   inputs = "list", # Ports (model-ports.R).
   outputs = "list",
+  inner_ports = "list", # Of the other tensors that are not plain arrays.
+  scored_ports = "list", # If every output is a loss, of the values that they score.
   input_order = "character", # The input names that an unnamed list stands for.
   has_guessed_outputs = "logical", # The file does not name its outputs.
   signature = "character", # The name of the signature that was read, and of all that there are.

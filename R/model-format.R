@@ -60,10 +60,10 @@ write_as_file <- function(model, path) UseMethod("write_as_file")
 # Resolve names ------------------------------------------------------------------------------------
 
 # The tensor that each name stands for, or NA. The names of the model's own ports never get here.
-node_tensors <- function(model, names) UseMethod("node_tensors")
+resolve_names <- function(model, names) UseMethod("resolve_names")
 
 # The names to offer for one that was mistyped.
-node_names <- function(model) UseMethod("node_names")
+known_names <- function(model) UseMethod("known_names")
 
 # Optional steps -----------------------------------------------------------------------------------
 
@@ -77,11 +77,11 @@ edit_graph.thaw_model <- function(model, editor, options) {
   cut_model(model, options$inputs, options$outputs)
 }
 
-# Refuses a run that the format knows to be impossible. `feeds` are ports, and `fetches` tensors.
-check_run <- function(model, feeds, fetches) UseMethod("check_run")
+# Refuses a run that the format knows to be impossible. `fed` and `fetched` are ports.
+check_run <- function(model, fed, fetched) UseMethod("check_run")
 
 #' @export
-check_run.thaw_model <- function(model, feeds, fetches) NULL
+check_run.thaw_model <- function(model, fed, fetched) NULL
 
 # Loads what only training needs into `model`, which is fit()'s own copy. `x` is fit()'s argument,
 # and `keeps_optimizer` says whether the model's own optimizer is to go on.

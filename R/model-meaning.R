@@ -32,8 +32,7 @@ note_loss <- function(model, output, loss, from_logits = NULL) {
   } else {
     "values"
   }
-  known <- model$outputs$meaning %||% rep(NA_character_, length(model$outputs$name))
-  model$outputs$meaning <- replace(known, index, meaning)
+  model$outputs$meaning[[index]] <- meaning
   invisible()
 }
 
@@ -41,7 +40,7 @@ note_loss <- function(model, output, loss, from_logits = NULL) {
 output_meanings <- function(model, outputs) {
   tensors <- find_tensors(model, outputs, "outputs")
   shown <- graph_meanings(model, tensors)
-  told <- as.character(model$outputs$meaning)[match(tensors, model$outputs$tensor)]
+  told <- model$outputs$meaning[match(tensors, model$outputs$tensor)]
   told[told %in% "unrecorded" & !shown %in% "linear"] <- NA
   is_settled <- shown %in% c("probabilities", "binary_probabilities", "logits") | is.na(told)
   replace(told, is_settled, shown[is_settled])

@@ -10,7 +10,7 @@ scoring_outputs <- function(model, outputs) {
 # What is known of how one output stands for classes. Beside those in model-meaning.R, its
 # `meaning` may be "numbers" of classes, or "unknown".
 new_classifier <- function(model, output) {
-  port <- new_ports(output, find_tensors(model, output, "outputs"))
+  port <- find_ports(model, output, "outputs")
   dtype <- remembered(model, list("dtype", model$inputs, port$tensor), {
     describe_ports(model, port, model$inputs)$dtype
   })

@@ -20,7 +20,7 @@ select_inputs <- function(model, newdata, outputs = NULL) {
   }
   for (name in names(selections)[!vapply(selections, needs_conversion, NA)]) {
     selection <- selections[[name]]
-    selections[[name]] <- shape_input(model, selection, newdata, feed_ports(model, name))
+    selections[[name]] <- shape_input(selection, newdata, port_at(feed_ports(model, name)))
   }
   selections
 }
@@ -45,13 +45,16 @@ select_from_values <- function(model, newdata) {
   Map(select_input, values, paths, names(values), MoreArgs = list(model = model))
 }
 
-# Whether a list has an item for each row, and not for each input.
-is_one_input <- function(model, x) UseMethod("is_one_input")
-
-# Raw vectors are strings that are not text.
-#' @export
-is_one_input.thaw_model <- function(model, x) {
-  length(x) > 0 && is.null(names(x)) && all(vapply(x, is.raw, NA))
+# Whether a list has an item for each row, and not for each input. Such items are sequences, or raw
+# vectors, which are strings that are not text.
+is_one_input <- function(model, x) {
+  if (!is.null(names(x))) {
+    FALSE
+  } else if (identical(is_sequence(model$inputs), TRUE)) {
+    !(length(x) == 1 && is_sequence_list(x[[1]]))
+  } else {
+    length(x) > 0 && all(vapply(x, is.raw, NA))
+  }
 }
 
 name_inputs <- function(model, inputs) {
@@ -189,12 +192,21 @@ check_has_columns <- function(frame, wanted) {
   }
 }
 
-# Gives a selection of `data` the axes that it lacks for the input at `port`.
-shape_input <- function(model, selection, data, port) UseMethod("shape_input")
-
-#' @export
-shape_input.thaw_model <- function(model, selection, data, port) {
-  with_batch_axis(selection, port$shape[[1]], data)
+# Gives a selection of `data` the axes that it lacks for `input`, which is one port.
+shape_input <- function(selection, data, input) {
+  path <- selection$paths[[1]]
+  x <- value_at(data, path)
+  if (is_sequence(input) && is_sequence_list(x)) {
+    return(selection)
+  }
+  if (takes_indices(input) && length(selection$dim) == 1) {
+    may_be_dense <- !selection$is_column && is.null(dim(x)) && length(x) == class_count(input)
+    convert <- if (may_be_dense || is.factor(x)) sparse_vector_converter(input, may_be_dense)
+    return(if (is.null(convert)) selection else select_as_is(path, convert))
+  }
+  has_time <- length(selection$dim) == length(input$shape)
+  shape <- if (is_sequence(input) && !has_time) input$shape[-2] else input$shape
+  with_batch_axis(selection, shape, data)
 }
 
 with_batch_axis <- function(selection, shape, data) {

@@ -107,7 +107,7 @@ row_names_reader <- function(path) {
 row_facts <- function(model, call, data, request, fixed_size) {
   values <- gather_rows(call$selections, data, largest_row(call$selections, data))
   if (!is.null(request$encode)) values <- request$encode(values)
-  # The ports that a format adds have a row for each of the inputs'.
+  # Masks have a row for each of the inputs'.
   is_batched <- is_batched_selection(call$selections)
   is_batched <- unname(c(is_batched, rep(TRUE, length(values) - length(is_batched))))
   check_row_shapes(request$ports, values, is_batched, selection_counts(call$selections))
@@ -127,10 +127,10 @@ row_facts <- function(model, call, data, request, fixed_size) {
   if (isTRUE(fixed_size == 1) && !found$writes_state) {
     kinds[kinds == "mixed" & first_sizes %in% 1] <- "independent"
   }
-  # A sequence is only as independent as the marks of its steps.
+  # A sequence is only as independent as its mask.
   outputs <- seq_along(call$outputs)
-  steps <- request$step_fetches %||% outputs
-  deciding <- ifelse(kinds[steps] %in% "mixed", steps, outputs)
+  masks <- request$mask_fetches %||% outputs
+  deciding <- ifelse(kinds[masks] %in% "mixed", masks, outputs)
   list(
     kinds = kinds[deciding], nodes = found$node[deciding], ops = found$op[deciding],
     has_rows = has_rows[outputs], writes_state = found$writes_state,

@@ -62,37 +62,11 @@ select_exact_inputs <- function(model, inputs) {
   })
 }
 
-# For a value whose layout does not tell how the input at `port` takes it, a function that gives one
-# whose layout does. Otherwise NULL.
-input_converter <- function(model, x, port) UseMethod("input_converter")
-
-#' @export
-input_converter.thaw_model <- function(model, x, port) NULL
-
-# Turns the names that a user gives into the graph's, for any rows of inputs of this layout:
-#
-#   ports       those that are fed: one for each input, and then any that the format adds
-#   fetches     a tensor for each output, and then any that the format adds
-#   encode      a function from a list of inputs to a value for each port; NULL if they are those
-#   decode      a function from an array for each fetch to a list of outputs; NULL if they are those
-#
-# A format with sequences adds, for each output, its tensor before the gaps are zeroed (`unpadded`),
-# and the indices of the port (`step_ports`) and the fetch (`step_fetches`) with its steps, or NA.
-plan_request <- function(model, inputs, outputs) UseMethod("plan_request")
-
-#' @export
-plan_request.thaw_model <- function(model, inputs, outputs) {
-  ports <- feed_ports(model, as.character(names(inputs)))
-  fetches <- find_tensors(model, outputs, "outputs")
-  check_run(model, ports, fetches)
-  list(ports = ports, fetches = fetches)
-}
-
-# A planned request with the `values` for these inputs, and any output's `steps` that they tell.
+# A planned request with the `values` for these inputs, and the outputs' `masks` that they give.
 prepare_request <- function(model, inputs, outputs) {
   inputs <- convert_data(inputs, Filter(needs_conversion, select_exact_inputs(model, inputs)))
   request <- plan_request(model, inputs, outputs)
   request$values <- if (is.null(request$encode)) inputs else request$encode(inputs)
-  if (!is.null(request$step_ports)) request$steps <- unname(request$values[request$step_ports])
+  if (!is.null(request$mask_ports)) request$masks <- unname(request$values[request$mask_ports])
   request
 }

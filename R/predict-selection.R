@@ -163,3 +163,11 @@ frame_matrix <- function(frame) {
   selection <- select_columns(as_table(frame, integer()), seq_along(frame))
   gather_rows(list(selection), frame)[[1]]
 }
+
+abort_input <- function(kind, input, problem, advice = NULL, frame = parent.frame()) {
+  problem <- cli::format_inline(problem, .envir = frame)
+  heading <- "Can't use input {.code {printable(input$name)}}."
+  abort_thaw(kind, c(heading, x = "{problem}", i = advice), input = input$name)
+}
+
+is_sequence_list <- function(x) is.list(x) && !is.data.frame(x) && length(dim(x)) < 2

@@ -30,17 +30,19 @@ nearest_variable <- function(tensor, model) {
 }
 
 adopt_written_settings <- function(model, settings) {
-  model$untrainable <- c(model$untrainable, unlist(settings[["untrainable"]]))
+  model$untrainable <- c(model$untrainable, json_strings(settings[["untrainable"]]))
   is_keras3 <- isTRUE(settings[["is_keras3"]])
   for (key in names(settings[["constraints"]])) {
     entry <- settings[["constraints"]][[key]]
     variable <- get_variable(model$store, key)
     variable$constraint <- keras_weight_rule(entry, isTRUE(entry[["is_keras3"]]))
   }
-  model$output_masks <- unlist(settings[["masks"]])
-  model$output_logits <- unlist(lapply(settings[["logits"]], `%||%`, NA_character_))
+  model$output_masks <- json_strings(settings[["masks"]])
+  model$output_logits <- json_strings(lapply(settings[["logits"]], `%||%`, NA_character_))
   if (!is.null(settings[["loss"]])) {
     adopt_keras_compile(model, settings, unlist(settings[["outputs"]]), is_keras3)
   }
   adopt_optimizer_entry(model, settings[["optimizer"]], if (is_keras3) "keras3" else "keras2")
 }
+
+json_strings <- function(x) unlist(lapply(x, as.character))

@@ -19,7 +19,7 @@ with_method_signatures <- function(model, functions) {
 # Adds placeholders and a call of the function, and gives their SignatureDef.
 call_method <- function(f, nodes) {
   inputs <- lapply(f$inputs, utils::head, length(f$inputs$name) - length(f$captures))
-  arguments <- Map(function(...) add_placeholder(nodes, ...), inputs$name, inputs$dtype, inputs$shape)
+  arguments <- Map(add_placeholder, list(nodes), inputs$name, inputs$dtype, inputs$shape)
   call <- append_node(nodes, new_node(
     "method_call", "StatefulPartitionedCall", c(field_of(arguments, "input"), f$captures),
     attrs = list(f = f$name, Tin = f$inputs$dtype, Tout = f$outputs$dtype),

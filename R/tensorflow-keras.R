@@ -99,6 +99,7 @@ find_output_masks <- function(model, root, outputs) {
     tensor <- paste0(node_of(outputs[i]), "|StatefulPartitionedCall|", node, ":0")
     if (!is.na(node) && !is.null(outputs) && can_fetch(model, tensor)) {
       model$output_masks[outputs[[i]]] <- tensor
+      model$private$has_traced_training <- TRUE
     } else {
       anchor <- (outputs[i] %||% model$outputs$tensor)[[1]]
       problem <- "An output may have a mask that the SavedModel does not give. Read its Keras file."

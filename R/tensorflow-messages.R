@@ -118,5 +118,6 @@ open_container <- function(model) {
     return(list(meta = open_meta_graph(model$private$bytes, model$private$container)))
   }
   file <- open_message(model$private$bytes, "SavedModel")
-  list(file = file, meta = open_message(file$meta_graphs[[model$private$meta_place]], "MetaGraphDef"))
+  meta <- file$meta_graphs[[model$private$meta_place]]
+  list(file = file, meta = open_message(meta, "MetaGraphDef"))
 }

@@ -1,5 +1,13 @@
 # What a TensorFlow file says of training: its variables' roles, and the terms of its loss.
-# src/tensorflow/training/ finds these, and puts the graph's training forms in place.
+# src/tensorflow/training/ finds these, and puts the graph's training forms in place. The private
+# fields that they go into:
+#
+#   file_trainable       by slot, what the file says of whether its variable is trained
+#   swaps_functions      whether it trains by other functions than it predicts by
+#   swapped_calls        the calls for which that is so
+#   statistic_updates    the nodes that move a TensorFlow 1 graph's averages
+#   has_traced_training  whether a loss term or a mask comes from a SavedModel's objects and
+#                        functions, so that a copy of its main graph would lack it
 
 # `facts` are as c_tensorflow_open gives them.
 describe_training <- function(model, facts) {
@@ -12,6 +20,7 @@ describe_training <- function(model, facts) {
   model$weight_order <- facts$slots$slot[listed[order(facts$slots$listed_at[listed])]]
   nodes <- training$loss_nodes
   model$loss_terms <- if (length(nodes) > 0) stats::setNames(paste0(nodes, ":0"), names(nodes))
+  model$private$has_traced_training <- length(nodes) > 0
   model$untrainable <- if (length(training$untrainable) > 0) training$untrainable
   model$private$file_trainable <- stats::setNames(facts$slots$trainable, facts$slots$slot)
   describe_keras_training(model, facts$keras_layers)

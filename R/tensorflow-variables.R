@@ -30,13 +30,14 @@ load_variables <- function(model, slots, reader) {
   bind_slots(model, stats::setNames(variables[owner], slots$slot))
 
   # What a SavedModel does not restore is plumbing, such as the path of an asset.
-  is_listed <- is_owner & !slots$is_table & (model$private$container != "SavedModel" | !is.na(stated_keys))
+  is_saved_model <- model$private$container == "SavedModel"
+  is_listed <- is_owner & !slots$is_table & (!is_saved_model | !is.na(stated_keys))
   listed_keys <- slots$key[is_listed]
   for (places in split(which(is_listed), factor(listed_keys, unique(listed_keys)))) {
     list_variable(model$store, variables[places], slots, places)
   }
   keys <- stats::setNames(Map(union, slots$key, slots$keys), slots$slot)
-  model$private$slot_keys <- keys[!is.na(stated_keys) | (!slots$is_table & model$private$container != "SavedModel")]
+  model$private$slot_keys <- keys[!is.na(stated_keys) | (!slots$is_table & !is_saved_model)]
 }
 
 check_checkpoint_fits <- function(slots, stated_keys, reader, model) {

@@ -9,10 +9,8 @@ with_writable_training <- function(model) {
   copy_model(model, list(untrainable = c(model$untrainable, problem)))
 }
 
-# Those of a SavedModel come from its objects and functions, and are no nodes of its file.
 has_traced_training <- function(model) {
-  tensors <- c(model$loss_terms, model$output_masks)
-  any(grepl("^<|[|]", tensors) & is.null(model$fragment)) ||
+  isTRUE(model$private$has_traced_training) ||
     any(vapply(inner_models(model$fragment), has_traced_training, NA))
 }
 

@@ -9,7 +9,7 @@ write_inner_model <- function(writer, nodes, spec, operands) {
   if (nodes$in_function || writer$freezes || !has_tensorflow_ops) {
     abort_thaw("unsupported", c(
       "Can't write this {model$format} model as a part of a TensorFlow graph.",
-      i = "A CNTK model never can be, and no model inside a loop, a branch or a converter.",
+      i = "It must be made of TensorFlow's ops, and be in no loop, branch or converter.",
       i = "{.fn saveRDS} keeps any model."
     ))
   }
@@ -39,8 +39,9 @@ write_inner_model <- function(writer, nodes, spec, operands) {
 copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
   feeds <- ends$feeds
   graph <- patched_graph(model, open_container(model)$meta, slots)
-  if (isTRUE(model$has_training_form)) graph <- with_training_branches(graph, model$private$swapped_calls)
-  if (length(model$private$swapped_calls) > 0) {
+  swapped_calls <- model$private$swapped_calls
+  if (isTRUE(model$has_training_form)) graph <- with_training_branches(graph, swapped_calls)
+  if (length(swapped_calls) > 0) {
     feeds[[paste0(inner_switch, ":0")]] <- write_switch(nodes, NULL)[[1]]$input
   }
   rename <- function(inputs) {

@@ -15,7 +15,8 @@ written_edits <- function(model) {
 }
 
 is_patched <- function(model) {
-  model$private$is_big_endian || length(written_edits(model)) > 0 || length(constant_slots(model)) > 0
+  model$private$is_big_endian || length(written_edits(model)) > 0 ||
+    length(constant_slots(model)) > 0
 }
 
 # An opened MetaGraph in the form of TensorFlow 1, which Python then loads as TensorFlow Serving

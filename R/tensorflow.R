@@ -48,9 +48,10 @@ read_tensorflow <- function(file, found, options) {
 }
 
 open_tensorflow <- function(model, with_facts = TRUE) {
+  private <- model$private
   .Call(
-    c_tensorflow_open, model$private$bytes, model$private$container, model$private$wanted_signature, model$private$is_big_endian,
-    model$private$object_graph %||% raw(), with_facts
+    c_tensorflow_open, private$bytes, private$container, private$wanted_signature,
+    private$is_big_endian, private$object_graph %||% raw(), with_facts
   )
 }
 
@@ -98,7 +99,10 @@ choose_ends <- function(model, facts) {
 
 # A file keeps a signature's entries in no fixed order.
 signature_ports <- function(ports) {
-  ports$tensor <- as_tensor_name(ports$tensor)
+  ports <- new_ports(
+    ports$name, as_tensor_name(ports$tensor),
+    dtype = ports$dtype, shape = ports$shape
+  )
   select_ports(ports, order(ports$name, method = "radix"))
 }
 
@@ -136,14 +140,15 @@ initialize_tables <- function(model, node, assets) {
 #   folder, extra_files  a SavedModel's, as tensorflow-saved-model.R reads them
 keep_for_writing <- function(model, file, reader) {
   # A bare graph with no checkpoint is frozen, and is rebuilt around its constants.
-  if ((model$private$container != "GraphDef" || !is.null(reader)) && !identical(file$bytes, model$private$bytes)) {
+  is_bare <- model$private$container == "GraphDef"
+  if ((!is_bare || !is.null(reader)) && !identical(file$bytes, model$private$bytes)) {
     model$private$file_bytes <- file$bytes
   }
   model$private$read_prefix <- reader$path
   # A bare graph may be given a few variables from a large checkpoint, which no write replaces.
   is_beside <- !is.null(file$path) && !is.null(reader) && length(model$private$slot_keys) > 0 &&
     dirname(reader$path) == normalizePath(dirname(file$path), "/")
-  keys <- if (model$private$container != "GraphDef" || is_beside) names(reader)
+  keys <- if (!is_bare || is_beside) names(reader)
   others <- setdiff(keys, unlist(model$private$slot_keys))
   dtypes <- if (length(others) > 0) variable_dtypes(reader)
   model$private$other_tensors <- lapply(stats::setNames(nm = as.character(others)), function(key) {

@@ -1,0 +1,88 @@
+# From the names that users give to a model's tensors.
+
+# The tensors that `names` stand for: the model's own names for that side first, then those of the
+# other side, then any node's, then a layer's.
+find_tensors <- function(model, names, side) {
+  own <- .subset2(model, side)
+  tensors <- own$tensor[match(names, own$name)]
+  if (!anyNA(tensors)) {
+    return(tensors)
+  }
+  tensors <- named_tensors(model, names, side)
+  if (anyNA(tensors)) tensors[is.na(tensors)] <- layer_tensors(model, names[is.na(tensors)])
+  if (anyNA(tensors)) abort_unknown_name(model, names[is.na(tensors)][[1]], side)
+  if (side == "inputs") check_can_be_fed(model, names, tensors)
+  tensors
+}
+
+# The ports of those tensors, with their layout but no dtype or shape.
+find_ports <- function(model, names, side) {
+  with_layout(new_ports(names, find_tensors(model, names, side)), model)
+}
+
+# The ports through which inputs of these names are fed.
+feed_ports <- function(model, names) {
+  inputs <- .subset2(model, "inputs")
+  places <- match(names, inputs$name)
+  if (!anyNA(places)) {
+    return(select_ports(inputs, places))
+  }
+  remembered(model, list("feeds", names), {
+    ports <- describe_ports(model, find_ports(model, names, "inputs"), inputs)
+    # The sizes that an inner node was seen to have need not be the only ones that work.
+    inner <- !ports$tensor %in% inputs$tensor & lengths(ports$shape) > 0
+    ports$shape[inner] <- lapply(ports$shape[inner], `*`, NA)
+    ports
+  })
+}
+
+# As find_tensors(), but by the names that the file states, and NA for any other.
+named_tensors <- function(model, names, side) {
+  ports <- join_ports(model[[side]], model[[setdiff(c("inputs", "outputs"), side)]])
+  tensors <- ports$tensor[match(names, ports$name)]
+  tensors[is.na(tensors)] <- resolve_names(model, names[is.na(tensors)])
+  tensors
+}
+
+find_nodes <- function(model, names, side) {
+  tensors <- resolve_names(model, names)
+  if (anyNA(tensors)) abort_unknown_name(model, names[is.na(tensors)][[1]], side)
+  tensors
+}
+
+#' @export
+resolve_names.thaw_model <- function(model, names) {
+  layers <- c(character(), model[["layers"]])
+  tensors <- unname(layers[match(sub(":0$", "", names), names(layers))])
+  is_node <- is.na(tensors) & .Call(c_model_has_values, model_native(model), names)
+  replace(tensors, is_node, as_tensor_name(names[is_node]))
+}
+
+#' @export
+known_names.thaw_model <- function(model) {
+  names(model[["layers"]]) %||% .Call(c_model_node_names, model_native(model))
+}
+
+# A tensor inside a function is named by the calls that lead to it: see src/graph/inner_values.h.
+is_inner_tensor <- function(model, tensors) {
+  !.Call(c_model_has_values, model_native(model), tensors)
+}
+
+check_can_be_fed <- function(model, names, tensors) {
+  for (name in names[is_inner_tensor(model, tensors)]) {
+    abort_thaw("unsupported", c(
+      "Can't feed {.code {printable(name)}}, which is inside one of the model's functions.",
+      i = "It can be among the {.arg outputs}, and {.fn model_gradients} takes it as {.arg wrt}."
+    ), name = name)
+  }
+}
+
+abort_unknown_name <- function(model, name, side) {
+  own <- printable(model[[side]]$name)
+  what <- switch(side, inputs = "input or node", outputs = "output or node", "node")
+  known <- c(model[[side]]$name, if (side == "outputs") names(all_layer_tensors(model)))
+  hint <- nearest_names_hint(name, unique(c(known, known_names(model)))) %||%
+    c(i = if (length(own) > 0) "Its {side}: {.code {own}}.")
+  problem <- "The model has no {what} named {.code {printable(name)}}."
+  abort_thaw("argument", c(problem, hint), name = name)
+}
