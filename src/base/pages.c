@@ -5,9 +5,24 @@
 #ifdef _WIN32
 #include <windows.h>
 
+#include "base/counts.h"
+
+// Containers and cluster schedulers put a process in a job, which holds its limits.
+static int64_t job_memory_limit(void) {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION job;
+  if (!QueryInformationJobObject(NULL, JobObjectExtendedLimitInformation, &job, sizeof job, NULL)) {
+    return INT64_MAX;
+  }
+  const DWORD flags = job.BasicLimitInformation.LimitFlags;
+  return smaller(flags & JOB_OBJECT_LIMIT_PROCESS_MEMORY ? (int64_t)job.ProcessMemoryLimit
+                                                         : INT64_MAX,
+                 flags & JOB_OBJECT_LIMIT_JOB_MEMORY ? (int64_t)job.JobMemoryLimit : INT64_MAX);
+}
+
 int64_t pages_usable_bytes(void) {
   MEMORYSTATUSEX status = {.dwLength = sizeof status};
-  return GlobalMemoryStatusEx(&status) ? (int64_t)status.ullTotalPhys : INT64_MAX;
+  const int64_t machine = GlobalMemoryStatusEx(&status) ? (int64_t)status.ullTotalPhys : INT64_MAX;
+  return smaller(machine, job_memory_limit());
 }
 #else
 #include <sys/resource.h>

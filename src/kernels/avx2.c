@@ -4,6 +4,8 @@
 #ifdef THAW_HAS_AVX
 #include <immintrin.h>
 
+#include "kernels/unaligned_moves.h"
+
 #define TABLE AVX2_KERNELS
 #define TABLE_NAME "avx2"
 #define TARGET __attribute__((target("avx2,fma")))

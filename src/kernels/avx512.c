@@ -4,6 +4,8 @@
 #ifdef THAW_HAS_AVX
 #include <immintrin.h>
 
+#include "kernels/unaligned_moves.h"
+
 #define TABLE AVX512_KERNELS
 #define TABLE_NAME "avx512"
 #define TARGET __attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,fma")))

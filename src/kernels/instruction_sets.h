@@ -5,8 +5,7 @@
 
 #include "kernels/kernels.h"
 
-// GCC for Windows spills AVX registers to a stack that is not aligned for them (its bug 54412).
-#if defined(__x86_64__) && (!defined(_WIN32) || defined(__clang__))
+#if defined(__x86_64__)
 #define THAW_HAS_AVX
 #endif
 

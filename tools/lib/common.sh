@@ -56,6 +56,13 @@ need_r_packages() {
     install.packages(commandArgs(TRUE))' $missing
 }
 
+# Usage: need_conda_package NAME=VERSION    (it puts the package's programs first on the path)
+need_conda_package() {
+  prefix=$PWD/build/conda/$(echo "$1" | tr = -)
+  [ -d "$prefix/bin" ] || micromamba create -qy -p "$prefix" -c conda-forge "$1" >&2
+  PATH=$prefix/bin:$PATH
+}
+
 need_engine_packages() {
   need_system_packages make pkg-config $(sed -n 's/^Debian: //p' tools/libraries/libraries.dcf)
 }

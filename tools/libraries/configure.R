@@ -49,14 +49,19 @@ flag_variables <- function(prefix, builds) {
   )
 }
 
+# A checkout is built again and again, so there the compiler records each object's headers. The
+# empty rule keeps R's own from writing those records first.
+header_tracking <- c(
+  "PKG_CFLAGS += -MMD -MP", "PKG_CXXFLAGS += -MMD -MP", "%.d: ;", "-include $(OBJECTS:.o=.d)"
+)
+
 write_makevars <- function(libraries, builds) {
   groups <- split(builds, vapply(libraries, variable_prefix, ""))
   lines <- c(
     unlist(Map(flag_variables, names(groups), groups)),
     make_variable("OBJECTS", sub("[.]cc?$", ".o", c(own_sources(), gather(builds, "sources")))),
     readLines("src/Makevars.in"),
-    # A checkout is built again and again, so there the compiler records each object's headers.
-    if (file.exists(".git")) c("PKG_CPPFLAGS += -MMD -MP", "-include $(OBJECTS:.o=.d)")
+    if (file.exists(".git")) header_tracking
   )
   # As bytes, so that lines end in the same way on Windows.
   writeBin(charToRaw(paste0(lines, "\n", collapse = "")), "src/Makevars")

@@ -1,14 +1,13 @@
 # Looks for a library among those that are installed.
 
-# Gives the first flags with which the library works, or else the compiler's last complaint.
+# Gives the first build that works, or else the compiler's last complaint.
 find_installed <- function(library) {
-  ways <- c(in_named_place, by_pkg_config, by_static_pkg_config, by_name, in_homebrew, in_r_package)
-  for (find_flags in ways) {
-    build <- find_flags(library)
-    if (is.null(build)) next
-    complaint <- try_library(library, build)
-    if (is.null(complaint)) {
-      return(build)
+  for (list_builds in c(in_named_place, by_pkg_config, by_name, in_homebrew, in_r_package)) {
+    for (build in unique(list_builds(library))) {
+      complaint <- try_library(library, build)
+      if (is.null(complaint)) {
+        return(build)
+      }
     }
   }
   list(complaint = complaint)
@@ -20,17 +19,17 @@ output_of <- function(command, ...) {
     return(NULL)
   }
   output <- suppressWarnings(system2(command, c(...), stdout = TRUE, stderr = FALSE))
-  if (is.null(attr(output, "status"))) paste(output, collapse = " ")
+  if (is.null(attr(output, "status"))) trimws(paste(output, collapse = " "))
+}
+
+system_builds <- function(cflags, choices_of_libs) {
+  lapply(choices_of_libs, function(libs) list(origin = "installed", cflags = cflags, libs = libs))
 }
 
 by_name <- function(library, include = "", lib = "") {
-  is_special <- .Platform$OS.type == "windows" && has_field(library, "Link-Windows")
-  folder_flag <- function(flag, folder) if (nzchar(folder)) paste0(flag, shQuote(folder))
-  list(
-    origin = "the system's",
-    cflags = folder_flag("-I", include),
-    libs = c(folder_flag("-L", lib), library[[if (is_special) "Link-Windows" else "Link"]])
-  )
+  folder_flag <- function(flag, folder) if (nzchar(folder)) paste0(flag, shQuote(folder), " ")
+  choices <- strsplit(library[["Link"]], ", ", fixed = TRUE)[[1]]
+  system_builds(folder_flag("-I", include), paste0(folder_flag("-L", lib), choices))
 }
 
 in_named_place <- function(library) {
@@ -43,21 +42,20 @@ in_homebrew <- function(library) {
   if (!is.null(prefix)) by_name(library, file.path(prefix, "include"), file.path(prefix, "lib"))
 }
 
-# Flags other than folders would choose the language's standard, or silence warnings.
-by_pkg_config <- function(library, ...) {
-  cflags <- output_of("pkg-config", "--cflags-only-I", library[["Pkg-Config"]])
-  libs <- output_of("pkg-config", "--libs", ..., library[["Pkg-Config"]])
-  if (!is.null(libs)) list(origin = "the system's", cflags = cflags, libs = libs)
+# Compiler flags other than folders would choose the language's standard, or silence warnings.
+# Rtools and CRAN's builders for macOS have only static libraries, whose own needs must be named.
+by_pkg_config <- function(library) {
+  ask <- function(...) output_of("pkg-config", ..., library[["Pkg-Config"]])
+  if (has_field(library, "Pkg-Config")) {
+    system_builds(ask("--cflags-only-I"), c(ask("--libs"), ask("--libs", "--static")))
+  }
 }
 
-# Rtools and CRAN's builders for macOS have only static libraries, whose own needs must be named.
-by_static_pkg_config <- function(library) by_pkg_config(library, "--static")
-
 in_r_package <- function(library) {
-  package <- library[["R-Package"]]
-  if (!is.na(package) && requireNamespace(package, quietly = TRUE)) {
-    flags <- function(name) getExportedValue(package, name)()
-    list(origin = paste0(package, "'s"), cflags = flags("c_flags"), libs = flags("ld_flags"))
+  name <- library[["R-Package"]]
+  if (!is.na(name) && requireNamespace(name, quietly = TRUE)) {
+    flags <- function(kind) getExportedValue(name, kind)()
+    list(list(origin = paste("from", name), cflags = flags("c_flags"), libs = flags("ld_flags")))
   }
 }
 

@@ -1,0 +1,50 @@
+# shellcheck shell=sh
+# Shared by the scripts that build for another system, which source it after common.sh.
+
+# GCC 14 for UCRT, as in Rtools45. conda-forge patches its bug 54412, and the flag undoes that.
+need_windows_compiler() {
+  need_conda_package gxx_impl_win-64=14
+  MINGW=x86_64-w64-mingw32
+  MINGW_CC="$MINGW-gcc -malign-vector-insn"
+}
+
+# The pinned libraries' sources, and zlib's, which stands in for the other system's own.
+need_library_sources() (
+  [ ! build/sources/pinned.mk -nt tools/libraries/libraries.dcf ] || return 0
+  need_r_packages cli
+  tools/platforms/debian-archives
+  rm -rf build/sources
+  mkdir -p build/sources/zlib
+  cd build/sources
+  tar -xzf ../archives/zlib_* -C zlib --strip-components=1
+  ln -s ../../tools tools
+  variables=$(THAW_ARCHIVES=../archives Rscript tools/libraries/fetch.R)
+  echo "$variables" | sed 's|src/|build/sources/src/|g' >pinned.mk
+)
+
+# Usage: cross_make OUT=FOLDER CC=COMPILER CXX=COMPILER TARGET...
+cross_make() {
+  need_system_packages make
+  need_library_sources
+  make -s -f tools/platforms/Makefile "$@"
+}
+
+# Usage: test_programs FOLDER [TEST...]    (by default, all in engine-tests/)
+test_programs() {
+  folder=$1
+  shift
+  [ $# -gt 0 ] || set -- engine-tests/*.c
+  for test; do echo "$folder/tests/$(basename "$test" .c).exe"; done
+}
+
+# Usage: run_tests EMULATOR PROGRAM...
+run_tests() {
+  emulator=$1 failed=0
+  shift
+  mkdir -p build/engine # The tests write there.
+  for program; do
+    if $emulator "$program"; then outcome=passed; else outcome=FAILED failed=1; fi
+    echo "$(basename "$program" .exe): $outcome"
+  done
+  return $failed
+}
