@@ -1,5 +1,5 @@
-# Fails if src/ or R/ goes against its table of layers in docs/architecture.md.
-# With --cycles, it also lists the files of R/ that call each other in a circle.
+# Fails if src/ or R/ goes against its table of layers in docs/architecture.md, or against the rules
+# for R/ that stand above that table.
 
 # The row of each layer in the table whose first cells look like `name` + `ending`.
 layer_rows <- function(ending) {
@@ -30,58 +30,86 @@ layer_of <- function(file, rows) {
   prefixes[which.max(nchar(prefixes))][1]
 }
 
-# A row for each `name` that the code in one file uses and another defines. Calling a generic is a
-# use of the generic's file, and not of its methods' files.
-call_graph <- function(files) {
-  code <- lapply(file.path("R", files), parse, keep.source = FALSE)
-  defined <- lapply(code, function(expressions) {
-    is_definition <- function(x) is.call(x) && identical(x[[1]], quote(`<-`)) && is.name(x[[2]])
-    vapply(Filter(is_definition, expressions), function(x) as.character(x[[2]]), "")
+# The top-level expressions of R/, as columns: the `code`, its `file`, the `name` that it defines or
+# NA, and the `symbols` in the rest of it.
+read_definitions <- function(files) {
+  parsed <- lapply(file.path("R", files), parse, keep.source = FALSE)
+  code <- do.call(c, lapply(parsed, as.list))
+  is_definition <- function(x) is.call(x) && identical(x[[1]], quote(`<-`)) && is.name(x[[2]])
+  is_named <- vapply(code, is_definition, NA)
+  name <- rep(NA_character_, length(code))
+  name[is_named] <- vapply(code[is_named], function(x) as.character(x[[2]]), "")
+  code[is_named] <- lapply(code[is_named], `[[`, 3)
+  # Unlike all.names(), this also sees default arguments and the names in cli's templates.
+  symbols <- lapply(code, function(x) {
+    unique(c(all.names(x), unlist(strsplit(deparse(x), "[^[:alnum:]_.]+", perl = TRUE))))
   })
-  home <- stats::setNames(rep(files, lengths(defined)), unlist(defined))
-  do.call(rbind, Map(files, code, f = function(file, expressions) {
-    globals <- lapply(expressions, function(x) codetools::findGlobals(as.function(list(x))))
-    used <- intersect(unlist(globals), names(home)[home != file])
-    data.frame(from = rep(file, length(used)), name = used, to = unname(home[used]))
-  }))
+  list(code = code, file = rep(files, lengths(parsed)), name = name, symbols = symbols)
 }
 
-call_breaches <- function(calls, layers, rows) {
-  wrong <- calls[goes_up(layers[calls$from], layers[calls$to], rows) %in% TRUE, ]
-  sprintf("R/%s: uses `%s` from R/%s, which is not below it", wrong$from, wrong$name, wrong$to)
+# Reports each use of a function or constant for which `is_forbidden(user's file, its own file)`.
+# Calling a generic uses the generic's file, and not its methods' files.
+use_breaches <- function(definitions, is_forbidden, reason) {
+  user <- rep(seq_along(definitions$code), lengths(definitions$symbols))
+  name <- unlist(definitions$symbols)
+  from <- definitions$file[user]
+  to <- definitions$file[match(name, definitions$name)]
+  # A symbol may be a local variable. That is slow to find out, so only the suspects are examined.
+  is_global <- function(i) {
+    name[[i]] %in% codetools::findGlobals(as.function(definitions$code[user[[i]]]))
+  }
+  wrong <- Filter(is_global, which(!is.na(to) & is_forbidden(from, to)))
+  unique(sprintf("R/%s: uses `%s` from R/%s, %s", from[wrong], name[wrong], to[wrong], reason))
 }
+
+is_writer <- function(files) grepl("-write[-.]", files)
 
 # A format's class and a model's private fields are for that format's files and its migration.
-format_breaches <- function(file, formats = c("tensorflow", "cntk", "keras")) {
+format_breaches <- function(file, formats) {
   own <- sub("^(migrate-)?([a-z]+).*", "\\2", file)
   foreign <- c(
-    paste0("thaw_", setdiff(formats, own), "_model"),
+    paste0("thaw_", setdiff(formats, own), "_(model|reader)"),
+    "model[$]format *(==|!=|%in%)|(identical|grepl|startsWith|switch)[(].*model[$]format",
     if (!own %in% c(formats, "migrate")) "[$]private\\b"
   )
   lines <- grep(paste(foreign, collapse = "|"), readLines(file.path("R", file)))
   sprintf("R/%s:%d: depends on which format a model has", file, lines)
 }
 
-# The sets of files of which each reaches all the others, the largest first.
-file_cycles <- function(calls, files) {
-  reaches <- table(factor(calls$from, files), factor(calls$to, files)) > 0
-  for (via in files) reaches <- reaches | outer(reaches[, via], reaches[via, ], `&`)
-  cycles <- unique(lapply(files[diag(reaches)], function(x) files[reaches[x, ] & reaches[, x]]))
-  vapply(cycles[order(-lengths(cycles))], function(x) paste0(length(x), ": ", toString(x)), "")
+# What is not exported, not a method, and called from neither R nor C.
+unused_definitions <- function(definitions) {
+  c_paths <- dir("src/bridge", "[.]c$", full.names = TRUE, recursive = TRUE)
+  bridge <- unlist(lapply(c_paths, readLines))
+  used <- c(
+    unlist(Map(setdiff, definitions$symbols, definitions$name)),
+    unlist(strsplit(readLines("NAMESPACE"), '[(), "]')),
+    unlist(strsplit(bridge, '"', fixed = TRUE))
+  )
+  is_unused <- !definitions$name %in% c(used, NA) & !grepl(".", definitions$name, fixed = TRUE)
+  sprintf("R/%s: nothing uses `%s`", definitions$file[is_unused], definitions$name[is_unused])
 }
 
 c_files <- grep("/", dir("src", "[.][ch]$", recursive = TRUE), value = TRUE)
 r_files <- dir("R", "[.]R$")
 r_rows <- layer_rows("-*")
 layers <- vapply(r_files, layer_of, "", r_rows)
-calls <- call_graph(r_files)
+definitions <- read_definitions(r_files)
+registrations <- grep("^register_.+_format$", definitions$name, value = TRUE)
+formats <- gsub("^register_|_format$", "", registrations)
 
 found <- c(
   unlist(lapply(c_files, include_breaches, layer_rows("/"))),
   sprintf("R/%s: its name starts with no layer's prefix", r_files[is.na(layers)]),
-  call_breaches(calls, layers, r_rows),
-  unlist(lapply(r_files, format_breaches))
+  use_breaches(
+    definitions, function(from, to) goes_up(layers[from], layers[to], r_rows),
+    "which is not in a lower layer"
+  ),
+  use_breaches(
+    definitions, function(from, to) !is_writer(from) & is_writer(to),
+    "which only a file with `-write` in its name may use"
+  ),
+  unlist(lapply(r_files, format_breaches, formats)),
+  unused_definitions(definitions)
 )
 writeLines(found)
-if ("--cycles" %in% commandArgs(trailingOnly = TRUE)) writeLines(file_cycles(calls, r_files))
 quit(status = as.integer(length(found) > 0))
