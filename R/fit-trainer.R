@@ -39,8 +39,8 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   columns <- new_columns(request, is_batched)
   objectives <- lapply(seq_along(outputs), function(i) {
     spec <- objective_spec(model, task$objectives[[i]], request$masks[[i]], examples, columns)
-    spec$mask <- match(model$output_masks[tensors[[i]]], fetches)
-    spec$logits <- match(model$output_logits[tensors[[i]]], fetches)
+    spec$mask <- match(model$output_masks[tensors[[i]]] %||% NA, fetches)
+    spec$logits <- match(model$output_logits[tensors[[i]]] %||% NA, fetches)
     c(spec, finds_logits = !tensors[[i]] %in% names(model$output_logits))
   })
   # Keras trains on the sum of a term that is not one number, and reports its mean.

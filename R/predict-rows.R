@@ -115,7 +115,7 @@ row_facts <- function(model, call, data, request, fixed_size) {
   ports$value <- lapply(call$scalars[seq_along(values)], function(x) if (isTRUE(x %in% 0:1)) x)
   ports$shape[is_batched] <- lapply(ports$shape[is_batched], replace, 1, fixed_size %||% NA)
   found <- remembered(model, list("rows", ports, call$fetches, is_batched, call$mode), {
-    .Call(c_model_rows, call$native, ports, call$fetches, is_batched, call$mode)
+    .Call(c_model_rows, call$native, ports, ports$value, call$fetches, is_batched, call$mode)
   })
 
   first_sizes <- vapply(found$shape, function(x) if (is.null(x)) NA else c(x, -1)[[1]], 0)

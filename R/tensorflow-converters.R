@@ -111,10 +111,11 @@ transform_weight <- function(stored, f, transpose) {
 }
 
 # A built-in converter has a `use` (see src/tensorflow/conversion.h) in place of a `layer`.
-new_converter <- function(pattern, ...) {
+new_converter <- function(pattern, layer = NULL, use = NULL) {
   topology <- pattern_text(pattern)
   shown <- gsub(" +", " ", deparse1(pattern, width.cutoff = 500))
-  list(topology = topology, shown = shown, size = .Call(c_pattern_size, topology), ...)
+  size <- .Call(c_pattern_size, topology)
+  list(topology = topology, shown = shown, size = size, layer = layer, use = use)
 }
 
 # A topology as src/graph/pattern.h reads it.

@@ -103,11 +103,6 @@ SEXP list_element(SEXP list, const char *name) {
   return R_NilValue;
 }
 
-const char *text_element(SEXP list, const char *name) {
-  SEXP element = list_element(list, name);
-  return TYPEOF(element) == STRSXP && XLENGTH(element) == 1 ? text_at(element, 0) : NULL;
-}
-
 SEXP list_add_vector(SEXP list, R_xlen_t index, SEXPTYPE type, R_xlen_t length) {
   return SET_VECTOR_ELT(list, index, Rf_allocVector(type, length));
 }

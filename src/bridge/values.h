@@ -28,10 +28,8 @@ MUST_USE Status dtype_from_r(SEXP name, DType *dtype);
 // A CHARSXP, which is NA for DTYPE_UNKNOWN.
 SEXP dtype_to_r_char(DType dtype);
 
-// The element of that name, or NULL.
+// The element of that name, or NULL, of a list whose names are data. For fixed names see fields.h.
 SEXP list_element(SEXP list, const char *name);
-// The text of a list's element, or NULL unless that is one string.
-const char *text_element(SEXP list, const char *name);
 
 // A list of NULLs, as in `NAMED_LIST("dtype", "shape")`.
 #define NAMED_LIST(...) Rf_mkNamed(VECSXP, (const char *[]){__VA_ARGS__, ""})

@@ -5,7 +5,7 @@ find_rows <- function(model, inputs, outputs = model_outputs(model)$name, is_fix
   is_batched <- unname(!vapply(request$values, function(x) is.null(dim(x)), NA))
   ports$shape <- unname(lapply(request$values, array_shape))
   if (!is_fixed) ports$shape[is_batched] <- lapply(ports$shape[is_batched], replace, 1, NA)
-  .Call(c_model_rows, model_native(model), ports, request$fetches, is_batched, "predict")
+  .Call(c_model_rows, model_native(model), ports, NULL, request$fetches, is_batched, "predict")
 }
 
 rows_of <- function(x, rows) {

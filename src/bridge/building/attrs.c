@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "bridge/arrays/arrays.h"
-#include "bridge/building/fragment.h"
+#include "bridge/building/fragment_error.h"
 #include "bridge/values.h"
 
 static const char *const KIND_NAMES[] = {
@@ -95,18 +95,21 @@ static Status tensors_from_r(Scope *scope, SEXP value, SEXP dtype_name, Module *
   return OK;
 }
 
-static Status functions_from_r(Scope *scope, SEXP value, Module *module, Attr *attr) {
+static Status functions_from_r(Scope *scope, SEXP value, FunctionReader *read_function,
+                               Module *module, Attr *attr) {
+  if (read_function == NULL) return fail_fragment();
   Span *names;
   TRY_ALLOC(attr->strings = names = ARENA_NEW(&module->arena, Span, attr->count));
   for (R_xlen_t i = 0; i < attr->count; i++) {
     Graph *function;
-    TRY(fragment_to_function(scope, item_of(value, attr, i), module, &function));
+    TRY(read_function(scope, item_of(value, attr, i), module, &function));
     names[i] = bytes_of(function->name);
   }
   return OK;
 }
 
-static Status attr_from_r(Scope *scope, SEXP values, R_xlen_t index, Module *module, Attr *attr) {
+static Status attr_from_r(Scope *scope, SEXP values, R_xlen_t index, FunctionReader *read_function,
+                          Module *module, Attr *attr) {
   SEXP value = VECTOR_ELT(values, index);
   if (attr->kind == ATTR_STRING) return strings_from_r(scope, value, module, attr);
   if (attr->kind == ATTR_DTYPE) return dtypes_from_r(value, module, attr);
@@ -116,11 +119,14 @@ static Status attr_from_r(Scope *scope, SEXP values, R_xlen_t index, Module *mod
   if (attr->is_list && TYPEOF(value) != VECSXP) return fail(ERROR_ARGUMENT, "It must be a list.");
   attr->count = attr->is_list ? XLENGTH(value) : 1;
   if (attr->kind == ATTR_SHAPE) return shapes_from_r(value, module, attr);
-  if (attr->kind == ATTR_FUNCTION) return functions_from_r(scope, value, module, attr);
+  if (attr->kind == ATTR_FUNCTION) {
+    return functions_from_r(scope, value, read_function, module, attr);
+  }
   return tensors_from_r(scope, value, list_element(values, "dtype"), module, attr);
 }
 
-Status attrs_from_r(Scope *scope, SEXP values, SEXP kinds, Node *node) {
+Status attrs_from_r(Scope *scope, SEXP values, SEXP kinds, FunctionReader *read_function,
+                    Node *node) {
   const R_xlen_t count = Rf_xlength(values);
   if (count == 0) return OK;
   SEXP names = Rf_getAttrib(values, R_NamesSymbol);
@@ -135,7 +141,7 @@ Status attrs_from_r(Scope *scope, SEXP values, SEXP kinds, Node *node) {
     Attr *attr = &attrs[i];
     TRY_ALLOC(attr->name = arena_text(&module->arena, bytes_of(text_at(names, i))));
     TRY(parse_kind(text_at(kinds, i), attr));
-    Status status = attr_from_r(scope, values, i, module, attr);
+    Status status = attr_from_r(scope, values, i, read_function, module, attr);
     // Users know a constant as the array that they gave to another op.
     TRY(text_equal(node->op_name, "Const")
             ? status_context(status, "Can't use an array in the graph.")

@@ -6,7 +6,6 @@
 #include "bridge/values.h"
 #include "lowering/node.h"
 #include "lowering/reachable.h"
-#include "lowering/shape_inference.h"
 
 typedef struct {
   Observer observer;
@@ -54,15 +53,13 @@ Status entry_model_call_back(Scope *scope, SEXP native, SEXP ports, SEXP fetches
   Inference inference;
   Tensor *outputs;
   TRY(inference_from_r(scope, native, ports, fetches, &inference));
-  TRY(scope_tensors(scope, inference.request.fetch_count, &outputs));
   Offering offering = {.observer = {.before = offer_once, .sees_all = true},
                        .arena = scope_arena(scope),
                        .hook = hook};
   for (R_xlen_t i = 0; i < Rf_xlength(op_names); i++) {
     TRY(map_put(offering.arena, &offering.ops, bytes_of(text_at(op_names, i)), 0));
   }
-  TRY(infer_shapes(inference.source, &inference.request, inference.inputs, &offering.observer,
-                   outputs));
+  TRY(inference_shapes(scope, &inference, &offering.observer, &outputs));
 
   const Module *module = &inference.source->module;
   for (int64_t g = 0; g < module->graphs.count; g++) {

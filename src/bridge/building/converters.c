@@ -1,8 +1,8 @@
 // Runs converters on a TensorFlow model, and shows their matches to R.
-#include "bridge/building/fragment.h"
-#include "bridge/building/graph_value.h"
 #include "bridge/building/sites.h"
+#include "bridge/building/types.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/model/model.h"
 #include "bridge/model/requests.h"
 #include "bridge/values.h"
@@ -85,12 +85,12 @@ static Status converters_from_r(Scope *scope, SEXP list, Conversion *conversion)
   Converter *converters;
   TRY_ALLOC(converters = ARENA_NEW(scope_arena(scope), Converter, XLENGTH(list)));
   for (R_xlen_t i = 0; i < XLENGTH(list); i++) {
-    const char *topology = text_element(VECTOR_ELT(list, i), "topology");
-    if (topology == NULL) return fail_fragment();
+    const char *topology;
+    SEXP use;
+    TRY(PICK_FIELDS(VECTOR_ELT(list, i), "converter", FIELD(topology), FIELD(use)));
     TRY(pattern_parse(topology, &converters[i].pattern));
-    const char *use = text_element(VECTOR_ELT(list, i), "use");
-    converters[i].is_built_in = use != NULL;
-    converters[i].use = use != NULL ? weight_use_from_name(use) : 0;
+    converters[i].is_built_in = TYPEOF(use) == STRSXP;
+    converters[i].use = converters[i].is_built_in ? weight_use_from_name(text_at(use, 0)) : 0;
   }
   conversion->converters = converters;
   conversion->converter_count = LENGTH(list);

@@ -1,7 +1,9 @@
 // Applies what callbacks and converters returned to a model's source. R/edit.R has the form.
 #include "bridge/building/fragment.h"
+#include "bridge/building/fragment_error.h"
 #include "bridge/building/sites.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/model/model.h"
 #include "bridge/values.h"
 
@@ -39,6 +41,9 @@ Status entry_model_edit(Scope *scope, SEXP native, SEXP edit) {
   Model *model;
   Node *node, *replacement;
   TRY(model_from_r(native, &model));
+  SEXP fragment, inputs, bypassed;
+  TRY(READ_FIELDS(edit, "edit", R_FIELD(graph), R_FIELD(name), FIELD(fragment), FIELD(inputs),
+                  FIELD(bypassed)));
   TRY(site_from_r(&model->source, edit, &node));
   Module *module = &model->source.module;
   TRY_ALLOC(replacement = ARENA_NEW(&module->arena, Node, 1));
@@ -49,10 +54,9 @@ Status entry_model_edit(Scope *scope, SEXP native, SEXP edit) {
                         .translator = &CALL_BODY,
                         .body_count = 1};
   TRY_ALLOC(replacement->bodies = ARENA_NEW(&module->arena, Graph *, 1));
-  TRY(fragment_to_function(scope, list_element(edit, "fragment"), module, replacement->bodies));
-  TRY(find_values(node->graph, list_element(edit, "inputs"), &replacement->inputs,
-                  &replacement->input_count));
-  TRY(bypass(node, replacement, list_element(edit, "bypassed")));
+  TRY(fragment_to_function(scope, fragment, module, replacement->bodies));
+  TRY(find_values(node->graph, inputs, &replacement->inputs, &replacement->input_count));
+  TRY(bypass(node, replacement, bypassed));
   model_forget_plans(model);
   node->replacement = replacement;
   return OK;

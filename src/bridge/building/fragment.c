@@ -3,33 +3,17 @@
 #include <inttypes.h>
 
 #include "bridge/building/attrs.h"
+#include "bridge/building/fragment_error.h"
 #include "bridge/building/inner_model.h"
 #include "bridge/building/user_function.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/model/model.h"
-#include "bridge/values.h"
-#include "lowering/lower.h"
-#include "ops/state/state.h"
+#include "lowering/built_nodes.h"
 #include "tensorflow/training/prepare.h"
 #include "tensorflow/translators.h"
 
 enum { FRAGMENT_VERSION = 1 };
-
-Status fail_fragment(void) {
-  return fail(ERROR_ARGUMENT, "This is not a graph that thaw built, or it has been changed.");
-}
-
-static void translate_slot(Translation *t) {
-  const char *slot = t->node->params;
-  const Binding *binding = source_find_binding(t->lowering->source, slot);
-  if (binding == NULL) {
-    builder_fail(t->builder, ERROR_UNAVAILABLE, "The model has no variable `%s`.", slot);
-  } else {
-    add_output(t, op_handle(t->builder, &(Handle){.variables = {binding->variable}}));
-  }
-}
-
-static const Translator SLOT = {.op = "VarHandleOp", .translate = translate_slot};
 
 // The builder has TensorFlow's operators, and two that no file can name.
 static const Translator *builder_translator(const char *op) {
@@ -37,22 +21,22 @@ static const Translator *builder_translator(const char *op) {
   return text_equal(op, AFTER_ASSIGNING.op) ? &AFTER_ASSIGNING : tensorflow_translator(op);
 }
 
-Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *graph, Node **node) {
-  const char *name = text_element(spec, "name"), *op = text_element(spec, "op");
-  if (name == NULL || op == NULL) return fail_fragment();
-  TRY(graph_add_named_node(graph, name, op, input_count, node));
+Status node_fields_from_r(SEXP list, NodeFields *spec) {
+  *spec = (NodeFields){0};
+  return READ_FIELDS(list, "node", MEMBER(spec, name), MEMBER(spec, op),
+                     OPTIONAL_MEMBER(spec, inputs), OPTIONAL_MEMBER(spec, attrs),
+                     OPTIONAL_MEMBER(spec, kinds), OPTIONAL_MEMBER(spec, slot),
+                     OPTIONAL_MEMBER(spec, user), OPTIONAL_MEMBER(spec, inner), R_FIELD(types));
+}
 
-  SEXP user = list_element(spec, "user"), inner = list_element(spec, "inner");
-  const char *slot = text_element(spec, "slot");
-  if (user != R_NilValue) return user_function_from_r(user, *node);
-  if (inner != R_NilValue) return inner_model_from_r(scope, inner, *node);
-  if (slot != NULL) {
-    TRY_ALLOC((*node)->params = arena_text(&graph->module->arena, bytes_of(slot)));
-    (*node)->translator = &SLOT;
-    return OK;
-  }
-  (*node)->translator = builder_translator(op);
-  return attrs_from_r(scope, list_element(spec, "attrs"), list_element(spec, "kinds"), *node);
+Status fragment_add_node(Scope *scope, const NodeFields *spec, int32_t input_count, Graph *graph,
+                         Node **node) {
+  TRY(graph_add_named_node(graph, spec->name, spec->op, input_count, node));
+  if (spec->user != R_NilValue) return user_function_from_r(spec->user, *node);
+  if (spec->inner != R_NilValue) return inner_model_from_r(scope, spec->inner, *node);
+  if (spec->slot != NULL) return node_set_slot(*node, spec->slot);
+  (*node)->translator = builder_translator(spec->op);
+  return attrs_from_r(scope, spec->attrs, spec->kinds, fragment_to_function, *node);
 }
 
 // References are pairs of integers: the index of an earlier node and of its output, both from 1.
@@ -72,11 +56,12 @@ static Status resolve(const Graph *graph, int64_t earlier, SEXP references, R_xl
 static Status add_nodes(Scope *scope, SEXP specs, Graph *graph) {
   if (TYPEOF(specs) != VECSXP) return fail_fragment();
   for (R_xlen_t i = 0; i < XLENGTH(specs); i++) {
-    SEXP spec = VECTOR_ELT(specs, i), inputs = list_element(spec, "inputs");
+    NodeFields spec;
     Node *node;
-    TRY(fragment_add_node(scope, spec, reference_count(inputs), graph, &node));
+    TRY(node_fields_from_r(VECTOR_ELT(specs, i), &spec));
+    TRY(fragment_add_node(scope, &spec, reference_count(spec.inputs), graph, &node));
     for (int32_t k = 0; k < node->input_count; k++) {
-      TRY(resolve(graph, i, inputs, k, &node->inputs[k]));
+      TRY(resolve(graph, i, spec.inputs, k, &node->inputs[k]));
     }
   }
   return OK;
@@ -85,17 +70,18 @@ static Status add_nodes(Scope *scope, SEXP specs, Graph *graph) {
 // Fills an empty graph.
 static Status fragment_to_graph(Scope *scope, SEXP fragment, Graph *graph) {
   R_CheckStack(); // Bodies nest.
-  SEXP version = list_element(fragment, "version");
-  if (TYPEOF(version) != INTSXP || XLENGTH(version) != 1) return fail_fragment();
-  if (INTEGER_ELT(version, 0) > FRAGMENT_VERSION) {
+  int32_t version;
+  SEXP nodes, parameters, results;
+  TRY(PICK_FIELDS(fragment, "graph", FIELD(version)));
+  if (version > FRAGMENT_VERSION) {
     return fail(ERROR_UNSUPPORTED, "The model was saved by a newer version of thaw.\nUpdate thaw.");
   }
+  TRY(READ_FIELDS(fragment, "graph", FIELD(version), FIELD(nodes), FIELD(parameters),
+                  FIELD(results)));
   graph->is_built = true;
-  TRY(add_nodes(scope, list_element(fragment, "nodes"), graph));
+  TRY(add_nodes(scope, nodes, graph));
 
   Arena *arena = &graph->module->arena;
-  SEXP parameters = list_element(fragment, "parameters");
-  SEXP results = list_element(fragment, "results");
   Value value = {0};
   for (int32_t i = 0; i < reference_count(parameters); i++) {
     TRY(resolve(graph, graph->nodes.count, parameters, i, &value));

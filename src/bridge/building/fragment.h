@@ -6,12 +6,17 @@
 #include "bridge/scope.h"
 #include "graph/graph.h"
 
-// For R data that thaw cannot have made.
-MUST_USE Status fail_fragment(void);
+// The fields of one node. Those that it lacks are R's NULL, or C's for `slot`.
+typedef struct {
+  const char *name, *op, *slot;
+  SEXP inputs, attrs, kinds, user, inner;
+} NodeFields;
+
+MUST_USE Status node_fields_from_r(SEXP list, NodeFields *spec);
 
 // Adds one node, whose inputs are left to the caller.
-MUST_USE Status fragment_add_node(Scope *scope, SEXP spec, int32_t input_count, Graph *graph,
-                                  Node **node);
+MUST_USE Status fragment_add_node(Scope *scope, const NodeFields *spec, int32_t input_count,
+                                  Graph *graph, Node **node);
 
 // Adds a function, under a name that no file can hold.
 MUST_USE Status fragment_to_function(Scope *scope, SEXP fragment, Module *module, Graph **function);

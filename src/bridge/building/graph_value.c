@@ -1,7 +1,8 @@
-#include "bridge/building/graph_value.h"
-
+// Shape inference for the graph builder, one node at a time.
 #include "bridge/arrays/arrays.h"
 #include "bridge/building/fragment.h"
+#include "bridge/building/fragment_error.h"
+#include "bridge/building/types.h"
 #include "bridge/entry_points.h"
 #include "bridge/values.h"
 #include "bridge/variables/variable.h"
@@ -11,44 +12,6 @@
 #include "ops/core/known_sizes.h"
 #include "ops/state/state.h"
 #include "tensorflow/translators.h"
-
-// Enough for the shapes, axes and paddings that decide the shapes of other values.
-enum { MOST_KNOWN_ELEMENTS = 4 * MAX_RANK };
-
-enum { FIELD_DTYPE, FIELD_SHAPE, FIELD_ITEM_DTYPE, FIELD_CONSTANT, FIELD_SIZES };
-
-// Whether a type would hold the tensor's elements.
-static bool is_small_constant(const Tensor *tensor) {
-  return tensor_has_data(tensor) && tensor_count(tensor) <= MOST_KNOWN_ELEMENTS &&
-         (dtype_is_number(tensor->dtype) || tensor->dtype == DTYPE_BOOL);
-}
-
-Status type_to_r(Scope *scope, const Tensor *tensor, SEXP *type) {
-  const bool is_list = tensor->dtype == DTYPE_LIST;
-  *type = scope_keep(scope, NAMED_LIST("dtype", "shape", "item_dtype", "constant", "sizes"));
-  SET_VECTOR_ELT(*type, FIELD_DTYPE,
-                 Rf_ScalarString(dtype_to_r_char(is_list ? DTYPE_VARIANT : tensor->dtype)));
-  SET_VECTOR_ELT(*type, FIELD_SHAPE, shape_to_r(&tensor->shape));
-  if (is_list) {
-    SET_VECTOR_ELT(*type, FIELD_ITEM_DTYPE, Rf_ScalarString(dtype_to_r_char(tensor->item_dtype)));
-  }
-  if (!is_small_constant(tensor)) return OK;
-  SEXP constant;
-  TRY(tensor_to_r(scope, tensor, INT64_AS_CHARACTER, &constant));
-  SET_VECTOR_ELT(*type, FIELD_CONSTANT, constant);
-  return OK;
-}
-
-Status type_from_r(SEXP type, Tensor *description) {
-  const char *item_dtype = text_element(type, "item_dtype");
-  *description = (Tensor){.dtype = DTYPE_LIST};
-  if (item_dtype != NULL) {
-    description->item_dtype = dtype_from_name(item_dtype);
-  } else {
-    TRY(dtype_from_r(list_element(type, "dtype"), &description->dtype));
-  }
-  return shape_from_r(list_element(type, "shape"), &description->shape);
-}
 
 static bool holds_sizes(const Tensor *type) {
   return (type->dtype == DTYPE_INT32 || type->dtype == DTYPE_INT64) && type->shape.rank == 1;
@@ -64,23 +27,25 @@ static Value partly_known(Builder *b, const Shape *sizes, DType dtype) {
   return op_cast(b, op_join_sizes(b, pieces, sizes->rank), dtype);
 }
 
-static Status stand_in(Scope *scope, Builder *b, SEXP type, Value *value) {
-  SEXP constant = list_element(type, "constant"), handle = list_element(type, "variable");
-  Tensor description, *tensor;
+// A core value that has all that is known of an input.
+static Status stand_in(Scope *scope, Builder *b, SEXP list, Value *value) {
+  ValueType type;
   Shape sizes;
-  TRY(type_from_r(type, &description));
-  TRY(shape_from_r(list_element(type, "sizes"), &sizes));
-  if (handle != R_NilValue) {
+  TRY(value_type_from_r(list, &type));
+  TRY(shape_from_r(type.sizes, &sizes));
+  if (type.variable != R_NilValue) {
     Handle held = {0};
-    TRY(variable_from_r(handle, &held.variables[0]));
+    TRY(variable_from_r(type.variable, &held.variables[0]));
     *value = op_handle(b, &held);
-  } else if (constant != R_NilValue) {
+  } else if (type.constant != R_NilValue) {
+    Tensor *tensor;
     TRY(scope_tensors(scope, 1, &tensor));
-    TRY(tensor_from_r(scope, constant, &description, tensor));
+    TRY(tensor_from_r(scope, type.constant, &type.description, tensor));
     *value = op_constant(b, tensor);
+  } else if (sizes.rank > 0) {
+    *value = partly_known(b, &sizes, type.description.dtype);
   } else {
-    *value =
-        sizes.rank > 0 ? partly_known(b, &sizes, description.dtype) : op_parameter(b, &description);
+    *value = op_parameter(b, &type.description);
   }
   return builder_take_status(b);
 }
@@ -109,7 +74,7 @@ static Status outputs_to_r(Scope *scope, const Lowered *lowered) {
     SET_VECTOR_ELT(types, i, type);
     if (holds_sizes(value_type(output)) && value_constant(output) == NULL) {
       const Shape sizes = known_sizes(output);
-      SET_VECTOR_ELT(type, FIELD_SIZES, shape_to_r(&sizes));
+      type_set_sizes(type, &sizes);
     }
   }
   return scope_return(scope, types);
@@ -130,6 +95,7 @@ static void free_trial(void *resource) {
 Status entry_graph_infer(Scope *scope, SEXP spec, SEXP input_types) {
   Trial *trial;
   Builder builder = {0};
+  NodeFields fields;
   Node *node;
   Value *inputs;
   if (TYPEOF(input_types) != VECSXP) return fail_fragment();
@@ -137,7 +103,8 @@ Status entry_graph_infer(Scope *scope, SEXP spec, SEXP input_types) {
   TRY(scope_defer(scope, free_trial, trial));
   TRY(module_add_graph(&trial->source.module, NULL, &trial->source.main));
   TRY(module_add_graph(&trial->core, NULL, &builder.graph));
-  TRY(fragment_add_node(scope, spec, LENGTH(input_types), trial->source.main, &node));
+  TRY(node_fields_from_r(spec, &fields));
+  TRY(fragment_add_node(scope, &fields, LENGTH(input_types), trial->source.main, &node));
   TRY_ALLOC(inputs = ARENA_NEW(scope_arena(scope), Value, node->input_count));
   for (int32_t i = 0; i < node->input_count; i++) {
     TRY(stand_in(scope, &builder, VECTOR_ELT(input_types, i), &inputs[i]));

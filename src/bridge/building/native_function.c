@@ -2,9 +2,8 @@
 
 #include <thaw.h>
 
-#include "bridge/building/fragment.h"
-#include "bridge/building/graph_value.h"
 #include "bridge/building/registry.h"
+#include "bridge/building/types.h"
 #include "bridge/conditions.h"
 #include "bridge/entry_points.h"
 #include "bridge/values.h"
@@ -95,8 +94,8 @@ static Status description_of(const ThawTensor *result, Tensor *description) {
   return OK;
 }
 
-static Status describe(Scope *scope, const char *op_name, const ThawFunction *function,
-                       ThawCall call, Tensor *descriptions) {
+static Status infer_results(Scope *scope, const char *op_name, const ThawFunction *function,
+                            ThawCall call, Tensor *descriptions) {
   if (call.input_count == 0) return fail(ERROR_UDF, "A native function needs an input.");
   TRY_ALLOC(call.results = ARENA_NEW(scope_arena(scope), ThawTensor, call.result_count));
   for (int32_t i = 0; i < call.result_count; i++) {
@@ -133,12 +132,12 @@ Status native_function_call(Scope *scope, const HostedCall *job) {
                 declared->name);
   }
   TRY(lend_all(scope, call->inputs, call->input_count, &operands));
-  ThawCall lent = {.state = list_element(job->hosted->spec, "state"),
+  ThawCall lent = {.state = job->hosted->state,
                    .inputs = operands,
                    .input_count = declared->input_count,
                    .gradients = job->is_backward ? operands + declared->input_count : NULL,
                    .result_count = call->output_count};
-  if (!job->is_backward) TRY(describe(scope, declared->name, &function, lent, call->outputs));
+  if (!job->is_backward) TRY(infer_results(scope, declared->name, &function, lent, call->outputs));
   TRY(allocate_results(scope, call, &lent.results));
   guarded(job->is_backward ? function.backward : function.forward, &lent, declared->name);
   return OK;
@@ -157,7 +156,7 @@ Status entry_native_infer_shapes(Scope *scope, SEXP op, SEXP input_types, SEXP s
   for (int32_t i = 0; i < count; i++) TRY(type_from_r(VECTOR_ELT(input_types, i), &inputs[i]));
   TRY(lend_all(scope, inputs, count, &lent));
   const ThawCall call = {state, lent, count, .result_count = function.output_count};
-  TRY(describe(scope, op_name, &function, call, outputs));
+  TRY(infer_results(scope, op_name, &function, call, outputs));
 
   SEXP result = scope_keep(scope, NAMED_LIST("outputs", "has_backward"));
   SEXP types = list_add_vector(result, 0, VECSXP, function.output_count);

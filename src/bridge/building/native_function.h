@@ -3,7 +3,7 @@
 #ifndef THAW_BRIDGE_BUILDING_NATIVE_FUNCTION_H
 #define THAW_BRIDGE_BUILDING_NATIVE_FUNCTION_H
 
-#include "bridge/building/user_function.h"
+#include "bridge/building/hosted_function.h"
 
 // Makes thaw_register_function() available to other packages.
 void export_native_interface(void);

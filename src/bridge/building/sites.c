@@ -1,9 +1,10 @@
 #include "bridge/building/sites.h"
 
 #include "bridge/building/attrs.h"
-#include "bridge/building/fragment.h"
-#include "bridge/building/graph_value.h"
+#include "bridge/building/fragment_error.h"
+#include "bridge/building/types.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/model/model.h"
 #include "bridge/values.h"
 #include "bridge/variables/variable.h"
@@ -17,12 +18,6 @@ const char *tensor_name(Arena *arena, Value value) {
 SEXP call_hook(Scope *scope, SEXP hook, SEXP first, SEXP second) {
   SEXP call = second == NULL ? Rf_lang2(hook, first) : Rf_lang3(hook, first, second);
   return scope_keep(scope, Rf_eval(scope_keep(scope, call), R_BaseEnv));
-}
-
-static const Graph *graph_from_r(const Source *source, SEXP site) {
-  const char *name = text_element(site, "graph");
-  if (name == NULL) return NULL;
-  return *name == '\0' ? source->main : module_find_function(&source->module, name);
 }
 
 Status site_to_r(Scope *scope, const Node *node, const Tensor *input_types, SEXP *site) {
@@ -47,9 +42,10 @@ Status site_to_r(Scope *scope, const Node *node, const Tensor *input_types, SEXP
 }
 
 Status site_from_r(const Source *source, SEXP site, Node **node) {
-  const Graph *graph = graph_from_r(source, site);
-  const char *name = text_element(site, "name");
-  *node = graph != NULL && name != NULL ? graph_find_node(graph, bytes_of(name)) : NULL;
+  const char *graph, *name;
+  TRY(PICK_FIELDS(site, "site", FIELD(graph), FIELD(name)));
+  const Graph *owner = *graph == '\0' ? source->main : module_find_function(&source->module, graph);
+  *node = owner != NULL ? graph_find_node(owner, bytes_of(name)) : NULL;
   return *node != NULL ? OK : fail_fragment();
 }
 

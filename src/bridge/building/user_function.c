@@ -1,12 +1,12 @@
 #include "bridge/building/user_function.h"
 
 #include "bridge/arrays/arrays.h"
-#include "bridge/building/fragment.h"
-#include "bridge/building/graph_value.h"
+#include "bridge/building/fragment_error.h"
 #include "bridge/building/native_function.h"
+#include "bridge/building/types.h"
 #include "bridge/conditions.h"
-#include "bridge/values.h"
-#include "lowering/translator.h"
+#include "bridge/fields.h"
+#include "lowering/built_nodes.h"
 
 static Status take_result(Scope *scope, const HostedCall *job, SEXP value, int32_t index) {
   Tensor *result = &job->call->outputs[index];
@@ -39,30 +39,18 @@ static Status call_closure(Scope *scope, const HostedCall *job) {
 
 static Status call_hosted(Scope *scope, void *data) {
   const HostedCall *job = data;
-  const bool is_native = list_element(job->hosted->spec, "native") != R_NilValue;
-  return is_native ? native_function_call(scope, job) : call_closure(scope, job);
+  return job->hosted->is_native ? native_function_call(scope, job) : call_closure(scope, job);
 }
 
-static Status forward(const UserFunction *function, const Call *call) {
+static Status run_forward(const UserFunction *function, const Call *call) {
   HostedCall job = {(const HostedFunction *)function, call, .is_backward = false};
   return scope_protect_jumps(call_hosted, &job);
 }
 
-static Status backward(const UserFunction *function, const Call *call) {
+static Status run_backward(const UserFunction *function, const Call *call) {
   HostedCall job = {(const HostedFunction *)function, call, .is_backward = true};
   return scope_protect_jumps(call_hosted, &job);
 }
-
-static void translate_user_function(Translation *t) {
-  const UserFunction *function = t->node->params;
-  Value *outputs = add_outputs(t, function->output_count);
-  if (outputs != NULL) op_user(t->builder, function, t->inputs, outputs);
-}
-
-static const Translator USER_FUNCTION = {.op = "UserFunction",
-                                         .translate = translate_user_function,
-                                         .is_variadic = true,
-                                         .flags = TRANSLATES_ANY_RANK};
 
 // Each output is a type, or the index of the input that it is like.
 static Status outputs_from_r(SEXP declared, Arena *arena, UserFunction *function) {
@@ -88,14 +76,17 @@ Status user_function_from_r(SEXP spec, Node *node) {
   Arena *arena = &node->graph->module->arena;
   HostedFunction *hosted;
   TRY_ALLOC(hosted = ARENA_NEW(arena, HostedFunction, 1));
-  const bool has_backward = list_element(spec, "backward") != R_NilValue;
+  SEXP outputs, backward;
+  TRY(READ_FIELDS(spec, "user function", FIELD(outputs), OPTIONAL_FIELD(backward),
+                  OPTIONAL_MEMBER(hosted, state),
+                  NAMED_FIELD("native", FIELD_IS_OPTIONAL, hosted->is_native), R_FIELD(forward),
+                  R_FIELD(lengths), R_FIELD(op)));
   hosted->spec = spec;
   hosted->function = (UserFunction){.name = node->op_name,
                                     .input_count = node->input_count,
-                                    .forward = forward,
-                                    .backward = has_backward ? backward : NULL};
-  TRY(outputs_from_r(list_element(spec, "outputs"), arena, &hosted->function));
-  node->params = &hosted->function;
-  node->translator = &USER_FUNCTION;
+                                    .forward = run_forward,
+                                    .backward = backward != R_NilValue ? run_backward : NULL};
+  TRY(outputs_from_r(outputs, arena, &hosted->function));
+  node_set_user_function(node, &hosted->function);
   return OK;
 }

@@ -16,7 +16,7 @@ Status entry_attr_messages(Scope *scope, SEXP attrs, SEXP kinds) {
   TRY(scope_module(scope, &module));
   TRY(module_add_graph(module, NULL, &graph));
   TRY(graph_add_node(graph, 0, &node));
-  TRY(attrs_from_r(scope, attrs, kinds, node));
+  TRY(attrs_from_r(scope, attrs, kinds, NULL, node));
   SEXP messages = scope_keep(scope, Rf_allocVector(VECSXP, node->attr_count));
   for (int32_t i = 0; i < node->attr_count; i++) {
     Span wire;

@@ -1,6 +1,7 @@
 // TensorFlow's messages as R lists, for the writer to patch. A message is opened one level at a
 // time, so whatever is left closed is written back byte for byte.
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/values.h"
 #include "proto/saved_model.pb-c.h"
 #include "proto/text.h"
@@ -169,6 +170,13 @@ static Status close_message(Arena *arena, const MessageType *type, SEXP message,
   if (TYPEOF(message) == RAWSXP) {
     *wire = raw_bytes(message);
     return OK;
+  }
+  SEXP names = Rf_getAttrib(message, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(names); i++) {
+    const char *name = text_at(names, i);
+    const bool is_known = text_equal(name, OTHER_FIELDS) ||
+                          protobuf_c_message_descriptor_get_field_by_name(type, name) != NULL;
+    if (!is_known) return fail_unknown_field(name, type->short_name);
   }
   WireWriter out = {.arena = arena};
   // A SavedModel is told by the version number that it starts with.

@@ -353,7 +353,7 @@ Status entry_tensorflow_variable_uses(Scope *scope, SEXP native, SEXP feeds, SEX
   Request request;
   VariableUses uses = {0};
   TRY(model_from_r(native, &model));
-  TRY(request_from_r(scope, model, feeds, fetches, R_NilValue, &request));
+  TRY(request_from_r(scope_arena(scope), model, feeds, fetches, R_NilValue, &request));
   TRY(find_variable_uses(&model->source, &request, scope_arena(scope), &uses));
   SEXP columns = scope_keep(
       scope, NAMED_LIST("slot", "scale", "offset", "is_averaged", "normalizes", "is_written"));

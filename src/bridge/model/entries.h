@@ -18,7 +18,7 @@ X(model_reachable, 4)
 X(model_outline, 4)
 
 // model_rows.c
-X(model_rows, 5)
+X(model_rows, 6)
 
 // profile.c
 X(profile_switch, 1)

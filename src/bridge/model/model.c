@@ -1,6 +1,7 @@
 #include "bridge/model/model.h"
 
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/options.h"
 #include "bridge/values.h"
 #include "bridge/variables/variable.h"
@@ -56,11 +57,11 @@ Status entry_model_bind(Scope *scope, SEXP native, SEXP handles) {
   return OK;
 }
 
-static Status find_values(Scope *scope, const Model *model, SEXP names, const Value **values,
+static Status find_values(Arena *arena, const Model *model, SEXP names, const Value **values,
                           int32_t *count) {
   Value *found;
   *count = Rf_length(names);
-  TRY_ALLOC(*values = found = ARENA_NEW(scope_arena(scope), Value, *count));
+  TRY_ALLOC(*values = found = ARENA_NEW(arena, Value, *count));
   for (int32_t i = 0; i < *count; i++) {
     const char *name = text_at(names, i);
     TRY(graph_find_fetch(model->source.main, bytes_of(name), &found[i]));
@@ -69,28 +70,29 @@ static Status find_values(Scope *scope, const Model *model, SEXP names, const Va
   return OK;
 }
 
-Status request_from_r(Scope *scope, const Model *model, SEXP feeds, SEXP fetches, SEXP targets,
+Status request_from_r(Arena *arena, const Model *model, SEXP feeds, SEXP fetches, SEXP targets,
                       Request *request) {
   const Value *values;
   Node **nodes;
   *request = (Request){0};
-  TRY(find_values(scope, model, feeds, &request->feeds, &request->feed_count));
-  TRY(find_values(scope, model, fetches, &request->fetches, &request->fetch_count));
-  TRY(find_values(scope, model, targets, &values, &request->target_count));
-  TRY_ALLOC(request->targets = nodes = ARENA_NEW(scope_arena(scope), Node *, Rf_length(targets)));
+  TRY(find_values(arena, model, feeds, &request->feeds, &request->feed_count));
+  TRY(find_values(arena, model, fetches, &request->fetches, &request->fetch_count));
+  TRY(find_values(arena, model, targets, &values, &request->target_count));
+  TRY_ALLOC(request->targets = nodes = ARENA_NEW(arena, Node *, Rf_length(targets)));
   for (int32_t i = 0; i < request->target_count; i++) nodes[i] = values[i].node;
   return OK;
 }
 
-Status port_description(SEXP ports, R_xlen_t index, Tensor *description) {
-  *description = (Tensor){.dtype = dtype_from_name(text_at(list_element(ports, "dtype"), index))};
-  return shape_from_r(VECTOR_ELT(list_element(ports, "shape"), index), &description->shape);
-}
-
-Status port_descriptions(Scope *scope, SEXP ports, Tensor **descriptions) {
-  const R_xlen_t count = Rf_xlength(list_element(ports, "tensor"));
-  TRY(scope_tensors(scope, count, descriptions));
-  for (R_xlen_t i = 0; i < count; i++) TRY(port_description(ports, i, &(*descriptions)[i]));
+Status ports_from_r(Arena *arena, SEXP list, Ports *ports) {
+  SEXP dtype, shape;
+  TRY(PICK_FIELDS(list, "ports", MEMBER(ports, name), MEMBER(ports, tensor), FIELD(dtype),
+                  FIELD(shape)));
+  const R_xlen_t count = Rf_xlength(ports->tensor);
+  TRY_ALLOC(ports->descriptions = ARENA_NEW(arena, Tensor, count));
+  for (R_xlen_t i = 0; i < count; i++) {
+    ports->descriptions[i].dtype = dtype_from_name(text_at(dtype, i));
+    TRY(shape_from_r(VECTOR_ELT(shape, i), &ports->descriptions[i].shape));
+  }
   return OK;
 }
 
@@ -102,40 +104,29 @@ static Status input_from_r(Scope *scope, const Tensor *wanted, SEXP value, Tenso
   return status_fact(status_fact(status, "expected", expected.text), "actual", actual.text);
 }
 
-static Status convert_inputs(Scope *scope, SEXP names, const Tensor *wanted, SEXP values,
-                             Tensor **inputs) {
+Status inputs_from_r(Scope *scope, const Ports *ports, SEXP values, Tensor **inputs) {
+  if (Rf_xlength(values) != Rf_xlength(ports->tensor)) {
+    return fail(ERROR_ARGUMENT, "A run needs one value for each input.");
+  }
   TRY(scope_tensors(scope, Rf_xlength(values), inputs));
   for (R_xlen_t i = 0; i < Rf_xlength(values); i++) {
-    Status status = input_from_r(scope, &wanted[i], VECTOR_ELT(values, i), &(*inputs)[i]);
+    Status status =
+        input_from_r(scope, &ports->descriptions[i], VECTOR_ELT(values, i), &(*inputs)[i]);
     if (status == OK) continue;
-    const char *name = text_at(names, i);
+    const char *name = text_at(ports->name, i);
     return status_fact(status_context(status, "Can't use input `%s`.", name), "input", name);
   }
   return OK;
 }
 
-Status inputs_from_r(Scope *scope, SEXP ports, SEXP values, Tensor **inputs) {
-  Tensor *wanted;
-  TRY(port_descriptions(scope, ports, &wanted));
-  return convert_inputs(scope, list_element(ports, "name"), wanted, values, inputs);
-}
-
-Status run_from_r(Scope *scope, SEXP spec, Arena *arena, Run *run) {
-  SEXP ports = list_element(spec, "ports");
-  Request *request = &run->request;
-  *run = (Run){.feed_names = list_element(ports, "name"),
-               .fetch_names = list_element(spec, "fetches"),
-               .form = int64_form_from_r(list_element(spec, "int64"))};
-  TRY(model_from_r(list_element(spec, "native"), &run->model));
-  TRY(request_from_r(scope, run->model, list_element(ports, "tensor"), run->fetch_names,
-                     list_element(spec, "targets"), request));
-  TRY(mode_kind_from_name(text_element(spec, "mode"), &request->mode.kind));
-  TRY(port_descriptions(scope, ports, &run->wanted));
-  TRY_ALLOC(run->wanted = ARENA_COPY(arena, run->wanted, request->feed_count));
-  TRY_ALLOC(request->feeds = ARENA_COPY(arena, request->feeds, request->feed_count));
-  TRY_ALLOC(request->fetches = ARENA_COPY(arena, request->fetches, request->fetch_count));
-  TRY_ALLOC(request->targets = ARENA_COPY(arena, request->targets, request->target_count));
-  return OK;
+Status run_from_r(Arena *arena, const RunFields *spec, Run *run) {
+  *run = (Run){.fetch_names = spec->fetches};
+  TRY(model_from_r(spec->native, &run->model));
+  TRY(ports_from_r(arena, spec->ports, &run->ports));
+  TRY(request_from_r(arena, run->model, run->ports.tensor, spec->fetches, spec->targets,
+                     &run->request));
+  run->form = int64_form_from_r(spec->int64);
+  return mode_kind_from_name(text_at(spec->mode, 0), &run->request.mode.kind);
 }
 
 static bool is_unknown_op(const Error *error) {
@@ -148,11 +139,8 @@ static bool is_unknown_op(const Error *error) {
 Status run_on_values(Scope *scope, const Run *run, SEXP values, SEXP *arrays) {
   const int32_t count = run->request.fetch_count;
   Tensor *inputs, *outputs;
-  if (Rf_xlength(values) != run->request.feed_count) {
-    return fail(ERROR_ARGUMENT, "A run needs one value for each input.");
-  }
   TRY(apply_thread_option());
-  TRY(convert_inputs(scope, run->feed_names, run->wanted, values, &inputs));
+  TRY(inputs_from_r(scope, &run->ports, values, &inputs));
   TRY(scope_tensors(scope, count, &outputs));
   Status status = model_run(run->model, &run->request, inputs, outputs);
   *arrays = R_NilValue;
@@ -178,13 +166,10 @@ Status run_on_values(Scope *scope, const Run *run, SEXP values, SEXP *arrays) {
 // Runs a request once, without preparing a call. Gives what run_on_values() does.
 Status entry_model_run(Scope *scope, SEXP native, SEXP ports, SEXP values, SEXP fetches,
                        SEXP targets, SEXP int64, SEXP mode) {
-  SEXP spec = NAMED_LIST("native", "ports", "values", "fetches", "targets", "int64", "mode");
-  scope_keep(scope, spec);
-  const SEXP fields[] = {native, ports, values, fetches, targets, int64, mode};
-  for (R_xlen_t i = 0; i < XLENGTH(spec); i++) SET_VECTOR_ELT(spec, i, fields[i]);
+  const RunFields spec = {native, ports, fetches, targets, int64, mode};
   Run run;
   SEXP arrays;
-  TRY(run_from_r(scope, spec, scope_arena(scope), &run));
-  TRY(run_on_values(scope, &run, list_element(spec, "values"), &arrays));
+  TRY(run_from_r(scope_arena(scope), &spec, &run));
+  TRY(run_on_values(scope, &run, values, &arrays));
   return scope_return(scope, arrays);
 }

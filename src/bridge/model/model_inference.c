@@ -4,7 +4,6 @@
 #include "bridge/model/requests.h"
 #include "bridge/values.h"
 #include "lowering/reachable.h"
-#include "lowering/shape_inference.h"
 
 // Gives whether each name is that of a node or of one of its outputs.
 Status entry_model_has_values(Scope *scope, SEXP native, SEXP names) {
@@ -35,8 +34,7 @@ Status entry_model_infer_shapes(Scope *scope, SEXP native, SEXP ports, SEXP fetc
   Inference inference;
   Tensor *outputs;
   TRY(inference_from_r(scope, native, ports, fetches, &inference));
-  TRY(scope_tensors(scope, inference.request.fetch_count, &outputs));
-  TRY(infer_shapes(inference.source, &inference.request, inference.inputs, NULL, outputs));
+  TRY(inference_shapes(scope, &inference, NULL, &outputs));
 
   SEXP result = scope_keep(scope, NAMED_LIST("dtype", "shape"));
   SEXP dtypes = list_add_vector(result, 0, STRSXP, inference.request.fetch_count);
@@ -55,7 +53,7 @@ Status entry_model_reachable(Scope *scope, SEXP native, SEXP feeds, SEXP fetches
   Request request;
   NodeList nodes = {0};
   TRY(model_from_r(native, &model));
-  TRY(request_from_r(scope, model, feeds, fetches, targets, &request));
+  TRY(request_from_r(scope_arena(scope), model, feeds, fetches, targets, &request));
   TRY(find_reachable(&request, scope_arena(scope), &nodes));
 
   SEXP result = scope_keep(scope, NAMED_LIST("name", "op", "graph", "id", "known"));

@@ -4,7 +4,6 @@
 #include "bridge/values.h"
 #include "bridge/variables/variable.h"
 #include "graph/inner_values.h"
-#include "lowering/shape_inference.h"
 #include "ops/state/state.h"
 
 typedef VECTOR(int32_t) Indices;
@@ -163,15 +162,12 @@ static void fetchables_to_r(const Outline *outline, SEXP columns) {
 //   results    values
 Status entry_model_outline(Scope *scope, SEXP native, SEXP ports, SEXP fetches, SEXP handles) {
   Inference inference;
-  Module *module;
   Outline outline = {.observer = {.before = enter_call, .after = note_node},
                      .arena = scope_arena(scope)};
   TRY(inference_from_r(scope, native, ports, fetches, &inference));
   TRY(index_variables(scope, handles, &outline));
-  TRY(scope_module(scope, &module));
   TRY(VECTOR_PUSH(outline.arena, &outline.levels, (Level){NULL, inference.source->main, "", ""}));
-  TRY(infer_graph(inference.source, &inference.request, inference.inputs, &outline.observer, module,
-                  &outline.core));
+  TRY(inference_graph(scope, &inference, &outline.observer, &outline.core));
   TRY(number_outputs(&outline));
 
   SEXP result = scope_keep(scope, NAMED_LIST("nodes", "fetchable", "results"));

@@ -3,7 +3,6 @@
 #include "bridge/entry_points.h"
 #include "bridge/model/requests.h"
 #include "bridge/values.h"
-#include "lowering/shape_inference.h"
 #include "ops/control/control.h"
 #include "runtime/independence.h"
 
@@ -28,13 +27,13 @@ static Status set_scalars(Scope *scope, SEXP values, const Inference *inference)
 }
 
 typedef struct {
-  const char *node, *op; // These belong to the source, which outlives the core graph.
+  const char *node, *op;
 } Cause;
 
-static Status examine(const Inference *inference, const bool *is_batched, Module *module,
+static Status examine(Scope *scope, const Inference *inference, const bool *is_batched,
                       Independence *found, Cause *causes) {
   Graph *graph;
-  TRY(infer_graph(inference->source, &inference->request, inference->inputs, NULL, module, &graph));
+  TRY(inference_graph(scope, inference, NULL, &graph));
   TRY(derive_independence(graph, is_batched, found));
   for (int32_t i = 0; i < inference->request.fetch_count; i++) {
     const Node *cause = found->outputs[i].cause;
@@ -67,11 +66,11 @@ static SEXP found_to_r(Scope *scope, const Independence *found, const Cause *cau
   return result;
 }
 
-// `ports` may have a `value` for each feed, and `batched` says which feeds hold rows. Gives, for
+// `scalars` has a value or NULL for each feed, and `batched` says which feeds hold rows. Gives, for
 // each fetch, the verdict on its `rows`, the `node` and `op` that mix them, and its `dtype` and
 // `shape`; then `writes_state` and `row_bytes`.
-Status entry_model_rows(Scope *scope, SEXP native, SEXP ports, SEXP fetches, SEXP batched,
-                        SEXP mode) {
+Status entry_model_rows(Scope *scope, SEXP native, SEXP ports, SEXP scalars, SEXP fetches,
+                        SEXP batched, SEXP mode) {
   Arena *arena = scope_arena(scope);
   Inference inference;
   Independence found = {0};
@@ -79,7 +78,7 @@ Status entry_model_rows(Scope *scope, SEXP native, SEXP ports, SEXP fetches, SEX
   bool *is_batched;
   TRY(inference_from_r(scope, native, ports, fetches, &inference));
   TRY(mode_kind_from_name(text_at(mode, 0), &inference.request.mode.kind));
-  TRY(set_scalars(scope, list_element(ports, "value"), &inference));
+  TRY(set_scalars(scope, scalars, &inference));
   const int32_t count = inference.request.fetch_count;
   TRY_ALLOC(found.outputs = ARENA_NEW(arena, OutputRows, count));
   TRY_ALLOC(causes = ARENA_NEW(arena, Cause, count));
@@ -87,8 +86,6 @@ Status entry_model_rows(Scope *scope, SEXP native, SEXP ports, SEXP fetches, SEX
   for (int32_t i = 0; i < inference.request.feed_count && i < Rf_length(batched); i++) {
     is_batched[i] = LOGICAL_ELT(batched, i) == TRUE;
   }
-  Module module = {0};
-  Status status = examine(&inference, is_batched, &module, &found, causes);
-  module_free(&module);
-  return status != OK ? status : scope_return(scope, found_to_r(scope, &found, causes, count));
+  TRY(examine(scope, &inference, is_batched, &found, causes));
+  return scope_return(scope, found_to_r(scope, &found, causes, count));
 }

@@ -8,15 +8,21 @@
 typedef struct {
   const Source *source;
   Request request;
-  Tensor *inputs; // Describe its feeds.
+  Tensor *inputs; // The dtype and shape of each feed. The scope releases any data that they get.
 } Inference;
 
 // `ports` are those that are fed.
 MUST_USE Status inference_from_r(Scope *scope, SEXP native, SEXP ports, SEXP fetches,
                                  Inference *inference);
 
-// From a list of `feeds` and `fetches`. The request lives in `arena`.
-MUST_USE Status lasting_request_from_r(Scope *scope, const Model *model, SEXP spec, Arena *arena,
-                                       Request *request);
+// As infer_shapes() and infer_graph(), with results that last as long as the scope.
+MUST_USE Status inference_shapes(Scope *scope, const Inference *inference, Observer *observer,
+                                 Tensor **outputs);
+MUST_USE Status inference_graph(Scope *scope, const Inference *inference, Observer *observer,
+                                Graph **graph);
+
+// From a list with a `native` model, `feeds` and `fetches`, or from NULL for none. The request
+// lives in `arena`.
+MUST_USE Status subgraph_from_r(Arena *arena, SEXP spec, const Source **source, Request *request);
 
 #endif

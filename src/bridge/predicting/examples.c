@@ -4,7 +4,6 @@
 #include "bridge/entry_points.h"
 #include "bridge/model/requests.h"
 #include "bridge/values.h"
-#include "lowering/shape_inference.h"
 #include "ops/text/examples_writer.h"
 
 typedef struct {
@@ -81,14 +80,11 @@ static bool is_used(const Wanted *wanted, const Graph *graph, const OutputUse *u
 // any), whether it `has_default`, and whether it `is_used`.
 Status entry_example_features(Scope *scope, SEXP native, SEXP ports, SEXP fetches) {
   Inference inference;
-  Module *module;
   Graph *graph;
   OutputUse *uses;
   TRY(inference_from_r(scope, native, ports, fetches, &inference));
-  TRY(scope_module(scope, &module));
   FeatureObserver finder = {.observer.after = note_features, .arena = scope_arena(scope)};
-  TRY(infer_graph(inference.source, &inference.request, inference.inputs, &finder.observer, module,
-                  &graph));
+  TRY(inference_graph(scope, &inference, &finder.observer, &graph));
   TRY(find_uses(graph, scope_arena(scope), &uses));
 
   const int64_t count = finder.wanted.count;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bridge/conditions.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/model/model.h"
 #include "bridge/predicting/selection.h"
 #include "bridge/values.h"
@@ -28,26 +29,28 @@ static void finalize(SEXP pointer) {
 
 // Gives a prepared call's pointer.
 Status entry_call_create(Scope *scope, SEXP spec) {
-  SEXP selections = list_element(spec, "selections");
-  SEXP pointer = scope_keep(scope, R_MakeExternalPtr(NULL, R_NilValue, spec));
+  SEXP selections, pointer = scope_keep(scope, R_MakeExternalPtr(NULL, R_NilValue, spec));
   R_RegisterCFinalizerEx(pointer, finalize, FALSE);
   PreparedCall *call;
+  RunFields run;
   TRY_ALLOC(call = NEW(PreparedCall, 1));
-  *call = (PreparedCall){.spec = spec,
-                         .detour = list_element(spec, "detour"),
-                         .encode = list_element(spec, "encode"),
-                         .decode = list_element(spec, "decode"),
-                         .row_names = list_element(spec, "row_names"),
-                         .present = list_element(spec, "present"),
-                         .outputs = list_element(spec, "outputs"),
-                         .has_rows = list_element(spec, "has_rows"),
-                         .scalars = list_element(spec, "scalars"),
-                         .unwraps = Rf_asLogical(list_element(spec, "unwraps")) == TRUE,
-                         .selection_count = Rf_xlength(selections)};
   R_SetExternalPtrAddr(pointer, call);
-  if (selections != R_NilValue) {
+  call->spec = spec;
+  TRY(READ_FIELDS(
+      spec, "prepared call", OPTIONAL_FIELD(selections), OPTIONAL_MEMBER(call, encode),
+      OPTIONAL_MEMBER(&run, native), OPTIONAL_MEMBER(&run, ports), OPTIONAL_MEMBER(&run, fetches),
+      OPTIONAL_MEMBER(&run, targets), OPTIONAL_MEMBER(&run, int64), OPTIONAL_MEMBER(&run, mode),
+      OPTIONAL_MEMBER(call, decode), OPTIONAL_MEMBER(call, outputs), OPTIONAL_MEMBER(call, detour),
+      OPTIONAL_MEMBER(call, row_names), OPTIONAL_MEMBER(call, has_rows),
+      OPTIONAL_MEMBER(call, unwraps), OPTIONAL_MEMBER(call, present),
+      OPTIONAL_MEMBER(call, scalars), R_FIELD(row_range), R_FIELD(row_counts), R_FIELD(batching),
+      R_FIELD(conversions), R_FIELD(settings), R_FIELD(prepare)));
+  // A call that only converts the data has a detour and nothing to run.
+  if (selections != R_NilValue || call->detour == R_NilValue) {
+    TRY(require_fields(spec, "prepared call", "selections native ports fetches int64 mode"));
+    call->selection_count = XLENGTH(selections);
     TRY(selections_from_r(&call->arena, selections, &call->selections));
-    TRY(run_from_r(scope, spec, &call->arena, &call->run));
+    TRY(run_from_r(&call->arena, &run, &call->run));
   }
   return scope_return(scope, pointer);
 }

@@ -2,6 +2,7 @@
 
 #include "bridge/arrays/missing.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/values.h"
 
 static Status fail_misfit(void) {
@@ -9,12 +10,17 @@ static Status fail_misfit(void) {
 }
 
 static Status selection_from_r(Arena *arena, SEXP spec, Selection *selection) {
-  SEXP paths = list_element(spec, "paths");
-  SEXP offsets = list_element(spec, "offsets"), lengths = list_element(spec, "lengths");
-  selection->part_count = XLENGTH(paths);
-  selection->is_batched = Rf_asLogical(list_element(spec, "is_batched")) == TRUE;
-  selection->takes_any_rows = Rf_asLogical(list_element(spec, "takes_any_rows")) == TRUE;
-  TRY(shape_from_r(list_element(spec, "dim"), &selection->shape));
+  SEXP paths, offsets, lengths, dim;
+  *selection = (Selection){0};
+  TRY(READ_FIELDS(spec, "selection", FIELD(paths), OPTIONAL_FIELD(offsets), OPTIONAL_FIELD(lengths),
+                  OPTIONAL_FIELD(dim), OPTIONAL_MEMBER(selection, is_batched),
+                  OPTIONAL_MEMBER(selection, takes_any_rows), R_FIELD(is_column), R_FIELD(labels),
+                  R_FIELD(row_names), R_FIELD(convert)));
+  selection->part_count = Rf_xlength(paths);
+  if (dim != R_NilValue && selection->part_count > 0) {
+    TRY(require_fields(spec, "selection", "offsets lengths"));
+  }
+  TRY(shape_from_r(dim, &selection->shape));
   TRY_ALLOC(selection->parts = ARENA_NEW(arena, SelectionPart, selection->part_count));
   int64_t total = 0;
   for (R_xlen_t i = 0; i < selection->part_count; i++) {

@@ -8,6 +8,6 @@
 // What the loss points to lives in `arena`.
 MUST_USE Status loss_from_r(SEXP spec, Arena *arena, Loss *loss);
 
-MUST_USE Status reduction_from_r(SEXP spec, Reduction *reduction);
+MUST_USE Status reduction_from_name(const char *name, Reduction *reduction);
 
 #endif

@@ -1,6 +1,6 @@
 #include "bridge/training/optimizer.h"
 
-#include "bridge/model/model.h"
+#include "bridge/fields.h"
 #include "bridge/model/requests.h"
 #include "bridge/values.h"
 #include "bridge/variables/variable.h"
@@ -25,90 +25,73 @@ static const char *const SLOT_NAMES[SLOT_COUNT] = {[SLOT_MOMENTUM] = "momentum",
                                                    [SLOT_AVERAGE] = "average",
                                                    [SLOT_GRADIENT_SUM] = "gradient_sum"};
 
-static Status find_name(const char *name, const char *const names[], int32_t count,
-                        int32_t *index) {
-  for (*index = 0; *index < count; ++*index) {
-    if (text_equal(names[*index], name)) return OK;
-  }
-  return fail(ERROR_ARGUMENT, "An optimizer has no `%s`.", name);
-}
+// The settings without which a rule's formula is incomplete.
+static const char *const NEEDED_SETTINGS[UPDATE_COUNT] = {
+    [UPDATE_SGD] = "momentum nesterov",
+    [UPDATE_RMSPROP] = "rho momentum epsilon",
+    [UPDATE_ADAM] = "beta_1 beta_2 epsilon",
+    [UPDATE_ADAGRAD] = "initial_accumulator_value epsilon",
+    [UPDATE_ADADELTA] = "rho epsilon",
+    [UPDATE_ADAMAX] = "beta_1 beta_2 epsilon",
+    [UPDATE_NADAM] = "beta_1 beta_2 epsilon schedule_decay",
+    [UPDATE_FTRL] = ("learning_rate_power initial_accumulator_value l1_regularization_strength "
+                     "l2_regularization_strength l2_shrinkage_regularization_strength beta"),
+    [UPDATE_LION] = "beta_1 beta_2",
+    [UPDATE_SCHEDULE_FREE] = "beta_1 beta_2 epsilon warmup_steps",
+    [UPDATE_LAMB] = "beta_1 beta_2 epsilon",
+    [UPDATE_ADAFACTOR] = "beta_2_decay epsilon_1 epsilon_2 clip_threshold",
+    [UPDATE_MUON] = "beta_1 beta_2 epsilon momentum muon_a muon_b muon_c ns_steps",
+};
 
-// A field of the optimizer, which goes by the same name in R. One of its pointers is NULL.
-typedef struct {
-  const char *name;
-  double *number;
-  bool *flag;
-} Setting;
+#define RULE(name) OPTIONAL_MEMBER(&optimizer->settings, name)
+#define CLIPPING(name) OPTIONAL_MEMBER(&optimizer->clipping, name)
+#define OPTION(name) OPTIONAL_MEMBER(optimizer, name)
+#define ALWAYS(name) MEMBER(optimizer, name)
 
-#define NUMBER(owner, field)                                                                       \
-  { #field, .number = &(owner)->field }
-#define FLAG(owner, field)                                                                         \
-  { #field, .flag = &(owner)->field }
-
-static Status read_setting(const char *name, SEXP value, Optimizer *optimizer) {
-  UpdateSettings *rule = &optimizer->settings;
-  Clipping *clipping = &optimizer->clipping;
-  // clang-format off
-  const Setting settings[] = {
-      NUMBER(rule, weight_decay), NUMBER(rule, momentum), NUMBER(rule, rho), NUMBER(rule, beta_1),
-      NUMBER(rule, beta_2), NUMBER(rule, epsilon), FLAG(rule, nesterov),
-      FLAG(rule, adaptive_epsilon), FLAG(rule, has_epsilon_outside_root),
-      NUMBER(rule, schedule_decay), NUMBER(rule, learning_rate_power),
-      NUMBER(rule, l1_regularization_strength), NUMBER(rule, l2_regularization_strength),
-      NUMBER(rule, l2_shrinkage_regularization_strength), NUMBER(rule, beta),
-      NUMBER(rule, warmup_steps), NUMBER(rule, beta_2_decay), NUMBER(rule, epsilon_1),
-      NUMBER(rule, epsilon_2), NUMBER(rule, clip_threshold), NUMBER(rule, muon_a),
-      NUMBER(rule, muon_b), NUMBER(rule, muon_c), NUMBER(rule, ns_steps), NUMBER(rule, rms_rate),
-      NUMBER(rule, adam_lr_ratio), NUMBER(rule, adam_weight_decay),
-      NUMBER(clipping, clipvalue), NUMBER(clipping, clipnorm), NUMBER(clipping, global_clipnorm),
-      NUMBER(optimizer, initial_accumulator_value), NUMBER(optimizer, learning_rate),
-      NUMBER(optimizer, gradient_accumulation_steps), FLAG(optimizer, use_ema),
-      NUMBER(optimizer, ema_momentum), NUMBER(optimizer, ema_overwrite_frequency),
-      FLAG(optimizer, leaves_other_rows), FLAG(optimizer, leaves_other_weights),
-      FLAG(optimizer, squares_each_lookup), FLAG(optimizer, ema_starts_at_first_step),
-      FLAG(optimizer, multiplies_product_for_each_weight), FLAG(optimizer, was_traced_twice)};
-  // clang-format on
-  for (size_t i = 0; i < COUNT_OF(settings); i++) {
-    if (!text_equal(settings[i].name, name)) continue;
-    if (settings[i].number != NULL) *settings[i].number = Rf_asReal(value);
-    if (settings[i].flag != NULL) *settings[i].flag = Rf_asLogical(value) == TRUE;
-    return OK;
-  }
-  return fail(ERROR_ARGUMENT, "An optimizer has no `%s`.", name);
+static Status read_settings(SEXP settings, Optimizer *optimizer) {
+  TRY(READ_FIELDS(settings, "optimizer", RULE(weight_decay), RULE(momentum), RULE(rho),
+                  RULE(beta_1), RULE(beta_2), RULE(epsilon), RULE(nesterov), RULE(adaptive_epsilon),
+                  RULE(has_epsilon_outside_root), RULE(schedule_decay), RULE(learning_rate_power),
+                  RULE(l1_regularization_strength), RULE(l2_regularization_strength),
+                  RULE(l2_shrinkage_regularization_strength), RULE(beta), RULE(warmup_steps),
+                  RULE(beta_2_decay), RULE(epsilon_1), RULE(epsilon_2), RULE(clip_threshold),
+                  RULE(muon_a), RULE(muon_b), RULE(muon_c), RULE(ns_steps), RULE(rms_rate),
+                  RULE(adam_lr_ratio), RULE(adam_weight_decay), CLIPPING(clipvalue),
+                  CLIPPING(clipnorm), CLIPPING(global_clipnorm), OPTION(initial_accumulator_value),
+                  OPTION(gradient_accumulation_steps), OPTION(use_ema), OPTION(ema_momentum),
+                  OPTION(ema_overwrite_frequency), ALWAYS(learning_rate), ALWAYS(leaves_other_rows),
+                  ALWAYS(leaves_other_weights), ALWAYS(squares_each_lookup),
+                  ALWAYS(ema_starts_at_first_step), ALWAYS(multiplies_product_for_each_weight),
+                  ALWAYS(was_traced_twice)));
+  return require_fields(settings, "optimizer", NEEDED_SETTINGS[optimizer->rule]);
 }
 
 static Status read_state(SEXP slots, OptimizerState *state) {
   SEXP names = Rf_getAttrib(slots, R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(names); i++) {
     int32_t slot;
-    TRY(find_name(text_at(names, i), SLOT_NAMES, SLOT_COUNT, &slot));
+    TRY(find_choice(text_at(names, i), "optimizer slot", SLOT_NAMES, SLOT_COUNT, &slot));
     TRY(variable_from_r(VECTOR_ELT(slots, i), &state->slots[slot]));
   }
   return OK;
 }
 
-static Status read_schedule(Scope *scope, SEXP spec, Arena *arena, Optimizer *optimizer) {
-  if (spec == R_NilValue) return OK;
-  Model *model;
-  TRY(model_from_r(list_element(spec, "native"), &model));
-  optimizer->schedule = &model->source;
-  return lasting_request_from_r(scope, model, spec, arena, &optimizer->schedule_request);
-}
-
-Status optimizer_from_r(Scope *scope, SEXP spec, Arena *arena, Optimizer *optimizer) {
-  int32_t rule;
-  TRY(find_name(text_at(list_element(spec, "rule"), 0), UPDATE_NAMES, UPDATE_COUNT, &rule));
-  optimizer->rule = (UpdateRule)rule;
-  SEXP settings = list_element(spec, "settings"), names = Rf_getAttrib(settings, R_NamesSymbol);
-  for (R_xlen_t i = 0; i < Rf_xlength(names); i++) {
-    TRY(read_setting(text_at(names, i), VECTOR_ELT(settings, i), optimizer));
-  }
-  SEXP states = list_element(spec, "states"), product = list_element(spec, "momentum_product");
+Status optimizer_from_r(SEXP spec, Arena *arena, Optimizer *optimizer) {
+  const char *rule;
+  SEXP settings, schedule, iterations, momentum_product, states;
+  int32_t choice;
+  TRY(READ_FIELDS(spec, "optimizer", FIELD(rule), FIELD(settings), FIELD(schedule),
+                  FIELD(iterations), FIELD(momentum_product), FIELD(states), R_FIELD(weights)));
+  TRY(find_choice(rule, "update rule", UPDATE_NAMES, UPDATE_COUNT, &choice));
+  optimizer->rule = (UpdateRule)choice;
+  TRY(read_settings(settings, optimizer));
   TRY_ALLOC(optimizer->states = ARENA_NEW(arena, OptimizerState, LENGTH(states)));
   for (int32_t i = 0; i < LENGTH(states); i++) {
     TRY(read_state(VECTOR_ELT(states, i), &optimizer->states[i]));
   }
-  if (product != R_NilValue) TRY(variable_from_r(product, &optimizer->momentum_product));
-  TRY(variable_from_r(list_element(spec, "iterations"), &optimizer->iterations));
-  return read_schedule(scope, list_element(spec, "schedule"), arena, optimizer);
+  if (momentum_product != R_NilValue) {
+    TRY(variable_from_r(momentum_product, &optimizer->momentum_product));
+  }
+  TRY(variable_from_r(iterations, &optimizer->iterations));
+  return subgraph_from_r(arena, schedule, &optimizer->schedule, &optimizer->schedule_request);
 }

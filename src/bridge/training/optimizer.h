@@ -6,6 +6,6 @@
 #include "training/optimizer.h"
 
 // What it points to lives in `arena`, or is borrowed from `spec`.
-MUST_USE Status optimizer_from_r(Scope *scope, SEXP spec, Arena *arena, Optimizer *optimizer);
+MUST_USE Status optimizer_from_r(SEXP spec, Arena *arena, Optimizer *optimizer);
 
 #endif

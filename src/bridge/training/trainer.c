@@ -4,12 +4,12 @@
 
 #include "base/memory.h"
 #include "bridge/entry_points.h"
+#include "bridge/fields.h"
 #include "bridge/model/model.h"
 #include "bridge/model/requests.h"
 #include "bridge/options.h"
 #include "bridge/training/loss.h"
 #include "bridge/training/optimizer.h"
-#include "bridge/values.h"
 #include "bridge/variables/variable.h"
 
 static void free_trainer(SEXP pointer) {
@@ -19,78 +19,81 @@ static void free_trainer(SEXP pointer) {
   R_ClearExternalPtr(pointer);
 }
 
-static double number_in(SEXP list, const char *name) {
-  return Rf_asReal(list_element(list, name));
+static Status read_subgraph(Arena *arena, SEXP spec, Subgraph *subgraph) {
+  return subgraph_from_r(arena, spec, &subgraph->source, &subgraph->request);
 }
 
-static bool flag_in(SEXP list, const char *name) {
-  return Rf_asLogical(list_element(list, name)) == TRUE;
+static Status read_objective(Arena *arena, SEXP spec, Objective *objective) {
+  const char *reduction;
+  SEXP loss, custom;
+  TRY(READ_FIELDS(spec, "objective", MEMBER(objective, factor), FIELD(reduction),
+                  INDEX_MEMBER(objective, target), INDEX_MEMBER(objective, weights),
+                  INDEX_MEMBER(objective, mask), INDEX_MEMBER(objective, logits),
+                  OPTIONAL_MEMBER(objective, finds_logits), OPTIONAL_FIELD(loss),
+                  OPTIONAL_FIELD(custom)));
+  TRY(reduction_from_name(reduction, &objective->reduction));
+  if (objective->target != NOT_FOUND && custom == R_NilValue) {
+    TRY(require_fields(spec, "objective", "loss finds_logits"));
+    TRY(loss_from_r(loss, arena, &objective->loss));
+  }
+  return read_subgraph(arena, custom, &objective->function);
 }
 
-// From an index that counts from 1, or NULL or NA for none.
-static int32_t index_in(SEXP list, const char *name) {
-  const int index = Rf_asInteger(list_element(list, name));
-  return index == NA_INTEGER ? NOT_FOUND : index - 1;
-}
-
-static Status read_subgraph(Scope *scope, SEXP spec, Arena *arena, Subgraph *subgraph) {
-  if (spec == R_NilValue) return OK;
-  Model *model;
-  TRY(model_from_r(list_element(spec, "native"), &model));
-  subgraph->source = &model->source;
-  return lasting_request_from_r(scope, model, spec, arena, &subgraph->request);
-}
-
-static Status read_objectives(Scope *scope, SEXP specs, Arena *arena, Task *task) {
+static Status read_objectives(Arena *arena, SEXP specs, Task *task) {
   task->objective_count = LENGTH(specs);
   TRY_ALLOC(task->objectives = ARENA_NEW(arena, Objective, task->objective_count));
   for (int32_t i = 0; i < task->objective_count; i++) {
-    SEXP spec = VECTOR_ELT(specs, i);
-    Objective *objective = &task->objectives[i];
-    objective->target = index_in(spec, "target");
-    objective->weights = index_in(spec, "weights");
-    objective->factor = number_in(spec, "factor");
-    objective->mask = index_in(spec, "mask");
-    objective->logits = index_in(spec, "logits");
-    objective->finds_logits = flag_in(spec, "finds_logits");
-    TRY(reduction_from_r(spec, &objective->reduction));
-    SEXP loss = list_element(spec, "loss");
-    if (loss != R_NilValue) TRY(loss_from_r(loss, arena, &objective->loss));
-    TRY(read_subgraph(scope, list_element(spec, "custom"), arena, &objective->function));
+    TRY(read_objective(arena, VECTOR_ELT(specs, i), &task->objectives[i]));
   }
   return OK;
 }
 
-static Status read_variables(SEXP specs, Arena *arena, Task *task) {
-  const int32_t count = task->variable_count = Rf_length(specs);
-  TRY_ALLOC(task->variables = ARENA_NEW(arena, Variable *, count));
-  for (int32_t i = 0; i < count; i++) {
-    TRY(variable_from_r(VECTOR_ELT(specs, i), &task->variables[i]));
+// `handles` is a list or NULL.
+static Status read_variables(Arena *arena, SEXP handles, Variable ***variables, int32_t *count) {
+  *count = Rf_length(handles);
+  TRY_ALLOC(*variables = ARENA_NEW(arena, Variable *, *count));
+  for (int32_t i = 0; i < *count; i++) {
+    TRY(variable_from_r(VECTOR_ELT(handles, i), &(*variables)[i]));
   }
   return OK;
 }
 
-static Status read_constraint(Scope *scope, SEXP spec, Arena *arena, Task *task) {
+static Status read_constraint(Arena *arena, SEXP spec, Task *task) {
   if (spec == R_NilValue) return OK;
-  SEXP indices = list_element(spec, "indices");
+  SEXP indices;
+  TRY(PICK_FIELDS(spec, "constraint", FIELD(indices)));
   TRY_ALLOC(task->constrained = ARENA_NEW(arena, int32_t, LENGTH(indices)));
   for (int32_t i = 0; i < LENGTH(indices); i++) task->constrained[i] = INTEGER(indices)[i] - 1;
-  return read_subgraph(scope, spec, arena, &task->constraint);
+  return read_subgraph(arena, spec, &task->constraint);
 }
 
-static Status read_mode(Scope *scope, SEXP moving, Arena *arena, Task *task) {
-  task->mode.kind = task->variable_count > 0 ? MODE_TRAIN : MODE_PREDICT;
-  if (Rf_length(moving) == 0) return OK;
+static Status read_trainer(SEXP spec, Trainer *trainer) {
+  Arena *arena = &trainer->arena;
+  Task *task = &trainer->task;
+  SEXP model, penalty, constraint, objectives, variables, moving, optimizer;
+  int32_t batch_size;
   Variable **statistics;
-  TRY(variables_from_r(scope, moving, &statistics));
-  TRY_ALLOC(task->mode.moving = ARENA_COPY(arena, statistics, LENGTH(moving)));
-  task->mode.moving_count = LENGTH(moving);
-  return OK;
+  TRY(READ_FIELDS(spec, "trainer", FIELD(model), FIELD(penalty), FIELD(constraint),
+                  FIELD(objectives), FIELD(variables), FIELD(moving), FIELD(optimizer),
+                  FIELD(batch_size), MEMBER(trainer, fills_batches), MEMBER(trainer, size_power),
+                  MEMBER(task, own_gradient_count), MEMBER(task, skips_other_dense_gradients)));
+  trainer->batch_size = batch_size;
+  TRY(read_subgraph(arena, model, &task->model));
+  TRY(read_subgraph(arena, penalty, &task->penalty));
+  TRY(read_objectives(arena, objectives, task));
+  TRY(read_variables(arena, variables, &task->variables, &task->variable_count));
+  TRY(read_constraint(arena, constraint, task));
+  TRY(read_variables(arena, moving, &statistics, &task->mode.moving_count));
+  task->mode.moving = statistics;
+  task->mode.kind = task->variable_count > 0 ? MODE_TRAIN : MODE_PREDICT;
+  return task->variable_count > 0 ? optimizer_from_r(optimizer, arena, &task->optimizer) : OK;
 }
 
 static Status read_columns(Scope *scope, SEXP ports, SEXP values, Trainer *trainer) {
+  Ports fed;
   Tensor *columns;
-  TRY(inputs_from_r(scope, ports, values, &columns));
+  TRY(ports_from_r(scope_arena(scope), ports, &fed));
+  TRY(inputs_from_r(scope, &fed, values, &columns));
   TRY_ALLOC(trainer->columns = ARENA_NEW(&trainer->arena, Tensor, LENGTH(values)));
   trainer->task.column_count = LENGTH(values);
   for (int32_t i = 0; i < LENGTH(values); i++) trainer->columns[i] = tensor_move(&columns[i]);
@@ -104,22 +107,7 @@ Status entry_trainer_create(Scope *scope, SEXP spec, SEXP ports, SEXP columns) {
   Trainer *trainer;
   TRY_ALLOC(trainer = NEW(Trainer, 1));
   R_SetExternalPtrAddr(pointer, trainer);
-  Arena *arena = &trainer->arena;
-  Task *task = &trainer->task;
-  trainer->batch_size = Rf_asInteger(list_element(spec, "batch_size"));
-  trainer->fills_batches = flag_in(spec, "fills_batches");
-  trainer->size_power = number_in(spec, "size_power");
-  task->own_gradient_count = Rf_asInteger(list_element(spec, "own_gradient_count"));
-  task->skips_other_dense_gradients = flag_in(spec, "skips_other_dense_gradients");
-  TRY(read_subgraph(scope, list_element(spec, "model"), arena, &task->model));
-  TRY(read_subgraph(scope, list_element(spec, "penalty"), arena, &task->penalty));
-  TRY(read_objectives(scope, list_element(spec, "objectives"), arena, task));
-  TRY(read_variables(list_element(spec, "variables"), arena, task));
-  TRY(read_constraint(scope, list_element(spec, "constraint"), arena, task));
-  TRY(read_mode(scope, list_element(spec, "moving"), arena, task));
-  if (task->variable_count > 0) {
-    TRY(optimizer_from_r(scope, list_element(spec, "optimizer"), arena, &task->optimizer));
-  }
+  TRY(read_trainer(spec, trainer));
   TRY(read_columns(scope, ports, columns, trainer));
   return scope_return(scope, pointer);
 }
