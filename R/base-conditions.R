@@ -66,6 +66,16 @@ abort_renamed <- function(error, from, to) {
   rlang::cnd_signal(error)
 }
 
+# For shared code whose errors name the argument `from`, when the user gave that value as `to`.
+with_arg_renamed <- function(from, to, code) {
+  withCallingHandlers(code, thaw_error = function(error) {
+    if (identical(error[["arg"]], from)) {
+      error$arg <- to
+      abort_renamed(error, from, to)
+    }
+  })
+}
+
 # Lets `replace` signal another error in the place of one from `code`. If it returns, the first goes
 # on. rlang::try_fetch() would then offer it that error's parents too.
 replacing_errors <- function(code, replace) {

@@ -11,6 +11,13 @@ defer <- function(clean_up, frame) {
 # Keys by which to match environments, such as variables.
 addresses_of <- function(objects) vapply(objects, rlang::obj_address, "", USE.NAMES = FALSE)
 
+distinct_objects <- function(objects) objects[!duplicated(addresses_of(objects))]
+
+# The index of an environment, such as a variable or a graph value, in a list; or NA.
+index_among <- function(x, items) match(TRUE, vapply(items, identical, NA, x))
+
+is_among <- function(x, items) !is.na(index_among(x, items))
+
 # R copies a list in an environment each time that it is extended there, but not a closure's own.
 growing_list <- function() {
   items <- list()

@@ -1,10 +1,10 @@
 # The text file named `checkpoint`, which says which checkpoint in its folder is the latest.
 
-# A Saver can be given another name for it, and an editor may add ".txt". A V1 file has any name,
-# and so has a CNTK model.
+# A Saver can be given another name for it, and an editor may add ".txt". A V1 checkpoint or a model
+# may have such a name too, so the content decides.
 is_state_file <- function(path) {
   is_named_as_state_file(path) && is_file(path) && !ends_as_table(path) &&
-    !is_cntk(read_bytes(path, 64))
+    !is_any_model(read_bytes(path))
 }
 
 is_named_as_state_file <- function(path) grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)

@@ -100,6 +100,12 @@ load_tensors.thaw_reader <- function(reader, store) {
   .Call(c_store_load, store$pointer, reader$pointer)
 }
 
+# What print() calls the reader's file.
+reader_kind <- function(reader) UseMethod("reader_kind")
+
+#' @export
+reader_kind.thaw_reader <- function(reader) paste0("V", reader$version, " checkpoint")
+
 # Gives each variable the tensor of its key.
 restore_tensors <- function(reader, variables, keys) UseMethod("restore_tensors")
 
@@ -113,8 +119,7 @@ close.thaw_reader <- function(con, ...) invisible(.Call(c_checkpoint_close, con$
 
 #' @export
 print.thaw_reader <- function(x, ..., n = 10) {
-  kind <- if (is.null(x$version)) "Keras file" else paste0("V", x$version, " checkpoint")
-  title <- paste0("<thaw_reader> ", kind, " '", printable(x$path), "'")
+  title <- paste0("<thaw_reader> ", reader_kind(x), " '", printable(x$path), "'")
   if (is.null(tryCatch(has_tensor(x, ""), thaw_unavailable_error = function(error) NULL))) {
     cat(title, ": closed\n", sep = "")
   } else {

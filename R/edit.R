@@ -97,7 +97,7 @@ site_attrs <- function(model, site) .Call(c_site_attrs, model_native(model), sit
 replace_node <- function(editor, site, values, inputs, bypassed = character()) {
   flat <- flatten_values(
     values,
-    is_parameter = function(value) !is.na(place_among(value, inputs)),
+    is_parameter = function(value) is_among(value, inputs),
     slot_of = function(variable) slot_of(editor, variable)
   )
   edit <- list(

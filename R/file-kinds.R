@@ -39,19 +39,3 @@ ends_as_table <- function(path) {
   seek(connection, file.size(path) - length(magic))
   identical(readBin(connection, "raw", length(magic)), magic)
 }
-
-cntk_top_keys <- c(
-  "version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state",
-  "Version", "Learners", "ExternalState", "DistributedState"
-)
-
-# A SavedModel starts with the same three bytes as a dictionary, so its first key must tell.
-is_cntk <- function(bytes) {
-  head <- utils::head(bytes, 40)
-  has_key <- function(key) {
-    entry <- c(as.raw(c(0x0a, nchar(key))), charToRaw(key), as.raw(0x12))
-    length(grepRaw(entry, head, fixed = TRUE)) > 0
-  }
-  identical(head[1:4], charToRaw("ktnc")) ||
-    (head[1] %in% as.raw(c(0x08, 0x12)) && any(vapply(cntk_top_keys, has_key, NA)))
-}

@@ -34,16 +34,6 @@ name_weights <- function(weights, outputs, count) {
   })
 }
 
-# The code that checks targets calls them `y`.
-naming_validation_targets <- function(code) {
-  withCallingHandlers(code, thaw_error = function(error) {
-    if (identical(error[["arg"]], "y")) {
-      error$arg <- "validation_data"
-      abort_renamed(error, "y", "validation_data")
-    }
-  })
-}
-
 name_targets <- function(model, y) {
   outputs <- predicting_part(model)$outputs$name
   is_named <- is.list(y) && rlang::is_named(y) && (!is.data.frame(y) || all(names(y) %in% outputs))
@@ -73,7 +63,7 @@ name_targets <- function(model, y) {
 # A model that was compiled with no loss trains on the terms that it adds itself.
 needs_targets <- function(model) {
   losses <- model$compile$losses[model$outputs$tensor]
-  is_lossless <- vapply(losses, function(loss) identical(loss_name(loss), "none"), NA)
+  is_lossless <- vapply(losses, is_no_loss, NA)
   length(model$loss_terms) == 0 || length(losses) == 0 || !all(is_lossless)
 }
 
@@ -142,8 +132,8 @@ split_examples <- function(model, examples, node, validation_data, validation_sp
     check_that(holds, wanted, validation_data, "validation_data")
     parts <- validation_data[1:3]
     if (all(c("x", "y") %in% names(parts))) parts <- parts[order(match(names(parts), c("x", "y")))]
-    validation <- naming_data(
-      "validation_data", new_examples(model, parts[[1]], parts[[2]], parts[[3]], node)
+    validation <- with_arg_renamed(
+      "newdata", "validation_data", new_examples(model, parts[[1]], parts[[2]], parts[[3]], node)
     )
     return(list(training = examples, validation = validation))
   }

@@ -159,7 +159,7 @@ varied_tensors <- function(model, names, fed) {
 
 check_layers_vary <- function(model, ports) {
   dtypes <- if (length(ports$name) > 0) describe_ports(model, ports, model$inputs)$dtype
-  for (i in which(!is.na(dtypes) & !grepl("float", dtypes, fixed = TRUE))) {
+  for (i in which(!is.na(dtypes) & !is_float_dtype(dtypes))) {
     problem <- "{.code {printable(ports$name[[i]])}} is {dtypes[[i]]}, which has no gradient."
     abort_thaw("dtype", problem, name = ports$name[[i]])
   }
@@ -205,9 +205,6 @@ note_gradients <- function(context, gradients) {
 trainable_variables <- function(model, pattern = NULL) {
   variables <- store_variables(model$store)
   is_trained <- vapply(variables, function(x) x$trainable && is_float_dtype(x$dtype), NA)
-  if (!is.null(pattern)) {
-    names <- Map(c, names(variables), store_aliases(model$store))
-    is_trained <- is_trained & vapply(names, function(x) any(grepl(pattern, x)), NA)
-  }
+  if (!is.null(pattern)) is_trained <- is_trained & matches_name(model$store, pattern)
   variables[is_trained]
 }

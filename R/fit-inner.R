@@ -28,12 +28,8 @@ needs_more_in_training <- function(model) {
 }
 
 models_in_bodies <- function(fragment) {
-  bodies <- unlist(recursive = FALSE, lapply(fragment$nodes, function(node) {
-    unname(node$attrs[node$kinds == "func"])
-  }))
-  as.list(unlist(lapply(bodies, function(body) {
-    c(lapply(body$nodes, function(node) node$inner$model), models_in_bodies(body))
-  })))
+  bodies <- do.call(c, lapply(fragment$nodes, bodies_of))
+  as.list(do.call(c, lapply(bodies, inner_models)))
 }
 
 # Gives the call at `index` of the model's fragment further outputs, and lists them in the model.

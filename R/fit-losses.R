@@ -92,6 +92,8 @@ new_loss <- function(name, ...) {
 # NULL for a function.
 loss_name <- function(loss) if (is.list(loss)) loss$name
 
+is_no_loss <- function(loss) identical(loss_name(loss), "none")
+
 loss_targets <- function(loss) loss_kinds[[loss_name(loss) %||% "none"]]$targets %||% "numbers"
 
 # The loss with those of `settings` that it has, and that are not NULL.
@@ -133,5 +135,5 @@ custom_loss_model <- function(objective, target) {
   )
   loss <- with_udf_errors(objective$loss(inputs[[1]], inputs[[2]]), "The loss function")
   check_that(is_value(loss), "a function that gives a graph value", loss, "loss")
-  built_model(list(loss = loss), new_model("thaw_built_model", "built in R"), inputs)
+  built_model(list(loss = loss), inputs = inputs)
 }

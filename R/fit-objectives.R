@@ -28,7 +28,7 @@ new_objectives <- function(model, y, loss, loss_weights, settings) {
   losses <- for_each_output(loss, outputs)
   factors <- for_each_output(loss_weights, outputs)
   compiled <- lapply(ports$tensor, function(tensor) model$compile$losses[[tensor]])
-  is_lossless <- vapply(compiled, function(loss) identical(loss_name(loss), "none"), NA)
+  is_lossless <- vapply(compiled, is_no_loss, NA)
   # Targets are of no use to such an output, unless nothing else could be what they are given for.
   if (all(is_lossless) && length(model$loss_terms) == 0) {
     compiled[] <- list(NULL)

@@ -66,10 +66,6 @@ penalty_model <- function(model, trained, fetches) {
   if (!is.null(penalty)) build_model(list(penalty = penalty))
 }
 
-is_among <- function(variable, variables) {
-  !is.na(Position(function(other) identical(other, variable), variables))
-}
-
 # Gives a test of whether a variable has a node that `fetches` do not need.
 is_cut_off <- function(model, fetches) {
   handles <- Filter(function(node) !is.null(node$slot), model$fragment$nodes)
@@ -93,6 +89,6 @@ constraint_model <- function(weights) {
     check_fits(value, input, paste0("The constraint of `", printable(weight$name), "`"))
     value
   })
-  model <- built_model(outputs, new_model("thaw_built_model", "built in R"), unname(inputs))
+  model <- built_model(outputs, inputs = unname(inputs))
   list(model = model, indices = indices)
 }

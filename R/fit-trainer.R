@@ -173,7 +173,7 @@ weights_to_train <- function(model, pattern) {
     part_names <- paste0(name, "/part_", seq_along(parts) - 1)
     if (is.null(parts)) variables[name] else stats::setNames(parts, part_names)
   }))
-  weights <- weights[!duplicated(addresses_of(weights))]
+  weights <- distinct_objects(weights)
   # Keras 2's Nadam depends on the order of the model's own list, which names slots here.
   weights[order(match(addresses_of(weights), addresses_of(model$slots[model$weight_order])))]
 }
@@ -215,11 +215,8 @@ run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = id
 moving_statistics <- function(model, weights, pattern = NULL) {
   trained <- addresses_of(weights)
   is_statistic <- function(variable) identical(variable$role, "statistic")
-  statistics <- Filter(is_statistic, c(store_variables(model$store), model$slots))
-  statistics <- statistics[!duplicated(addresses_of(statistics))]
-  names <- Map(c, names(model$store), store_aliases(model$store))
-  is_matched <- vapply(names, function(x) any(grepl(pattern %||% "", x)), NA)
-  matched <- addresses_of(store_variables(model$store)[is_matched])
+  statistics <- distinct_objects(Filter(is_statistic, c(store_variables(model$store), model$slots)))
+  matched <- addresses_of(store_variables(model$store)[matches_name(model$store, pattern %||% "")])
   unname(Filter(statistics, f = function(statistic) {
     if (length(statistic$follows) > 0) {
       any(addresses_of(statistic$follows) %in% trained)

@@ -125,11 +125,11 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
 
   check_stored_form(object)
   model <- clone_model(object)
-  naming_data("x", prepare_training(model, x, keeps_optimizer = is.null(optimizer)))
+  with_arg_renamed("newdata", "x", prepare_training(model, x, keeps_optimizer = is.null(optimizer)))
   model$optimizer <- choose_optimizer(model, optimizer, learning_rate, ...)
-  naming_data("x", learn_features(model, x))
+  with_arg_renamed("newdata", "x", learn_features(model, x))
   node <- find_loss_node(model, loss)
-  examples <- naming_data("x", new_examples(model, x, y, sample_weight, node))
+  examples <- with_arg_renamed("newdata", "x", new_examples(model, x, y, sample_weight, node))
   objectives <- if (is.null(node)) {
     settings <- list(from_logits = from_logits, delta = delta)
     new_objectives(model, examples$y, loss, loss_weights, settings)
@@ -142,7 +142,7 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   task <- new_task(model, objectives, updates$variables, batch_size, !is.null(node))
   trainer <- local_trainer(task, parts$training, updates)
   validator <- if (!is.null(validation_data)) {
-    naming_validation_targets(local_trainer(task, parts$validation))
+    with_arg_renamed("y", "validation_data", local_trainer(task, parts$validation))
   } else if (!is.null(parts$validation)) {
     local_trainer(task, parts$validation)
   }

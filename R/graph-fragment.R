@@ -14,8 +14,18 @@
 
 fragment_version <- 1L
 
+# The fragments that a loop or a branch runs.
+bodies_of <- function(node) unname(node$attrs[node$kinds == "func"])
+
 # A slot that cannot be mistaken for that of a node in a file.
 variable_slot <- function(number) sprintf("variable:%.0f", number)
+
+# A tensor is named "node:0" for a node's first output. The node's name alone means the same.
+as_tensor_name <- function(name) {
+  paste0(name, ifelse(grepl(":[0-9]+$", name, useBytes = TRUE), "", ":0"))
+}
+
+node_of <- function(tensors) sub(":[0-9]+$", "", tensors)
 
 # Two uses of one variable are one value.
 value_key <- function(value) {
@@ -126,7 +136,7 @@ flatten_values <- function(results, is_parameter, slot_of, parameters = list()) 
 cut_fragment <- function(fragment, ends) {
   names <- vapply(fragment$nodes, `[[`, "", "name")
   refer <- function(tensors) {
-    rbind(match(sub(":[0-9]+$", "", tensors), names), as.integer(sub(".*:", "", tensors)) + 1L)
+    rbind(match(node_of(tensors), names), as.integer(sub(".*:", "", tensors)) + 1L)
   }
   # Each feed becomes a parameter of its own, ahead of the other nodes.
   feeds <- refer(ends$feeds)

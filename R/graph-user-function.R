@@ -45,7 +45,7 @@ user_function <- function(inputs, forward, backward = NULL, outputs = NULL, ...,
     forward = forward,
     backward = backward,
     outputs = lapply(unname(outputs), declare_output, inputs),
-    lengths = vapply(inputs, function(x) length(inputs) + place_among(x$lengths, lengths), 0L),
+    lengths = vapply(inputs, function(x) length(inputs) + index_among(x$lengths, lengths), 0L),
     op = op_name %||% current_udf$op %||% "UserFunction",
     state = state %||% current_udf$state
   )
@@ -56,11 +56,9 @@ user_function <- function(inputs, forward, backward = NULL, outputs = NULL, ...,
 # The node whose callback is running, if any.
 current_udf <- new.env(parent = emptyenv())
 
-place_among <- function(value, values) match(TRUE, vapply(values, identical, NA, value))
-
 # The place of the input that the output is like, or else its type.
 declare_output <- function(output, inputs) {
-  place <- place_among(output, inputs)
+  place <- index_among(output, inputs)
   if (!is.na(place)) {
     return(place)
   }

@@ -104,8 +104,9 @@ abort_foreign_model <- function(file) {
   path <- file$path
   if (!is.null(path) && ends_as_table(path)) abort_weights_only(path)
   subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
+  formats <- sub(", ([^,]*)$", " or \\1", toString(rev(names(registry$formats))))
   cause <- known_foreign_cause(file$bytes) %||%
-    "It is damaged, or it is not from TensorFlow, CNTK or Keras."
+    paste0("It is damaged, or it is not from ", formats, ".")
   problem <- paste(subject, "is not a model that thaw reads.")
   is_rds <- identical(file_extension(path), "rds")
   detail <- if (is_rds) c(i = "Read it with {.fn readRDS}.") else c(x = "{cause}")

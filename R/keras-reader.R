@@ -60,6 +60,9 @@ load_tensors.thaw_keras_reader <- function(reader, store) {
 }
 
 #' @export
+reader_kind.thaw_keras_reader <- function(reader) "Keras file"
+
+#' @export
 restore_tensors.thaw_keras_reader <- function(reader, variables, keys) {
   Map(assign_variable, variables, store_variables(reader_store(reader))[keys])
 }

@@ -25,11 +25,12 @@
 build_model <- function(outputs) {
   check_named_list(outputs)
   check_that(length(outputs) > 0, "a named list of graph values", outputs, "outputs")
-  built_model(as_values(outputs), new_model("thaw_built_model", "built in R"))
+  built_model(as_values(outputs))
 }
 
 # Gives a new model its graph. `inputs`, if given, are its inputs whether or not they are needed.
-built_model <- function(outputs, model, inputs = NULL) {
+built_model <- function(outputs, model = new_model("thaw_built_model", "built in R"),
+                        inputs = NULL) {
   variables <- list()
   flat <- flatten_values(
     outputs,
@@ -80,15 +81,15 @@ list_variables <- function(model) {
   own <- Filter(function(variable) is.null(utils::gethash(seen, variable)), model$slots)
   names(own) <- vapply(own, .subset2, "", "name")
   listed <- c(do.call(c, lapply(inner, function(x) store_variables(x$store))), own)
-  listed <- listed[!duplicated(addresses_of(listed))]
+  listed <- distinct_objects(listed)
   names <- make.unique(as.character(names(listed)), sep = "_")
   for (i in seq_along(listed)) store_add(model$store, listed[[i]], name = names[[i]])
 }
 
 inner_models <- function(fragment) {
   do.call(c, lapply(fragment$nodes, function(node) {
-    bodies <- unname(node$attrs[node$kinds == "func"])
-    c(if (!is.null(node$inner)) list(node$inner$model), do.call(c, lapply(bodies, inner_models)))
+    in_bodies <- do.call(c, lapply(bodies_of(node), inner_models))
+    c(if (!is.null(node$inner)) list(node$inner$model), in_bodies)
   }))
 }
 

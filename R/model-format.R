@@ -1,4 +1,5 @@
-# The interface between a format and the rest of the package. docs/formats.md walks through it.
+# The interface between a format and the rest of the package. "Adding a format" in
+# docs/architecture.md walks through it, and tests/testthat/test-toy-format.R is an example.
 #
 # A format registers how its files are found and read. The models that it reads have a class of its
 # own, with methods for the generics below. Code outside a format's own files never asks for that
@@ -45,6 +46,14 @@ ask_formats <- function(question, path) {
       return(answer)
     }
   }
+}
+
+# Whether a format recognizes the bytes. One that finds them damaged does not.
+is_any_model <- function(bytes) {
+  detects <- function(format) {
+    tryCatch(!is.null(format$detect(bytes)), thaw_error = function(error) FALSE)
+  }
+  !is.null(Find(detects, registry$formats))
 }
 
 # Reopen and write ---------------------------------------------------------------------------------

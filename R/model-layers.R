@@ -44,7 +44,7 @@ layers_by_depth <- function(model, depth) {
 # that makes each, and the steps that are its `users`, among which 0 is the model's caller.
 model_steps <- function(model) {
   model <- predicting_part(model)
-  variables <- unname(model$slots[!duplicated(addresses_of(model$slots))])
+  variables <- unname(distinct_objects(model$slots))
   ports <- model$inputs
   outline <- .Call(c_model_outline, model_native(model), ports, model$outputs$tensor, variables)
   nodes <- outline$nodes

@@ -30,12 +30,6 @@ are_ports <- function(x) {
   identical(names(x), names(new_ports())) && all(lengths(x) == length(x$name))
 }
 
-as_tensor_name <- function(name) {
-  paste0(name, ifelse(grepl(":[0-9]+$", name, useBytes = TRUE), "", ":0"))
-}
-
-node_of <- function(tensors) sub(":[0-9]+$", "", tensors)
-
 select_ports <- function(ports, which) lapply(ports, `[`, which)
 
 # One port, with a value for each column.

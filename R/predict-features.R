@@ -64,7 +64,7 @@ learn_features <- function(model, x) {
 feature_indices <- function(x, features) {
   names <- if (is.atomic(x) && length(dim(x)) > 1) column_names(x)
   if (!is.null(features) && !is.null(names) && !identical(names, features)) {
-    naming_data("inputs", check_has_columns(stats::setNames(nm = names), features))
+    with_arg_renamed("newdata", "inputs", check_has_columns(stats::setNames(nm = names), features))
     match(features, names)
   }
 }

@@ -262,13 +262,3 @@ as_batch <- function(x, shape, is_column) {
   selection <- with_batch_axis(select_value(x, integer(), is_column), shape, x)
   gather_rows(list(selection), x)[[1]]
 }
-
-# The inputs are read by the code of predict(), whose errors call them `newdata`.
-naming_data <- function(arg, code) {
-  withCallingHandlers(code, thaw_error = function(error) {
-    if (identical(error[["arg"]], "newdata")) {
-      error$arg <- arg
-      abort_renamed(error, "newdata", arg)
-    }
-  })
-}

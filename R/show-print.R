@@ -55,7 +55,7 @@ format_features <- function(features) {
 }
 
 format_state <- function(model) {
-  count <- length(unique(addresses_of(state_variables(model))))
+  count <- length(distinct_objects(state_variables(model)))
   if (count > 0) {
     variables <- if (count == 1) "1 variable" else paste(count, "variables")
     paste0("State: ", variables, ", kept from call to call until reset_states()")

@@ -37,9 +37,6 @@ read_constant <- function(model, site, swaps_bytes = FALSE) {
 claim_constants <- function(editor, sites, role) {
   keys <- vapply(sites, `[[`, "", "key")
   is_new <- !duplicated(keys) & !keys %in% names(editor$context)
-  native <- model_native(editor$model)
-  weights <- lapply(sites[is_new], function(site) {
-    set_role(.Call(c_site_constant, native, site, FALSE), role)
-  })
+  weights <- lapply(sites[is_new], function(site) set_role(read_constant(editor$model, site), role))
   add_weights(editor, keys[is_new], weights, keys[is_new])
 }

@@ -43,8 +43,7 @@ write_as_file.thaw_built_model <- function(model, path) {
 
 # The variables of the written nodes, each once, named by their keys.
 saved_variables <- function(model, stateful) {
-  variables <- lapply(stateful, `[[`, "variable")
-  variables <- variables[!duplicated(addresses_of(variables))]
+  variables <- distinct_objects(lapply(stateful, `[[`, "variable"))
   listed <- store_variables(model$store)
   keys <- names(listed)[match(addresses_of(variables), addresses_of(listed))]
   keys <- ifelse(is.na(keys), field_of(variables, "name"), keys)

@@ -10,7 +10,7 @@ with_writable_training <- function(model) {
 }
 
 has_traced_training <- function(model) {
-  isTRUE(model$private$has_traced_training) ||
+  inherits(model, "thaw_tensorflow_model") && isTRUE(model$private$has_traced_training) ||
     any(vapply(inner_models(model$fragment), has_traced_training, NA))
 }
 
@@ -106,7 +106,7 @@ compile_entries <- function(model, written) {
     return(NULL)
   }
   losses <- Map(compile$losses[tensors], tensors, f = function(loss, tensor) {
-    if (is.null(loss) || identical(loss_name(loss), "none")) {
+    if (is.null(loss) || is_no_loss(loss)) {
       return(NULL)
     }
     if (!is.null(loss_name(loss)) && identical(loss, compile$from_file$losses[[tensor]])) {

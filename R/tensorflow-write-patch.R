@@ -8,7 +8,7 @@ constant_slots <- function(model) names(file_constants(model, as.character(names
 written_edits <- function(model) {
   has_user_function <- function(fragment) {
     any(vapply(fragment$nodes, FUN.VALUE = NA, function(node) {
-      !is.null(node$user) || any(vapply(node$attrs[node$kinds == "func"], has_user_function, NA))
+      !is.null(node$user) || any(vapply(bodies_of(node), has_user_function, NA))
     }))
   }
   Filter(function(edit) length(edit$bypassed) > 0 || !has_user_function(edit$fragment), model$edits)

@@ -142,3 +142,9 @@ store_aliases <- function(store) .Call(c_store_aliases, store$pointer)
 first_aliases <- function(store) vapply(store_aliases(store), `[`, "", 1)
 
 all_names <- function(store) unique(c(names(store), unlist(store_aliases(store))))
+
+# For each variable, whether its name or one of its aliases matches a regular expression.
+matches_name <- function(store, pattern) {
+  names <- Map(c, names(store), store_aliases(store))
+  vapply(names, function(x) any(grepl(pattern, x)), NA)
+}
