@@ -89,6 +89,17 @@ unused_definitions <- function(definitions) {
   sprintf("R/%s: nothing uses `%s`", definitions$file[is_unused], definitions$name[is_unused])
 }
 
+# The toy format shows that the documented interface is enough, so it may use nothing else.
+undocumented_uses <- function(definitions, file = "tests/testthat/test-toy-format.R") {
+  guide <- paste(readLines("docs/architecture.md"), collapse = "\n")
+  section <- sub("(?s).*## Adding a format(.*?)(\n## .*|$)", "\\1", guide, perl = TRUE)
+  documented <- regmatches(section, gregexpr("(?<=`)\\w+(?=[(][)]`)", section, perl = TRUE))[[1]]
+  exported <- parseNamespaceFile(basename(getwd()), dirname(getwd()))$exports
+  used <- codetools::findGlobals(as.function(list(as.call(c(quote(`{`), parse(file))))))
+  names <- setdiff(intersect(used, definitions$name), c(documented, exported))
+  sprintf("%s: uses `%s`, which docs/architecture.md does not offer to a format", file, names)
+}
+
 c_files <- grep("/", dir("src", "[.][ch]$", recursive = TRUE), value = TRUE)
 r_files <- dir("R", "[.]R$")
 r_rows <- layer_rows("-*")
@@ -109,7 +120,8 @@ found <- c(
     "which only a file with `-write` in its name may use"
   ),
   unlist(lapply(r_files, format_breaches, formats)),
-  unused_definitions(definitions)
+  unused_definitions(definitions),
+  undocumented_uses(definitions)
 )
 writeLines(found)
 quit(status = as.integer(length(found) > 0))
