@@ -5,7 +5,7 @@ saved_model_names <- c("saved_model.pb", "saved_model.pbtxt")
 saved_model_prefix <- function(folder) join_path(folder, "variables/variables")
 
 # Where the checkpoint of a graph file belongs.
-own_prefix <- function(path) {
+graph_prefix <- function(path) {
   if (basename(path) %in% saved_model_names) {
     saved_model_prefix(dirname(path))
   } else {

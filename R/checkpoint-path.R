@@ -10,7 +10,7 @@ checkpoint_files <- function(prefix) {
   prefix <- absolute_path(prefix)
   parts <- Filter(is_file, files_after(prefix, checkpoint_part_suffix))
   is_v2 <- grepl(paste0("[.]index$|[.]data", shard_suffix), parts, useBytes = TRUE)
-  c(rev(parts[is_v2]), Filter(ends_as_table, c(prefix, parts[!is_v2])))
+  c(rev(parts[is_v2]), Filter(has_sstable_footer, c(prefix, parts[!is_v2])))
 }
 
 # The files whose paths are an absolute prefix and then a match of `suffix`.
@@ -105,7 +105,7 @@ highest_step <- function(folder) {
 prefixes_in <- function(folder) {
   files <- list.files(folder)
   indexes <- grepl("[.]index$", files, useBytes = TRUE)
-  tables <- if (any(indexes)) indexes else vapply(join_path(folder, files), ends_as_table, NA)
+  tables <- if (any(indexes)) indexes else vapply(join_path(folder, files), has_sstable_footer, NA)
   unique(without_suffix(files[tables], paste0("[.]index$|", shard_suffix)))
 }
 

@@ -3,7 +3,7 @@
 # A Saver can be given another name for it, and an editor may add ".txt". A V1 checkpoint or a model
 # may have such a name too, so the content decides.
 is_state_file <- function(path) {
-  is_named_as_state_file(path) && is_file(path) && !ends_as_table(path) &&
+  is_named_as_state_file(path) && is_file(path) && !has_sstable_footer(path) &&
     !is_any_model(read_bytes(path))
 }
 
@@ -28,14 +28,14 @@ checkpoint_in_state <- function(path) {
     abort_thaw("format", c(problem, i = "Name the checkpoint by its prefix."), path = path)
   }
   beside <- join_path(dirname(path), last_component(latest))
-  places <- if (is_absolute_path(latest)) {
+  prefixes <- if (is_absolute_path(latest)) {
     c(beside, latest)
   } else {
     from_windows <- gsub("\\", "/", latest, fixed = TRUE, useBytes = TRUE)
     c(join_path(dirname(path), c(latest, from_windows)), beside)
   }
-  for (place in places) {
-    found <- checkpoint_at_prefix(place)
+  for (prefix in prefixes) {
+    found <- checkpoint_at_prefix(prefix)
     if (!is.null(found)) {
       return(found)
     }

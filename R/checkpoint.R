@@ -35,7 +35,7 @@ checkpoint_reader <- function(path) {
     return(reader)
   }
   found <- locate_checkpoint(path)
-  if (found$version == 1 && length(found$files) == 1) check_is_table(found$files)
+  if (found$version == 1 && length(found$files) == 1) check_is_sstable(found$files)
   pointer <- .Call(c_checkpoint_open, found$version, found$files)
   fields <- list(path = found$path, version = found$version, pointer = pointer)
   structure(list2env(fields, parent = emptyenv()), class = "thaw_reader")
@@ -59,8 +59,8 @@ checkpoint_size <- function(reader) {
 }
 
 # Any file at all may have been named, where a V1 checkpoint is the only kind that stands alone.
-check_is_table <- function(path) {
-  if (!ends_as_table(path)) {
+check_is_sstable <- function(path) {
+  if (!has_sstable_footer(path)) {
     cause <- known_foreign_cause(read_bytes(path, 64))
     abort_thaw("format", c(
       "{.file {path}} is not a TensorFlow checkpoint, or its end is missing.",

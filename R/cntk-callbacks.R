@@ -24,7 +24,7 @@ run_cntk_callbacks <- function(model, editor, callbacks) {
     state <- values[[1]]$node$spec$user$state
     if (!is.null(state) && !identical(state, call$state)) model$private$states[[call$uid]] <- state
     save_edits(editor) # The native side may be rebuilt next.
-    if (amend_outputs(model, outputs)) acyclic <- NULL
+    if (update_output_axes(model, outputs)) acyclic <- NULL
     supplied <- join_ports(supplied, outputs)
   }
 }
@@ -72,7 +72,7 @@ output_ports <- function(call, values) {
 
 # The import assumed outputs with all the inputs' dynamic axes, and only those that the file uses.
 # If the callback says otherwise, this imports the file again, and gives TRUE.
-amend_outputs <- function(model, outputs) {
+update_output_axes <- function(model, outputs) {
   leading_free <- function(shape) if (is.null(shape)) 2 else sum(cumprod(is.na(shape)))
   axes <- as.integer(pmin(vapply(outputs$shape, leading_free, 0), 2))
   known <- value_facts(model, outputs$tensor)$axes

@@ -93,7 +93,7 @@ read_cntk <- function(file, version, options) {
   model$private$calls <- facts$calls
   values <- model$private$values
   inputs <- cntk_ports(model, values$uid[values$is_input & values$uid == values$node])
-  model$inputs <- describe_ports(model, inputs)
+  model$inputs <- infer_ports(model, inputs)
   model$outputs <- cntk_ports(model, facts$outputs)
   mark_losses(model, facts$predictions)
   model
@@ -167,7 +167,7 @@ check_run.thaw_cntk_model <- function(model, fed, fetched) {
     return()
   }
   key <- list("reached", fed$tensor, fetched$tensor)
-  reached <- remembered(model, key, reached_nodes(model, fed, fetched)$name)
+  reached <- memoized(model, key, reached_nodes(model, fed, fetched)$name)
   for (name in printable(fed$name[loops %in% reached])) {
     abort_thaw("argument", c(
       "Can't feed {.code {name}}, since this run also needs the recurrence that it is inside.",

@@ -64,7 +64,7 @@ add_weights <- function(editor, slots, variables, names, file_axes = NULL) {
     }
     store_add(store, variables[[i]], name = names[[i]])
   }
-  meet_weights(editor$context, names, variables)
+  attach_weights(editor$context, names, variables)
 }
 
 # The slot of a variable that a fragment uses.
@@ -95,7 +95,7 @@ site_attrs <- function(model, site) .Call(c_site_attrs, model_native(model), sit
 
 # Puts `values` in the place of a node's outputs. They may depend on `inputs`, from site_input().
 replace_node <- function(editor, site, values, inputs, bypassed = character()) {
-  flat <- flatten_values(
+  flat <- values_to_fragment(
     values,
     is_parameter = function(value) is_among(value, inputs),
     slot_of = function(variable) slot_of(editor, variable)
@@ -103,7 +103,7 @@ replace_node <- function(editor, site, values, inputs, bypassed = character()) {
   edit <- list(
     graph = site$graph,
     name = site$name,
-    fragment = name_after_node(flat$fragment, site$name),
+    fragment = rename_edit_nodes(flat$fragment, site$name),
     inputs = vapply(flat$parameters, .subset2, "", "tensor"),
     bypassed = bypassed
   )
@@ -112,7 +112,7 @@ replace_node <- function(editor, site, values, inputs, bypassed = character()) {
 }
 
 # Errors name nodes, and users know those of the file. The node that gives the result has its name.
-name_after_node <- function(fragment, name) {
+rename_edit_nodes <- function(fragment, name) {
   for (i in seq_along(fragment$nodes)) {
     suffix <- if (i != fragment$results[[1]]) paste0("/", fragment$nodes[[i]]$op, "_", i)
     fragment$nodes[[i]]$name <- paste0(name, suffix)

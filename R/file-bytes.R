@@ -39,7 +39,7 @@ create_folder <- function(folder) {
     abort_thaw("file", "Can't write inside {.file {path}}, which is not a folder.", path = path)
   }
   # Another process may be making them too.
-  for (folder in rev(missing)) change_files(dir.create(folder), folder, dir.exists(folder))
+  for (folder in rev(missing)) check_file_change(dir.create(folder), folder, dir.exists(folder))
   missing
 }
 
@@ -53,11 +53,11 @@ link_files <- function(from, to) {
 
 # R does not notice a disk that fills as the copy is closed.
 copy_file <- function(from, to) {
-  change_files(file.copy(from, to) && file.size(from) == file.size(to), to)
+  check_file_change(file.copy(from, to) && file.size(from) == file.size(to), to)
 }
 
 # R's file functions give FALSE when they fail, and the reason as a warning.
-change_files <- function(succeeds, path, is_done = FALSE) {
+check_file_change <- function(succeeds, path, is_done = FALSE) {
   outcome <- tryCatch(succeeds, warning = identity)
   if (!isTRUE(outcome) && !is_done) {
     reason <- if (inherits(outcome, "warning")) c(x = "{printable(conditionMessage(outcome))}")

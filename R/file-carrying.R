@@ -3,13 +3,13 @@
 # not be taken is the reason, as text.
 
 # `names` may be of files or of folders, and need not exist.
-read_carried_files <- function(folder, names, store = NULL) {
+read_carried_files <- function(folder, names, blobs = NULL) {
   files <- list()
   budget <- limit_on("carried_bytes")
   seen <- utils::hashtab()
   carry <- function(name) {
     path <- join_path(folder, name)
-    if (leads_out(path, folder, store)) {
+    if (leads_out(path, folder, blobs)) {
       files[[name]] <<- "is a link that leads out of the model's folder"
     } else if (!file.exists(path)) {
       return()

@@ -29,7 +29,7 @@ is_onnx <- function(head) {
   head[[1]] == 0x08 && head[[2]] >= 3 && (is_named || is_later_field)
 }
 
-ends_as_table <- function(path) {
+has_sstable_footer <- function(path) {
   magic <- as.raw(c(0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb))
   if (!is_file(path) || file.size(path) < length(magic) || file.access(path, 4) != 0) {
     return(FALSE)

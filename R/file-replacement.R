@@ -20,7 +20,7 @@ replace_files <- function(stem, stage) {
   on.exit(clear_staging(stem), add = TRUE, after = FALSE)
   staging <- new_staging_folder(stem)
 
-  naming_stem(stem, {
+  with_stem_in_errors(stem, {
     steps <- stage(staging)
     for (step in steps) prepare_step(step)
     discarded <- join_path(staging, paste0("discarded-", seq_along(steps)))
@@ -77,7 +77,7 @@ abort_folder_in_the_way <- function(path, hint = NULL) {
 }
 
 # A user has not heard of the staging folder.
-naming_stem <- function(stem, code) {
+with_stem_in_errors <- function(stem, code) {
   withCallingHandlers(code, thaw_file_error = function(error) {
     staged <- error[["path"]]
     if (isTRUE(grepl(work_suffixes[["staging"]], staged, fixed = TRUE, useBytes = TRUE))) {
@@ -117,7 +117,7 @@ wait_for_lock <- function(stem) {
 new_staging_folder <- function(stem) {
   clear_staging(stem)
   folder <- join_path(work_path(stem, "staging"), basename(tempfile("w")))
-  change_files(dir.create(folder, recursive = TRUE, mode = "0700"), stem)
+  check_file_change(dir.create(folder, recursive = TRUE, mode = "0700"), stem)
   folder
 }
 
@@ -151,12 +151,12 @@ file_to_replace <- function(path) {
 
 # A store's files go by their hashes, with no extension. Failing that, all the folder's are links.
 is_in_download_cache <- function(path) {
-  store <- store_behind(path)
-  if (is.null(store)) {
+  blobs <- blob_folder_of(path)
+  if (is.null(blobs)) {
     return(FALSE)
   }
   is_blob <- !is.null(file_extension(path)) && is.null(file_extension(normalizePath(path)))
   names <- setdiff(list.files(dirname(path), all.files = TRUE), work_path(basename(path), "lock"))
   files <- Filter(is_file, join_path(dirname(path), names))
-  is_blob || (length(files) > 1 && all(vapply(files, is_within, NA, store)))
+  is_blob || (length(files) > 1 && all(vapply(files, is_within, NA, blobs)))
 }

@@ -63,8 +63,8 @@ name_targets <- function(model, y) {
 # A model that was compiled with no loss trains on the terms that it adds itself.
 needs_targets <- function(model) {
   losses <- model$compile$losses[model$outputs$tensor]
-  is_lossless <- vapply(losses, is_no_loss, NA)
-  length(model$loss_terms) == 0 || length(losses) == 0 || !all(is_lossless)
+  has_no_loss <- vapply(losses, is_no_loss, NA)
+  length(model$loss_terms) == 0 || length(losses) == 0 || !all(has_no_loss)
 }
 
 # For a loss that the graph computes, `y` is more inputs: by name, or else the one that is left.

@@ -39,34 +39,34 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL, class
   check_labels(wrt)
   wrt <- wrt %||% as.character(names(trainable_variables(model)))
   score <- class_score(model, of, class)
-  varied <- find_varied(model, wrt, as.character(names(inputs)))
+  targets <- resolve_wrt(model, wrt, as.character(names(inputs)))
 
-  request <- prepare_request(model, inputs, c(of, varied$layers))
+  request <- prepare_request(model, inputs, c(of, targets$layers))
   check_ops_known(model, request$ports$tensor, request$fetches)
-  inner <- seq_along(varied$layers) + 1
+  inner <- seq_along(targets$layers) + 1
   fetches <- replace(request$fetches, inner, (request$unpadded %||% request$fetches)[inner])
   choices <- list(
-    feeds = varied$feeds - 1L, inner_count = length(inner), unit = score$unit,
-    may_sum_softmax = is_explicit && length(varied$feeds) + length(inner) == 0
+    feeds = targets$feeds - 1L, inner_count = length(inner), unit = score$unit,
+    may_sum_softmax = is_explicit && length(targets$feeds) + length(inner) == 0
   )
-  arrays <- naming_inputs(model, .Call(
+  arrays <- with_input_names(model, .Call(
     c_model_gradients, model_native(model), request$ports, request$values, fetches, choices,
-    varied$variables
+    targets$variables
   ))
 
-  kinds <- rep(c("feed", "layer", "variable"), lengths(varied[c("feeds", "layers", "variables")]))
+  kinds <- rep(c("feed", "layer", "variable"), lengths(targets[c("feeds", "layers", "variables")]))
   gradients <- lapply(arrays[seq_along(kinds)], `*`, score$sign)
-  features <- lapply(names(inputs)[varied$feeds], function(name) model$features[[name]])
+  features <- lapply(names(inputs)[targets$feeds], function(name) model$features[[name]])
   is_feed <- kinds == "feed"
-  gradients[is_feed] <- Map(gradient_like, gradients[is_feed], inputs[varied$feeds], features)
+  gradients[is_feed] <- Map(gradient_like, gradients[is_feed], inputs[targets$feeds], features)
   if (length(inner) > 0 && !is.null(request$decode)) {
     # They take the form of the layers' own values. The first stands in for `of`.
     fetched <- c(gradients[kinds == "layer"], arrays[-seq_along(kinds)])
     gradients[kinds == "layer"] <- request$decode(c(fetched[1], fetched))[inner]
   }
-  by_address <- stats::setNames(gradients[kinds == "variable"], addresses_of(varied$variables))
+  by_address <- stats::setNames(gradients[kinds == "variable"], addresses_of(targets$variables))
   note_gradients(model$context, by_address)
-  stats::setNames(gradients[varied$indices], wrt)
+  stats::setNames(gradients[targets$indices], wrt)
 }
 
 # The `unit` of the output that scores a class, from 0 or NULL for all, and that score's `sign`.
@@ -95,7 +95,7 @@ check_class_choice <- function(class) {
 # The size of an output's last axis, which may be NA. NULL if it has one number for each row.
 last_axis_size <- function(model, of) {
   port <- find_ports(model, of, "outputs")
-  shape <- describe_ports(model, port, model$inputs)$shape[[1]]
+  shape <- infer_ports(model, port, model$inputs)$shape[[1]]
   if (is.null(shape)) {
     NA
   } else if (length(shape) > 1 || !all(is.na(shape))) {
@@ -126,14 +126,14 @@ class_index <- function(class, classes, count, of) {
 
 # What `wrt` names, each once: the indices of `feeds`, the names of `layers`, and `variables`. Its
 # `indices` count through those three in turn.
-find_varied <- function(model, wrt, fed) {
+resolve_wrt <- function(model, wrt, fed) {
   feeds <- match(wrt, fed)
   is_variable <- is.na(feeds) & has_tensor(model$store, wrt)
   is_node <- is.na(feeds) & !is_variable
-  tensors <- varied_tensors(model, wrt[is_node], fed)
+  tensors <- wrt_tensors(model, wrt[is_node], fed)
   feeds[is_node] <- match(tensors, find_tensors(model, fed, "inputs"))
   is_layer <- is_node & is.na(feeds)
-  check_layers_vary(model, new_ports(wrt[is_layer], tensors[is_layer[is_node]]))
+  check_layers_differentiable(model, new_ports(wrt[is_layer], tensors[is_layer[is_node]]))
   variables <- lapply(wrt[is_variable], differentiable_variable, model)
   keys <- replace(paste("feed", feeds), is_layer, paste("layer", wrt[is_layer]))
   keys[is_variable] <- addresses_of(variables)
@@ -144,7 +144,7 @@ find_varied <- function(model, wrt, fed) {
   )
 }
 
-varied_tensors <- function(model, names, fed) {
+wrt_tensors <- function(model, names, fed) {
   tensors <- named_tensors(model, names, "inputs")
   if (anyNA(tensors)) tensors[is.na(tensors)] <- layer_tensors(model, names[is.na(tensors)])
   for (name in names[is.na(tensors)]) {
@@ -157,8 +157,8 @@ varied_tensors <- function(model, names, fed) {
   tensors
 }
 
-check_layers_vary <- function(model, ports) {
-  dtypes <- if (length(ports$name) > 0) describe_ports(model, ports, model$inputs)$dtype
+check_layers_differentiable <- function(model, ports) {
+  dtypes <- if (length(ports$name) > 0) infer_ports(model, ports, model$inputs)$dtype
   for (i in which(!is.na(dtypes) & !is_float_dtype(dtypes))) {
     problem <- "{.code {printable(ports$name[[i]])}} is {dtypes[[i]]}, which has no gradient."
     abort_thaw("dtype", problem, name = ports$name[[i]])
@@ -195,9 +195,9 @@ gradient_like <- function(gradient, input, features) {
 # `gradients` are named by the addresses of their variables.
 note_gradients <- function(context, gradients) {
   weights <- store_variables(context$weights)
-  places <- match(addresses_of(weights), names(gradients))
-  for (i in which(!is.na(places))) {
-    note_entry(context, names(weights)[[i]], gradient = gradients[[places[[i]]]])
+  indices <- match(addresses_of(weights), names(gradients))
+  for (i in which(!is.na(indices))) {
+    note_entry(context, names(weights)[[i]], gradient = gradients[[indices[[i]]]])
   }
 }
 

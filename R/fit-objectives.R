@@ -24,17 +24,17 @@ node_objective <- function(model, node, loss_weights) {
 # `y` is named by output. `settings` are fit()'s own arguments for the losses that take them.
 new_objectives <- function(model, y, loss, loss_weights, settings) {
   outputs <- as.character(names(y))
-  ports <- describe_ports(model, find_ports(model, outputs, "outputs"), model$inputs)
+  ports <- infer_ports(model, find_ports(model, outputs, "outputs"), model$inputs)
   losses <- for_each_output(loss, outputs)
   factors <- for_each_output(loss_weights, outputs)
   compiled <- lapply(ports$tensor, function(tensor) model$compile$losses[[tensor]])
-  is_lossless <- vapply(compiled, is_no_loss, NA)
+  has_no_loss <- vapply(compiled, is_no_loss, NA)
   # Targets are of no use to such an output, unless nothing else could be what they are given for.
-  if (all(is_lossless) && length(model$loss_terms) == 0) {
+  if (all(has_no_loss) && length(model$loss_terms) == 0) {
     compiled[] <- list(NULL)
-    is_lossless[] <- FALSE
+    has_no_loss[] <- FALSE
   }
-  lapply(which(!is_lossless | lengths(losses) > 0), function(i) {
+  lapply(which(!has_no_loss | lengths(losses) > 0), function(i) {
     check_number(factors[[i]], allow_null = TRUE, arg = "loss_weights")
     objective <- list(
       output = outputs[[i]], tensor = ports$tensor[[i]], shape = ports$shape[[i]],

@@ -148,11 +148,11 @@ engine_settings <- function(optimizer) {
   if (name == "nadam") settings$schedule_decay <- settings[["schedule_decay"]] %||% 1
   # Keras's `relative_step` repeats a bound that its formula has anyway. Scaling the loss guards
   # against the underflow of float16, in which thaw does not compute.
-  spent <- c(
+  unused <- c(
     "amsgrad", "centered", "exclude_layers", "exclude_embeddings", "decay", "lazy", "relative_step",
     "loss_scale_factor"
   )
-  c(settings[!names(settings) %in% spent], list(
+  c(settings[!names(settings) %in% unused], list(
     learning_rate = if (is.numeric(optimizer$rate)) optimizer$rate else 0,
     has_epsilon_outside_root = is_legacy && !has_momentum,
     leaves_other_rows = settings[["lazy"]] || (is_legacy && is_lazy_in_legacy),

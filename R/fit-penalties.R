@@ -17,7 +17,7 @@ computed_nodes <- function(model, fetches, feeds = model$inputs$tensor) {
 }
 
 # The elements of the model's field that hold when `fetches` are its outputs.
-still_holding <- function(model, field, fetches, feeds = model$inputs$tensor) {
+applicable_items <- function(model, field, fetches, feeds = model$inputs$tensor) {
   items <- model[[field]]
   anchors <- rlang::names2(items)
   if (any(nzchar(anchors))) {
@@ -27,7 +27,7 @@ still_holding <- function(model, field, fetches, feeds = model$inputs$tensor) {
 }
 
 # `moving` are the statistics that are to follow the batches.
-check_can_move <- function(moving) {
+check_statistics_can_update <- function(moving) {
   stuck <- Find(function(statistic) isTRUE(statistic$lacks_update), moving)
   if (!is.null(stuck)) {
     abort_thaw("unsupported", c(
@@ -38,7 +38,7 @@ check_can_move <- function(moving) {
 }
 
 check_trainable <- function(model, fetches) {
-  problems <- still_holding(model, "untrainable", fetches)
+  problems <- applicable_items(model, "untrainable", fetches)
   if (length(problems) > 0) {
     shown <- sprintf("{printable(problems[[%d]])}", seq_len(min(length(problems), 5)))
     abort_thaw("unsupported", c(
@@ -56,7 +56,7 @@ penalty_model <- function(model, trained, fetches) {
       (!isFALSE(variable$is_penalized_frozen) || is_among(variable, trained))
   })
   if (length(penalized) > 0) {
-    penalized <- Filter(Negate(is_cut_off(model, fetches)), penalized)
+    penalized <- Filter(Negate(cut_off_detector(model, fetches)), penalized)
   }
   penalties <- lapply(penalized, function(variable) {
     penalty <- apply_weight_rule(variable, "regularizer", as_value(variable))
@@ -67,7 +67,7 @@ penalty_model <- function(model, trained, fetches) {
 }
 
 # Gives a test of whether a variable has a node that `fetches` do not need.
-is_cut_off <- function(model, fetches) {
+cut_off_detector <- function(model, fetches) {
   handles <- Filter(function(node) !is.null(node$slot), model$fragment$nodes)
   is_needed <- vapply(handles, `[[`, "", "name") %in% computed_nodes(model, fetches)
   unneeded <- model$slots[vapply(handles[!is_needed], `[[`, "", "slot")]

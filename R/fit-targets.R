@@ -157,7 +157,7 @@ encode_sequence_target <- function(sequences, objective) {
 # Whether `y` is one-hot rows, or other distributions, along its last axis.
 sums_to_one <- function(y, loss) {
   loss_targets(loss) == "one_hot" && loss$axis == -1 &&
-    all(abs(.rowSums(y, length(y) / rev(dim(y))[[1]], rev(dim(y))[[1]]) - 1) < target_slack)
+    all(abs(.rowSums(y, length(y) / rev(dim(y))[[1]], rev(dim(y))[[1]]) - 1) < target_tolerance)
 }
 
 check_complete <- function(x, arg) {
@@ -172,7 +172,7 @@ check_complete <- function(x, arg) {
 # Targets that a loss cannot mean -----------------------------------------------------------------
 
 # What rounding in float32 may add to a probability.
-target_slack <- 1e-6
+target_tolerance <- 1e-6
 
 # `counts()` gives which rows or steps enter the loss, or NULL for all. The others may be padded
 # with any number, unless it is to be looked up as a class.
@@ -186,11 +186,11 @@ check_targets <- function(y, objective, counts) {
     signs = c(-1, 1),
     counts = c(0, Inf),
     c(-Inf, Inf)
-  ) + c(-target_slack, target_slack)
-  ends <- c(min(y), max(y))
-  if (!all(is.finite(ends))) abort_target(y[!is.finite(y)], "finite numbers", objective)
+  ) + c(-target_tolerance, target_tolerance)
+  extremes <- c(min(y), max(y))
+  if (!all(is.finite(extremes))) abort_target(y[!is.finite(y)], "finite numbers", objective)
   if (targets %in% c("classes", "groups")) check_class_numbers(y, objective)
-  if (ends[[1]] < limits[[1]] || ends[[2]] > limits[[2]]) {
+  if (extremes[[1]] < limits[[1]] || extremes[[2]] > limits[[2]]) {
     is_wrong <- (y < limits[[1]] | y > limits[[2]]) & rep_len(counts() %||% TRUE, length(y))
     wanted <- switch(targets,
       counts = "numbers of at least 0",
@@ -245,8 +245,8 @@ check_class_form <- function(y, objective, targets) {
 
 check_class_numbers <- function(y, objective) {
   count <- count_units(objective)
-  is_outside <- loss_targets(objective$loss) == "classes" & (y < 0 | (!is.na(count) & y >= count))
-  wrong <- setdiff(y[y != round(y) | is_outside], objective$loss$ignore_class)
+  is_leaf_node <- loss_targets(objective$loss) == "classes" & (y < 0 | (!is.na(count) & y >= count))
+  wrong <- setdiff(y[y != round(y) | is_leaf_node], objective$loss$ignore_class)
   if (length(wrong) > 0) {
     abort_thaw("argument", c(
       "{.arg y} holds {wrong[[1]]}, which is not the number of a class.",

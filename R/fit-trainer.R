@@ -159,10 +159,10 @@ plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
 weights_to_train <- function(model, pattern) {
   variables <- trainable_variables(model, pattern)
   if (length(variables) == 0) {
-    places <- utils::head(match(names(trainable_variables(model)), names(model$store)), 3)
-    if (length(places) == 0) abort_thaw("argument", "The model has no trainable variables.")
-    aliases <- first_aliases(model$store)[places]
-    known <- printable(ifelse(is.na(aliases), names(model$store)[places], aliases))
+    indices <- utils::head(match(names(trainable_variables(model)), names(model$store)), 3)
+    if (length(indices) == 0) abort_thaw("argument", "The model has no trainable variables.")
+    aliases <- first_aliases(model$store)[indices]
+    known <- printable(ifelse(is.na(aliases), names(model$store)[indices], aliases))
     abort_thaw("argument", c(
       "{.arg trainable} matches no trainable variable.",
       i = "It is a regular expression for names such as {.code {known}}."

@@ -138,7 +138,7 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   }
   parts <- split_examples(model, examples, node, validation_data, validation_split)
   updates <- plan_updates(model, trainable, !is.null(node), batch_norm)
-  check_can_move(updates$moving)
+  check_statistics_can_update(updates$moving)
   task <- new_task(model, objectives, updates$variables, batch_size, !is.null(node))
   trainer <- local_trainer(task, parts$training, updates)
   validator <- if (!is.null(validation_data)) {
@@ -147,10 +147,12 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
     local_trainer(task, parts$validation)
   }
 
-  stopper <- if (!is.null(patience)) new_stopper(patience, updates, model$optimizer)
-  history <- naming_inputs(model, run_epochs(trainer, validator, stopper, epochs, shuffle, verbose))
+  stopping <- if (!is.null(patience)) new_early_stopping(patience, updates, model$optimizer)
+  history <- with_input_names(model, {
+    run_epochs(trainer, validator, stopping, epochs, shuffle, verbose)
+  })
   if (epochs > 0) finish_optimizer(model, updates$optimizer)
-  if (!is.null(stopper)) stopper$restore_best()
+  if (!is.null(stopping)) stopping$restore_best()
   model$history <- history
   remember_objectives(model, objectives)
   model
@@ -160,7 +162,7 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
 new_task <- function(model, objectives, trained, batch_size, is_own_loss) {
   model <- with_inner_training(model)
   fetches <- union(model$outputs$tensor, vapply(objectives, `[[`, "", "tensor"))
-  terms <- still_holding(model, "loss_terms", fetches)
+  terms <- applicable_items(model, "loss_terms", fetches)
   # A graph's own loss has already added the terms that it collected.
   if (is_own_loss && isTRUE(model$has_collected_terms)) terms <- character()
   fetches <- c(fetches, terms)
@@ -171,7 +173,7 @@ new_task <- function(model, objectives, trained, batch_size, is_own_loss) {
   )
 }
 
-run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
+run_epochs <- function(trainer, validator, stopping, epochs, shuffle, verbose) {
   losses <- validation_losses <- double()
   total <- epochs * ceiling(trainer$count / trainer$batch_size)
   advance <- local_progress_bar("Fitting", total, verbose)
@@ -181,7 +183,7 @@ run_epochs <- function(trainer, validator, stopper, epochs, shuffle, verbose) {
     loss <- losses[[epoch]] <- run_trainer(trainer, rows, on_progress)
     if (!is.finite(loss)) abort_divergence(loss, epoch)
     if (!is.null(validator)) loss <- validation_losses[[epoch]] <- run_trainer(validator)
-    if (!is.null(stopper) && stopper$is_spent(loss)) break
+    if (!is.null(stopping) && stopping$should_stop(loss)) break
   }
   new_history(losses, if (!is.null(validator)) validation_losses)
 }
@@ -199,13 +201,13 @@ abort_divergence <- function(loss, epoch) {
 }
 
 # Early stopping. It keeps the weights and the optimizer's state as they were after the best epoch.
-new_stopper <- function(patience, updates, optimizer) {
+new_early_stopping <- function(patience, updates, optimizer) {
   variables <- c(updates$variables, updates$moving, optimizer_variables(optimizer))
   best <- Inf
   waited <- 0
   kept <- saved <- list()
   list(
-    is_spent = function(loss) {
+    should_stop = function(loss) {
       waited <<- if (isTRUE(loss < best)) 0 else waited + 1
       if (waited == 0) {
         best <<- loss

@@ -96,7 +96,7 @@ Ops.thaw_value <- function(e1, e2) {
 }
 
 # The elements in R's order, as a vector.
-flatten_value <- function(x) {
+as_vector_value <- function(x) {
   if (length(x$shape) > 1) x <- graph_op("Transpose", x, rev(seq_along(x$shape)) - 1)
   graph_op("Reshape", x, -1)
 }
@@ -130,8 +130,8 @@ Math.thaw_value <- function(x, ...) {
     sinpi = sin(pi * as_float(x)),
     tanpi = tan(pi * as_float(x)),
     trigamma = graph_op("Polygamma", 1, as_float(x)),
-    cumsum = graph_op("Cumsum", flatten_value(x), 0),
-    cumprod = graph_op("Cumprod", flatten_value(x), 0),
+    cumsum = graph_op("Cumsum", as_vector_value(x), 0),
+    cumprod = graph_op("Cumprod", as_vector_value(x), 0),
     abort_thaw("unsupported", "{.fn {(.Generic)}} does not work on graph values.")
   )
 }

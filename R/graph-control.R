@@ -37,8 +37,8 @@ graph_scan <- function(x, initial, step, axis = 1, reverse = FALSE) {
   start <- graph_constant(0L)
 
   since <- node_counter$last
-  counter <- carrier_of(start)
-  carried <- lapply(states, carrier_of)
+  counter <- loop_variable(start)
+  carried <- lapply(states, loop_variable)
   position <- if (reverse) count - 1L - counter else counter
   slices <- Map(list_item, sources, list(position), sequences, axis)
   result <- step(shaped_like(carried, initial), shaped_like(slices, x))
@@ -47,7 +47,7 @@ graph_scan <- function(x, initial, step, axis = 1, reverse = FALSE) {
   outputs <- if (is.null(result$output)) list() else as_values(result$output)
 
   empty <- lapply(outputs, reserve_list, count)
-  sinks <- lapply(empty, carrier_of)
+  sinks <- lapply(empty, loop_variable)
   filled <- Map(function(sink, item) {
     graph_op("TensorListSetItem", sink, position, item, element_dtype = item$dtype)
   }, sinks, outputs)
@@ -105,12 +105,12 @@ shaped_like <- function(values, form) {
 walk_body <- function(results, since) {
   walk_values(results, function(node) {
     is_small <- node$spec$op == "Const" && length(node$spec$attrs$value) <= 64
-    is_outside(node) || (node$serial <= since && !is_small)
+    is_leaf_node(node) || (node$serial <= since && !is_small)
   })
 }
 
 # Stands for a value inside a loop that changes it.
-carrier_of <- function(value) {
+loop_variable <- function(value) {
   new_parameter(value$type[intersect(names(value$type), c("dtype", "shape", "item_dtype"))])
 }
 
@@ -119,10 +119,10 @@ while_below <- function(count, initial, carried, updated, since) {
   walk <- walk_body(updated, since)
   captured <- c(count, values_without(walk$leaves, c(carried, count)))
   inputs <- unname(c(initial, captured))
-  tested <- lapply(inputs, carrier_of)
-  goes_on <- list(tested[[1]] < tested[[length(initial) + 1]])
+  tested <- lapply(inputs, loop_variable)
+  keeps_looping <- list(tested[[1]] < tested[[length(initial) + 1]])
   attrs <- list(
-    cond = new_fragment(walk_values(goes_on, is_outside), goes_on, tested),
+    cond = new_fragment(walk_values(keeps_looping, is_leaf_node), keeps_looping, tested),
     body = new_fragment(walk, c(updated, captured), c(carried, captured)),
     T = dtypes_of(inputs)
   )

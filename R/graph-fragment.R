@@ -59,7 +59,7 @@ walk_values <- function(results, is_leaf) {
   list(nodes = nodes, leaves = leaves)
 }
 
-is_outside <- function(node) node$role != "op"
+is_leaf_node <- function(node) node$role != "op"
 
 # Those of `values` that are not among `others`, each once.
 values_without <- function(values, others = list()) {
@@ -76,13 +76,13 @@ values_without <- function(values, others = list()) {
 # `parameters` and `handles` must cover the walk's leaves. `slots` has a name for each handle.
 new_fragment <- function(walk, results, parameters, handles = list(), slots = character()) {
   leaves <- c(parameters, handles)
-  places <- utils::hashtab("address")
-  for (i in seq_along(leaves)) utils::sethash(places, value_key(leaves[[i]]), i)
-  for (i in seq_along(walk$nodes)) utils::sethash(places, walk$nodes[[i]], length(leaves) + i)
+  indices <- utils::hashtab("address")
+  for (i in seq_along(leaves)) utils::sethash(indices, value_key(leaves[[i]]), i)
+  for (i in seq_along(walk$nodes)) utils::sethash(indices, walk$nodes[[i]], length(leaves) + i)
   refer <- function(values) {
     as.vector(vapply(values, FUN.VALUE = integer(2), function(value) {
-      leaf <- utils::gethash(places, value_key(value))
-      if (is.null(leaf)) c(utils::gethash(places, value$node), value$index) else c(leaf, 1L)
+      leaf <- utils::gethash(indices, value_key(value))
+      if (is.null(leaf)) c(utils::gethash(indices, value$node), value$index) else c(leaf, 1L)
     }))
   }
   nodes <- c(
@@ -117,8 +117,8 @@ with_unique_names <- function(nodes, is_named) {
 # The fragment that computes `results`, and the `parameters` that it needs: the leaves that
 # `is_parameter()` accepts. `slot_of()` names the slot of each variable. Any `parameters` that are
 # given come first, needed or not.
-flatten_values <- function(results, is_parameter, slot_of, parameters = list()) {
-  walk <- walk_values(results, is_outside)
+values_to_fragment <- function(results, is_parameter, slot_of, parameters = list()) {
+  walk <- walk_values(results, is_leaf_node)
   is_handle <- vapply(walk$leaves, function(value) value$node$role == "variable", NA)
   found <- values_without(walk$leaves[!is_handle], parameters)
   parameters <- c(parameters, found[order(vapply(found, function(value) value$node$serial, 0))])
@@ -133,13 +133,13 @@ flatten_values <- function(results, is_parameter, slot_of, parameters = list()) 
 }
 
 # The part of a built model's fragment that lies between the `feeds` and the `fetches` of `ends`.
-cut_fragment <- function(fragment, ends) {
+cut_fragment <- function(fragment, feeds, fetches) {
   names <- vapply(fragment$nodes, `[[`, "", "name")
   refer <- function(tensors) {
     rbind(match(node_of(tensors), names), as.integer(sub(".*:", "", tensors)) + 1L)
   }
   # Each feed becomes a parameter of its own, ahead of the other nodes.
-  feeds <- refer(ends$feeds)
+  feeds <- refer(feeds)
   count <- ncol(feeds)
   redirect <- function(references) {
     references <- matrix(as.integer(references), nrow = 2)
@@ -151,15 +151,15 @@ cut_fragment <- function(fragment, ends) {
   parameters <- rbind(seq_len(count), rep(1L, count))
   nodes <- c(rep(list(list()), count), fragment$nodes)
   for (i in seq_along(nodes)) nodes[[i]]$inputs <- redirect(nodes[[i]]$inputs)
-  prune_fragment(nodes, parameters, redirect(refer(ends$fetches)))
+  prune_fragment(nodes, parameters, redirect(refer(fetches)))
 }
 
 # Leaves out the nodes that no result needs. References are matrices here, with a column for each.
 prune_fragment <- function(nodes, parameters, results) {
   is_needed <- seq_along(nodes) %in% c(parameters[1, ], results[1, ])
   for (i in rev(seq_along(nodes))) if (is_needed[[i]]) is_needed[nodes[[i]]$inputs[1, ]] <- TRUE
-  places <- cumsum(is_needed)
-  renumber <- function(references) rbind(places[references[1, ]], references[2, ])
+  indices <- cumsum(is_needed)
+  renumber <- function(references) rbind(indices[references[1, ]], references[2, ])
   nodes <- nodes[is_needed]
   for (i in seq_along(nodes)) nodes[[i]]$inputs <- renumber(nodes[[i]]$inputs)
   list(nodes = nodes, parameters = renumber(parameters), results = renumber(results))

@@ -80,7 +80,7 @@ signature_table <- local({
 
 signature_items <- function(text) strsplit(as.character(unlist(strsplit(text, " "))), "[:*=]")
 
-item_field <- function(items, place) vapply(items, `[`, "", place)
+item_field <- function(items, index) vapply(items, `[`, "", index)
 
 parse_arguments <- function(text, kinds) {
   items <- signature_items(text)
@@ -91,7 +91,7 @@ parse_arguments <- function(text, kinds) {
 }
 
 # For each of `count` operands, the input of the signature that it belongs to, or NA.
-input_places <- function(signature, count) {
+input_indices <- function(signature, count) {
   repeats <- signature$repeats
   each <- if (any(repeats)) max(0, (count - sum(!repeats)) %/% sum(repeats)) else 1
   rep(seq_along(repeats), 1 + repeats * (each - 1))[seq_len(count)]
@@ -138,14 +138,14 @@ vector_inputs <- c(
 )
 
 typed_inputs <- function(operands, signature, attrs) {
-  places <- input_places(signature, length(operands))
-  types <- signature$types[places]
+  indices <- input_indices(signature, length(operands))
+  types <- signature$types[indices]
   inputs <- operands
   for (i in which(!vapply(operands, is_value, NA))) {
     operand <- operands[[i]]
     inputs[[i]] <- if (!is_variable(operand)) {
       dtype <- wanted_dtype(types[[i]], operands[types %in% types[[i]]], signature, attrs)
-      is_vector <- signature$names[places[[i]]] %in% vector_inputs
+      is_vector <- signature$names[indices[[i]]] %in% vector_inputs
       graph_constant(operand, dtype, is_vector)
     } else if (types[[i]] %in% "resource") {
       variable_handle(operand)

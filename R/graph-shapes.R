@@ -35,8 +35,8 @@ sizes_vector <- function(sizes) {
 # Tells the builder what is known of the sizes, where it has not worked that out.
 with_known_sizes <- function(x, sizes) {
   known <- vapply(sizes, function(size) if (is_value(size) || size < 0) NA_real_ else size, 0)
-  is_news <- is.null(x$shape) || any(is.na(x$shape) & !is.na(known))
-  if (is_news) graph_op("EnsureShape", x, shape = unname(known)) else x
+  adds_sizes <- is.null(x$shape) || any(is.na(x$shape) & !is.na(known))
+  if (adds_sizes) graph_op("EnsureShape", x, shape = unname(known)) else x
 }
 
 reshape_to <- function(x, sizes) {

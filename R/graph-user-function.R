@@ -58,9 +58,9 @@ current_udf <- new.env(parent = emptyenv())
 
 # The place of the input that the output is like, or else its type.
 declare_output <- function(output, inputs) {
-  place <- index_among(output, inputs)
-  if (!is.na(place)) {
-    return(place)
+  index <- index_among(output, inputs)
+  if (!is.na(index)) {
+    return(index)
   }
   if (is.list(output) && length(output) == 2 && is.null(names(output))) {
     names(output) <- c("shape", "dtype")
@@ -106,9 +106,11 @@ call_user <- function(user, which, arguments) {
   with_udf_errors(do.call(run, arguments, quote = TRUE), what(), op = user$op)
 }
 
-with_lengths <- function(arrays, places) {
-  inputs <- arrays[seq_along(places)]
-  for (i in which(!is.na(places))) attr(inputs[[i]], "lengths") <- as.integer(arrays[[places[[i]]]])
+with_lengths <- function(arrays, indices) {
+  inputs <- arrays[seq_along(indices)]
+  for (i in which(!is.na(indices))) {
+    attr(inputs[[i]], "lengths") <- as.integer(arrays[[indices[[i]]]])
+  }
   inputs
 }
 

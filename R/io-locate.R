@@ -36,7 +36,7 @@ model_stamp <- function(path) {
     tryCatch(locate_model(as_path(path))$path, thaw_error = function(error) NULL)
   }
   if (!is.null(graph)) {
-    facts <- file.info(c(graph, paste0(own_prefix(graph), ".index")), extra_cols = FALSE)
+    facts <- file.info(c(graph, paste0(graph_prefix(graph), ".index")), extra_cols = FALSE)
     list(graph, facts$size, facts$mtime, facts$ctime)
   }
 }

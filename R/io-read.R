@@ -59,11 +59,11 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   model <- import_unchanging(path, function(file) {
     force(file) # An error in finding it must not reach the handlers that ask for its path.
     local_file_progress("Reading", file$path %||% "the model", length(file$bytes), frame)
-    naming_file(file$path, import_model(file, options))
+    with_path_in_errors(file$path, import_model(file, options))
   })
   editor <- local_editor(model, context %||% import_context())
   edit_graph(model, editor, c(options, list(inputs = inputs, outputs = outputs)))
-  model$outputs <- describe_ports(model, model$outputs, model$inputs)
+  model$outputs <- infer_ports(model, model$outputs, model$inputs)
   model$features <- as_features(features, model)
   model$classes <- classes
   close_editor(editor)
@@ -85,7 +85,7 @@ import_model <- function(file, options) {
 }
 
 # Puts the file's name on what goes wrong with its content.
-naming_file <- function(path, code) {
+with_path_in_errors <- function(path, code) {
   add_path <- function(error) {
     if (is.null(path) || !is.null(error[["path"]])) {
       return()
@@ -102,7 +102,7 @@ naming_file <- function(path, code) {
 # Says what a file that no reader took seems to be.
 abort_foreign_model <- function(file) {
   path <- file$path
-  if (!is.null(path) && ends_as_table(path)) abort_weights_only(path)
+  if (!is.null(path) && has_sstable_footer(path)) abort_weights_only(path)
   subject <- if (is.null(path)) "The raw vector" else "{.file {path}}"
   formats <- sub(", ([^,]*)$", " or \\1", toString(rev(names(registry$formats))))
   cause <- known_foreign_cause(file$bytes) %||%

@@ -4,7 +4,7 @@
 check_model_path <- function(path, allowed, forms) {
   check_extension(path, allowed, forms)
   if (dir.exists(path) || endsWith(path, "/")) abort_folder_in_the_way(path, held_model_hint(path))
-  is_part <- grepl(shard_suffix, path, useBytes = TRUE) || ends_as_table(path) ||
+  is_part <- grepl(shard_suffix, path, useBytes = TRUE) || has_sstable_footer(path) ||
     (basename(path) == "checkpoint" && is_state_file(path))
   whole <- if (is_part) {
     "a checkpoint"

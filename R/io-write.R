@@ -31,8 +31,8 @@
 #' they keep their permissions. If the write fails or is killed, `path` holds the old model or the
 #' new one, whole. Two writers take turns.
 #'
-#' In a download cache, whose files are links into one store, the new files take the place of the
-#' links and the store stays as it is. Any other link that leads out of the model is refused.
+#' In a download cache, whose files are links into one shared folder, the new files replace the
+#' links and that folder stays as it is. Any other link that leads out of the model is refused.
 #'
 #' @param model A model, as from [read_model()], [build_model()] or [fit()].
 #' @param path A string. A folder that is there already must be empty or hold such a model.

@@ -121,7 +121,7 @@ with_format_errors <- function(problem, code) {
 # Everything in an unzipped archive but the weights, as carried files.
 read_keras_members <- function(folder) {
   paths <- join_path(folder, keras_zip_members)
-  store <- store_behind(paths[[1]])
+  store <- blob_folder_of(paths[[1]])
   check_own_files(paths, folder, store)
   read_carried_files(folder, c(unname(keras_zip_members[c("config", "meta")]), "assets"), store)
 }

@@ -23,7 +23,7 @@ rebuild_keras_model <- function(model, x) {
   }
   if (!is.null(c(changed("inputs"), changed("outputs")))) {
     cut_model(fresh, changed("inputs"), changed("outputs"))
-    fresh$outputs <- describe_ports(fresh, fresh$outputs, fresh$inputs)
+    fresh$outputs <- infer_ports(fresh, fresh$outputs, fresh$inputs)
   }
   fields <- c(
     "fragment", "slots", "inputs", "outputs", "layers", "loss_terms", "untrainable",

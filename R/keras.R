@@ -80,7 +80,9 @@ read_keras <- function(file, container, options) {
   if (is.null(weights$archive$arrays)) abort_no_weights()
   kept <- kept_keras_file(if (container == "JSON") weights else file, tree)
   if (container == "JSON") kept$members <- file$members %||% list(config.json = file$bytes)
-  if (!is.null(checkpoint)) naming_file(checkpoint, locate_keras_weights(tree, weights$archive))
+  if (!is.null(checkpoint)) {
+    with_path_in_errors(checkpoint, locate_keras_weights(tree, weights$archive))
+  }
   for (layer in layers) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
 
   format <- paste("Keras", printable(tree$import$version))
@@ -100,7 +102,7 @@ read_keras_checkpoint <- function(path) {
     ), path = path)
   }
   bytes <- read_bytes(path)
-  list(path = path, bytes = bytes, archive = naming_file(path, read_keras_archive(bytes)))
+  list(path = path, bytes = bytes, archive = with_path_in_errors(path, read_keras_archive(bytes)))
 }
 
 is_keras_file <- function(path) {
@@ -110,7 +112,7 @@ is_keras_file <- function(path) {
 kept_keras_file <- function(file, tree) {
   list(
     bytes = file$bytes, container = file$archive$container, extension = file_extension(file$path),
-    datasets = naming_file(file$path, locate_keras_weights(tree, file$archive))
+    datasets = with_path_in_errors(file$path, locate_keras_weights(tree, file$archive))
   )
 }
 

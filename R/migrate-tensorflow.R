@@ -34,7 +34,7 @@ migrate_tensorflow_variables <- function(model) {
   }
   # The settings of the last fit come before the file's.
   optimizer <- model$optimizer
-  describe_training(model, facts)
+  adopt_training_facts(model, facts)
   if (length(optimizer) > 0) model$optimizer <- optimizer
   assign_roles(model)
   check_edits_can_train(model, model$edits, lengths(lapply(model$edits, `[[`, "bypassed")) > 0)
@@ -53,7 +53,7 @@ claim_further_weights <- function(model) {
     weight <- read_constant(model, site)
     bind_slots(model, stats::setNames(list(weight), site$key))
     store_add(model$store, weight, name = site$key)
-    meet_weights(model$context, site$key, list(weight))
+    attach_weights(model$context, site$key, list(weight))
   }
   for (site in claimed$statistics) {
     if (!is.null(model$slots[[site$key]])) set_role(model$slots[[site$key]], "statistic")

@@ -32,7 +32,7 @@ build_model <- function(outputs) {
 built_model <- function(outputs, model = new_model("thaw_built_model", "built in R"),
                         inputs = NULL) {
   variables <- list()
-  flat <- flatten_values(
+  flat <- values_to_fragment(
     outputs,
     is_parameter = function(value) value$node$role == "input",
     slot_of = function(variable) {

@@ -1,7 +1,7 @@
 # Joins the weights of a model that is being read to those of its context.
 
 # Notes that a model uses `variables`. Each becomes the entry for its key if there is none.
-meet_weights <- function(context, keys, variables) {
+attach_weights <- function(context, keys, variables) {
   weights <- context$weights
   known <- .Call(c_store_find, weights$pointer, keys)
   is_new <- vapply(known, is.null, NA)
@@ -45,7 +45,7 @@ share_variables <- function(model, context) {
     }
     bind_slots(model, lapply(model$slots, shared))
   }
-  meet_weights(context, as.character(names(own)), store_variables(model$store))
+  attach_weights(context, as.character(names(own)), store_variables(model$store))
 }
 
 shared_variable <- function(context, key, own) {

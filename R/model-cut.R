@@ -12,7 +12,7 @@ cut_model <- function(model, inputs, outputs) {
     model$outputs <- ports
     model$has_guessed_outputs <- FALSE
   }
-  named <- describe_ports(model, find_ports(model, as.character(inputs), "inputs"), model$inputs)
+  named <- infer_ports(model, find_ports(model, as.character(inputs), "inputs"), model$inputs)
   model$inputs <- join_ports(named, needed_inputs(model, named))
   if (!setequal(model$input_order, model$inputs$name)) model$input_order <- inputs
 }
@@ -23,7 +23,7 @@ needed_inputs <- function(model, fed = new_ports()) {
   placeholders <- nodes$name[nodes$op %in% c("Placeholder", "PlaceholderV2")]
   join_ports(
     needed_among(model$inputs, model, model$outputs, fed),
-    describe_ports(model, new_ports(placeholders))
+    infer_ports(model, new_ports(placeholders))
   )
 }
 
@@ -59,12 +59,12 @@ predicting_part <- function(model, newdata = NULL, outputs = NULL) {
   if (!knows_losses(model)) {
     return(model)
   }
-  part <- remembered(model, list("predicting", model$inputs, model$outputs, outputs), {
+  part <- memoized(model, list("predicting", model$inputs, model$outputs, outputs), {
     ports <- prediction_ports(model)
     if (!is.null(outputs)) ports <- find_ports(model, outputs, "outputs")
     list(
       inputs = needed_among(model$inputs, model, ports),
-      outputs = if (is.null(outputs)) describe_ports(model, ports, model$inputs) else model$outputs
+      outputs = if (is.null(outputs)) infer_ports(model, ports, model$inputs) else model$outputs
     )
   })
   names_all <- !is.data.frame(newdata) && all(model$inputs$name %in% names(newdata))

@@ -15,7 +15,7 @@ layer_tensors <- function(model, names) {
 
 all_layer_tensors <- function(model) {
   key <- list("layers", model$inputs, model$outputs$tensor, length(model$edits))
-  remembered(model, key, {
+  memoized(model, key, {
     unlist(lapply(layers_by_depth(model, Inf), function(x) stats::setNames(x$tensor, x$layer)))
   })
 }
@@ -192,7 +192,7 @@ with_declared_results <- function(model, results, indices, values) {
     return(results)
   }
   tensors <- named_tensors(model, results$layer[indices], "outputs")
-  ports <- describe_ports(model, new_ports(results$layer[indices], tensors), model$inputs)
+  ports <- infer_ports(model, new_ports(results$layer[indices], tensors), model$inputs)
   results$tensor[indices] <- tensors
   results$shape[indices] <- ports$shape
   steps <- values$step[match(tensors, values$tensor)]

@@ -39,15 +39,16 @@ note_loss <- function(model, output, loss, from_logits = NULL) {
 # A final softmax or sigmoid settles it, whatever the loss was told.
 output_meanings <- function(model, outputs) {
   tensors <- find_tensors(model, outputs, "outputs")
-  shown <- graph_meanings(model, tensors)
-  told <- model$outputs$meaning[match(tensors, model$outputs$tensor)]
-  told[told %in% "unrecorded" & !shown %in% "linear"] <- NA
-  is_settled <- shown %in% c("probabilities", "binary_probabilities", "logits") | is.na(told)
-  replace(told, is_settled, shown[is_settled])
+  from_graph <- graph_meanings(model, tensors)
+  recorded <- model$outputs$meaning[match(tensors, model$outputs$tensor)]
+  recorded[recorded %in% "unrecorded" & !from_graph %in% "linear"] <- NA
+  is_settled <- is.na(recorded) |
+    from_graph %in% c("probabilities", "binary_probabilities", "logits")
+  replace(recorded, is_settled, from_graph[is_settled])
 }
 
 graph_meanings <- function(model, tensors) {
-  remembered(model, list("meanings", model$inputs, tensors), {
+  memoized(model, list("meanings", model$inputs, tensors), {
     .Call(c_model_meanings, model_native(model), model$inputs, tensors)
   })
 }

@@ -23,12 +23,12 @@ find_ports <- function(model, names, side) {
 # The ports through which inputs of these names are fed.
 feed_ports <- function(model, names) {
   inputs <- .subset2(model, "inputs")
-  places <- match(names, inputs$name)
-  if (!anyNA(places)) {
-    return(select_ports(inputs, places))
+  indices <- match(names, inputs$name)
+  if (!anyNA(indices)) {
+    return(select_ports(inputs, indices))
   }
-  remembered(model, list("feeds", names), {
-    ports <- describe_ports(model, find_ports(model, names, "inputs"), inputs)
+  memoized(model, list("feeds", names), {
+    ports <- infer_ports(model, find_ports(model, names, "inputs"), inputs)
     # The sizes that an inner node was seen to have need not be the only ones that work.
     inner <- !ports$tensor %in% inputs$tensor & lengths(ports$shape) > 0
     ports$shape[inner] <- lapply(ports$shape[inner], `*`, NA)

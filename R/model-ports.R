@@ -47,15 +47,15 @@ ports_frame <- function(ports) {
 }
 
 # Fills in what the graph says of `ports`, when `fed` are its inputs.
-describe_ports <- function(model, ports, fed = new_ports()) {
+infer_ports <- function(model, ports, fed = new_ports()) {
   found <- .Call(c_model_infer_shapes, model_native(model), fed, ports$tensor)
   ports$dtype <- ifelse(is.na(found$dtype), ports$dtype, found$dtype)
   ports$dtype <- as.character(ports$dtype)
-  ports$shape <- unname(Map(fuller_shape, found$shape, ports$shape))
+  ports$shape <- unname(Map(merge_shapes, found$shape, ports$shape))
   ports
 }
 
-fuller_shape <- function(shape, fallback) {
+merge_shapes <- function(shape, fallback) {
   if (is.null(shape)) {
     return(fallback)
   }

@@ -10,7 +10,7 @@ model_native <- function(model) {
     return(native)
   }
   check_stored_form(model)
-  # What another session, and perhaps another version, remembered does not hold here.
+  # What another session, and perhaps another version, memoized does not hold here.
   model$memo <- new_memo()
   adopt_native(model, open_source(model))
 }
@@ -29,7 +29,7 @@ bind_slots <- function(model, slots) {
 }
 
 # Keeps an answer that is slow to find and depends only on the model's graph.
-remembered <- function(model, key, answer) {
+memoized <- function(model, key, answer) {
   model_native(model)
   memo <- model$memo
   if (is.null(memo$answers) || utils::numhash(memo$answers) >= 256) memo$answers <- utils::hashtab()

@@ -24,7 +24,7 @@ run_batches <- function(call, pointer, model, data) {
     rows <- if (any(is_missing)) which(!is_missing) else seq_len(count)
     return(collect_batches(call, rows, run_rows))
   }
-  results <- explaining_mixed_rows(batching, is_missing, {
+  results <- with_mixed_rows_hint(batching, is_missing, {
     if (!is.null(batching$fixed_size) && count > batching$size) {
       collect_batches(call, seq_len(count), run_rows)
     } else {
@@ -37,7 +37,7 @@ run_batches <- function(call, pointer, model, data) {
 }
 
 # These errors would not arise if rows could be split or dropped.
-explaining_mixed_rows <- function(batching, is_missing, code) {
+with_mixed_rows_hint <- function(batching, is_missing, code) {
   withCallingHandlers(
     code,
     thaw_limit_error = function(error) {

@@ -29,7 +29,9 @@ prepare_and_run <- function(model, data, settings, prepare) {
   if (!is.null(call$conversions)) call[c("settings", "prepare")] <- list(settings, prepare)
   pointer <- .Call(c_call_create, call)
   # What is wrong with a layout shows in its first run, so only that pays for better messages.
-  result <- naming_inputs(model, noting_row_counts(call, .Call(c_call_run, pointer, model, data)))
+  result <- with_input_names(model, {
+    with_row_count_hint(call, .Call(c_call_run, pointer, model, data))
+  })
   .Call(c_call_keep, model, data, settings, pointer, call$row_range)
   result
 }
@@ -59,7 +61,7 @@ abort_unknown_call_ops <- function(model, call) {
 }
 
 # The engine knows an input that is missing by its node, and a user by the signature's name for it.
-naming_inputs <- function(model, code) {
+with_input_names <- function(model, code) {
   withCallingHandlers(code, thaw_argument_error = function(error) {
     name <- model$inputs$name[model$inputs$tensor %in% paste0(error[["node"]], ":0")]
     if (length(name) > 0) abort_renamed(error, error$node, name[[1]])
@@ -67,7 +69,7 @@ naming_inputs <- function(model, code) {
 }
 
 # A graph may take inputs with different numbers of rows, but if it fails, that is the likely cause.
-noting_row_counts <- function(call, code) {
+with_row_count_hint <- function(call, code) {
   withCallingHandlers(code, thaw_shape_error = function(error) {
     counts <- call$row_counts
     if (length(unique(counts)) > 1) {

@@ -11,15 +11,15 @@ scoring_outputs <- function(model, outputs) {
 # `meaning` may be "numbers" of classes, or "unknown".
 new_classifier <- function(model, output) {
   port <- find_ports(model, output, "outputs")
-  dtype <- remembered(model, list("dtype", model$inputs, port$tensor), {
-    describe_ports(model, port, model$inputs)$dtype
+  dtype <- memoized(model, list("dtype", model$inputs, port$tensor), {
+    infer_ports(model, port, model$inputs)$dtype
   })
   meaning <- if (grepl("int|bool", dtype)) "numbers" else output_meanings(model, output)
   if (is.na(meaning)) meaning <- "unknown"
-  told <- model$outputs$meaning[match(port$tensor, model$outputs$tensor)]
+  recorded <- model$outputs$meaning[match(port$tensor, model$outputs$tensor)]
   list(
     output = output, meaning = meaning, classes = model$classes,
-    is_fitted_to_values = identical(told, "values")
+    is_fitted_to_values = identical(recorded, "values")
   )
 }
 
@@ -122,8 +122,8 @@ check_has_classes <- function(classifier) {
 }
 
 check_probabilities <- function(x, classifier) {
-  slack <- 1e-3 # For rounding.
-  if (any(x < -slack | x > 1 + slack, na.rm = TRUE)) {
+  tolerance <- 1e-3 # For rounding.
+  if (any(x < -tolerance | x > 1 + tolerance, na.rm = TRUE)) {
     abort_thaw("argument", c(
       "Output {.code {printable(classifier$output)}} is not between 0 and 1.",
       x = "Neither the graph nor a loss says that it holds logits.",

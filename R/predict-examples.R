@@ -9,7 +9,7 @@ example_features <- function(model, outputs = NULL) {
   }
   inputs$shape <- list(inputs$shape[[1]] %||% NA_integer_)
   fetches <- find_tensors(model, outputs %||% model$outputs$name, "outputs")
-  features <- remembered(model, list("examples", inputs, fetches), {
+  features <- memoized(model, list("examples", inputs, fetches), {
     .Call(c_example_features, model_native(model), inputs, fetches)
   })
   features$is_used <- is.null(outputs) | features$name %in% features$name[features$is_used]

@@ -222,13 +222,13 @@ with_batch_axis <- function(selection, shape, data) {
   selection$dim <- c(rep(1, lacks[["before"]]), sizes, rep(1, lacks[["after"]]))
   if (lacks[["before"]] > 0) selection$row_names <- NULL
   selection$takes_any_rows <- length(selection$paths) > 0 &&
-    leads_with_rows(sizes, shape, selection$is_column) &&
+    has_batch_axis(sizes, shape, selection$is_column) &&
     NROW(value_at(data, selection$paths[[1]])) == sizes[[1]]
   selection
 }
 
 # Whether the first of `sizes` counts rows whatever it is, for an input that takes any number.
-leads_with_rows <- function(sizes, shape, is_column) {
+has_batch_axis <- function(sizes, shape, is_column) {
   if (is.null(shape)) {
     return(length(sizes) > 1)
   }

@@ -4,7 +4,7 @@
 batch_bytes <- 32 * 2^20
 
 # So few rows make one batch, whatever their size.
-least_batch_size <- 16
+min_batch_size <- 16
 
 # Sets each selection's `is_batched`. Inputs that differ in their number of rows run as they are.
 mark_batched <- function(selections, shapes) {
@@ -26,7 +26,7 @@ is_batched_selection <- function(selections) vapply(selections, `[[`, NA, "is_ba
 sample_rows <- function(selections, data) {
   lapply(selections, function(selection) {
     is_list <- is.list(value_at(data, selection$paths[[1]]))
-    rows <- if (selection$is_batched && !is_list) seq_len(min(selection$dim[[1]], least_batch_size))
+    rows <- if (selection$is_batched && !is_list) seq_len(min(selection$dim[[1]], min_batch_size))
     gather_rows(list(selection), data, rows)[[1]]
   })
 }
@@ -58,7 +58,7 @@ with_batching <- function(call, model, data, request, settings) {
     return(call)
   }
   batching <- list(
-    count = batched[[1]]$dim[[1]], size = settings$batch_size %||% least_batch_size,
+    count = batched[[1]]$dim[[1]], size = settings$batch_size %||% min_batch_size,
     fixed_size = fixed_batch_size(model, names(batched)), verbose = settings$verbose,
     incomplete = Filter(function(selection) may_be_incomplete(selection, data), batched)
   )
@@ -73,7 +73,7 @@ with_batching <- function(call, model, data, request, settings) {
   if (is_one_run(batching)) {
     return(with_row_range(call, batching))
   }
-  with_detour(call, model, batching, facts)
+  with_batch_loop(call, model, batching, facts)
 }
 
 is_one_run <- function(batching) {
@@ -89,7 +89,7 @@ with_row_range <- function(call, batching) {
   call
 }
 
-with_detour <- function(call, model, batching, facts) {
+with_batch_loop <- function(call, model, batching, facts) {
   batching$size <- batching$fixed_size %||% batching$size
   batching[c("kinds", "empty")] <- facts[c("kinds", "empty")]
   batching$is_separable <- !facts$writes_state && !any(facts$kinds == "mixed")
@@ -114,7 +114,7 @@ row_facts <- function(model, call, data, request, fixed_size) {
   ports <- ports_like(request$ports, values)
   ports$value <- lapply(call$scalars[seq_along(values)], function(x) if (isTRUE(x %in% 0:1)) x)
   ports$shape[is_batched] <- lapply(ports$shape[is_batched], replace, 1, fixed_size %||% NA)
-  found <- remembered(model, list("rows", ports, call$fetches, is_batched, call$mode), {
+  found <- memoized(model, list("rows", ports, call$fetches, is_batched, call$mode), {
     .Call(c_model_rows, call$native, ports, ports$value, call$fetches, is_batched, call$mode)
   })
 
@@ -192,16 +192,16 @@ mixing_cause <- function(facts, outputs) {
 # A model with state takes whole batches in turn, as it does in Keras.
 check_batch_fits <- function(model, call, facts) {
   batching <- call$batching
-  takes_turns <- facts$writes_state && all(facts$has_rows | facts$kinds == "constant")
+  is_stateful <- facts$writes_state && all(facts$has_rows | facts$kinds == "constant")
   count <- batching$count
   size <- batching$size
-  if (count %in% c(0, size) || takes_turns && count %% size == 0) {
+  if (count %in% c(0, size) || is_stateful && count %% size == 0) {
     return()
   }
   check_ops_known(model, call$ports$tensor, call$fetches)
   abort_thaw("shape", c(
     "The model takes a batch of {size} row{?s}, but {.arg newdata} has {format_count(count)}.",
     x = "{batching$cause}",
-    i = if (takes_turns) "Give a whole number of batches." else "So rows can't be added or split."
+    i = if (is_stateful) "Give a whole number of batches." else "So rows can't be added or split."
   ), arg = "newdata")
 }

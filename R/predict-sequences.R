@@ -2,8 +2,8 @@
 # (batch, time, ...), and a logical matrix of the steps that are there.
 
 # Gives that `data` and those `steps`. `sample` is the shape of every step.
-pad_sequences <- function(sequences, sample, filler, least_steps = 0L) {
-  .Call(c_sequences_pad, sequences, sample, filler, least_steps)
+pad_sequences <- function(sequences, sample, filler, min_steps = 0L) {
+  .Call(c_sequences_pad, sequences, sample, filler, min_steps)
 }
 
 # How values of the layout of `x` are fed: whether they `are_indices`, whether sequences come as a

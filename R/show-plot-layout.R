@@ -4,12 +4,12 @@
 box_size <- c(x = 0.36, y = 0.34) # From the centre to the edge.
 
 # `inputs` has the indices of each box's inputs. Beyond these sizes, names would be too small.
-plot_layout <- function(inputs, most_rows = 14, most_columns = 9) {
+plot_layout <- function(inputs, max_rows = 14, max_columns = 9) {
   from <- as.integer(unlist(inputs))
   to <- rep(seq_along(inputs), lengths(inputs))
   rows <- box_rows(inputs)
   # An arrow that leads back comes of a layer that is called twice.
-  fits <- all(from < to) && max(rows) <= most_rows && max(tabulate(rows)) <= most_columns
+  fits <- all(from < to) && max(rows) <= max_rows && max(tabulate(rows)) <= max_columns
   if (fits) layered_layout(rows, from, to) else snake_layout(length(inputs), from, to)
 }
 
@@ -72,8 +72,8 @@ route_points <- function(route, x, rows) {
 }
 
 # Down the first column, up the second, and so on, so that neighbours stay side by side.
-snake_layout <- function(count, from, to, most_rows = 12) {
-  rows <- ceiling(count / ceiling(count / most_rows))
+snake_layout <- function(count, from, to, max_rows = 12) {
+  rows <- ceiling(count / ceiling(count / max_rows))
   column <- (seq_len(count) - 1) %/% rows
   row <- (seq_len(count) - 1) %% rows
   x <- column + 1

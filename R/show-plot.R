@@ -45,7 +45,7 @@ collapse_layers <- function(layers, boxes) {
   joins <- list(
     function(labels) by_first_words(layers, 3),
     function(labels) by_first_words(layers, 2),
-    function(labels) with_followers(layers, labels)
+    function(labels) with_minor_layers_merged(layers, labels)
   )
   labels <- layers$layer
   for (join in joins) if (max(runs_of(layers, labels), 0) > boxes) labels <- join(labels)
@@ -84,7 +84,7 @@ by_first_words <- function(layers, count) {
 }
 
 # A follower takes only the layer before it, keeps its shape, and has no product or loop of its own.
-with_followers <- function(layers, labels) {
+with_minor_layers_merged <- function(layers, labels) {
   runs <- runs_of(layers, labels)
   layers <- join_layers(layers, labels, runs)
   indices <- seq_along(layers$layer)

@@ -16,7 +16,7 @@ read_training_collections <- function(model, collections) {
     model$has_collected_terms <- TRUE
   }
   if (!is.null(collections$settings)) {
-    stopping_only_fit(model, "Its training settings can't be read.", {
+    defer_errors_to_fit(model, "Its training settings can't be read.", {
       adopt_written_settings(model, parse_keras_json(collections$settings))
     })
   }

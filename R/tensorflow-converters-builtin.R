@@ -6,19 +6,19 @@
 # Parts of topologies, which the table below names in capitals.
 topology_parts <- c(
   ADD = "(Add | AddV2 | BiasAdd | BiasAddV1)",
-  PRODUCT = "(MatMul | BatchMatMul | BatchMatMulV2 | BatchMatMulV3 | Einsum)",
+  MATMUL = "(MatMul | BatchMatMul | BatchMatMulV2 | BatchMatMulV3 | Einsum)",
   TRANSPOSED = "(Conv2DBackpropInput | Conv3DBackpropInputV2)",
   LAYER = "Conv2D | Conv3D | DepthwiseConv2dNative | Conv2DBackpropInput | MatMul",
   FUSED = "(`_FusedMatMul` | `_FusedConv2D` | `_FusedDepthwiseConv2dNative`)",
   NORM = "(FusedBatchNorm | FusedBatchNormV2 | FusedBatchNormV3)",
-  SPREAD = "Rsqrt((Add | AddV2)(Const, Const))"
+  INV_SD = "Rsqrt((Add | AddV2)(Const, Const))"
 )
 
 # The use that each claims, and its topology.
 builtin_converters <- list(
-  batch_norm = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(Const, Mul(SPREAD, Const))))"),
-  batch_norm_unscaled = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(Const, SPREAD)))"),
-  batch_norm_uncentered = c("normalization", "ADD(Mul(., .), Mul(Neg(Const), Mul(SPREAD, Const)))"),
+  batch_norm = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(Const, Mul(INV_SD, Const))))"),
+  batch_norm_unscaled = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(Const, INV_SD)))"),
+  batch_norm_uncentered = c("normalization", "ADD(Mul(., .), Mul(Neg(Const), Mul(INV_SD, Const)))"),
   batch_norm_of_batch = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(., Mul(Rsqrt, Const))))"),
   batch_norm_fused = c("normalization", "NORM(., Const, Const, Const, Const)"),
   batch_norm_global = c(
@@ -26,11 +26,11 @@ builtin_converters <- list(
   ),
   batch_norm_folded = c("scale", "ADD(Mul(LAYER | BiasAdd | ConcatV2 | MaxPool, Const), Const)"),
   strided_slice = c("none", "StridedSlice(., Const, Const, Const)"),
-  dense = c("matmul", "ADD(PRODUCT(., Const), Const)"),
-  dense_without_bias = c("matmul", "PRODUCT(., Const)"),
-  dense_from_left = c("matmul", "PRODUCT(Const, .)"),
-  dense_reshaped = c("matmul", "PRODUCT(., (Reshape | Transpose)(Const, .))"),
-  dense_tensordot = c("matmul", "PRODUCT(., Reshape(Transpose(Const, .), .))"),
+  dense = c("matmul", "ADD(MATMUL(., Const), Const)"),
+  dense_without_bias = c("matmul", "MATMUL(., Const)"),
+  dense_from_left = c("matmul", "MATMUL(Const, .)"),
+  dense_reshaped = c("matmul", "MATMUL(., (Reshape | Transpose)(Const, .))"),
+  dense_tensordot = c("matmul", "MATMUL(., Reshape(Transpose(Const, .), .))"),
   convolution = c("convolution", "ADD((Conv2D | Conv3D)(., Const), Const)"),
   convolution_without_bias = c("convolution", "(Conv2D | Conv3D)(., Const)"),
   convolution_1d = c("convolution", "(Conv2D | DepthwiseConv2dNative)(., ExpandDims(Const, .))"),

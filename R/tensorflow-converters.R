@@ -154,8 +154,8 @@ abort_topology <- function(term, advice) {
 ordered_converters <- function() {
   all <- .Call(c_registry_list, "converters")
   is_builtin <- vapply(all, function(converter) is.null(converter$layer), NA)
-  place <- seq_along(all)
-  all[order(-vapply(all, `[[`, 0L, "size"), is_builtin, ifelse(is_builtin, place, -place))]
+  index <- seq_along(all)
+  all[order(-vapply(all, `[[`, 0L, "size"), is_builtin, ifelse(is_builtin, index, -index))]
 }
 
 run_converters <- function(editor) {
@@ -163,11 +163,11 @@ run_converters <- function(editor) {
   assign_roles(model)
   share_constants(editor)
   ordered <- ordered_converters()
-  convert <- function(match, place) {
-    name <- names(ordered)[[place]]
+  convert <- function(match, index) {
+    name <- names(ordered)[[index]]
     node <- match$site$name
     what <- paste0("The converter `", name, "`, at node `", node, "`,")
-    layer <- ordered[[place]]$layer
+    layer <- ordered[[index]]$layer
     with_udf_errors(convert_match(editor, match, layer), what, converter = name, node = node)
   }
   native <- model_native(model)

@@ -26,11 +26,12 @@ call_method <- function(f, nodes) {
     kinds = c("func", "list(type)", "list(type)")
   ))
   outputs <- f$outputs
-  places <- seq_along(outputs$name) - 1
+  indices <- seq_along(outputs$name) - 1
   # A dictionary's values are returned in the order of its keys.
-  has_keys <- length(f$result_keys) == length(places)
-  outputs$name <- if (has_keys) sort(f$result_keys, method = "radix") else paste0("output_", places)
-  results <- Map(list, input = paste0(call, ":", places), dtype = outputs$dtype)
+  has_keys <- length(f$result_keys) == length(indices)
+  outputs$name <- paste0("output_", indices)
+  if (has_keys) outputs$name <- sort(f$result_keys, method = "radix")
+  results <- Map(list, input = paste0(call, ":", indices), dtype = outputs$dtype)
   serving_signature(inputs, arguments, outputs, results)
 }
 

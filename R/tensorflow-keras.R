@@ -3,11 +3,13 @@
 # parsed. Keras compiles such a model afresh when it loads it, so the optimizer's state is not read.
 
 # `layers` are as c_tensorflow_open gives them. Whatever goes wrong here only stops fit().
-describe_keras_training <- function(model, layers) {
+adopt_keras_metadata <- function(model, layers) {
   if (!identical(layers$id[1], 0L)) {
     return()
   }
-  stopping_only_fit(model, "Its Keras metadata can't be read.", read_keras_training(model, layers))
+  defer_errors_to_fit(model, "Its Keras metadata can't be read.", {
+    read_keras_training(model, layers)
+  })
 }
 
 read_keras_training <- function(model, layers) {
@@ -49,8 +51,8 @@ constrain_weights <- function(model, entry, slots) {
 # those of the model.
 keras_ordered_outputs <- function(model, root) {
   ports <- model$outputs
-  ends <- keras_output_layers(root)
-  names <- if (length(ends) > 0) make.unique(ends, sep = "_") else ports$name
+  last_layers <- keras_output_layers(root)
+  names <- if (length(last_layers) > 0) make.unique(last_layers, sep = "_") else ports$name
   if (setequal(names, ports$name)) {
     stats::setNames(ports$tensor[match(names, ports$name)], names)
   } else if (length(names) == 1 && length(ports$name) == 1) {
@@ -146,9 +148,9 @@ layer_mask <- function(layer, scope, arriving) {
     return(paste0(scope, "/Squeeze"))
   }
   if (!is.null(config[["layers"]])) {
-    ends <- keras_output_layers(layer)
+    last_layers <- keras_output_layers(layer)
     given <- if (length(arriving) == 1) arriving[[1]] else if (length(distinct) > 0) NA
-    masks <- lapply(ends, mask_after, owner = layer, scope = scope, given = given)
+    masks <- lapply(last_layers, mask_after, owner = layer, scope = scope, given = given)
     return(if (length(masks) == 1) masks[[1]] else if (length(unlist(masks)) > 0) NA)
   }
   if (length(distinct) > 0) passed_mask(class, config, arriving[[1]], distinct)

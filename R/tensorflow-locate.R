@@ -6,7 +6,7 @@ locate_tensorflow <- function(path) {
     return(graph_in_folder(path))
   }
   prefix <- without_suffix(path, checkpoint_part_suffix)
-  is_model <- prefix == path && is_file(path) && !ends_as_table(path) && !is_state_file(path)
+  is_model <- prefix == path && is_file(path) && !has_sstable_footer(path) && !is_state_file(path)
   if (!is_model && is_file(paste0(prefix, ".meta"))) {
     list(path = paste0(prefix, ".meta"))
   } else if (is_state_file(path) || (!is_file(path) && is_file(paste0(prefix, ".index")))) {
@@ -44,9 +44,9 @@ checkpoint_beside <- function(path, container) {
     return(NULL)
   }
   folder <- dirname(path)
-  prefix <- if (container == "SavedModel") saved_model_prefix(folder) else own_prefix(path)
+  prefix <- if (container == "SavedModel") saved_model_prefix(folder) else graph_prefix(path)
   if (container == "SavedModel") {
-    check_own_files(c(dirname(prefix), checkpoint_files(prefix)), folder, store_behind(path))
+    check_own_files(c(dirname(prefix), checkpoint_files(prefix)), folder, blob_folder_of(path))
   }
   has_prefix_of_own <- prefix != path && !is.null(checkpoint_at_prefix(prefix))
   if (has_prefix_of_own || is_file(paste0(prefix, ".index"))) {
@@ -63,7 +63,7 @@ is_estimator_graph <- function(path) {
 # The folder that holds the model, if the graph is the bridge that a killed write left
 # (tensorflow-write-replace.R). Otherwise NULL.
 pending_folder <- function(path, bytes) {
-  folder <- work_path(own_prefix(path), "pending")
+  folder <- work_path(graph_prefix(path), "pending")
   for (name in list.files(folder, "^pending-[0-9a-f]{12}$")) {
     if (length(grepRaw(name, bytes, fixed = TRUE)) > 0) {
       pending <- join_path(folder, name)

@@ -85,12 +85,12 @@ new_node_list <- function(taken = character(), in_function = FALSE) {
   nodes
 }
 
-claim_name <- function(nodes, wish) {
-  wish <- gsub("[^A-Za-z0-9_./-]", "_", wish, useBytes = TRUE)
-  wish <- name <- sub("^([^A-Za-z0-9]|$)", "n\\1", wish)
+reserve_name <- function(nodes, wanted) {
+  wanted <- gsub("[^A-Za-z0-9_./-]", "_", wanted, useBytes = TRUE)
+  wanted <- name <- sub("^([^A-Za-z0-9]|$)", "n\\1", wanted)
   while (!is.null(utils::gethash(nodes$taken, name))) {
-    number <- utils::sethash(nodes$taken, wish, utils::gethash(nodes$taken, wish) + 1)
-    name <- sprintf("%s_%.0f", wish, number)
+    number <- utils::sethash(nodes$taken, wanted, utils::gethash(nodes$taken, wanted) + 1)
+    name <- sprintf("%s_%.0f", wanted, number)
   }
   utils::sethash(nodes$taken, name, 0)
   name
@@ -99,7 +99,7 @@ claim_name <- function(nodes, wish) {
 # Adds a node under a name that is free, and gives that name.
 append_node <- function(nodes, node) {
   force(node)
-  node$name <- claim_name(nodes, node$name)
+  node$name <- reserve_name(nodes, node$name)
   append_nodes(nodes, list(node))
   node$name
 }

@@ -20,10 +20,10 @@ in_recorded_order <- function(ports, model) {
 
 # The output names of each model whose JSON config is among the bytes, inner models too. The
 # outermost model's config comes first, with those of the others inside it.
-keras_output_lists <- function(bytes, most_lists = 256, longest_list = 2^16) {
+keras_output_lists <- function(bytes, max_lists = 256, max_list_bytes = 2^16) {
   starts <- grepRaw('"output_layers":', bytes, fixed = TRUE, all = TRUE)
-  lapply(utils::head(starts, most_lists), function(start) {
-    window <- bytes[start:min(start + longest_list, length(bytes))]
+  lapply(utils::head(starts, max_lists), function(start) {
+    window <- bytes[start:min(start + max_list_bytes, length(bytes))]
     text <- rawToChar(window[window != 0])
     nest <- all_matches(text, "([[{](?:[^][{}]++|(?1))*+[]}])")[1]
     layers <- all_matches(nest, '\\[\\s*"\\K[^"]+(?=",\\s*[0-9]+,\\s*[0-9]+\\s*\\])')

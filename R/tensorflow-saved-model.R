@@ -10,12 +10,12 @@ load_folder <- function(model, assets, path) {
     return()
   }
   folder <- model$private$folder <- normalizePath(dirname(path), "/")
-  store <- store_behind(path)
+  blobs <- blob_folder_of(path)
   # An asset's bytes are a variable, which the nodes that fill tables read in place of a file.
   for (name in unique(asset_names(assets))) {
     file <- join_path(folder, paste0("assets/", name))
     if (is_file(file)) {
-      check_own_files(c(dirname(file), file), folder, store)
+      check_own_files(c(dirname(file), file), folder, blobs)
       variable <- new_variable(name, "string", integer(), read_bytes(file), trainable = FALSE)
       bind_slots(model, stats::setNames(list(variable), paste0("asset:", name)))
     }
@@ -24,7 +24,7 @@ load_folder <- function(model, assets, path) {
   held <- c("assets/.", "assets/..", asset_paths(model))
   others <- if (!all(present %in% held)) setdiff(named_assets(model$private$bytes), held)
   model$private$extra_files <- read_carried_files(
-    folder, c(keras_metadata_name, others, "assets.extra"), store
+    folder, c(keras_metadata_name, others, "assets.extra"), blobs
   )
 }
 

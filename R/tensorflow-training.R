@@ -10,7 +10,7 @@
 #                        functions, so that a copy of its main graph would lack it
 
 # `facts` are as c_tensorflow_open gives them.
-describe_training <- function(model, facts) {
+adopt_training_facts <- function(model, facts) {
   training <- facts$training
   model$has_training_form <- training$has_training_form
   model$private$swaps_functions <- training$swaps_functions
@@ -23,12 +23,12 @@ describe_training <- function(model, facts) {
   model$private$has_traced_training <- length(nodes) > 0
   model$untrainable <- if (length(training$untrainable) > 0) training$untrainable
   model$private$file_trainable <- stats::setNames(facts$slots$trainable, facts$slots$slot)
-  describe_keras_training(model, facts$keras_layers)
+  adopt_keras_metadata(model, facts$keras_layers)
   read_training_collections(model, facts$collections)
 }
 
 # A model predicts without its training settings, so an error in `code` is kept for fit().
-stopping_only_fit <- function(model, problem, code) {
+defer_errors_to_fit <- function(model, problem, code) {
   tryCatch(code, error = function(error) {
     model$untrainable <- c(model$untrainable, paste(problem, conditionMessage(error)))
   })

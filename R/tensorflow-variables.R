@@ -10,10 +10,10 @@ load_variables <- function(model, slots, reader) {
   if (!is.null(reader)) check_checkpoint_fits(slots, stated_keys, reader, model)
 
   # Slots share a variable if they are restored from one place, or else have one shared name.
-  place <- paste(slots$key, slots$slice)
-  place[is.na(stated_keys)] <- paste("name", slots$shared_name)[is.na(stated_keys)]
-  place[is.na(stated_keys) & is.na(slots$shared_name)] <- NA
-  owner <- match(place, place, incomparables = NA)
+  origin <- paste(slots$key, slots$slice)
+  origin[is.na(stated_keys)] <- paste("name", slots$shared_name)[is.na(stated_keys)]
+  origin[is.na(stated_keys) & is.na(slots$shared_name)] <- NA
+  owner <- match(origin, origin, incomparables = NA)
   owner[is.na(owner)] <- which(is.na(owner))
   is_owner <- owner == seq_along(owner)
   variables <- vector("list", length(owner))
@@ -22,9 +22,9 @@ load_variables <- function(model, slots, reader) {
   stored <- which(is_owner & slots$is_stored)
   groups <- split(stored, match(slots$key[stored], slots$key[stored]))
   advance <- local_progress_bar("Reading variables", length(groups), is_watched())
-  for (places in groups) {
-    offsets <- lapply(slots$slice[places], function(slice) parse_slice(slice)$offset)
-    restore_slices(variables[places], reader, slots$key[[places[[1]]]], offsets)
+  for (indices in groups) {
+    offsets <- lapply(slots$slice[indices], function(slice) parse_slice(slice)$offset)
+    restore_slices(variables[indices], reader, slots$key[[indices[[1]]]], offsets)
     advance()
   }
   bind_slots(model, stats::setNames(variables[owner], slots$slot))
@@ -33,8 +33,8 @@ load_variables <- function(model, slots, reader) {
   is_saved_model <- model$private$container == "SavedModel"
   is_listed <- is_owner & !slots$is_table & (!is_saved_model | !is.na(stated_keys))
   listed_keys <- slots$key[is_listed]
-  for (places in split(which(is_listed), factor(listed_keys, unique(listed_keys)))) {
-    list_variable(model$store, variables[places], slots, places)
+  for (indices in split(which(is_listed), factor(listed_keys, unique(listed_keys)))) {
+    list_variable(model$store, variables[indices], slots, indices)
   }
   keys <- stats::setNames(Map(union, slots$key, slots$keys), slots$slot)
   model$private$slot_keys <- keys[!is.na(stated_keys) | (!slots$is_table & !is_saved_model)]
@@ -81,9 +81,9 @@ parse_slice <- function(text) {
 }
 
 # Adds the variable of one key to the store. A partitioned one has several places in `slots`.
-list_variable <- function(store, variables, slots, places) {
-  key <- slots$key[[places[[1]]]]
-  slices <- lapply(slots$slice[places], parse_slice)
+list_variable <- function(store, variables, slots, indices) {
+  key <- slots$key[[indices[[1]]]]
+  slices <- lapply(slots$slice[indices], parse_slice)
   variable <- variables[[1]]
   if (!is.null(slices[[1]])) {
     offsets <- lapply(slices, `[[`, "offset")
@@ -92,5 +92,5 @@ list_variable <- function(store, variables, slots, places) {
       key, slices[[1]]$full_shape, variables[in_order], offsets[in_order]
     )
   }
-  store_add(store, variable, aliases = stats::na.omit(slots$python_name[places[[1]]]))
+  store_add(store, variable, aliases = stats::na.omit(slots$python_name[indices[[1]]]))
 }

@@ -13,8 +13,8 @@ write_as_file.thaw_built_model <- function(model, path) {
   arguments <- unname(Map(add_placeholder, list(nodes), inputs$name, inputs$dtype, inputs$shape))
   others <- stats::na.omit(unlist(training_tensors(model), use.names = FALSE))
   fetches <- c(model$outputs$tensor, others)
-  ends <- list(feeds = inputs$tensor, fetches = fetches)
-  results <- write_fragment(writer, nodes, cut_fragment(model$fragment, ends), arguments)
+  fragment <- cut_fragment(model$fragment, inputs$tensor, fetches)
+  results <- write_fragment(writer, nodes, fragment, arguments)
   written <- stats::setNames(as_tensor_name(field_of(results, "input")), fetches)
   outputs <- results[seq_along(model$outputs$name)]
   signature <- serving_signature(inputs, arguments, model$outputs, outputs)
@@ -54,7 +54,7 @@ saved_variables <- function(model, stateful) {
 write_saver <- function(nodes, stateful, saved) {
   add <- function(name, ...) append_node(nodes, new_node(name, ...))
   add_strings <- function(name, value) append_node(nodes, constant_node(name, value, "string"))
-  places <- match(addresses_of(lapply(stateful, `[[`, "variable")), addresses_of(saved))
+  indices <- match(addresses_of(lapply(stateful, `[[`, "variable")), addresses_of(saved))
   dtypes <- list(dtypes = unname(field_of(saved, "dtype")))
   file <- add_strings("save/file", "model")
   listing <- c(
@@ -63,10 +63,10 @@ write_saver <- function(nodes, stateful, saved) {
     add_strings("save/slices", array(character(length(saved))))
   )
   restored <- add("save/RestoreV2", "RestoreV2", listing, attrs = dtypes, kinds = "list(type)")
-  definitions <- Map(stateful, places, f = function(state, place) {
-    write_variable_nodes(nodes, state, paste0(restored, ":", place - 1))
+  definitions <- Map(stateful, indices, f = function(state, index) {
+    write_variable_nodes(nodes, state, paste0(restored, ":", index - 1))
   })
-  values <- field_of(definitions, "snapshot_name")[match(seq_along(saved), places)]
+  values <- field_of(definitions, "snapshot_name")[match(seq_along(saved), indices)]
   save <- add("save/SaveV2", "SaveV2", c(listing, values), attrs = dtypes, kinds = "list(type)")
   done <- add("save/done", "Identity", c(file, paste0("^", save)), T = "string")
   restore <- add("save/restore_all", "NoOp", paste0("^", field_of(definitions, "initializer_name")))

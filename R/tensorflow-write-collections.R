@@ -20,7 +20,7 @@ training_tensors <- function(model) {
   of_outputs <- function(tensors) tensors[names(tensors) %in% model$outputs$tensor]
   masks <- of_outputs(model$output_masks)
   list(
-    terms = still_holding(model, "loss_terms", model$outputs$tensor),
+    terms = applicable_items(model, "loss_terms", model$outputs$tensor),
     masks = masks[!is.na(masks)],
     logits = of_outputs(model$output_logits)
   )
@@ -28,7 +28,7 @@ training_tensors <- function(model) {
 
 # Writes each weight's penalty. Gives their `terms`, and `problems` for those that are no graphs.
 write_penalties <- function(writer, nodes, model) {
-  is_unused <- is_cut_off(model, model$outputs$tensor)
+  is_unused <- cut_off_detector(model, model$outputs$tensor)
   penalized <- Filter(store_variables(model$store), f = function(variable) {
     !is.null(variable$regularizer) && !is_unused(variable) &&
       (variable$trainable || !isFALSE(variable$is_penalized_frozen))
@@ -69,7 +69,7 @@ training_collections <- function(model, written, penalties, saved) {
       logits = by_output(tensors$logits),
       constraints = lapply(rules[!is_code], constraint_entry),
       untrainable = c(
-        still_holding(model, "untrainable", model$outputs$tensor), penalties$problems,
+        applicable_items(model, "untrainable", model$outputs$tensor), penalties$problems,
         sprintf("It was written without the constraint of `%s`.", names(rules)[is_code])
       )
     ),

@@ -34,7 +34,7 @@ write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anch
     } else if (!is.null(spec$inner)) {
       write_inner_model(writer, nodes, spec, at(spec$inputs))
     } else if (spec$op == "IsTraining") {
-      write_switch(nodes, anchor)
+      write_learning_phase(nodes, anchor)
     } else if (spec$op == "AfterAssigning") {
       write_assignment(writer, nodes, spec, at(spec$inputs), anchor)
     } else {
@@ -45,7 +45,7 @@ write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anch
 }
 
 # The mode is one bool input for each graph, as in TensorFlow 1, which is false unless it is fed.
-write_switch <- function(nodes, anchor) {
+write_learning_phase <- function(nodes, anchor) {
   if (is.null(nodes$switch)) {
     off <- constant_node("keras_learning_phase/input", FALSE, "bool")
     off$input <- anchor
@@ -99,9 +99,9 @@ with_implied_attrs <- function(spec, input_dtypes, output_dtypes) {
   sides <- list(list(signature$outputs, output_dtypes), list(signature, input_dtypes))
   for (side in sides) {
     arguments <- side[[1]]
-    places <- input_places(arguments, length(side[[2]]))
+    indices <- input_indices(arguments, length(side[[2]]))
     for (i in seq_along(arguments$names)) {
-      dtypes <- side[[2]][places %in% i]
+      dtypes <- side[[2]][indices %in% i]
       type <- arguments$types[[i]]
       if (signature$kinds[type] %in% "list(type)") attrs[[type]] <- dtypes
       if (signature$kinds[type] %in% "type" && length(dtypes) > 0) attrs[[type]] <- dtypes[[1]]
@@ -141,7 +141,7 @@ write_handle <- function(value, writer, nodes, anchor) {
     return(written_outputs(nodes, name, "Const", variable$dtype)[[1]])
   }
   if (is.null(utils::gethash(writer$handles, variable))) {
-    name <- claim_name(nodes, variable$name)
+    name <- reserve_name(nodes, variable$name)
     append_nodes(nodes, list(handle_node(name, variable)))
     utils::sethash(writer$handles, variable, list(input = paste0(name, ":0"), dtype = "resource"))
     note_stateful(writer, name, variable)
@@ -181,7 +181,7 @@ write_function <- function(writer, fragment, dtypes) {
   nodes <- new_node_list(inputs, in_function = TRUE)
   arguments <- written_values(inputs, dtypes)
   results <- write_fragment(writer, nodes, fragment, arguments)
-  name <- claim_name(writer$functions, "body")
+  name <- reserve_name(writer$functions, "body")
   definition <- function_definition(name, inputs, dtypes, nodes$all, results)
   append_nodes(writer$functions, list(definition))
   name

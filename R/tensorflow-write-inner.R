@@ -14,12 +14,12 @@ write_inner_model <- function(writer, nodes, spec, operands) {
     ))
   }
   feeds <- stats::setNames(operands[is_fed], inner$feeds)
-  prefix <- paste0(claim_name(nodes, "model"), "/")
+  prefix <- paste0(reserve_name(nodes, "model"), "/")
   if (!is.null(model$fragment)) {
     outer_slots <- writer$slots
     on.exit(writer$slots <- outer_slots)
     writer$slots <- slots
-    fragment <- cut_fragment(model$fragment, inner)
+    fragment <- cut_fragment(model$fragment, inner$feeds, inner$fetches)
     return(write_fragment(writer, nodes, fragment, unname(feeds), prefix))
   }
   if (any(is_inner_tensor(model, inner$fetches))) {
@@ -28,21 +28,20 @@ write_inner_model <- function(writer, nodes, spec, operands) {
       i = "{.fn saveRDS} keeps any model."
     ))
   }
-  ends <- list(feeds = field_of(feeds, "input"), fetches = inner$fetches)
-  fetched <- copy_graph(writer, nodes, model, slots, ends, prefix)
+  feeds <- field_of(feeds, "input")
+  fetched <- copy_graph(writer, nodes, model, slots, feeds, inner$fetches, prefix)
   # Any further ones are loss terms and masks, which nothing in the graph uses.
   written_values(fetched, field_of(spec$types, "dtype")[seq_along(fetched)])
 }
 
 # Copies the nodes that the fetches need, and gives the fetches' new names. The `feeds` of `ends`
 # are the outer graph's tensors, named by the inner ones that they replace.
-copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
-  feeds <- ends$feeds
+copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
   graph <- patched_graph(model, open_container(model)$meta, slots)
   swapped_calls <- model$private$swapped_calls
   if (isTRUE(model$has_training_form)) graph <- with_training_branches(graph, swapped_calls)
   if (length(swapped_calls) > 0) {
-    feeds[[paste0(inner_switch, ":0")]] <- write_switch(nodes, NULL)[[1]]$input
+    feeds[[paste0(inner_learning_phase, ":0")]] <- write_learning_phase(nodes, NULL)[[1]]$input
   }
   rename <- function(inputs) {
     is_control <- is_control_input(inputs)
@@ -53,20 +52,20 @@ copy_graph <- function(writer, nodes, model, slots, ends, prefix) {
   copy_node <- node_copier(writer, graph$library$`function`)
   # No output needs the writes that move a TensorFlow 1 graph's averages.
   updates <- model$private$statistic_updates
-  needed <- field_of(nodes_to_copy(graph$node, ends$fetches, names(feeds)), "name")
-  wanted <- c(ends$fetches, updates$write[updates$measure %in% needed])
+  needed <- field_of(nodes_to_copy(graph$node, fetches, names(feeds)), "name")
+  wanted <- c(fetches, updates$write[updates$measure %in% needed])
   for (node in nodes_to_copy(graph$node, wanted, names(feeds))) {
     slot <- node$name
     node <- copy_node(node)
     node$name <- paste0(prefix, slot)
     node$input <- rename(node$input)
-    append_nodes(nodes, list(own_state(writer, nodes, node, slots, slot, prefix)))
+    append_nodes(nodes, list(rename_state(writer, nodes, node, slots, slot, prefix)))
   }
-  rename(ends$fetches)
+  rename(fetches)
 }
 
 # Stands for the outer graph's switch. No file can name a node so.
-inner_switch <- "<is training>"
+inner_learning_phase <- "<is training>"
 
 # A SavedModel's training traces hang on its objects, which are not copied. So each call that has
 # one becomes a branch between the two.
@@ -89,7 +88,7 @@ with_training_branches <- function(graph, swapped_calls) {
     attrs <- lapply(branches, function(branch) branch$signature$name)
     graph$node[[index]] <- new_node(
       node$name, "If",
-      c(inner_switch, node$input[!is_control], swapped$arguments, node$input[is_control]),
+      c(inner_learning_phase, node$input[!is_control], swapped$arguments, node$input[is_control]),
       Tcond = "bool", attrs = c(attrs, list(Tin = dtypes, Tout = called$outputs$dtype)),
       kinds = c("func", "func", "list(type)", "list(type)")
     )
@@ -130,7 +129,7 @@ nodes_to_copy <- function(nodes, fetches, fed) {
 }
 
 # Gives the node's variable, table or frame a name of its own, and has its state restored.
-own_state <- function(writer, nodes, node, slots, slot, prefix) {
+rename_state <- function(writer, nodes, node, slots, slot, prefix) {
   if (node$op %in% c("Enter", "RefEnter")) {
     return(change_attrs(node, "frame_name", function(old) list(s = c(charToRaw(prefix), old$s))))
   }
@@ -169,7 +168,8 @@ node_copier <- function(writer, functions) {
     if (is.null(utils::gethash(copies, name))) {
       definition <- functions[[match(name, names)]]
       definition$signature <- open_message(definition$signature, "OpDef")
-      definition$signature$name <- utils::sethash(copies, name, claim_name(writer$functions, name))
+      definition$signature$name <- reserve_name(writer$functions, name)
+      utils::sethash(copies, name, definition$signature$name)
       # These name the function's twins for other hardware and for gradients, which are left behind.
       definition$attr <- NULL
       definition$node_def <- lapply(definition$node_def, copy_node)

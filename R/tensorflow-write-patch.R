@@ -144,7 +144,7 @@ apply_edits <- function(patch, nodes, edits, added) {
   }
   old_labels <- new_labels <- character()
   for (edit in edits) {
-    place <- match(edit$name, names)
+    index <- match(edit$name, names)
     inputs <- if (added$in_function) vapply(edit$inputs, label, "") else edit$inputs
     parameters <- edit$fragment$nodes[matrix(edit$fragment$parameters, nrow = 2)[1, ]]
     dtypes <- field_of(lapply(parameters, function(node) node$types[[1]]), "dtype")
@@ -154,13 +154,13 @@ apply_edits <- function(patch, nodes, edits, added) {
     results <- write_fragment(patch, added, edit$fragment, arguments, "", anchor, written)
     results <- lapply(results, write_handle, patch, added, anchor)
 
-    controls <- Filter(is_control_input, nodes[[place]]$input)
-    nodes[[place]] <- new_node(
+    controls <- Filter(is_control_input, nodes[[index]]$input)
+    nodes[[index]] <- new_node(
       edit$name, "IdentityN", c(field_of(results, "input"), controls),
       attrs = list(T = field_of(results, "dtype")), kinds = "list(type)"
     )
     if (added$in_function) {
-      old <- output_labels(ops[[place]], length(results), patch$definitions)
+      old <- output_labels(ops[[index]], length(results), patch$definitions)
       old_labels <- c(old_labels, paste0(edit$name, ":", old))
       new_labels <- c(new_labels, paste0(edit$name, ":output:", seq_along(results) - 1))
     }

@@ -59,7 +59,7 @@ replace_saved_model <- function(folder, files, variables, origin) {
     steps <- stage_saved_model(folder, new, old, changes, staging)
     c(
       removal_steps(fingerprint),
-      if (!is.null(steps$graph)) detach_from_store(folder, new, old, staging),
+      if (!is.null(steps$graph)) detach_from_blobs(folder, new, old, staging),
       steps$added,
       in_safe_order(steps, old, prefix),
       if (length(variables) == 0) removal_steps(checkpoint_files(prefix))
@@ -100,14 +100,14 @@ stage_saved_model <- function(folder, new, old, changes, staging) {
 }
 
 # Once the graph is no link, nothing tells where the other files may lead. So they become copies.
-detach_from_store <- function(folder, new, old, staging) {
-  store <- if (!is.null(old$path)) store_behind(old$path)
-  if (is.null(store)) {
+detach_from_blobs <- function(folder, new, old, staging) {
+  blobs <- if (!is.null(old$path)) blob_folder_of(old$path)
+  if (is.null(blobs)) {
     return(list())
   }
   names <- unique(c(names(new$files), old$assets))
   paths <- c(join_path(folder, as.character(names)), checkpoint_files(saved_model_prefix(folder)))
-  paths <- Filter(function(path) is_file(path) && is_within(path, store), paths)
+  paths <- Filter(function(path) is_file(path) && is_within(path, blobs), paths)
   copies <- join_path(staging, paste0("detached-", seq_along(paths), recycle0 = TRUE))
   Map(copy_file, paths, copies)
   move_steps(copies, paths)
@@ -129,7 +129,7 @@ compare_files <- function(folder, files, old, is_in_place) {
   })
   replaced <- names[is_there & !is_equal]
   if (is_in_place) check_not_edited(intersect(replaced, old$assets), folder)
-  if (!old$is_bridge) check_not_users(setdiff(replaced, names[is_extra]), folder, old)
+  if (!old$is_bridge) check_no_foreign_assets(setdiff(replaced, names[is_extra]), folder, old)
   stale <- if (old$is_same) character() else setdiff(c(keras_metadata_name, old$assets), names)
   stale <- stale[is_file(join_path(folder, stale))]
   # Keras's metadata describes one graph, so it is never there before that is.
@@ -152,7 +152,7 @@ check_not_edited <- function(names, folder) {
   }
 }
 
-check_not_users <- function(replaced, folder, old) {
+check_no_foreign_assets <- function(replaced, folder, old) {
   for (name in setdiff(replaced, c(keras_metadata_name, old$assets))) {
     # An asset may be a folder.
     if (!is.null(old$path) && !sub("^(assets/[^/]*)/.*", "\\1", name) %in% old$assets) {

@@ -66,13 +66,13 @@ graph_target <- function(model, path, has_checkpoint) {
   }
   path <- absolute_path(if (has_checkpoint) path else file_to_replace(path))
   lacks_values <- !has_checkpoint && length(model$private$slot_keys) > 0
-  if (lacks_values && length(checkpoint_files(own_prefix(path))) > 0) {
+  if (lacks_values && length(checkpoint_files(graph_prefix(path))) > 0) {
     abort_thaw("file", c(
       "Can't write a graph whose variables have no values at {.file {path}}.",
       x = "It would be read with the checkpoint that is there."
     ), path = path)
   }
-  list(graph = path, prefix = own_prefix(path))
+  list(graph = path, prefix = graph_prefix(path))
 }
 
 # The latest of a folder's checkpoints is replaced only by the model that came from it.

@@ -22,8 +22,8 @@ register_tensorflow_format <- function() {
 read_tensorflow <- function(file, found, options) {
   pending <- if (!is.null(file$path)) pending_folder(file$path, file$bytes)
   if (!is.null(pending)) {
-    file <- c(model_file(pending), list(prefix = own_prefix(file$path)))
-    return(naming_file(file$path, import_model(file, options)))
+    file <- c(model_file(pending), list(prefix = graph_prefix(file$path)))
+    return(with_path_in_errors(file$path, import_model(file, options)))
   }
   model <- new_model("thaw_tensorflow_model", paste("TensorFlow", found$format), list(
     container = found$format, bytes = found$bytes, is_text = found$is_text,
@@ -38,11 +38,11 @@ read_tensorflow <- function(file, found, options) {
   is_saved_model <- model$private$container == "SavedModel"
   if (is_saved_model && is.null(reader)) check_needs_no_variables(facts$slots, file)
   load_variables(model, facts$slots, reader)
-  choose_ends(model, facts)
+  choose_ports(model, facts)
   keep_for_writing(model, file, reader)
   if (is_saved_model) load_folder(model, facts$assets, file$path)
   if (!is.null(model[["signature"]])) model$outputs <- in_recorded_order(model$outputs, model)
-  describe_training(model, facts)
+  adopt_training_facts(model, facts)
   initialize_tables(model, facts$init_node, facts$assets)
   model
 }
@@ -76,7 +76,7 @@ own_signatures <- function(facts) {
   signatures[!startsWith(as.character(names(signatures)), "__saved_model_")]
 }
 
-choose_ends <- function(model, facts) {
+choose_ports <- function(model, facts) {
   signatures <- own_signatures(facts)
   model$signature_names <- sort(as.character(names(signatures)), method = "radix")
   model$signature <- choose_signature(model$signature_names, model$private$wanted_signature)
@@ -88,10 +88,10 @@ choose_ends <- function(model, facts) {
   }
   signature <- signatures[[match(model$signature, names(signatures))]]
   model$outputs <- signature_ports(signature$outputs)
-  inputs <- describe_ports(model, signature_ports(signature$inputs))
-  places <- match(as_tensor_name(signature$keras_order), inputs$tensor)
-  if (length(places) > 0 && setequal(places, seq_along(inputs$name))) {
-    inputs <- select_ports(inputs, unique(places))
+  inputs <- infer_ports(model, signature_ports(signature$inputs))
+  indices <- match(as_tensor_name(signature$keras_order), inputs$tensor)
+  if (length(indices) > 0 && setequal(indices, seq_along(inputs$name))) {
+    inputs <- select_ports(inputs, unique(indices))
     model$input_order <- inputs$name
   }
   model$inputs <- inputs

@@ -102,7 +102,7 @@ check_variable_defaults <- function(given) {
   check_initializer(given$initializer, arg = "initializer")
   check_function(given$regularizer, allow_null = TRUE, arg = "regularizer")
   check_function(given$partitioner, allow_null = TRUE, arg = "partitioner")
-  for (arg in c("regularizer", "partitioner")) check_is_made(given[[arg]], arg)
+  for (arg in c("regularizer", "partitioner")) check_not_factory(given[[arg]], arg)
   device <- given$caching_device
   if (!is.null(device) && !is.function(device) && !is_string(device)) {
     abort_argument("caching_device", "a string, a function or NULL", device)

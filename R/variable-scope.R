@@ -48,8 +48,8 @@ check_store_or_scope <- function(x, arg = rlang::caller_arg(x)) {
 
 # `omitted` says which of the arguments whose default is not NULL the call left out.
 request_in_scope <- function(scope, request, omitted) {
-  open <- c(names(which(omitted)), setdiff(names(Filter(is.null, request)), names(omitted)))
-  supplied <- intersect(open, names(scope$defaults))
+  unset <- c(names(which(omitted)), setdiff(names(Filter(is.null, request)), names(omitted)))
+  supplied <- intersect(unset, names(scope$defaults))
   request[supplied] <- scope$defaults[supplied]
   request$name <- paste0(scope$prefix, request$name)
   request

@@ -36,11 +36,11 @@ check_store <- function(x, arg = rlang::caller_arg(x)) {
 check_initializer <- function(x, arg = rlang::caller_arg(x)) {
   holds <- is.function(x) || is.atomic(x) || is.list(x) || is_variable(x)
   check_that(holds, "a function, an array", x, arg, allow_null = TRUE)
-  check_is_made(x, arg)
+  check_not_factory(x, arg)
 }
 
 # Catches `init_zeros` in the place of `init_zeros()`.
-check_is_made <- function(x, arg) {
+check_not_factory <- function(x, arg) {
   if (is.function(x) && identical(environment(x), topenv())) {
     makers <- grep("^(init|regularize|partition)_", getNamespaceExports(topenv()), value = TRUE)
     maker <- Find(function(name) identical(get(name), x), makers)
