@@ -36,6 +36,7 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   check_ops_known(model, request$ports$tensor, request$fetches)
   is_batched <- lengths(lapply(request$values, dim)) > 0
   fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
+  check_whole_batches(model, examples$count, fixed_size)
   columns <- new_columns(request, is_batched)
   objectives <- lapply(seq_along(outputs), function(i) {
     spec <- objective_spec(model, task$objectives[[i]], request$masks[[i]], examples, columns)
@@ -230,4 +231,15 @@ moving_statistics <- function(model, weights, pattern = NULL) {
 freezes_layers <- function(model, moving) {
   isTRUE(model$has_training_form) &&
     length(moving) < length(moving_statistics(model, trainable_variables(model)))
+}
+
+# Rows that only fill a batch would move a model's state.
+check_whole_batches <- function(model, count, fixed_size) {
+  if (!is.null(fixed_size) && count %% fixed_size != 0 && length(state_variables(model)) > 0) {
+    abort_thaw("shape", c(
+      "The model takes a batch of {fixed_size} rows, but the data have {format_count(count)}.",
+      x = "The model changes its state as it runs.",
+      i = "Give a whole number of batches."
+    ), arg = "x")
+  }
 }

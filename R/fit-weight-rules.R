@@ -7,7 +7,8 @@ norm_epsilon <- 1e-7
 
 weight_formulas <- function(follows_keras2) {
   to_norms <- function(x, axis, wanted) {
-    norms <- sqrt(reduce_axes("Sum", x^2, python_axes(axis, rank_of(x)), keep = TRUE))
+    axes <- if (is.null(axis)) seq_len(rank_of(x)) else python_axes(axis, rank_of(x))
+    norms <- sqrt(reduce_axes("Sum", x^2, axes, keep = TRUE))
     x * (wanted(norms) / (norm_epsilon + norms))
   }
   list(

@@ -29,6 +29,9 @@
 #'   too. Or `NULL`.
 #' @param classes The labels of the classes, in the order of the output's units, or `NULL` for
 #'   `"0"`, `"1"`... An output with one unit has two, and scores the second.
+#' @param half_pixel_centers How a Keras model's `UpSampling2D` layers interpolate bilinearly:
+#'   `TRUE` as TensorFlow 1.15 and later do, `FALSE` as earlier versions do, or `NULL` to go by the
+#'   file. It is needed only where the file does not tell.
 #' @returns A model, of class `thaw_model`.
 #' @seealso [predict.thaw_model()], [run_model()], [model_inputs()]
 #' @examples
@@ -38,7 +41,7 @@
 #' @export
 read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, checkpoint = NULL,
                        context = NULL, byte_order = "little", callbacks = list(), features = NULL,
-                       classes = NULL) {
+                       classes = NULL, half_pixel_centers = NULL) {
   check_that(is.raw(path) || is_string(path), "a string or a raw vector", path, "path")
   check_labels(inputs)
   check_labels(outputs)
@@ -50,10 +53,12 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   check_features(features)
   if (is.factor(classes) || is.numeric(classes)) classes <- as.character(classes)
   check_labels(classes)
+  check_flag(half_pixel_centers, allow_null = TRUE)
 
   callbacks <- callbacks_for_load(callbacks, parent.frame())
   options <- list(
-    signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks
+    signature = signature, checkpoint = checkpoint, byte_order = byte_order, callbacks = callbacks,
+    half_pixel_centers = half_pixel_centers
   )
   frame <- environment()
   model <- import_unchanging(path, function(file) {
@@ -74,7 +79,7 @@ import_model <- function(file, options) {
   for (format in registry$formats) {
     detected <- format$detect(file$bytes)
     if (is.null(detected)) next
-    for (arg in setdiff(c("signature", "checkpoint"), format$takes)) {
+    for (arg in setdiff(format_options, format$takes)) {
       if (!is.null(options[[arg]])) {
         abort_thaw("argument", "{.arg {arg}} does not apply to a {format$name} model.", arg = arg)
       }

@@ -7,7 +7,7 @@ activation_kinds <- function() {
     LeakyReLU = keras_kind(masks = "keeps", function(x, alpha = 0.3, negative_slope = alpha) {
       leaky_relu(x, negative_slope)
     }),
-    PReLU = keras_kind(keras_prelu, function(config) "alpha", "keeps", ignores = "shared_axes"),
+    PReLU = keras_kind(keras_prelu, function(config) "alpha", "keeps"),
     ReLU = keras_kind(keras_relu, masks = "keeps"),
     Softmax = keras_kind(keras_softmax, masks = "keeps"),
     ThresholdedReLU = keras_kind(function(x, theta = 1) keras_threshold(x, theta), masks = "keeps")
@@ -22,7 +22,10 @@ keras_activations <- function(is_keras3) {
   hard_sigmoid <- function(x) clip_to(x * (if (is_keras3) 1 / 6 else 0.2) + 0.5, 0, 1)
   hard_silu <- function(x) x * graph_op("Relu6", x + 3) * (1 / 6)
   silu <- function(x) x * sigmoid(x)
-  softmax <- function(x, axis = -1) softmax_along(x, python_axes(axis, rank_of(x)))
+  softmax <- function(x, axis = -1) {
+    is_last <- identical(as.double(axis), -1)
+    if (is_last) softmax_last(x) else softmax_along(x, python_axes(axis, rank_of(x)))
+  }
   log_softmax <- function(x, axis = -1) {
     softmax_along(x, python_axes(axis, rank_of(x)), "LogSoftmax")
   }
@@ -58,19 +61,42 @@ keras_activations <- function(is_keras3) {
     softsign = op("Softsign"),
     sparse_plus = function(x) choose_where(x < 1, graph_op("Relu", x + 1)^2 / 4, x),
     sparse_sigmoid = function(x) clip_to(0.5 * (x + 1), 0, 1),
+    sparsemax = keras_sparsemax,
     squareplus = function(x, b = 4) (x + sqrt(x^2 + b)) / 2,
     swish = silu,
     tanh = op("Tanh"),
-    tanh_shrink = function(x) x - tanh(x)
+    tanh_shrink = function(x) x - tanh(x),
+    threshold = function(x, threshold, default_value) choose_where(x > threshold, x, default_value)
   )
+}
+
+is_layer_entry <- function(entry) is.list(entry) && !identical(entry[["class_name"]], "function")
+
+# The layers that serve as a layer's activations, by the entries that hold them.
+activation_layers <- function(layer) {
+  names <- if (!is.null(layer$kind)) c("activation", "recurrent_activation")
+  names <- Filter(function(name) is_layer_entry(layer$settings[[name]]), names)
+  if (length(names) > 0) sapply(names, activation_layer, layer, simplify = FALSE)
+}
+
+activation_layer <- function(name, layer) {
+  entry <- layer$config[[name]]
+  inner <- new_keras_layer(entry, layer, paste0(layer$path, "/", name))
+  # Keras 3 builds it at the first run, so a model that was saved before that lacks its weights.
+  is_unbuilt <- layer$import$is_keras3 && is.null(entry[["build_config"]])
+  if (is_unbuilt && !is.null(inner$kind)) inner$kind$weights <- NULL
+  inner
 }
 
 # `activation` is a name, or the entry of a function or a layer.
 activate <- function(x, activation = "linear", layer) {
-  if (is.list(activation) && !identical(activation[["class_name"]], "function")) {
-    inner <- new_keras_layer(activation, layer, layer$path)
-    check_keras_settings(inner)
-    if (length(weight_roles(inner)) > 0) refuse_setting(layer, "activation", inner$class)
+  if (identical(activation, "linear")) {
+    return(x)
+  }
+  x <- round_for_layer(x, layer)
+  if (is_layer_entry(activation)) {
+    is_own <- function(name) identical(layer$settings[[name]], activation)
+    inner <- layer$children[[Find(is_own, names(layer$children))]]
     return(call_wrapped(inner, with_mask(x, NULL), list(), FALSE)[[1]])
   }
   name <- if (is.list(activation)) activation[["config"]] else activation
@@ -114,9 +140,40 @@ keras_relu <- function(x, max_value = NULL, negative_slope = 0, threshold = 0) {
   if (negative_slope == 0) y else y - negative_slope * graph_op("Relu", threshold - x)
 }
 
-keras_prelu <- function(x, layer) {
+keras_prelu <- function(x, layer, shared_axes = NULL) {
+  if (is.null(layer$weights$alpha)) {
+    start_slopes(layer, replace(x$shape[-1], unlist(shared_axes), 1))
+  }
   graph_op("Relu", x) - layer_weight(layer, "alpha") * graph_op("Relu", -x)
 }
+
+# Makes the weight of a PReLU that was saved before it was built.
+start_slopes <- function(layer, shape) {
+  initializer <- layer$config[["alpha_initializer"]]
+  class <- initializer[["class_name"]]
+  value <- switch(class, Zeros = 0, Ones = 1, Constant = initializer[["config"]][["value"]])
+  if (!is_number(value)) refuse_setting(layer, "alpha_initializer", class)
+  name <- paste0(layer$path, "/alpha")
+  layer$weights$alpha <- new_variable(name, layer_dtype(layer), shape, array(value, shape))
+  describe_layer_weights(layer)
+}
+
+# Keras adds up the running sums of the support, where the paper adds up its values.
+keras_sparsemax <- function(x, axis = -1) {
+  rank <- rank_of(x)
+  axis <- python_axes(axis, rank)
+  x <- move_axis(x, axis, rank)
+  sorted <- graph_op("TopKV2", x, size_of(x, rank))[[1]]
+  running <- function(x) graph_op("Cumsum", x, rank - 1)
+  sums <- running(sorted)
+  is_support <- sorted - (sums - 1) / running(graph_op("OnesLike", sorted)) > 0
+  total <- function(x) reduce_axes("Sum", x, rank, keep = TRUE)
+  level <- (total(choose_where(is_support, sums, 0)) - 1) / total(cast_value(is_support, x$dtype))
+  move_axis(graph_op("Maximum", x - level, 0), rank, axis)
+}
+
+# This one needs no rank.
+softmax_last <- function(x) with_logits(graph_op("Softmax", x), x)
 
 softmax_along <- function(x, axes, op = "Softmax") {
   if (length(axes) == 1) {
@@ -129,6 +186,9 @@ softmax_along <- function(x, axes, op = "Softmax") {
 }
 
 keras_softmax <- function(x, layer, axis = -1, mask = NULL) {
+  if (is.null(mask) && identical(as.double(axis), -1)) {
+    return(softmax_last(x))
+  }
   masked_softmax(x, mask, python_axes(axis, rank_of(x)), zeroes = layer$import$is_keras3)
 }
 

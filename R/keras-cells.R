@@ -3,9 +3,10 @@
 # dropout, as lists: of one value, or of one for each gate.
 
 cell_kinds <- function() {
-  cell <- function(build) {
-    ignores <- c("dropout", "recurrent_dropout", "implementation", "unit_forget_bias", "rank")
-    keras_kind(build, and_bias("kernel", "recurrent_kernel"), ignores = ignores)
+  cell <- function(step) {
+    ignores <- c("implementation", "unit_forget_bias", "rank")
+    weights <- and_bias("kernel", "recurrent_kernel")
+    c(keras_kind(keras_cell, weights, ignores = ignores), step = step)
   }
   list(
     ConvLSTMCell = cell(keras_conv_lstm_cell),
@@ -14,10 +15,21 @@ cell_kinds <- function() {
     GRUCell = cell(keras_gru_cell),
     LSTMCell = cell(keras_lstm_cell),
     SimpleRNNCell = cell(keras_simple_cell),
-    StackedRNNCells = keras_kind(identity, ignores = "cells", children = function(layer) {
+    StackedRNNCells = keras_kind(keras_cell, ignores = "cells", children = function(layer) {
       listed_layers(layer$config[["cells"]], layer, "cells")
     })
   )
+}
+
+# A cell that a model calls itself, for one step. It gives its output, and then its states.
+keras_cell <- function(x, states, layer, training = NA, dropout = 0, recurrent_dropout = 0) {
+  cells <- stacked_cells(layer)
+  zeros <- zero_states(cells, sizes_of(x), x$dtype)
+  states <- nest_states(flatten_nest(states, is_value), zeros)
+  with_cell_dropout(layer, training, cells, sizes_of(x), zeros, function(dropouts) {
+    states <- step_cells(cells, x, states, dropouts)
+    c(states[[length(states)]][[1]], unlist(states))
+  })
 }
 
 # The sizes of a state, for a step's input that has these `sizes`.

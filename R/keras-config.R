@@ -16,7 +16,23 @@ parse_keras_json <- function(text) {
   # Python writes these bare, which is not JSON.
   not_finite <- '"(?:[^"\\\\]++|\\\\.)*+"(*SKIP)(*FAIL)|(NaN|-?Infinity)'
   text <- gsub(not_finite, '{"class_name": "__float__", "config": "\\1"}', text, perl = TRUE)
-  with_format_errors("Its JSON is damaged.", decode_python(jsonlite::parse_json(text)))
+  with_format_errors("Its JSON is damaged.", {
+    decode_python(tryCatch(jsonlite::parse_json(text), error = function(error) {
+      abort_invalid_json(text, error)
+    }))
+  })
+}
+
+abort_invalid_json <- function(text, error) {
+  verdict <- jsonlite::validate(text)
+  if (verdict) stop(error)
+  reason <- trimws(sub("^[a-z]+ error: ([^\n]*).*", "\\1", attr(verdict, "err"), useBytes = TRUE))
+  if (reason == "premature EOF") abort_thaw("format", "Its JSON is cut short.")
+  read <- charToRaw(text)[seq_len(attr(verdict, "offset"))]
+  line <- sum(utils::head(read, -1) == charToRaw("\n")) + 1
+  has_comma <- grepl(",\\s*[]}]$", rawToChar(utils::tail(read, 200)), useBytes = TRUE)
+  if (has_comma) reason <- "a comma before a closing bracket"
+  abort_thaw("format", "Its JSON is damaged on line {line}: {printable(reason)}.", line = line)
 }
 
 # Replaces the objects that stand for Python's own values.
@@ -35,7 +51,7 @@ decode_python <- function(x, depth = 0) {
     `__tensor__` = nested_array(config[["value"]]),
     `__slice__` = config,
     `__ellipsis__` = "...",
-    `__keras_tensor__` = keras_reference(config[["keras_history"]]),
+    `__keras_tensor__` = keras_reference(config[["keras_history"]], config),
     x
   )
 }
@@ -118,6 +134,7 @@ new_keras_layer <- function(entry, parent, path = NULL) {
   layer$calls <- lapply(entry[["inbound_nodes"]], parse_keras_call)
   choose_keras_kind(layer, entry)
   layer$children <- if (!is.null(layer$kind$children)) layer$kind$children(layer)
+  layer$children <- c(layer$children, activation_layers(layer))
   layer
 }
 
@@ -143,9 +160,12 @@ snake_case <- function(name) {
 
 # Calls --------------------------------------------------------------------------------------------
 
-# Counts from 0, as the file does.
-keras_reference <- function(item) {
-  fields <- list(layer = item[[1]], call = item[[2]], output = item[[3]])
+# Counts from 0, as the file does. Keras 3 also records the tensor's `type`.
+keras_reference <- function(item, type = NULL) {
+  fields <- list(
+    layer = item[[1]], call = item[[2]], output = item[[3]],
+    shape = type[["shape"]], dtype = type[["dtype"]]
+  )
   structure(fields, class = "keras_reference")
 }
 

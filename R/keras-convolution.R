@@ -1,33 +1,16 @@
-# Convolution and pooling, in one to three dimensions.
+# Convolution, in one to three dimensions.
 
 convolution_kinds <- function() {
   # Keras 2 gives these the entries of a plain convolution, which they do not use.
   unused <- "groups"
+  depthwise <- and_bias("depthwise_kernel")
   separable <- and_bias("depthwise_kernel", "pointwise_kernel")
+  kind <- function(build, weights) keras_kind(build, weights, ignores = unused)
   c(
-    kinds_named(paste0("Conv", 1:3, "D"), keras_kind(keras_conv, and_bias("kernel"))),
-    kinds_named(
-      paste0("Conv", 1:3, "DTranspose"),
-      keras_kind(keras_conv_transpose, and_bias("kernel"), ignores = unused)
-    ),
-    kinds_named(
-      paste0("DepthwiseConv", 1:2, "D"),
-      keras_kind(keras_separable_conv, and_bias("depthwise_kernel"), ignores = unused)
-    ),
-    kinds_named(
-      paste0("SeparableConv", 1:2, "D"),
-      keras_kind(keras_separable_conv, separable, ignores = unused)
-    )
-  )
-}
-
-pooling_kinds <- function() {
-  classes <- function(kind) paste0(kind, "Pooling", 1:3, "D")
-  c(
-    kinds_named(classes("Max"), keras_kind(keras_pooling("MaxPool"))),
-    kinds_named(classes("Average"), keras_kind(keras_pooling("AvgPool"))),
-    kinds_named(classes("GlobalMax"), keras_kind(keras_global_pooling("Max"))),
-    kinds_named(classes("GlobalAverage"), keras_kind(keras_global_pooling("Mean")))
+    kinds_by_rank("Conv%dD", 1:3, keras_kind(keras_conv, and_bias("kernel"))),
+    kinds_by_rank("Conv%dDTranspose", 1:3, kind(keras_conv_transpose, and_bias("kernel"))),
+    kinds_by_rank("DepthwiseConv%dD", 1:2, kind(keras_separable_conv, depthwise)),
+    kinds_by_rank("SeparableConv%dD", 1:2, kind(keras_separable_conv, separable))
   )
 }
 
@@ -66,14 +49,28 @@ convolution_kernel <- function(layer, role, shape) {
 keras_conv <- function(x, layer, filters, kernel_size, strides = 1, padding = "valid",
                        data_format = "channels_last", dilation_rate = 1, groups = 1,
                        activation = "linear", use_bias = TRUE) {
-  y <- with_channels_last(x, data_format, function(x) {
+  convolve <- function(x) {
     kernel <- convolution_kernel(layer, "kernel", c(kernel_size, last_size(x) / groups, filters))
     plus_bias(
       convolve_with(x, kernel, strides, padding, dilation_rate),
       layer_weight(layer, "bias", filters)
     )
+  }
+  y <- with_one_batch_axis(x, layer$kind$rank, function(x) {
+    with_channels_last(x, data_format, convolve)
   })
   activate(y, activation, layer)
+}
+
+# Applies `f`, which takes that `rank`. Keras 2's convolutions take any further axes for the batch.
+with_one_batch_axis <- function(x, rank, f) {
+  if (rank_of(x) <= rank) {
+    return(f(x))
+  }
+  axes <- seq_len(rank_of(x) - rank + 1)
+  sizes <- sizes_of(x)
+  y <- f(reshape_to(x, c(Reduce(`*`, sizes[axes]), sizes[-axes])))
+  reshape_to(y, c(sizes[axes], sizes_of(y)[-1]))
 }
 
 # A depthwise convolution is one without `filters`.
@@ -112,25 +109,4 @@ keras_conv_transpose <- function(x, layer, filters, kernel_size, strides = 1, pa
     plus_bias(with_known_sizes(y, sizes), layer_weight(layer, "bias", filters))
   })
   activate(y, activation, layer)
-}
-
-keras_pooling <- function(op) {
-  function(x, pool_size = 2, strides = pool_size, padding = "valid",
-           data_format = "channels_last") {
-    with_channels_last(x, data_format, function(x) {
-      windowed_op(c(op, paste0(op, "3D")), x, list(ksize = pool_size, strides = strides), padding)
-    })
-  }
-}
-
-keras_global_pooling <- function(op) {
-  function(x, data_format = "channels_last", keepdims = FALSE, mask = NULL) {
-    axes <- spatial_axes(x, data_format)
-    if (is.null(mask) || op == "Max" || length(axes) > 1) {
-      return(reduce_axes(op, x, axes, keepdims))
-    }
-    mask <- add_axis(mask, if (axes == 2) 3 else 2)
-    reduce_axes("Sum", choose_where(mask, x, 0), axes, keepdims) /
-      reduce_axes("Sum", cast_value(mask, x$dtype), axes, keepdims)
-  }
 }

@@ -39,34 +39,3 @@ call_keras_callback <- function(callback, inputs, name, state) {
   }
   call_callback(run, list(op = callback$op, name = name, state = state, inputs = unname(inputs)))
 }
-
-# Gives up on the layer that is being built. The model still loads: see stand_in().
-signal_missing <- function(op) rlang::signal("", class = "thaw_keras_missing", op = op)
-
-# A node of an unknown operator, in the place of a layer. Nothing is known of its result, so the
-# layers that take it get one too.
-stand_in <- function(op, inputs) {
-  type <- list(dtype = "float32", shape = NULL)
-  value <- add_node(list(op = custom_op_name(op)), unname(inputs), list(type))[[1]]
-  value$missing_op <- op
-  value
-}
-
-first_missing_op <- function(values) unlist(lapply(values, .subset2, "missing_op"))[1]
-
-# `missing` has the op of each layer that was given up on, by the layer's path.
-abort_missing_layers <- function(ops, missing) {
-  layers <- printable(names(missing)[missing %in% ops])
-  example <- paste0(
-    "register_udf_deserialize_callback(", encodeString(ops[[1]], quote = '"'),
-    ", function(inputs, name, state) 2 * inputs[[1]])"
-  )
-  abort_thaw("unsupported", c(
-    "This run needs code that thaw does not have: {toString(printable(ops))}.",
-    x = "It is used by {cli::qty(layers)}layer{?s} {.code {layers}}.",
-    i = if ("Lambda" %in% ops) "A Lambda's code is never run. {.arg name} tells them apart.",
-    i = "Write what it computes in R, like this, and then read the model again:",
-    " " = "{example}",
-    i = "{.code state} has the layer's config, and {.code state$weights} its weights."
-  ), ops = ops)
-}

@@ -20,22 +20,17 @@ model_kinds <- function() {
 # Builds one call of a layer in a model, and lists its outputs.
 call_layer <- function(layer, args, kwargs, training) {
   import <- layer$import
+  call <- list(args = args, kwargs = kwargs)
   inputs <- flatten_nest(unname(c(args, kwargs)), is_value)
-  op <- first_missing_op(inputs)
-  outputs <- if (!is.null(op)) {
-    list(stand_in(op, inputs))
-  } else {
-    tryCatch(layer_outputs(layer, args, kwargs, training), thaw_keras_missing = function(missing) {
-      supplied <- if (!is.null(import$supply)) import$supply(layer, inputs)
-      if (!is.null(supplied)) {
-        return(supplied)
-      }
-      if (is.na(import$missing[layer$path])) {
-        import$missing[[layer$path]] <- custom_op_name(missing$op)
-      }
-      list(stand_in(missing$op, inputs))
-    })
-  }
+  is_behind_missing <- !is.null(missing_ops(inputs))
+  build <- function(call) layer_outputs(layer, call$args, call$kwargs, training)
+  outputs <- tryCatch(
+    if (is_behind_missing) build_behind_missing(layer, call, inputs, build) else build(call),
+    thaw_keras_missing = function(missing) {
+      supplied <- if (!is.null(import$supply) && !is_behind_missing) import$supply(layer, inputs)
+      supplied %||% missing_layer_outputs(layer, missing$ops, inputs)
+    }
+  )
   if (import$is_listing) list_layer_outputs(layer, outputs)
   outputs
 }
@@ -54,9 +49,6 @@ layer_outputs <- function(layer, args, kwargs, training) {
   outputs <- with_layer_errors(layer, with_name_scope(layer$path, build_layer(layer, args, kwargs)))
   masks <- layer$kind$masks %||% "drops"
   outputs <- lapply(outputs, function(value) {
-    if (!is.null(value$missing_op)) {
-      return(value)
-    }
     with_mask(value, switch(masks, keeps = mask, own = value$mask), layer$path)
   })
   with_layer_errors(layer, note_layer_training(layer, outputs))
@@ -78,9 +70,10 @@ call_wrapped <- function(layer, x, kwargs, training) {
   was_listing <- import$is_listing
   on.exit(import$is_listing <- was_listing)
   import$is_listing <- FALSE
-  outputs <- call_layer(layer, list(x), kwargs, training)
-  op <- first_missing_op(outputs)
-  if (!is.null(op)) signal_missing(op)
+  call <- map_values(list(args = list(x), kwargs = kwargs), without_missing_ops)
+  outputs <- call_layer(layer, call$args, call$kwargs, training)
+  ops <- missing_ops(outputs)
+  if (!is.null(ops)) signal_missing(ops)
   outputs
 }
 
@@ -145,10 +138,16 @@ model_ends <- function(model, side) {
 # An inner model's input layer casts what it is given, and adds or drops a last axis of size 1.
 conform_input <- function(value, input) {
   given <- value
+  if (is.null(value$shape) && !is.null(input_layer_shape(input))) {
+    value <- with_rank(value, length(input_layer_shape(input)))
+  }
   extra <- length(value$shape) - length(input_layer_shape(input) %||% value$shape)
   if (extra == 1 && isTRUE(last_size(value) == 1)) value <- squeeze_axes(value, length(value$shape))
   if (extra == -1) value <- add_axis(value, length(value$shape) + 1)
-  with_mask(cast_value(value, input_layer_dtype(input)), given$mask)
+  value <- round_for_layer(cast_value(value, input_layer_dtype(input)), input)
+  value <- with_mask(value, given$mask)
+  value$missing_ops <- given$missing_ops
+  value
 }
 
 # Gives a function from a reference to its value, or to NULL if that is not yet built.
@@ -164,8 +163,8 @@ reference_finder <- function(model, layers, results, is_output = FALSE) {
     }
     call <- if (length(layer$calls) <= 1) 1 else reference$call + 1 - skips_one
     outputs <- utils::gethash(results, list(layer, as.double(call)))
-    if (is.null(outputs) || !is.null(first_missing_op(outputs))) {
-      return(outputs[[1]])
+    if (is.null(outputs)) {
+      return(NULL)
     }
     if (reference$output >= length(outputs)) abort_too_few_outputs(layer, reference$output + 1)
     outputs[[reference$output + 1]]
@@ -220,10 +219,7 @@ input_layer_shape <- function(layer) {
   simplify_json(layer$config[["batch_shape"]] %||% layer$config[["batch_input_shape"]])
 }
 
-input_layer_dtype <- function(layer) {
-  dtype <- layer$config[["dtype"]]
-  if (rlang::is_string(dtype) && !grepl("float16", dtype, fixed = TRUE)) dtype else "float32"
-}
+input_layer_dtype <- function(layer) widened_dtype(layer$config[["dtype"]])
 
 # A named list of graph values, in Keras's order.
 keras_inputs <- function(model) {
@@ -232,6 +228,7 @@ keras_inputs <- function(model) {
   } else {
     mget(vapply(model_ends(model, "input_layers"), `[[`, "", "layer"), layers_by_name(model))
   }
+  is_stateful <- any(vapply(flatten_layers(model), is_stateful_layer, NA))
   inputs <- lapply(unname(layers), function(layer) {
     if (isTRUE(layer$config[["ragged"]])) refuse_setting(layer, "ragged")
     shape <- first_input_shape(layer) %||%
@@ -243,9 +240,11 @@ keras_inputs <- function(model) {
         i = "In Python, build the model before you save it."
       ))
     }
-    # Keras takes any number of rows, whatever size the model was built with.
+    # Without state, Keras takes any number of rows, whatever size the model was built with.
+    if (!is_stateful) shape[[1]] <- NA
+    if (!is.na(shape[[1]])) model$import$batch_size <- shape[[1]]
     name <- if (is_input_layer(layer)) layer$name else "input"
-    graph_input(name, c(NA_integer_, shape[-1]), input_layer_dtype(layer))
+    graph_input(name, c(integer(), shape), input_layer_dtype(layer))
   })
   rlang::set_names(inputs, vapply(inputs, .subset2, "", "name"))
 }

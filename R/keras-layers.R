@@ -7,17 +7,32 @@
 
 # `weights(config)` names the weights in order, and `children(layer)` makes the inner layers.
 # `masks` says whether the output "drops" the input's mask, "keeps" it, or has its "own".
-# With `takes_integers`, only floats are cast to the layer's dtype. `ignores` are harmless entries.
+# With `takes_integers`, only floats are cast to the layer's dtype. `ignores` are harmless entries,
+# and `implied` are those that the class sets itself. `rank` is that of its input, if it has only
+# one. `rounds` says what a half-width policy rounds, besides the outputs.
 keras_kind <- function(build, weights = NULL, masks = "drops", takes_integers = FALSE,
-                       ignores = character(), children = NULL) {
+                       ignores = character(), children = NULL, implied = list(), rank = NULL,
+                       rounds = c("inputs", "weights")) {
   list(
     build = build, weights = weights, masks = masks, takes_integers = takes_integers,
-    ignores = ignores, children = children
+    ignores = ignores, children = children, implied = implied, rank = rank, rounds = rounds
   )
+}
+
+# The arguments that a kind takes, with Keras's defaults. A cell has a `step` function too.
+kind_defaults <- function(kind) {
+  defaults <- c(formals(kind$build), if (!is.null(kind$step)) formals(kind$step))
+  defaults[!duplicated(names(defaults))]
 }
 
 # The same kind under several class names.
 kinds_named <- function(names, kind) rlang::rep_named(names, list(kind))
+
+# A kind for each number of spatial `dimensions`, which `template` has a place for.
+kinds_by_rank <- function(template, dimensions, kind, other_axes = 2) {
+  kinds <- lapply(dimensions + other_axes, function(rank) replace(kind, "rank", rank))
+  rlang::set_names(kinds, sprintf(template, dimensions))
+}
 
 keras_kinds <- local({
   table <- NULL
@@ -25,7 +40,8 @@ keras_kinds <- local({
     table <<- table %||% c(
       model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
       pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(),
-      recurrent_kinds(), cell_kinds(), attention_kinds(), training_kinds()
+      recurrent_kinds(), cell_kinds(), attention_kinds(), training_kinds(),
+      locally_connected_kinds()
     )
     table
   }
@@ -54,12 +70,17 @@ choose_keras_kind <- function(layer, entry) {
   is_graphless <- layer$class %in% keras_model_classes && !is_model_entry(entry)
   if (is.null(layer$callback) && !is_foreign && !is_graphless) {
     layer$kind <- if (is.null(operation)) keras_kinds()[[layer$class]] else op_kind(operation)
+    if (layer$class == "Lambda") layer$kind <- lambda_kind(layer)
+  }
+  if (!is.null(layer$kind) && !layer$is_operation && !layer$class %in% keras_model_classes) {
+    layer$half_dtype <- policy_half_dtype(layer$config[["dtype"]])
   }
 }
 
 check_keras_settings <- function(layer) {
   if (!is.null(layer$kind)) {
     check_honoured(layer, layer$settings, layer$kind$ignores, "setting")
+    if (!layer$is_operation) check_entry_values(layer)
     layer_dtype(layer)
   }
 }
@@ -67,7 +88,7 @@ check_keras_settings <- function(layer) {
 # What Keras adds from one version to the next is null or false until it is used.
 check_honoured <- function(layer, given, ignored, what) {
   is_used <- vapply(given, function(value) length(value) > 0 && !isFALSE(value), NA)
-  unknown <- setdiff(names(given)[is_used], c(names(formals(layer$kind$build)), ignored))
+  unknown <- setdiff(names(given)[is_used], c(names(kind_defaults(layer$kind)), ignored))
   if (length(unknown) > 0 && !identical(ignored, "*")) {
     refuse_setting(layer, unknown[[1]], what = what)
   }
@@ -82,7 +103,7 @@ refuse_setting <- function(layer, name, value = NULL, what = "setting") {
   ), layer = layer$path, setting = name)
 }
 
-# Half-width policies are computed in float32.
+# What the layer computes in. For a half-width policy, see keras-precision.R.
 layer_dtype <- function(layer) {
   policy <- layer$config[["dtype"]]
   if (is.list(policy)) {
@@ -94,7 +115,7 @@ layer_dtype <- function(layer) {
 }
 
 # Gives a list of the layer's outputs.
-build_layer <- function(layer, args, kwargs = list()) {
+build_layer <- function(layer, args, kwargs = list(), build = layer$kind$build) {
   if (is.null(layer$kind)) {
     return(build_custom_layer(layer, args, kwargs))
   }
@@ -102,13 +123,16 @@ build_layer <- function(layer, args, kwargs = list()) {
   if (layer$is_operation) names(kwargs) <- operand_names(names(kwargs))
   check_honoured(layer, kwargs, c("training", "mask", "name"), "call argument")
   if (!layer$is_operation && !layer$class %in% keras_model_classes) {
-    args <- cast_inputs(args, layer_dtype(layer), kind$takes_integers)
-    operands <- intersect(names(kwargs), c("query", "value", "key", "initial_state"))
-    kwargs[operands] <- cast_inputs(kwargs[operands], layer_dtype(layer))
+    conform <- function(x, ...) {
+      round_operands(cast_inputs(x, layer_dtype(layer), ...), layer, "inputs")
+    }
+    args <- conform(args, kind$takes_integers)
+    operands <- names(kwargs) %in% c("query", "value", "key", "initial_state")
+    if (any(operands)) kwargs[operands] <- conform(kwargs[operands])
   }
   given <- Filter(Negate(is.null), c(list(layer = layer), kwargs, layer$settings))
-  given <- given[names(given) %in% names(formals(kind$build)) & !duplicated(names(given))]
-  as_values(do.call(kind$build, c(args, given), quote = TRUE))
+  given <- given[names(given) %in% names(formals(build)) & !duplicated(names(given))]
+  lapply(as_values(do.call(build, c(args, given), quote = TRUE)), round_for_layer, layer)
 }
 
 cast_inputs <- function(x, dtype, takes_integers = FALSE) {

@@ -68,9 +68,12 @@ masked_extreme <- function(op) {
 
 keras_concatenate <- function(x, layer, axis = -1) {
   inputs <- merge_inputs(x, layer)
+  masks <- lapply(inputs, .subset2, "mask")
+  if (axis == -1 && length(inputs) > 1) {
+    return(with_mask(graph_op("ConcatV2", inputs, -1), merged_mask(masks, layer)))
+  }
   rank <- rank_of(inputs[[1]])
   axis <- python_axes(axis, rank)
-  masks <- lapply(inputs, .subset2, "mask")
   mask <- if (axis == rank) {
     merged_mask(masks, layer)
   } else if (!all(vapply(masks, is.null, NA))) {
@@ -83,7 +86,7 @@ keras_concatenate <- function(x, layer, axis = -1) {
 keras_dot <- function(x, layer, axes, normalize = FALSE) {
   inputs <- merge_inputs(x, layer)
   axes <- Map(function(x, axis) python_axes(axis, rank_of(x)), inputs, axes)
-  if (normalize) inputs <- Map(l2_normalize, inputs, axes)
+  if (normalize) inputs <- Map(l2_normalize, inputs, axes, least_squared_norm(layer))
   # "Y" is the batch, and "Z" the axis that is summed over.
   labels <- Map(inputs, axes, list(letters, LETTERS), f = function(x, axis, alphabet) {
     replace(alphabet[seq_len(rank_of(x))], c(1, axis), c("Y", "Z"))

@@ -38,6 +38,9 @@ with_noise <- function(x, layer, training, amount, noisy) {
 
 # NA in `noise_shape` stands for the size of `x`.
 random_like <- function(x, op, noise_shape = NULL) {
+  if (is.null(x$shape) && is.null(noise_shape)) {
+    return(graph_op(op, graph_op("Shape", x), dtype = x$dtype))
+  }
   noise_shape <- noise_shape %||% rep(NA, rank_of(x))
   axes <- seq_along(noise_shape) + rank_of(x) - length(noise_shape)
   sizes <- Map(function(size, axis) if (is.na(size)) size_of(x, axis) else size, noise_shape, axes)

@@ -8,21 +8,25 @@ normalization_kinds <- function() {
       if (!is_rms && !isFALSE(config[["center"]])) "beta"
     )
   }
-  batch <- keras_kind(
-    keras_batch_normalization, function(config) c(affine(config), "moving_mean", "moving_variance"),
-    "keeps", ignores = "renorm_momentum"
-  )
+  averages <- function(config) {
+    renorm <- c("moving_stddev", "renorm_mean", "renorm_stddev")
+    c(affine(config), "moving_mean", "moving_variance", if (isTRUE(config[["renorm"]])) renorm)
+  }
+  batch <- keras_kind(keras_batch_normalization, averages, "keeps", rounds = "inputs")
+  by_example <- function(build) keras_kind(build, affine, "keeps", rounds = NULL)
   adapted <- function(config) if (is.null(config[["mean"]])) c("mean", "variance", "count")
   c(
     kinds_named(c("BatchNormalization", "BatchNormalizationV1", "SyncBatchNormalization"), batch),
     list(
-      GroupNormalization = keras_kind(keras_group_normalization, affine, "keeps"),
-      LayerNormalization = keras_kind(keras_layer_normalization, affine, "keeps"),
+      GroupNormalization = by_example(keras_group_normalization),
+      LayerNormalization = by_example(keras_layer_normalization),
       Normalization = keras_kind(keras_normalization, adapted, "own"),
-      RMSNormalization = keras_kind(keras_rms_normalization, function(config) "scale", "keeps"),
-      UnitNormalization = keras_kind(masks = "keeps", function(x, axis = -1) {
-        l2_normalize(x, python_axes(axis, rank_of(x)))
-      })
+      RMSNormalization = keras_kind(keras_rms_normalization, function(config) "scale"),
+      SpectralNormalization = keras_kind(
+        keras_spectral_normalization, function(config) "vector_u", "own", TRUE,
+        children = function(layer) inner_layer(layer, "layer"), rounds = "inputs"
+      ),
+      UnitNormalization = keras_kind(keras_unit_normalization, masks = "keeps")
     )
   )
 }
@@ -49,6 +53,7 @@ weights_along <- function(layer, x, axes) {
 
 keras_layer_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,
                                       scale = TRUE, rms_scaling = FALSE) {
+  if (!layer$import$is_keras3) x <- round_for_layer(x, layer)
   axes <- sort(python_axes(axis, rank_of(x)))
   weight <- weights_along(layer, x, axes)
   moments <- moments_along(x, axes)
@@ -63,18 +68,26 @@ keras_rms_normalization <- function(x, layer, axis = -1, epsilon = 1e-6) {
   x * graph_op("Rsqrt", mean_square + epsilon) * layer_weight(layer, "scale")
 }
 
+keras_unit_normalization <- function(x, layer, axis = -1) {
+  l2_normalize(x, python_axes(axis, rank_of(x)), if (layer$import$is_keras3) 1e-24 else 1e-12)
+}
+
 keras_group_normalization <- function(x, layer, groups = 32, axis = -1, epsilon = 1e-3,
                                       center = TRUE, scale = TRUE, mask = NULL) {
-  if (!is.null(mask) && !layer$import$is_keras3) {
-    refuse_setting(layer, "mask", what = "call argument")
-  }
+  if (!layer$import$is_keras3) x <- round_for_layer(x, layer)
   axis <- python_axes(axis, rank_of(x))
   sizes <- sizes_of(x)
   if (groups == -1) groups <- sizes[[axis]]
   split_sizes <- append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1)
   grouped <- reshape_to(x, split_sizes)
   weight <- weights_along(layer, grouped, axis + 0:1)
-  moments <- moments_along(grouped, seq_len(rank_of(grouped))[-c(1, axis)])
+  within <- seq_len(rank_of(grouped))[-c(1, axis)]
+  moments <- if (is.null(mask) || layer$import$is_keras3) {
+    moments_along(grouped, within)
+  } else {
+    mask <- graph_op("BroadcastTo", mask, sizes_vector(sizes))
+    masked_moments(grouped, within, reshape_to(mask, split_sizes))
+  }
   reshape_to(standardize(grouped, moments, epsilon, weight("gamma"), weight("beta")), sizes)
 }
 

@@ -15,6 +15,9 @@ rebuild_keras_model <- function(model, x) {
   tree <- keras_layer_tree(archive)
   locate_keras_weights(tree, archive)
   for (layer in flatten_layers(tree)) adopt_stored_weights(layer, stored)
+  # The stored graph was built so, whatever its file says.
+  tree$import$half_pixel_centers <- TRUE
+  for (layer in flatten_layers(tree)) layer$half_dtype <- NULL
   tree$import$supply <- function(layer, inputs) stored_layer(stored, layer, inputs)
   fresh <- new_model(class(model)[1:2], model$format)
   build_keras_graph(fresh, tree)

@@ -7,9 +7,9 @@ rnn_entries <- c(
 )
 
 recurrent_kinds <- function() {
-  rnn <- function(children) {
+  rnn <- function(children, rank = NULL) {
     keras_kind(
-      keras_rnn, masks = "own", children = children,
+      keras_rnn, masks = "own", children = children, rank = rank,
       ignores = c("cell", "unroll", "use_cudnn", "enable_caching_device")
     )
   }
@@ -18,9 +18,10 @@ recurrent_kinds <- function() {
       build, masks = "own", takes_integers = TRUE, ignores = "backward_layer", children = children
     )
   }
-  built_in <- c("SimpleRNN", "LSTM", "GRU", "CuDNNLSTM", "CuDNNGRU", paste0("ConvLSTM", 1:3, "D"))
+  built_in <- c("SimpleRNN", "LSTM", "GRU", "CuDNNLSTM", "CuDNNGRU")
   c(
-    kinds_named(built_in, rnn(split_off_cell)),
+    kinds_named(built_in, rnn(split_off_cell, rank = 3)),
+    kinds_by_rank("ConvLSTM%dD", 1:3, rnn(split_off_cell), other_axes = 3),
     list(
       RNN = rnn(function(layer) inner_layer(layer, "cell")),
       Bidirectional = wrapper(keras_bidirectional, both_directions),
@@ -59,29 +60,34 @@ both_directions <- function(layer) {
 
 keras_rnn <- function(x, layer, initial_state = NULL, mask = NULL, training = NA,
                       return_sequences = FALSE, return_state = FALSE, go_backwards = FALSE,
-                      zero_output_for_mask = FALSE) {
+                      zero_output_for_mask = FALSE, stateful = FALSE, time_major = FALSE) {
   inputs <- flatten_nest(list(x, initial_state), is_value)
   x <- inputs[[1]]
   mask <- flatten_nest(mask, is_value)[1][[1]]
+  axis <- time_axis(time_major)
   cells <- stacked_cells(layer$children$cell)
-  zeros <- zero_states(cells, x)
-  states <- if (length(inputs) > 1) utils::relist(inputs[-1], zeros) else zeros
+  sizes <- sizes_of(x)[-axis]
+  zeros <- zero_states(cells, sizes, x$dtype)
+  first <- if (stateful) carried_states(layer, unlist(zeros), inputs[-1]) else inputs[-1]
   loop <- list(
-    cells = cells, x = x, mask = mask, states = states, zero_output = zeros[[length(zeros)]][[1]],
+    cells = cells, x = x, axis = axis, mask = mask, zero_output = zeros[[length(zeros)]][[1]],
+    states = if (length(first) > 0) nest_states(first, zeros) else zeros,
     keeps_steps = return_sequences, reverse = go_backwards, zeroes_masked = zero_output_for_mask
   )
-  rates <- unlist(lapply(cells, function(cell) cell$config[c("dropout", "recurrent_dropout")]))
-  results <- when_training(
-    layer, if (any(rates > 0)) training else FALSE,
-    function() run_cells(loop, cell_dropouts(cells, x, zeros)),
-    function() run_cells(loop, list(list()))
-  )
+  results <- with_cell_dropout(layer, training, cells, sizes, zeros, function(dropouts) {
+    run_cells(loop, dropouts)
+  })
+  if (stateful) results <- keeping_states(layer, results)
   y <- results[[1]]
-  if (return_sequences) y <- with_mask(if (go_backwards) reverse_steps(y) else y, mask %||% x$mask)
+  if (return_sequences) {
+    y <- with_mask(if (go_backwards) reverse_steps(y, axis) else y, mask %||% x$mask)
+  }
   c(y, if (return_state) results[-1])
 }
 
-reverse_steps <- function(x) graph_op("ReverseV2", x, axes_vector(2))
+time_axis <- function(time_major) if (isTRUE(time_major)) 1 else 2
+
+reverse_steps <- function(x, axis) graph_op("ReverseV2", x, axes_vector(axis))
 
 # A cell's state has a size that only its code knows, so a custom one is supplied with its RNN.
 stacked_cells <- function(cell) {
@@ -90,20 +96,38 @@ stacked_cells <- function(cell) {
   if (is_stack) unlist(lapply(unname(cell$children), stacked_cells)) else list(cell)
 }
 
-# For each cell, a list of its states. The first is also its output.
-zero_states <- function(cells, x) {
-  sizes <- sizes_of(x)[-2]
+# For each cell, a list of its states. The first is also its output. `sizes` are a step's input's.
+zero_states <- function(cells, sizes, dtype) {
   lapply(cells, function(cell) {
     sizes <<- cell_state_sizes(cell, sizes)
-    rep(list(filled_with(0, sizes, x$dtype)), if (grepl("LSTM", cell$class, fixed = TRUE)) 2 else 1)
+    rep(list(filled_with(0, sizes, dtype)), if (grepl("LSTM", cell$class, fixed = TRUE)) 2 else 1)
   })
+}
+
+# A flat list of states, by cell.
+nest_states <- function(states, zeros) {
+  needed <- sum(lengths(zeros))
+  if (length(states) != needed) {
+    abort_thaw("shape", "It takes {needed} state{?s}, not {length(states)}.")
+  }
+  unname(split(unname(states), rep(seq_along(zeros), lengths(zeros))))
+}
+
+# `run(dropouts)`, with those of cell_dropouts() in training.
+with_cell_dropout <- function(layer, training, cells, sizes, zeros, run) {
+  rates <- unlist(lapply(cells, function(cell) cell$config[c("dropout", "recurrent_dropout")]))
+  when_training(
+    layer, if (any(rates > 0)) training else FALSE,
+    function() run(cell_dropouts(cells, sizes, zeros)),
+    function() run(list(list()))
+  )
 }
 
 # For each cell, the factors for its `input` and its `recurrent` input, which last for all steps.
 # Each is a list: of none, of one, or of one for each gate.
-cell_dropouts <- function(cells, x, zeros) {
+cell_dropouts <- function(cells, sizes, zeros) {
   outputs <- lapply(zeros, `[[`, 1)
-  inputs <- c(filled_with(0, sizes_of(x)[-2], x$dtype), utils::head(outputs, -1))
+  inputs <- c(filled_with(0, sizes, outputs[[1]]$dtype), utils::head(outputs, -1))
   Map(cells, inputs, outputs, f = function(cell, input, output) {
     factors <- function(x, rate) {
       if (isTRUE(rate > 0)) replicate(dropout_count(cell), dropout_factors(x, rate), FALSE)
@@ -132,7 +156,7 @@ step_cells <- function(cells, x, states, dropouts) {
   times <- function(x, factors) if (is.null(factors)) list(x) else lapply(factors, `*`, x)
   Map(cells, states, dropouts, f = function(cell, state, dropout) {
     args <- list(times(x, dropout$input), times(state[[1]], dropout$recurrent), state)
-    state <- build_layer(cell, args)
+    state <- build_layer(cell, args, build = cell$kind$step)
     x <<- state[[1]]
     state
   })
@@ -157,7 +181,7 @@ run_cells <- function(loop, dropouts) {
   }
   mask <- loop$mask
   while (is_masked && rank_of(mask) < rank_of(loop$x)) mask <- add_last_axis(mask)
-  scan <- graph_scan(c(loop$x, mask), initial, step, axis = 2, reverse = loop$reverse)
+  scan <- graph_scan(c(loop$x, mask), initial, step, axis = loop$axis, reverse = loop$reverse)
   last <- scan$state[[if (is_masked) length(initial) else output_place]]
   c(scan$output %||% last, scan$state[seq_along(places)])
 }
@@ -165,7 +189,7 @@ run_cells <- function(loop, dropouts) {
 # Bidirectional ------------------------------------------------------------------------------------
 
 keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, training = NA,
-                                merge_mode = NULL) {
+                                merge_mode = "concat") {
   inputs <- flatten_nest(list(x, initial_state), is_value)
   mask <- flatten_nest(mask, is_value)[1][[1]]
   states <- inputs[-1]
@@ -175,10 +199,12 @@ keras_bidirectional <- function(x, layer, initial_state = NULL, mask = NULL, tra
   })
   forward <- results[[1]][[1]]
   backward <- results[[2]][[1]]
-  is_sequence <- isTRUE(layer$children[[1]]$config[["return_sequences"]])
-  if (is_sequence) backward <- reverse_steps(backward)
+  config <- layer$children[[1]]$config
+  is_sequence <- isTRUE(config[["return_sequences"]])
+  if (is_sequence) backward <- reverse_steps(backward, time_axis(config[["time_major"]]))
   output_mask <- if (is_sequence) mask %||% inputs[[1]]$mask
-  outputs <- switch(merge_mode %||% "none",
+  if ("merge_mode" %in% names(layer$config)) merge_mode <- layer$config[["merge_mode"]] %||% "none"
+  outputs <- switch(merge_mode,
     concat = concat_along(list(forward, backward), rank_of(forward)),
     sum = forward + backward,
     mul = forward * backward,

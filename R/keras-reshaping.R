@@ -3,9 +3,9 @@
 reshaping_kinds <- function() {
   kind <- function(build) keras_kind(build, takes_integers = TRUE)
   c(
-    kinds_named(paste0("Cropping", 1:3, "D"), kind(keras_cropping)),
-    kinds_named(paste0("ZeroPadding", 1:3, "D"), kind(keras_zero_padding)),
-    kinds_named(paste0("UpSampling", 1:3, "D"), kind(keras_up_sampling)),
+    kinds_by_rank("Cropping%dD", 1:3, kind(keras_cropping)),
+    kinds_by_rank("ZeroPadding%dD", 1:3, kind(keras_zero_padding)),
+    kinds_by_rank("UpSampling%dD", 1:3, kind(keras_up_sampling)),
     list(
       CenterCrop = keras_kind(keras_center_crop),
       Flatten = kind(keras_flatten),
@@ -24,6 +24,10 @@ keras_flatten <- function(x, data_format = "channels_last") {
 
 keras_reshape <- function(x, target_shape) {
   sizes <- as.list(target_shape)
+  if (is.null(x$shape)) {
+    rows <- graph_op("GatherV2", graph_op("Shape", x), 0, 0)
+    return(reshape_to(x, c(rows, replace(sizes, is.na(sizes), -1))))
+  }
   free <- which(is.na(target_shape) | target_shape < 0)
   if (length(free) == 1) {
     count <- Reduce(`*`, sizes_of(x, seq_len(rank_of(x))[-1]), 1)
@@ -71,12 +75,40 @@ keras_up_sampling <- function(x, layer, size = 2, data_format = "channels_last",
   with_channels_last(x, data_format, function(x) {
     axes <- spatial_axes(x)
     size <- rep_len(size, length(axes))
-    if (length(axes) == 2) {
-      return(resize_images(x, Map(`*`, sizes_of(x, axes), size), interpolation, layer))
+    if (length(axes) != 2) {
+      for (i in seq_along(axes)) x <- repeat_along(x, axes[[i]], size[[i]])
+      return(x)
     }
-    for (i in seq_along(axes)) x <- repeat_along(x, axes[[i]], size[[i]])
-    x
+    sizes <- Map(`*`, sizes_of(x, axes), size)
+    if (interpolation != "bilinear" || has_half_pixel_centers(layer)) {
+      return(resize_images(x, sizes, interpolation, layer))
+    }
+    y <- graph_op("ResizeBilinear", x, sizes_vector(sizes))
+    with_known_sizes(cast_value(y, x$dtype), c(-1, sizes, sizes_of(x, 4)))
   })
+}
+
+# Bilinear upsampling has them since TensorFlow 1.15. Standalone Keras never had, up to its 2.3.
+has_half_pixel_centers <- function(layer) {
+  import <- layer$import
+  if (identical(import$backend, "theano")) refuse_setting(layer, "backend", "theano")
+  if (!is.null(import$half_pixel_centers)) {
+    return(import$half_pixel_centers)
+  }
+  if (!import$version %in% c("2.2.4-tf", "2")) {
+    return(!grepl("^2[.]([0-2][.]|3[.][0-9]+$)", import$version))
+  }
+  # TensorFlow 1.13 to 2.1 all write that version. No input layer had `ragged` before 1.15.
+  layers <- flatten_layers(rev(enclosing_layers(layer))[[1]])
+  if (any(vapply(layers, function(x) is_input_layer(x) && "ragged" %in% names(x$config), NA))) {
+    return(TRUE)
+  }
+  abort_thaw("unsupported", c(
+    "Can't tell how layer {.code {printable(layer$path)}} upsamples.",
+    x = "TensorFlow 1.15 changed bilinear upsampling, and the file may be from before or after.",
+    i = "Give {.code half_pixel_centers = TRUE} if it is from TensorFlow 1.15 or 2.",
+    i = "Give {.code half_pixel_centers = FALSE} if it is from an earlier one."
+  ), layer = layer$path, arg = "half_pixel_centers")
 }
 
 keras_resizing <- function(x, layer, height, width, interpolation = "bilinear", antialias = FALSE,

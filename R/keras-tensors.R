@@ -5,9 +5,23 @@
 with_mask <- function(x, mask, name = NULL) {
   force(mask)
   y <- add_node(list(op = "Identity", name = name), list(x), list(x$type))[[1]]
+  y <- with_traits_of(y, x)
   y$mask <- mask
-  y$logits <- x$logits
   y
+}
+
+# Gives `y`, a new value with the same meaning as `x`, what the layers have noted on that.
+with_traits_of <- function(y, x) {
+  for (trait in c("mask", "logits", "rounded_to", "missing_ops", "likely_rank")) {
+    value <- .subset2(x, trait)
+    if (!is.null(value)) assign(trait, value, envir = y)
+  }
+  y
+}
+
+# Applies `f` to each graph value in a nest of lists.
+map_values <- function(x, f) {
+  if (is_value(x)) f(x) else if (is.list(x)) lapply(x, map_values, f) else x
 }
 
 # Like Keras, the result of a softmax or a sigmoid remembers its input for a cross-entropy.
@@ -21,7 +35,7 @@ mask_of <- function(x) if (!is.null(x)) cast_value(x, "bool")
 # `combine` of the masks that exist, or NULL.
 join_masks <- function(masks, combine = `&`) Reduce(combine, Filter(Negate(is.null), masks))
 
-last_size <- function(x) x$shape[[rank_of(x)]]
+last_size <- function(x) if (is.null(x$shape)) NA else x$shape[[rank_of(x)]]
 
 add_axis <- function(x, axis) graph_op("ExpandDims", x, axis - 1)
 
@@ -78,12 +92,15 @@ along_axes <- function(weight, x, axes) {
 
 # The product with a matrix, on the last axis.
 times_matrix <- function(x, kernel) {
-  graph_op(if (rank_of(x) == 2) "MatMul" else "BatchMatMulV2", x, kernel)
+  graph_op(if (length(x$shape) == 2) "MatMul" else "BatchMatMulV2", x, kernel)
 }
 
 plus_bias <- function(x, bias) {
   if (is.null(bias)) x else if (length(bias$shape) == 1) graph_op("BiasAdd", x, bias) else x + bias
 }
+
+# The `epsilon` of l2_normalize() that a layer's Keras has by default.
+least_squared_norm <- function(layer) if (layer$import$is_keras3) 1e-14 else 1e-12
 
 # For a kind's `weights`: the roles, and a bias unless the config leaves it out.
 and_bias <- function(...) function(config) c(..., if (!isFALSE(config[["use_bias"]])) "bias")

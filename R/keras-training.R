@@ -34,7 +34,8 @@ describe_layer_weights <- function(layer) {
   Map(weights, roles[!roles %in% keras_statistics], f = function(variable, role) {
     variable$trainable <- is_layer_trained(layer) && is_float_dtype(variable$dtype)
     for (field in c("regularizer", "constraint")) {
-      entry <- layer$config[[paste0(sub("(.)_kernel$", "\\1", role), "_", field)]]
+      name <- paste0(sub("(.)_kernel$", "\\1", role), "_", field)
+      entry <- layer$config[[name]] %||% layer$kind$implied[[name]]
       variable[[field]] <- keras_weight_rule(entry, layer$import$is_keras3, layer$import)
     }
     if (layer$import$is_keras3) variable$is_penalized_frozen <- FALSE
@@ -59,7 +60,9 @@ keras_weight_rule <- function(entry, is_keras3, import = NULL) {
   config <- entry[["config"]]
   is_function <- identical(entry[["class_name"]], "function")
   name <- toString(if (is_function) config else entry[["class_name"]])
-  settings <- if (is.list(config)) lapply(Filter(Negate(is.null), config), simplify_json)
+  # A null `axis` means all axes, and any other null the default.
+  is_set <- !vapply(config, is.null, NA) | rlang::names2(config) == "axis"
+  settings <- if (is.list(config)) lapply(config[is_set], simplify_json)
   callback <- find_keras_callback(import, unique(c(sub(".*>", "", name), name)))
   if (!is.null(callback)) {
     return(callback_rule(callback, as.list(settings)))
@@ -121,7 +124,7 @@ activity_rule <- function(layer) {
 # Adds the layer's penalty on each of `values`, as a mean over the rows.
 penalize_activity <- function(layer, values, anchors = values) {
   rule <- activity_rule(layer)
-  if (is.null(rule) || !is.null(first_missing_op(values))) {
+  if (is.null(rule)) {
     return()
   }
   if (!is.function(rule)) {

@@ -1,7 +1,10 @@
 # Finds which of an archive's arrays belong to each layer, and makes them its variables.
 
 # Weights that no gradient changes.
-keras_statistics <- c("moving_mean", "moving_variance", "mean", "variance", "count")
+keras_statistics <- c(
+  "moving_mean", "moving_variance", "mean", "variance", "count", "moving_stddev", "renorm_mean",
+  "renorm_stddev", "vector_u", "unscaled_kernel", "phase"
+)
 
 # The names of a built-in layer's own weights, in order. "query/kernel" is that of an inner layer.
 weight_roles <- function(layer) {
@@ -69,6 +72,8 @@ locate_in_groups <- function(layer, group, numbered) {
   roles <- weight_roles(layer)
   inner <- ifelse(dirname(roles) == ".", "", paste0(dirname(roles), "_dense/"))
   paths <- as.character(unlist(numbered[paste0(own, unique(inner), recycle0 = TRUE)]))
+  # It also lists the inner layer's kernel, of which Keras loads the inner layer's own copy last.
+  if (layer$class == "SpectralNormalization") paths <- utils::tail(paths, 1)
   check_weight_count(layer, length(roles), length(paths))
   layer$datasets <- stats::setNames(paths, roles)
   groups <- paste0(own, names(layer$children), recycle0 = TRUE)
@@ -150,6 +155,6 @@ layer_weight <- function(layer, role, shape = NULL) {
   variable <- layer$weights[[role]]
   if (!is.null(variable)) {
     check_fits(variable, list(dtype = NA, shape = shape), paste0("Its weight `", role, "`"))
-    read_variable(variable)
+    round_operands(layer$changed_weights[[role]] %||% read_variable(variable), layer, "weights")
   }
 }

@@ -5,8 +5,11 @@
 #' (for `.keras`) zip; the model that it gives predicts without them. An architecture that was saved
 #' apart from its weights is read as `read_model("model.json", checkpoint = "weights.h5")`.
 #'
-#' A setting or a stored call argument that thaw cannot honour, such as `stateful`, is refused by
-#' name. A subclassed model's graph is not in its file: export it as a SavedModel.
+#' A setting or a stored call argument that thaw cannot honour is refused by name. A subclassed
+#' model's graph is not in its file: export it as a SavedModel.
+#'
+#' A model with a `stateful` layer takes whole batches of the size that it was built with, and
+#' carries its state from one to the next, in [predict()] and in [fit()]. See [reset_states()].
 #'
 #' @section Names:
 #' Inputs and outputs have their layers' names, and any other layer's can be given as `outputs` or
@@ -16,8 +19,12 @@
 #'
 #' @section Custom layers:
 #' A custom layer or activation is supplied with [register_udf_deserialize_callback()], by its class
-#' or function name. So is a `Lambda` layer, as `"Lambda"`: its stored code is never run. A callback
-#' may also replace a built-in layer. Its `state` is the layer's config, with:
+#' or function name. So is a `Lambda` layer, as `"Lambda"`, unless it wraps one of Keras's or
+#' TensorFlow's own functions: its stored code is never run. A model loads without its callbacks,
+#' and [unsupported_ops()] lists all that are missing. A run needs only those of the layers between
+#' its inputs and its outputs.
+#'
+#' A callback may also replace a built-in layer. Its `state` is the layer's config, with:
 #'
 #' * `weights`, a list of the layer's variables in the file's order;
 #' * `mask`, the graph value of the input's mask, if it has one. The result has none;
@@ -53,7 +60,7 @@ NULL
 register_keras_format <- function() {
   register_format(
     "Keras",
-    detect = keras_container, read = read_keras, takes = "checkpoint",
+    detect = keras_container, read = read_keras, takes = c("checkpoint", "half_pixel_centers"),
     extensions = c("h5", "hdf5", "keras"), locate = locate_keras,
     open_weights = function(path) if (is_keras_file(path)) keras_reader(path)
   )
@@ -72,6 +79,7 @@ read_keras <- function(file, container, options) {
   file$archive <- read_keras_archive(file$bytes, container)
   if (is.null(file$archive$config)) abort_no_architecture()
   tree <- keras_layer_tree(file$archive, as.list(options$callbacks))
+  tree$import$half_pixel_centers <- options$half_pixel_centers
   layers <- flatten_layers(tree)
   lapply(layers, check_keras_settings)
 
@@ -188,7 +196,7 @@ with_short_names <- function(tensors) {
 # The store has the file's weights in its order, used or not, and then any that callbacks made.
 list_keras_weights <- function(model, layers) {
   own <- unname(unlist(lapply(layers, `[[`, "weights")))
-  used <- store_variables(model$store)
+  used <- Filter(function(x) !identical(x$role, "state"), store_variables(model$store))
   made <- used[!addresses_of(used) %in% addresses_of(own)]
   model$store <- variable_store()
   for (variable in own) {

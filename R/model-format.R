@@ -9,6 +9,9 @@
 
 registry <- new.env(parent = emptyenv())
 
+# The arguments of read_model() that only some formats honour.
+format_options <- c("signature", "checkpoint", "half_pixel_centers")
+
 # The format that was registered last is asked first.
 #
 #   name          as users know it: "CNTK"
@@ -16,8 +19,9 @@ registry <- new.env(parent = emptyenv())
 #                 be told of it
 #   read          function(file, detected, options): a model from new_model(). `file` has the
 #                 `bytes` and, unless they were a raw vector, the `path`. `options` are
-#                 read_model()'s `signature`, `checkpoint`, `byte_order` and `callbacks`
-#   takes         which of "signature" and "checkpoint" it honours. The others are refused
+#                 read_model()'s `signature`, `checkpoint`, `byte_order`, `callbacks` and
+#                 `half_pixel_centers`
+#   takes         which of `format_options` it honours. The others are refused
 #   extensions    those by which its file is picked out of a folder
 #   locate        function(path): if the path stands for another file, as a folder may, a list with
 #                 that `path` and anything else for `file`. Otherwise NULL
@@ -26,7 +30,7 @@ register_format <- function(name, detect, read, takes = character(), extensions 
                             locate = function(path) NULL, open_weights = function(path) NULL) {
   stopifnot(
     is_string(name), is.function(detect), is.function(read), is.function(locate),
-    is.function(open_weights), takes %in% c("signature", "checkpoint"), is.character(extensions)
+    is.function(open_weights), takes %in% format_options, is.character(extensions)
   )
   format <- list(
     name = name, detect = detect, read = read, takes = takes, extensions = extensions,

@@ -1,8 +1,8 @@
 #' Put a stateful model back to its start
 #'
-#' A stateful model, such as a SavedModel with a `stateful` recurrent layer, carries values from one
-#' call to the next. This sets them to zero, as Keras's method of that name does. Weights and the
-#' moving averages of batch normalization stay as they are. `print()` says whether a model has
+#' A stateful model, such as one with a `stateful` recurrent layer from Keras, carries values from
+#' one call to the next. This sets them to zero, as Keras's method of that name does. Weights and
+#' the moving averages of batch normalization stay as they are. `print()` says whether a model has
 #' state.
 #'
 #' @param model A model, as from [read_model()].

@@ -10,8 +10,11 @@ with Sequential, Functional, nested and shared layers. It needs the packages hdf
 apart from its weights is read as \code{read_model("model.json", checkpoint = "weights.h5")}.
 }
 \details{
-A setting or a stored call argument that thaw cannot honour, such as \code{stateful}, is refused by
-name. A subclassed model's graph is not in its file: export it as a SavedModel.
+A setting or a stored call argument that thaw cannot honour is refused by name. A subclassed
+model's graph is not in its file: export it as a SavedModel.
+
+A model with a \code{stateful} layer takes whole batches of the size that it was built with, and
+carries its state from one to the next, in \code{\link[=predict]{predict()}} and in \code{\link[=fit]{fit()}}. See \code{\link[=reset_states]{reset_states()}}.
 }
 \section{Names}{
 
@@ -24,8 +27,12 @@ layer's second output is \code{"lstm:1"}, and its second call is \code{"dense@2"
 \section{Custom layers}{
 
 A custom layer or activation is supplied with \code{\link[=register_udf_deserialize_callback]{register_udf_deserialize_callback()}}, by its class
-or function name. So is a \code{Lambda} layer, as \code{"Lambda"}: its stored code is never run. A callback
-may also replace a built-in layer. Its \code{state} is the layer's config, with:
+or function name. So is a \code{Lambda} layer, as \code{"Lambda"}, unless it wraps one of Keras's or
+TensorFlow's own functions: its stored code is never run. A model loads without its callbacks,
+and \code{\link[=unsupported_ops]{unsupported_ops()}} lists all that are missing. A run needs only those of the layers between
+its inputs and its outputs.
+
+A callback may also replace a built-in layer. Its \code{state} is the layer's config, with:
 \itemize{
 \item \code{weights}, a list of the layer's variables in the file's order;
 \item \code{mask}, the graph value of the input's mask, if it has one. The result has none;

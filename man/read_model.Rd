@@ -14,7 +14,8 @@ read_model(
   byte_order = "little",
   callbacks = list(),
   features = NULL,
-  classes = NULL
+  classes = NULL,
+  half_pixel_centers = NULL
 )
 }
 \arguments{
@@ -42,6 +43,10 @@ too. Or \code{NULL}.}
 
 \item{classes}{The labels of the classes, in the order of the output's units, or \code{NULL} for
 \code{"0"}, \code{"1"}... An output with one unit has two, and scores the second.}
+
+\item{half_pixel_centers}{How a Keras model's \code{UpSampling2D} layers interpolate bilinearly:
+\code{TRUE} as TensorFlow 1.15 and later do, \code{FALSE} as earlier versions do, or \code{NULL} to go by the
+file. It is needed only where the file does not tell.}
 }
 \value{
 A model, of class \code{thaw_model}.

@@ -13,9 +13,9 @@ reset_states(model)
 \code{model}, invisibly. It is changed in place, as it is by a prediction.
 }
 \description{
-A stateful model, such as a SavedModel with a \code{stateful} recurrent layer, carries values from one
-call to the next. This sets them to zero, as Keras's method of that name does. Weights and the
-moving averages of batch normalization stay as they are. \code{print()} says whether a model has
+A stateful model, such as one with a \code{stateful} recurrent layer from Keras, carries values from
+one call to the next. This sets them to zero, as Keras's method of that name does. Weights and
+the moving averages of batch normalization stay as they are. \code{print()} says whether a model has
 state.
 }
 \examples{

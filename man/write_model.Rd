@@ -50,8 +50,8 @@ It is safe to write a model where it was read from. Only the model's own files a
 they keep their permissions. If the write fails or is killed, \code{path} holds the old model or the
 new one, whole. Two writers take turns.
 
-In a download cache, whose files are links into one store, the new files take the place of the
-links and the store stays as it is. Any other link that leads out of the model is refused.
+In a download cache, whose files are links into one shared folder, the new files replace the
+links and that folder stays as it is. Any other link that leads out of the model is refused.
 }
 
 \examples{

@@ -57,3 +57,36 @@ expect_keras_training <- function(file, read = read_model) {
   testthat::expect_lt(max(gaps), 5e-5, label = paste(file, names(which.max(gaps))))
   invisible(tuned)
 }
+
+# A case of tools/fixtures/keras_layers.py: its `path`, its data, and what Keras made of them.
+keras_layers_case <- function(file) {
+  path <- keras_fixture(file, "keras-layers")
+  case <- jsonlite::read_json(paste0(path, ".json"))
+  as_array <- function(x) array(as.double(unlist(x$values)), unlist(x$shape))
+  arrays <- lapply(case[c("x", "y", "first", "second", "fitted")], lapply, as_array)
+  c(list(path = path, losses = unlist(case$losses)), arrays)
+}
+
+expect_outputs <- function(got, wanted, tolerance, label) {
+  if (!is.list(got)) got <- list(output = got)
+  testthat::expect_length(got, length(wanted))
+  for (i in seq_along(got)) {
+    testthat::expect_equal(
+      list(dim(got[[i]]), c(got[[i]])), list(dim(wanted[[i]]), c(wanted[[i]])),
+      tolerance = tolerance, label = paste(label, names(got)[[i]])
+    )
+  }
+}
+
+expect_predicts_and_fits <- function(file, batch_size = 4, tolerance = 2e-5) {
+  case <- keras_layers_case(file)
+  model <- read_model(case$path)
+  x <- case$x[[1]]
+  expect_outputs(predict(model, x), case$first, tolerance, file)
+  if (length(case$second) > 0) expect_outputs(predict(model, x), case$second, tolerance, file)
+  y <- one_or_several(case$y)
+  tuned <- fit(model, x, y, batch_size = batch_size, epochs = 2, shuffle = FALSE)
+  testthat::expect_equal(fit_history(tuned)$loss, case$losses, tolerance = tolerance, label = file)
+  expect_outputs(predict(tuned, x), case$fitted, 5 * tolerance, paste("fitted", file))
+  invisible(tuned)
+}

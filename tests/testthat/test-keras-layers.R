@@ -8,7 +8,7 @@ for (family in c("convolutions", "pointwise", "sequences", "operations")) {
 test_that("a setting or a call argument that is not honoured is refused by name", {
   refused <- function(edit) expect_error(read_edited_keras(edit), class = "thaw_unsupported_error")
   expect_equal(refused(with_entry("hidden", '"sparsity": 0.5'))$setting, "sparsity")
-  expect_equal(refused(with_entry("norm", '"renorm": true'))$layer, "inner/norm")
+  expect_equal(refused(with_entry("norm", '"adjustment": "shift"'))$layer, "inner/norm")
   called_with <- function(text) {
     sub('["drop", 0, 0, {}]', '["drop", 0, 0, {"gain": 2}]', text, fixed = TRUE)
   }

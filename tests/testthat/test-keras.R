@@ -102,7 +102,7 @@ test_that("a variable that a callback makes is listed with the file's", {
 
 test_that("without a callback the model loads, and a run that needs one says how to give it", {
   model <- read_model(keras_fixture("custom3.keras"), callbacks = keras_callbacks["Affine"])
-  expect_equal(unsupported_ops(model), "Lambda")
+  expect_equal(unsupported_ops(model), c("Lambda", "cube"))
   expect_equal(dim(predict(model, diag(3), outputs = "inner")), c(3, 2))
   error <- expect_error(predict(model, diag(3)), class = "thaw_unsupported_error")
   expect_match(conditionMessage(error), 'register_udf_deserialize_callback("Lambda"', fixed = TRUE)

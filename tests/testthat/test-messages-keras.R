@@ -26,14 +26,18 @@ test_that("a Keras file that is not a whole model", {
     read_model(sequential_json(paste0(strrep("[", 300), strrep("]", 300)))),
     read_model(sequential_json(layer_json("Flatten"), version = "1.2.2")),
     read_model(sequential_json(layer_json("Flatten")), signature = "serve"),
-    read_model(sequential_json(layer_json("LSTM", '"stateful": true')))
+    read_model(sequential_json(layer_json("Flatten", '"sparsity": 0.5'))),
+    read_model(sequential_json(layer_json("Dropout", '"rate": null'))),
+    read_model(sequential_json(layer_json("Flatten", '\n"trainable": true,\n')))
   )
 })
 
 test_that("a Keras architecture that does not fit its weights", {
   edited <- function(from, to) read_edited_keras(function(text) gsub(from, to, text))
   expect_messages(
-    read_model(sequential_json(layer_json("Dense")), checkpoint = keras_fixture("apart2.h5")),
+    read_model(
+      sequential_json(layer_json("Dense", '"units": 2')), checkpoint = keras_fixture("apart2.h5")
+    ),
     edited('"use_bias": true', '"use_bias": false'),
     edited('"units": 2', '"units": 5'),
     edited('"axis": \\[1\\]', '"axis": [4]'),

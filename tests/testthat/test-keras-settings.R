@@ -1,0 +1,59 @@
+# The cases are those of tools/fixtures/keras_layers.py.
+
+in_both <- function(name) paste0(name, c("2.h5", "3.keras"))
+
+subjects <- list(
+  "cells that a model calls itself" = in_both("cells"),
+  "renormalization and spectral normalization" = in_both("normalizations"),
+  "norms of tiny vectors" = in_both("tiny"),
+  "layers that keep or drop a mask" = in_both("masks"),
+  "the layers that only one generation has" = c("only_keras22.h5", "only_keras33.keras"),
+  "a recurrent layer with time first" = "time_major2.h5",
+  "a reversible embedding" = "reversible3.keras"
+)
+
+for (subject in names(subjects)) {
+  test_that(paste("predict() and fit() give Keras's answers for", subject), {
+    for (file in subjects[[subject]]) expect_predicts_and_fits(file)
+  })
+}
+
+test_that("stateful layers carry their states through predict() and fit()", {
+  for (file in in_both("stateful")) expect_predicts_and_fits(file, batch_size = 2)
+})
+
+test_that("a stateful model can be reset and stored, and takes only whole batches", {
+  case <- keras_layers_case("stateful3.keras")
+  x <- case$x[[1]]
+  model <- read_model(case$path)
+  predict(model, x)
+  expect_outputs(predict(unserialize(serialize(model, NULL)), x), case$second, 2e-5, "stored")
+  expect_outputs(predict(reset_states(model), x), case$first, 2e-5, "reset")
+  written <- write_model(model, withr::local_tempfile(fileext = ".keras"))
+  expect_outputs(predict(read_model(written), x), case$first, 2e-5, "written")
+  three <- function(x) take_rows(x, 1:3)
+  expect_error(predict(model, three(x)), "batch", class = "thaw_shape_error")
+  expect_error(fit(model, three(x), lapply(case$y, three)), "batch", class = "thaw_shape_error")
+})
+
+test_that("half-width policies round where Keras rounds", {
+  for (file in in_both("policies")) {
+    case <- keras_layers_case(file)
+    expect_outputs(predict(read_model(case$path), case$x[[1]]), case$first, 1e-6, file)
+    # Gradients are not rounded, and bfloat16 has 8 bits.
+    expect_predicts_and_fits(file, tolerance = 2^-8)
+  }
+})
+
+test_that("a run needs only the layers between its inputs and its outputs", {
+  for (file in in_both("unfinished")) {
+    case <- keras_layers_case(file)
+    model <- read_model(case$path)
+    x <- case$x[[1]]
+    error <- expect_error(predict(model, x), "SavedModel", class = "thaw_unsupported_error")
+    expect_match(conditionMessage(error), "`pooled` and `pair`")
+    code <- run_model(model, list(pooled = x[, 1, ]), outputs = "code")[[1]]
+    head <- read_model(case$path, inputs = c("pair", "pair:1"))
+    expect_outputs(predict(head, list(code, code)), case$first, 2e-5, file)
+  }
+})
