@@ -82,13 +82,33 @@ replacing_errors <- function(code, replace) {
   # After a stack overflow there is no room for a handler until the stack has unwound.
   tryCatch(
     withCallingHandlers(code, error = function(error) {
-      if (!inherits(error, "stackOverflowError")) replace(error)
+      if (!inherits(error, "stackOverflowError") && !is_memory_error(error)) replace(error)
     }),
     stackOverflowError = function(error) {
       replace(error)
       stop(error)
     }
   )
+}
+
+# R gives its own lack of memory no class, so only the words tell it, in the session's language.
+is_memory_error <- function(error) {
+  templates <- gettext(domain = "R", c(
+    "cannot allocate vector of size %0.1f Gb", "cannot allocate vector of size %0.1f Mb",
+    "cannot allocate vector of size %0.f Kb", "cannot allocate memory block of size %0.1f Gb",
+    "memory exhausted (limit reached?)", "cons memory exhausted (limit reached?)",
+    "vector memory exhausted (limit reached?)",
+    "vector memory limit of %0.1f %s reached, see mem.maxVSize()"
+  ))
+  skeleton <- function(text) gsub("%0[.]1?f|%s|[0-9.]|[KMG]b", "", text, useBytes = TRUE)
+  inherits(error, "simpleError") && skeleton(conditionMessage(error))[[1]] %in% skeleton(templates)
+}
+
+# Makes R's lack of memory in `code` a limit error.
+with_memory_errors <- function(code) {
+  withCallingHandlers(code, simpleError = function(error) {
+    if (is_memory_error(error)) abort_thaw("limit", "There is not enough memory.", parent = error)
+  })
 }
 
 # The frame of the call by which the user most recently entered the package.

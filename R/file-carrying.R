@@ -21,8 +21,7 @@ read_carried_files <- function(folder, names, blobs = NULL) {
       utils::sethash(seen, normalizePath(path), TRUE)
       lapply(join_path(name, list.files(path, all.files = TRUE, no.. = TRUE)), carry)
     } else if (file.size(path) > budget) {
-      limit <- format_bytes(limit_on("carried_bytes"))
-      files[[name]] <<- paste("is past the", limit, "of such files that a model holds")
+      files[[name]] <<- too_large_to_carry()
     } else {
       budget <<- budget - file.size(path)
       files[[name]] <<- read_bytes(path)
@@ -30,6 +29,10 @@ read_carried_files <- function(folder, names, blobs = NULL) {
   }
   lapply(names, carry)
   files
+}
+
+too_large_to_carry <- function() {
+  paste("is past the", format_bytes(limit_on("carried_bytes")), "of such files that a model holds")
 }
 
 check_all_carried <- function(files) {

@@ -127,8 +127,10 @@ clear_staging <- function(stem) {
   unlink(work_path(stem, "staging"), recursive = TRUE, force = force, expand = FALSE)
 }
 
+# `bytes` is a raw vector, or extents (file-extents.R).
 write_bytes <- function(bytes, path) {
-  replace_file(path, function(staged) .Call(c_file_write, staged, bytes))
+  extents <- if (is.raw(bytes)) raw_extents(list(bytes)) else bytes
+  replace_file(path, function(staged) .Call(c_extents_write, staged, extents))
 }
 
 # Where to write a model of one file. A link to a neighbour is followed, and one in a download cache

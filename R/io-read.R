@@ -63,8 +63,9 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   frame <- environment()
   model <- import_unchanging(path, function(file) {
     force(file) # An error in finding it must not reach the handlers that ask for its path.
-    local_file_progress("Reading", file$path %||% "the model", length(file$bytes), frame)
-    with_path_in_errors(file$path, import_model(file, options))
+    size <- if (is.null(file$path)) length(file$bytes) else file.size(file$path)
+    local_file_progress("Reading", file$path %||% "the model", size, frame)
+    with_path_in_errors(file$path, with_memory_errors(import_model(file, options)))
   })
   editor <- local_editor(model, context %||% import_context())
   edit_graph(model, editor, c(options, list(inputs = inputs, outputs = outputs)))

@@ -1,22 +1,23 @@
-# Writes how a model was last fitted into a private copy of its Keras file (keras-write.R), so that
-# Keras goes on from there. A model that has not been fitted leaves the file's as it is.
+# Puts how a model was last fitted into a copy of its Keras file (keras-write.R), so that Keras goes
+# on from there. A model that has not been fitted leaves the file's as it is.
 
-update_keras_training <- function(model, copy, form) {
+# The `edits` for the HDF5 file, and the text of a new `config` for a `.keras` archive, if any.
+keras_training_changes <- function(model, archive, form) {
   if (!all(c("state", "file") %in% names(model[["optimizer"]]))) {
-    return()
+    return(list())
   }
   optimizer <- writable_optimizer(model$optimizer)
   if (is.null(optimizer) && form != "weights") abort_unwritable_optimizer(model$optimizer)
-  if (form == "HDF5") {
-    edit_hdf5_text(copy$weights, "training_config", function(text) {
-      compile_json(text, model, optimizer, is_archive = FALSE)
-    })
-  } else if (form != "weights") {
-    update_config_json(join_path(copy$folder, keras_zip_members[["config"]]), model, optimizer)
-  }
+  compile <- if (form == "HDF5") compile_json(archive$compile, model, optimizer, is_archive = FALSE)
   is_listed <- !has_archive_layout(model$private$file)
   has_place <- if (is_listed) form == "HDF5" else optimizer$dialect != "legacy"
-  write_optimizer_state(copy$weights, model, if (isTRUE(has_place)) optimizer, is_listed)
+  list(
+    edits = c(
+      if (!is.null(compile)) set_hdf5_text("/", "training_config", compile),
+      optimizer_state_edits(model, if (isTRUE(has_place)) optimizer, is_listed)
+    ),
+    config = if (form %in% c("archive", "folder")) changed_config(archive$config, model, optimizer)
+  )
 }
 
 abort_unwritable_optimizer <- function(optimizer) {
@@ -27,13 +28,11 @@ abort_unwritable_optimizer <- function(optimizer) {
   ))
 }
 
-update_config_json <- function(path, model, optimizer) {
-  members <- json_members(json_text(read_bytes(path)))
+changed_config <- function(text, model, optimizer) {
+  members <- json_members(text)
   old <- members[["compile_config"]]
   members$compile_config <- compile_json(old, model, optimizer, is_archive = TRUE)
-  if (!identical(members[["compile_config"]], old)) {
-    .Call(c_file_write, path, charToRaw(enc2utf8(json_object(members))))
-  }
+  if (!identical(members[["compile_config"]], old)) json_object(members)
 }
 
 # The compile settings as JSON. What has not changed keeps its `text`.
@@ -58,7 +57,7 @@ compile_json <- function(text, model, optimizer, is_archive) {
 }
 
 # With no `optimizer`, it only removes the state that was there.
-write_optimizer_state <- function(path, model, optimizer, is_listed) {
+optimizer_state_edits <- function(model, optimizer, is_listed) {
   own <- if (!is.null(optimizer)) state_datasets(optimizer, model)
   is_wrapped <- isTRUE(optimizer$file$is_wrapped)
   all <- c(if (is_wrapped) loss_scale_state(optimizer$file[["wrapper"]]), own)
@@ -66,10 +65,10 @@ write_optimizer_state <- function(path, model, optimizer, is_listed) {
     stats::setNames(as.list(x), paste0(group, "/vars/", seq_along(x) - 1, recycle0 = TRUE))
   }
   if (is_listed) {
-    replace_hdf5_group(path, "optimizer_weights", all, is_listed = TRUE)
+    replace_hdf5_group("optimizer_weights", all, is_listed = TRUE)
   } else {
     inner <- if (is_wrapped) numbered(own, "/inner_optimizer")
-    replace_hdf5_group(path, "optimizer", c(numbered(all, ""), inner))
+    replace_hdf5_group("optimizer", c(numbered(all, ""), inner))
   }
 }
 

@@ -5,21 +5,25 @@
 #   compile    in an `.h5` file, its compile settings as JSON text; else NULL
 #   version    Keras's own, as text, or NULL
 #   backend    a string, or NULL
-#   arrays     the weights by path, with their `dtypes`
+#   shards     its HDF5 files, as read_hdf5() gives them. Only sharded weights have several
+#   arrays     the arrays of them all, by path. They can be read while the files are open
 #   listing    in the layout of `.h5`, the paths of each top-level layer's weights; else NULL
+#   members    the other files of a `.keras` archive, as carried files (file-carrying.R)
 
 keras_zip_members <- c(config = "config.json", meta = "metadata.json", weights = "model.weights.h5")
 
-# NULL for bytes that are not Keras's.
+# Enough of a file to tell its container.
+keras_head_size <- 4096
+
+# NULL for bytes that can't be Keras's.
 keras_container <- function(bytes) {
-  head <- utils::head(bytes, 4096)
-  has <- function(pattern, ...) length(grepRaw(pattern, head, ...)) > 0
+  head <- bytes[seq_len(min(length(bytes), keras_head_size))]
+  has_key <- function() length(grepRaw('"(class_name|weight_map)"', head)) > 0
   if (identical(head[1:8], hdf5_magic)) {
     "HDF5"
   } else if (identical(head[1:4], charToRaw("PK\003\004"))) {
-    is_named <- function(name) length(grepRaw(name, bytes, fixed = TRUE)) > 0
-    if (any(vapply(keras_zip_members, is_named, NA))) "zip"
-  } else if (identical(without_bom(head)[1], charToRaw("{")) && has('"class_name"', fixed = TRUE)) {
+    "zip"
+  } else if (identical(without_bom(head)[1], charToRaw("{")) && has_key()) {
     "JSON"
   }
 }
@@ -27,88 +31,12 @@ keras_container <- function(bytes) {
 # Also without the white space that follows.
 without_bom <- function(bytes) {
   if (identical(bytes[1:3], as.raw(c(0xef, 0xbb, 0xbf)))) bytes <- bytes[-(1:3)]
-  bytes[cumsum(!bytes %in% charToRaw(" \t\r\n")) > 0]
-}
-
-read_keras_archive <- function(bytes, container = keras_container(bytes)) {
-  archive <- if (container == "JSON") {
-    list(config = json_text(bytes))
-  } else {
-    path <- local_keras_copy(bytes)
-    if (container == "zip") read_keras_zip(path) else read_keras_hdf5(path)
-  }
-  c(archive, container = container)
-}
-
-# The libraries open only files. This one is in a new folder, which goes when the caller returns.
-local_keras_copy <- function(bytes, frame = parent.frame()) {
-  folder <- tempfile("thaw", tempdir(check = TRUE))
-  dir.create(folder)
-  defer(function() unlink(folder, recursive = TRUE), frame)
-  path <- join_path(folder, "copy")
-  .Call(c_file_write, path, bytes)
-  path
+  first <- c(grepRaw("[^ \t\r\n]", bytes), length(bytes) + 1)[[1]]
+  if (first > 1) bytes[-seq_len(first - 1)] else bytes
 }
 
 json_text <- function(bytes) {
   with_format_errors("Its JSON is damaged.", valid_text(rawToChar(without_bom(bytes))))
-}
-
-read_keras_hdf5 <- function(path) {
-  file <- read_hdf5(path)
-  root <- file$attributes[["/"]]
-  group <- Find(function(group) group %in% names(file$attributes), c("/model_weights/", "/"))
-  layers <- split_attribute(file$attributes[[group]], "layer_names")
-  if (is.null(layers) && !any(grepl("[/\\]vars/$", names(file$attributes)))) {
-    abort_thaw("format", c(
-      "It is an HDF5 file, but not a Keras model or its weights.",
-      i = "Open other HDF5 files with the package {.pkg hdf5r}."
-    ))
-  }
-  listing <- lapply(rlang::set_names(as.character(layers)), function(layer) {
-    folder <- paste0(group, layer, "/")
-    paste0(folder, split_attribute(file$attributes[[folder]], "weight_names"), recycle0 = TRUE)
-  })
-  list(
-    config = root[["model_config"]], version = root[["keras_version"]], backend = root[["backend"]],
-    compile = root[["training_config"]],
-    arrays = file$arrays, dtypes = file$dtypes, listing = if (!is.null(layers)) listing
-  )
-}
-
-# A long list is stored in numbered parts.
-split_attribute <- function(attributes, name) {
-  parts <- c(name, paste0(name, seq_along(attributes) - 1))
-  unlist(attributes[intersect(parts, names(attributes))], use.names = FALSE)
-}
-
-read_keras_zip <- function(path) {
-  files <- unzip_keras(path, keras_zip_members)
-  archive <- read_keras_hdf5(files[["weights"]])
-  archive$config <- json_text(read_bytes(files[["config"]]))
-  archive$version <- parse_keras_json(json_text(read_bytes(files[["meta"]])))[["keras_version"]]
-  archive
-}
-
-# Extracts beside the archive, and gives the paths. `members` from the file must have been checked.
-unzip_keras <- function(path, members) {
-  check_suggested("zip")
-  damaged <- "It is a zip archive that is truncated or damaged. Copy or download it again."
-  entries <- with_format_errors(damaged, zip::zip_list(path))
-  absent <- setdiff(members, entries$filename)
-  if (length(absent) > 0) {
-    abort_thaw("format", c(
-      "It is a zip archive, but not a {.file .keras} file: it has no {.file {absent}}.",
-      i = "If it holds a model, unpack it first."
-    ))
-  }
-  if (sum(entries$uncompressed_size) > limit_on("keras_growth") * file.size(path)) {
-    abort_thaw("limit", "It claims far more content than it can hold.")
-  }
-  with_format_errors(damaged, zip::unzip(path, members, exdir = dirname(path)))
-  files <- rlang::set_names(join_path(dirname(path), members), names(members))
-  if (any(nzchar(Sys.readlink(files))) || !all(is_file(files))) abort_thaw("format", "{damaged}")
-  files
 }
 
 # Takes any failure of `code` that is not thaw's own for a fault in the file.
@@ -118,10 +46,137 @@ with_format_errors <- function(problem, code) {
   })
 }
 
+# `file` has a `path`, or else `bytes`. Its files stay open until the caller returns.
+local_keras_archive <- function(file, frame = parent.frame()) {
+  path <- file$path
+  extents <- if (is.null(path)) raw_extents(list(file$bytes)) else local_file_extents(path, frame)
+  container <- keras_container(read_extents(extents, 0, keras_head_size))
+  archive <- switch(container %||% abort_foreign_model(file),
+    HDF5 = keras_hdf5_archive(list(extents)),
+    zip = keras_zip_archive(extents),
+    JSON = keras_json_archive(json_text(read_extents(extents)), path, frame)
+  )
+  archive$container <- if (container == "JSON" && !is.null(archive$shards)) "HDF5" else container
+  with_keras_members(archive, if (!is.null(file$folder)) read_keras_members(file$folder))
+}
+
+# HDF5 ---------------------------------------------------------------------------------------------
+
+# `files` are extents.
+keras_hdf5_archive <- function(files) {
+  shards <- lapply(files, read_hdf5)
+  attributes <- shards[[1]]$attributes
+  root <- attributes[["/"]]
+  group <- Find(function(group) group %in% names(attributes), c("/model_weights/", "/"))
+  layers <- split_attribute(attributes[[group]], "layer_names")
+  if (is.null(layers) && !any(grepl("[/\\]vars/$", names(attributes)))) {
+    abort_thaw("format", c(
+      "It is an HDF5 file, but not a Keras model or its weights.",
+      i = "Open other HDF5 files with the package {.pkg hdf5r}."
+    ))
+  }
+  folders <- paste0(group, layers, "/", recycle0 = TRUE)
+  listing <- Map(folders, attributes[folders], f = function(folder, attributes) {
+    paste0(folder, split_attribute(attributes, "weight_names"), recycle0 = TRUE)
+  })
+  list(
+    config = root[["model_config"]][1], version = root[["keras_version"]][1],
+    backend = root[["backend"]][1], compile = root[["training_config"]][1],
+    shards = shards, arrays = do.call(c, lapply(shards, `[[`, "arrays")),
+    listing = if (!is.null(layers)) stats::setNames(listing, layers)
+  )
+}
+
+# A long list is stored in numbered parts.
+split_attribute <- function(attributes, name) {
+  parts <- c(name, paste0(name, seq_along(attributes) - 1))
+  unlist(attributes[parts[parts %in% names(attributes)]], use.names = FALSE)
+}
+
+# JSON ---------------------------------------------------------------------------------------------
+
+# An architecture, or the map of sharded weights, whose shards lie beside it.
+keras_json_archive <- function(text, path, frame) {
+  map <- if (grepl('"weight_map"', text, fixed = TRUE)) parse_keras_json(text)[["weight_map"]]
+  if (length(map) == 0) {
+    return(list(config = text))
+  }
+  if (is.null(path)) abort_no_architecture()
+  names <- sort(unique(as.character(unlist(map))), method = "radix")
+  if (length(names) == 0 || !all(is_inner_path(names)) || any(grepl("/", names, fixed = TRUE))) {
+    abort_thaw("format", "Its shards of weights must be files in its own folder.")
+  }
+  paths <- join_path(dirname(path), names)
+  check_own_files(paths, dirname(path), store_behind(path))
+  for (shard in paths[!is_file(paths)]) {
+    abort_thaw("file", "Can't find {.file {shard}}, a shard of the weights.", path = shard)
+  }
+  keras_hdf5_archive(lapply(paths, local_file_extents, frame))
+}
+
+# `.keras` archives --------------------------------------------------------------------------------
+
+keras_zip_archive <- function(zip) {
+  content <- unzip_keras(zip)
+  with_keras_members(keras_hdf5_archive(list(content$weights)), content$members)
+}
+
+# The extents of the `weights`, and the other `members`.
+unzip_keras <- function(zip) {
+  entries <- keras_zip_entries(zip) %||% abort_thaw("format", c(
+    "It is a zip archive or a PyTorch file, but not a {.file .keras} file.",
+    i = "If it holds a model, unpack it first."
+  ))
+  sizes <- vapply(entries, `[[`, 0, "size")
+  if (sum(sizes) > limit_on("keras_growth") * extents_size(zip)) {
+    abort_thaw("limit", "It claims far more content than it can hold.")
+  }
+  # Of two members with one name, Keras reads the last.
+  weights <- max(which(names(entries) == keras_zip_members[["weights"]]))
+  others <- seq_along(entries)[-weights]
+  others <- others[order(sizes[others])]
+  fits <- cumsum(sizes[others]) <= limit_on("carried_bytes")
+  members <- Map(entries[others], fits, f = function(entry, fits) {
+    if (fits) read_extents(zip_member(zip, entry)) else too_large_to_carry()
+  })
+  list(weights = zip_member(zip, entries[[weights]]), members = members[order(-others)])
+}
+
+# NULL for another kind of zip archive. One that was made from a folder has its name on every file.
+keras_zip_entries <- function(zip) {
+  entries <- list_zip(zip)
+  entries <- entries[!startsWith(as.character(names(entries)), "__MACOSX/")]
+  names <- as.character(names(entries))
+  folders <- unique(sub("[^/]*$", "", names))
+  holds <- function(member) paste0(folders, keras_zip_members[[member]], recycle0 = TRUE) %in% names
+  tops <- folders[holds("config") & holds("weights")]
+  if ("" %in% tops) {
+    entries
+  } else if (length(tops) == 1) {
+    stats::setNames(entries, substring(names, 1 + startsWith(names, tops) * nchar(tops)))
+  }
+}
+
 # Everything in an unzipped archive but the weights, as carried files.
 read_keras_members <- function(folder) {
   paths <- join_path(folder, keras_zip_members)
   store <- blob_folder_of(paths[[1]])
   check_own_files(paths, folder, store)
   read_carried_files(folder, c(unname(keras_zip_members[c("config", "meta")]), "assets"), store)
+}
+
+# Gives an archive the `members` beside its weights, and what they say.
+with_keras_members <- function(archive, members) {
+  if (is.null(members)) {
+    return(archive)
+  }
+  text_of <- function(member) {
+    bytes <- members[[keras_zip_members[[member]]]]
+    if (is.raw(bytes)) json_text(bytes)
+  }
+  archive$members <- members
+  archive$config <- text_of("config")
+  metadata <- parse_keras_json(text_of("meta") %||% "{}")
+  archive$version <- if (is.list(metadata)) metadata[["keras_version"]]
+  archive
 }

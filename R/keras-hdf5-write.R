@@ -1,97 +1,75 @@
-# Changes an HDF5 file. Only for a copy of one that read_hdf5() has accepted.
+# Changes a copy of an HDF5 file that read_hdf5() has accepted. Each function below but the first
+# gives a list of edits, which src/hdf5/edits.c makes in order.
 
-# `arrays` are named by path.
-overwrite_hdf5 <- function(path, arrays) {
-  file <- local_hdf5_file(path)
-  for (name in names(arrays)) fill_hdf5_dataset(file[[name]], arrays[[name]])
-}
-
-local_hdf5_file <- function(path, frame = parent.frame()) {
-  check_suggested("hdf5r")
-  file <- hdf5r::H5File$new(path, "r+")
-  defer(file$close_all, frame)
-  file
-}
-
-fill_hdf5_dataset <- function(dataset, values) {
-  if (length(values) > 0) {
-    dataset$write_low_level(as.double(if (is.array(values)) aperm(values) else values))
+# The extents of the edited file.
+edit_hdf5 <- function(file, edits) {
+  if (length(edits) == 0) {
+    return(file)
   }
-  dataset$close()
+  data <- lapply(edits, `[[`, "bytes")
+  sizes <- as.double(lengths(data))
+  records <- Map(edits, cumsum(sizes) - sizes, sizes, f = function(edit, start, size) {
+    join_with_nul(c(edit$fields, sprintf("%.0f", c(start, size))))
+  })
+  raw_extents(list(ask_hdf5(file, records, data)$data))
 }
+
+join_with_nul <- function(texts) writeBin(enc2utf8(as.character(texts)), raw(), useBytes = TRUE)
+
+hdf5_edit <- function(kind, path, name = "", value = "", bytes = raw()) {
+  list(list(fields = c(kind, path, name, value), bytes = bytes))
+}
+
+sizes_text <- function(sizes) paste(sprintf("%d ", as.integer(sizes)), collapse = "")
+
+# Gives a dataset these row-major bytes. If it is not there, it is made, with its groups.
+put_hdf5_bytes <- function(path, dtype, shape, bytes) {
+  hdf5_edit("put", path, dtype, sizes_text(shape), bytes)
+}
+
+put_hdf5_variable <- function(path, variable, dtype = variable$dtype) {
+  put_hdf5_bytes(path, dtype, variable$shape, .Call(c_variable_bytes, variable, dtype))
+}
+
+set_hdf5_text <- function(group, name, text) hdf5_edit("text", group, name, text)
+
+# An attribute holds at most 64 KiB, so Keras puts a long list in numbered parts.
+set_hdf5_names <- function(group, name, names, most = 4000) {
+  parts <- split(names, (seq_along(names) - 1) %/% most)
+  keys <- paste0(name, if (length(parts) > 1) seq_along(parts) - 1, recycle0 = length(parts) == 0)
+  join_edits(Map(keys, parts, f = function(key, part) {
+    hdf5_edit("names", group, key, sizes_text(length(part)), join_with_nul(part))
+  }))
+}
+
+join_edits <- function(lists) unlist(unname(lists), recursive = FALSE)
 
 # `datasets` have a `value` and a `dtype`, by their paths in the group. With none, the group goes.
 # If it `is_listed`, its attribute `weight_names` gives their order.
-replace_hdf5_group <- function(path, name, datasets, is_listed = FALSE) {
-  file <- local_hdf5_file(path)
-  if (name %in% names(file)) file$link_delete(name)
-  if (length(datasets) == 0) {
-    return()
-  }
-  paths <- paste0(name, "/", sub("^/", "", names(datasets)))
-  groups <- lapply(strsplit(unique(dirname(paths)), "/"), Reduce, f = file.path, accumulate = TRUE)
-  for (group in unique(unlist(groups))) file$create_group(group)$close()
-  Map(add_hdf5_dataset, list(file), paths, datasets)
-  if (is_listed) add_hdf5_listing(file[[name]], names(datasets))
-}
-
-add_hdf5_dataset <- function(file, path, dataset) {
-  types <- hdf5r::h5types
-  type <- switch(dataset$dtype,
-    int64 = types$H5T_STD_I64LE,
-    float64 = types$H5T_IEEE_F64LE,
-    types$H5T_IEEE_F32LE
-  )
-  # hdf5r reverses the axes.
-  space <- hdf5_space(rev(dim(dataset$value)))
-  on.exit(space$close())
-  made <- file$create_dataset(path, dtype = type, space = space, chunk_dims = NULL)
-  fill_hdf5_dataset(made, dataset$value)
-}
-
-hdf5_space <- function(sizes = NULL) {
-  if (is.null(sizes)) hdf5r::H5S$new("scalar") else hdf5r::H5S$new(dims = sizes, maxdims = sizes)
-}
-
-# An attribute holds at most 64 KiB, so Keras puts a long list in numbered parts.
-add_hdf5_listing <- function(group, names, most = 1000) {
-  parts <- split(names, (seq_along(names) - 1) %/% most)
-  keys <- paste0("weight_names", if (length(parts) > 1) seq_along(parts) - 1)
-  type <- hdf5r::H5T_STRING$new(size = max(nchar(names, "bytes")) + 1)
-  Map(keys, parts, f = function(key, part) {
-    group$create_attr(key, part, dtype = type, space = hdf5_space(length(part)))$close()
+replace_hdf5_group <- function(group, datasets, is_listed = FALSE) {
+  puts <- Map(names(datasets), datasets, f = function(name, dataset) {
+    variable <- new_variable(name, dataset$dtype, as.integer(dim(dataset$value)), dataset$value)
+    put_hdf5_variable(paste0(group, "/", sub("^/", "", name)), variable)
   })
+  listing <- if (is_listed) set_hdf5_names(group, "weight_names", as.character(names(datasets)))
+  c(hdf5_edit("remove", group), join_edits(puts), listing)
 }
 
-# Replaces a text attribute of the root with what `edit` makes of it. NULL is none.
-edit_hdf5_text <- function(path, name, edit) {
-  file <- local_hdf5_file(path)
-  set_hdf5_text(file, name, edit(read_hdf5_attributes(file)[[name]]))
-}
-
-set_hdf5_text <- function(file, name, text) {
-  force(text)
-  if (file$attr_exists(name)) file$attr_delete(name)
-  if (!is.null(text)) {
-    type <- hdf5r::H5T_STRING$new(size = Inf)$set_cset("UTF-8")
-    file$create_attr(name, enc2utf8(text), dtype = type, space = hdf5_space())
+# Makes a file of weights a whole model, whose weights Keras looks for in a group. `hdf5` is from
+# read_hdf5().
+add_hdf5_architecture <- function(hdf5, config) {
+  group <- "/model_weights/"
+  groups <- names(hdf5$attributes)
+  root <- hdf5$attributes[["/"]]
+  moves <- if (!group %in% groups) {
+    layers <- sub("^/([^/]+)/$", "\\1", grep("^/[^/]+/$", groups, value = TRUE))
+    versions <- intersect(c("backend", "keras_version"), names(root))
+    c(
+      hdf5_edit("group", group),
+      join_edits(lapply(layers, function(name) hdf5_edit("move", name, "", paste0(group, name)))),
+      join_edits(lapply(versions, function(name) set_hdf5_text(group, name, root[[name]]))),
+      set_hdf5_names(group, "layer_names", split_attribute(root, "layer_names"))
+    )
   }
-}
-
-# Makes a file of weights a whole model, whose weights Keras looks for in a group.
-add_hdf5_architecture <- function(path, config) {
-  file <- local_hdf5_file(path)
-  if (!file$exists("model_weights")) {
-    layers <- names(file)
-    group <- file$create_group("model_weights")
-    for (name in layers) group$link_move_from(file, name, name)
-    for (name in hdf5r::h5attr_names(file)) copy_hdf5_attribute(file, group, name)
-  }
-  set_hdf5_text(file, "model_config", config)
-}
-
-copy_hdf5_attribute <- function(from, to, name) {
-  attribute <- from$attr_open(name)
-  value <- if (attribute$get_info()$data_size > 0) attribute$read()
-  to$create_attr(name, value, dtype = attribute$get_type(), space = attribute$get_space())
+  c(moves, set_hdf5_text("/", "model_config", config))
 }

@@ -1,127 +1,102 @@
-# Reads the datasets of an HDF5 file, without letting it lead to any other file.
+# Lists an HDF5 file, by asking the program thaw-hdf5 (src/hdf5/). docs/keras-files.md says why.
 
 hdf5_magic <- as.raw(c(0x89, 0x48, 0x44, 0x46, 0x0d, 0x0a, 0x1a, 0x0a))
 
-# The library is taken to hang once it has spent this many seconds on one entry, and as long as the
-# whole file would take at this many bytes a second.
-hdf5_patience <- 6
-hdf5_slowest_rate <- 2e6
+hdf5_record_fields <- c("kind", "path", "name", "value", "start", "size")
 
-# What Keras keeps beside a model's weights.
-hdf5_optimizer_groups <- c("optimizer", "optimizer_weights")
-hdf5_training_groups <- c(hdf5_optimizer_groups, "metrics", "_compile_metrics")
-
-hdf5_text_attributes <-
-  "^((model|training)_config|keras_version|backend|(layer|weight)_names[0-9]*)$"
-
-# Gives the `arrays` and their `dtypes` by path, and the text `attributes` of each group by path.
-# The root's path is "/". It reads the root's `groups`, and by default those of the weights.
-read_hdf5 <- function(path, groups = NULL) {
-  check_suggested("hdf5r")
-  damaged <- "It is an HDF5 file that is truncated or damaged. Copy or download it again."
-  read <- function(note_progress) {
-    with_format_errors(damaged, walk_hdf5(path, groups, note_progress))
-  }
-  patience <- hdf5_patience + file.size(path) / hdf5_slowest_rate
-  isolate(read, patience) %||% abort_thaw("format", "{damaged}")
+# `file` is extents. Gives:
+#
+#   file        the same
+#   attributes  the text attributes of each group, by its path. That ends in "/", as the root's does
+#   arrays      the datasets by path. Each has a `dtype`, a `shape`, and the `start` and `size` of
+#               its row-major values `within` some extents: the file's if it `is_in_file`, or else
+#               what the library decoded
+read_hdf5 <- function(file) {
+  reply <- ask_hdf5(file)
+  records <- matrix(split_at_nul(reply$records), length(hdf5_record_fields))
+  rownames(records) <- hdf5_record_fields
+  of_kind <- function(...) records[, records["kind", ] %in% c(...), drop = FALSE]
+  list(
+    file = file, attributes = hdf5_attributes(of_kind("attribute"), of_kind("group")["path", ]),
+    arrays = hdf5_arrays(of_kind("stored", "decoded"), file, raw_extents(list(reply$data)))
+  )
 }
 
-walk_hdf5 <- function(path, groups, note_progress) {
-  found <- new.env(parent = emptyenv())
-  found$note_progress <- note_progress
-  found$groups <- groups
-  found$arrays <- found$dtypes <- found$attributes <- list()
-  found$seen <- utils::hashtab()
-  found$bytes_left <- limit_on("keras_growth") * file.size(path)
-  read_hdf5_group(hdf5r::H5File$new(path, "r"), "/", found, 0)
-  mget(c("arrays", "dtypes", "attributes"), envir = found)
+split_at_nul <- function(bytes) {
+  count <- length(grepRaw(as.raw(0), bytes, fixed = TRUE, all = TRUE))
+  valid_text(readBin(bytes, "character", count))
 }
 
-read_hdf5_group <- function(group, path, found, depth) {
-  force(group)
-  on.exit(group$close())
-  if (depth > limit_on("hdf5_depth")) abort_thaw("limit", "Its groups are nested too deeply.")
-  found$attributes[[path]] <- read_hdf5_attributes(group)
-  names <- names(group)
-  if (depth == 0) names <- intersect(names, found$groups %||% setdiff(names, hdf5_training_groups))
-  for (name in names) {
-    found$note_progress()
-    check_hdf5_link(group$link_info(name), name, found)
-    member <- group[[name]]
-    if (inherits(member, "H5Group")) {
-      read_hdf5_group(member, paste0(path, name, "/"), found, depth + 1)
-    } else {
-      read_hdf5_dataset(member, paste0(path, name), found)
-    }
-  }
-}
-
-check_hdf5_link <- function(link, name, found) {
-  if (as.character(link$type) != "H5L_TYPE_HARD") abort_hdf5_link(name)
-  address <- as.character(link$u$address)
-  if (utils::gethash(found$seen, address, FALSE)) abort_hdf5_link(name)
-  utils::sethash(found$seen, address, TRUE)
-}
-
-abort_hdf5_link <- function(name) {
-  abort_thaw("format", c(
-    "Its entry {.val {printable(name)}} is a link to another file or place, which is not followed.",
-    i = "Keras writes no links. Save the model again, as one file."
-  ))
-}
-
-read_hdf5_attributes <- function(group) {
-  not_ascii <- function(error) {
-    if (grepl("encoding mask", conditionMessage(error), fixed = TRUE)) {
-      abort_thaw("format", c(
-        "It has a layer whose name is not ASCII, which {.pkg hdf5r} can't read.",
-        i = "Save the model as a {.file .keras} file, or rename the layer."
-      ))
-    }
-  }
-  names <- grep(hdf5_text_attributes, hdf5r::h5attr_names(group), value = TRUE)
-  lapply(rlang::set_names(names), function(name) {
-    attribute <- group$attr_open(name)
-    on.exit(attribute$close())
-    is_empty <- attribute$get_info()$data_size == 0
-    text <- if (is_empty) character() else withCallingHandlers(attribute$read(), error = not_ascii)
-    text <- as.character(text)
-    Encoding(text) <- "UTF-8"
-    text
+# An attribute has a record for each of its strings.
+hdf5_attributes <- function(records, groups) {
+  values <- records["value", ]
+  names <- records["name", ]
+  by_group <- split(seq_along(values), factor(records["path", ], unique(groups)))
+  lapply(by_group, function(rows) {
+    keys <- unique(names[rows])
+    stats::setNames(lapply(keys, function(key) unname(values[rows[names[rows] == key]])), keys)
   })
 }
 
-read_hdf5_dataset <- function(dataset, path, found) {
-  on.exit(dataset$close())
-  check_hdf5_storage(dataset, path)
-  dtype <- hdf5_dtype(dataset)
-  if (is.na(dtype)) {
-    return()
-  }
-  sizes <- dataset$dims
-  found$bytes_left <- found$bytes_left - prod(sizes)
-  if (found$bytes_left < 0) abort_thaw("limit", "It claims far more weights than it can hold.")
-  values <- if (prod(sizes) > 0) as.double(dataset$read_low_level()) else double()
-  # hdf5r reverses the axes.
-  found$arrays[[path]] <- if (length(sizes) > 0) aperm(array(values, sizes)) else values
-  found$dtypes[[path]] <- dtype
+hdf5_arrays <- function(records, file, decoded) {
+  is_in_file <- records["kind", ] == "stored"
+  arrays <- .mapply(list, MoreArgs = NULL, list(
+    dtype = records["name", ], shape = lapply(strsplit(records["value", ], " "), as.integer),
+    start = as.double(records["start", ]), size = as.double(records["size", ]),
+    within = list(decoded, file)[is_in_file + 1], is_in_file = is_in_file
+  ))
+  stats::setNames(arrays, records["path", ])
 }
 
-check_hdf5_storage <- function(dataset, path) {
-  storage <- dataset$get_create_plist()
-  on.exit(storage$close())
-  if (storage$get_external_count() > 0 || as.character(storage$get_layout()) == "H5D_VIRTUAL") {
-    abort_hdf5_link(path)
+array_extents <- function(array) slice_extents(array$within, array$start, array$size)
+
+# A new variable with the values of one of read_hdf5()'s arrays.
+array_variable <- function(array, name, dtype = array$dtype) {
+  if (array$dtype == "string") {
+    return(new_variable(name, "string", array$shape, array_value(array)))
   }
+  variable <- .Call(c_extents_to_variable, name, dtype, array$dtype, array$shape, array_extents(array))
+  assign("trainable", TRUE, envir = variable)
+  variable
 }
 
-# NA for a dataset that does not hold numbers.
-hdf5_dtype <- function(dataset) {
-  type <- dataset$get_type(native = FALSE)
-  on.exit(type$close())
-  kind <- switch(as.character(type$get_class()),
-    H5T_FLOAT = "float",
-    H5T_INTEGER = if (as.character(type$get_sign()) == "H5T_SGN_NONE") "uint" else "int"
+# The same as an R array.
+array_value <- function(array) {
+  if (array$dtype != "string") {
+    return(as.array(array_variable(array, "array")))
+  }
+  text <- split_at_nul(read_extents(array_extents(array)))
+  if (length(array$shape) > 0) aperm(array(text, rev(array$shape))) else text
+}
+
+# The request and the reply are those of src/hdf5/protocol.h.
+ask_hdf5 <- function(file, records = list(), data = list()) {
+  reply <- .Call(c_hdf5_request, hdf5_program(), file, raw_extents(records), raw_extents(data))
+  if (reply$outcome == "done") reply else abort_hdf5(reply$outcome, reply$data)
+}
+
+hdf5_program <- function() {
+  name <- paste0("thaw-hdf5", if (.Platform$OS.type == "windows") ".exe")
+  folders <- c(getNamespaceInfo("thaw", "path"), "bin", .Platform$r_arch)
+  paste(c(folders[nzchar(folders)], name), collapse = "/")
+}
+
+abort_hdf5 <- function(outcome, path) {
+  entry <- printable(rawToChar(as.raw(path[path != 0]))) # nolint: object_usage_linter.
+  switch(outcome,
+    damaged = abort_thaw(
+      "format", "It is an HDF5 file that is truncated or damaged. Copy or download it again."
+    ),
+    link = abort_thaw("format", c(
+      "Its entry {.val {entry}} is a link to another file or place, which is not followed.",
+      i = "Keras writes no links. Save the model again, as one file."
+    )),
+    filter = abort_thaw("format", c(
+      "Its entry {.val {entry}} is compressed in a way that the HDF5 library lacks.",
+      i = "Keras does not compress weights. Save the model again."
+    )),
+    `no memory` = abort_thaw("limit", "There is not enough memory for its HDF5 file."),
+    `too deep` = abort_thaw("limit", "Its groups are nested too deeply."),
+    `too large` = abort_thaw("limit", "It claims far more weights than it can hold.")
   )
-  if (is.null(kind)) NA_character_ else paste0(kind, 8 * type$get_size())
 }

@@ -73,17 +73,16 @@ with_file_state <- function(optimizer, model) {
 
 # The `arrays` in order, and whether they are listed as in an `.h5` file (`is_listed`).
 stored_optimizer_arrays <- function(file, is_wrapped) {
-  path <- local_keras_copy(file$bytes)
-  if (file$container == "zip") path <- unzip_keras(path, keras_zip_members["weights"])[[1]]
-  found <- read_hdf5(path, groups = hdf5_optimizer_groups)
-  listing <- split_attribute(found$attributes[["/optimizer_weights/"]], "weight_names")
+  found <- kept_keras_archive(file)
+  listing <- split_attribute(found$shards[[1]]$attributes[["/optimizer_weights/"]], "weight_names")
   paths <- if (is.null(listing)) {
     numbered_datasets(names(found$arrays))[["/optimizer/"]]
   } else {
     paste0("/optimizer_weights/", listing)
   }
   if (is_wrapped) paths <- paths[-seq_along(loss_scale_state(NULL))]
-  list(arrays = unname(found$arrays[paths]), is_listed = !is.null(listing))
+  arrays <- lapply(unname(found$arrays[paths]), function(x) if (!is.null(x)) array_value(x))
+  list(arrays = arrays, is_listed = !is.null(listing))
 }
 
 # Those of the stored arrays that Keras takes, from the first. State that does not fit the

@@ -1,14 +1,10 @@
 # A checkpoint reader for a Keras file. It holds the weights in a store of its own.
 
 keras_reader <- function(path) {
-  archive <- read_keras_checkpoint(path)$archive
+  archive <- local_keras_checkpoint(path)$archive
   paths <- keras_weight_paths(archive)
   store <- variable_store()
-  for (i in seq_along(paths)) {
-    value <- archive$arrays[[paths[[i]]]]
-    dtype <- archive$dtypes[[paths[[i]]]]
-    store_add(store, new_variable(names(paths)[[i]], dtype, as.integer(dim(value)), value))
-  }
+  for (variable in Map(array_variable, archive$arrays[paths], names(paths))) store_add(store, variable)
   fields <- list(path = absolute_path(path), store = store)
   structure(list2env(fields, parent = emptyenv()), class = c("thaw_keras_reader", "thaw_reader"))
 }

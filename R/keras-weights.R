@@ -11,6 +11,11 @@ weight_roles <- function(layer) {
   as.character(if (!is.null(layer$kind$weights)) layer$kind$weights(layer$config))
 }
 
+# Those of a layer's `roles` that Keras freezes, whatever the layer's own flag says.
+fixed_roles <- function(layer, roles) {
+  if (any(startsWith(as.character(roles), "lora_"))) roles[[1]]
+}
+
 # Gives each layer of the tree its `datasets`, the paths of its arrays by role. The result has them
 # all, by the name of the variable.
 locate_keras_weights <- function(tree, archive) {
@@ -80,73 +85,22 @@ locate_in_groups <- function(layer, group, numbered) {
   Map(locate_in_groups, layer$children, groups, list(numbered))
 }
 
-# The layout of `.h5` ------------------------------------------------------------------------------
-
-# The paths for each top-level layer. Weights that were saved apart may have other names for their
-# layers, and then go by order, as in Keras.
-match_listing <- function(layers, listing) {
-  listing <- listing[lengths(listing) > 0]
-  names <- vapply(layers, function(layer) if (layer$is_operation) "" else layer$name, "")
-  if (all(names(listing) %in% names)) {
-    return(listing[match(names, names(listing))])
-  }
-  inside <- lapply(layers, flatten_layers)
-  has <- function(test) vapply(inside, function(all) any(vapply(all, test, NA)), NA)
-  weighted <- has(function(layer) length(weight_roles(layer)) > 0)
-  if (sum(weighted) < length(listing)) {
-    weighted <- weighted | has(function(layer) is.null(layer$kind))
-  }
-  if (sum(weighted) != length(listing)) {
-    problem <- "It has weights for {length(listing)} layer{?s}; the model has {sum(weighted)}."
-    abort_thaw("format", c(problem, i = "The weights may be another model's."))
-  }
-  replace(vector("list", length(layers)), weighted, listing)
-}
-
-# `paths` has the trainable weights of everything in the layer, and then the others.
-locate_in_list <- function(top, paths) {
-  paths <- as.character(paths)
-  layers <- flatten_layers(top)
-  is_custom <- vapply(layers, function(layer) is.null(layer$kind), NA)
-  roles <- lapply(layers, weight_roles)
-  for (layer in layers[is_custom]) {
-    # Only names tell a custom layer's weights from those of its neighbours.
-    is_own <- length(unlist(roles)) == 0 && sum(is_custom) == 1 |
-      grepl(paste0("/", layer$name, "/"), paths, fixed = TRUE)
-    layer$datasets <- stats::setNames(paths[is_own], short_weight_names(paths[is_own], layer$name))
-    paths <- paths[!is_own]
-  }
-  check_weight_count(top, length(unlist(roles)), length(paths))
-  owners <- rep(seq_along(layers), lengths(roles))
-  is_frozen <- vapply(layers, FUN.VALUE = NA, function(layer) {
-    deciding <- if (layer$import$is_keras3) enclosing_layers(layer) else list(layer)
-    any(vapply(deciding, is_layer_frozen, NA))
-  })
-  paths[order(is_frozen[owners] | unlist(roles) %in% keras_statistics)] <- paths
-  for (i in unique(owners)) layers[[i]]$datasets <- stats::setNames(paths[owners == i], roles[[i]])
-}
-
-# As little of each path as tells a layer's weights apart.
-short_weight_names <- function(paths, layer) {
-  parts <- strsplit(sub(":[0-9]+$", "", paths), "/", fixed = TRUE)
-  last <- vapply(parts, utils::tail, "", 1)
-  if (!anyDuplicated(last)) {
-    return(last)
-  }
-  after_layer <- function(parts) parts[-seq_len(max(1, which(utils::head(parts, -1) == layer)))]
-  make.unique(vapply(parts, function(parts) paste(after_layer(parts), collapse = "/"), ""), "_")
-}
-
 # Variables ----------------------------------------------------------------------------------------
 
-# Gives a located layer its `weights`, by role.
-load_layer_weights <- function(layer, archive) {
-  layer$weights <- Map(layer$datasets, weight_names(layer), f = function(path, name) {
-    value <- archive$arrays[[path]]
-    dtype <- archive$dtypes[[path]]
-    if (startsWith(dtype, "float")) dtype <- layer_dtype(layer)
-    new_variable(name, dtype, as.integer(dim(value)), value)
+# Gives each of the located `layers` its `weights`, by role.
+load_keras_weights <- function(layers, archive) {
+  datasets <- lapply(layers, `[[`, "datasets")
+  owners <- factor(rep(seq_along(layers), lengths(datasets)), seq_along(layers))
+  Map(layers, split(archive$arrays[unlist(datasets)], owners), f = function(layer, arrays) {
+    with_layer_errors(layer, load_layer_weights(layer, arrays))
   })
+}
+
+load_layer_weights <- function(layer, arrays) {
+  layer$weights <- Map(arrays, weight_names(layer), f = function(array, name) {
+    array_variable(array, name, if (is_float_dtype(array$dtype)) layer_dtype(layer) else array$dtype)
+  })
+  names(layer$weights) <- names(layer$datasets)
   describe_layer_weights(layer)
 }
 
@@ -155,6 +109,7 @@ layer_weight <- function(layer, role, shape = NULL) {
   variable <- layer$weights[[role]]
   if (!is.null(variable)) {
     check_fits(variable, list(dtype = NA, shape = shape), paste0("Its weight `", role, "`"))
-    round_operands(layer$changed_weights[[role]] %||% read_variable(variable), layer, "weights")
+    value <- layer$changed_weights[[role]] %||% with_lora(read_variable(variable), layer, role)
+    round_operands(value, layer, "weights")
   }
 }

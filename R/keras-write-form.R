@@ -36,7 +36,7 @@ keras_form <- function(file, path) {
 
 # The form that the layout of the weights belongs to, or NULL if the architecture was not kept.
 whole_keras_form <- function(file) {
-  if (file$container == "zip" || !is.null(file$members) || has_hdf5_architecture(file$bytes)) {
+  if (file$has_architecture) {
     if (has_archive_layout(file)) "archive" else "HDF5"
   }
 }
@@ -45,13 +45,21 @@ has_archive_layout <- function(file) {
   file$container == "zip" || any(grepl("[/\\]vars/[0-9]+$", file$datasets))
 }
 
-has_hdf5_architecture <- function(bytes) length(grepRaw("model_config", bytes, fixed = TRUE)) > 0
+# "HDF5" or "zip" if that is the container of a Keras file at the path.
+container_at <- function(path) {
+  container <- if (is_file(path)) keras_container(read_bytes(path, keras_head_size))
+  if (identical(container, "zip")) {
+    zip <- local_file_extents(path)
+    tryCatch(if (!is.null(keras_zip_entries(zip))) "zip", thaw_format_error = function(error) "zip")
+  } else {
+    container
+  }
+}
 
 # "HDF5", "zip" or "none". The model's own extension, or a file like its own, stands for its own.
 asked_container <- function(file, path) {
   extension <- file_extension(path) %||% ""
-  is_own <- identical(extension, file$extension) ||
-    (is_file(path) && identical(keras_container(read_bytes(path, 4096)), file$container))
+  is_own <- identical(extension, file$extension) || identical(container_at(path), file$container)
   if (extension %in% c("h5", "hdf5")) {
     "HDF5"
   } else if (extension == "keras" && !identical(file$extension, "keras")) {
@@ -68,6 +76,10 @@ is_for_weights <- function(path) {
   if (grepl("weights[.](h5|hdf5)$", path, ignore.case = TRUE, useBytes = TRUE)) {
     return(TRUE)
   }
-  bytes <- if (is_file(path)) read_bytes(path) else raw()
-  identical(keras_container(bytes), "HDF5") && !has_hdf5_architecture(bytes)
+  if (!identical(container_at(path), "HDF5")) {
+    return(FALSE)
+  }
+  file <- local_file_extents(path)
+  root <- tryCatch(read_hdf5(file)$attributes[["/"]], thaw_format_error = function(error) NULL)
+  !is.null(root) && is.null(root[["model_config"]])
 }

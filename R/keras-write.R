@@ -1,46 +1,90 @@
-# Writes a Keras model into a copy of the files that it came from, which it keeps as `file`:
-#
-#   bytes, container  the file that holds its weights: "HDF5" or "zip"
-#   extension         that file's own
-#   datasets          by variable, the path of its weights in the HDF5 file
-#   members           if the architecture came apart: that as "config.json", and the other files of
-#                     an unzipped archive, as carried files (file-carrying.R)
+# Writes a Keras model into a copy of the files that it came from (keras-kept-file.R).
 
 #' @export
 write_as_file.thaw_keras_model <- function(model, path) {
-  form <- keras_form(model$private$file, path)
+  file <- model$private$file
+  form <- keras_form(file, path)
   if (form == "SavedModel") {
     return(NextMethod())
   }
-  names <- as.character(names(model$private$file$datasets))
+  names <- as.character(names(file$datasets))
   check_has_tensors(model$store, names, "variable")
   check_nothing_left_out(setdiff(names(model$store), names), "A Keras file")
-  copy <- unpack_keras_copy(model$private$file)
-  with_write_errors(path, update_keras_copy(model, copy, form))
+  copy <- with_memory_errors(updated_keras_copy(model, form))
   switch(form,
     folder = replace_keras_folder(copy, path),
-    archive = write_bytes(with_write_errors(path, zipped_keras_copy(copy)), path),
-    write_bytes(read_bytes(copy$weights), path)
+    archive = write_bytes(zipped_keras_copy(copy), path),
+    write_bytes(copy$weights, path)
   )
 }
 
-# Brings the private `copy` up to date with the model.
-update_keras_copy <- function(model, copy, form) {
-  datasets <- model$private$file$datasets
-  arrays <- lapply(as.character(names(datasets)), get_tensor, x = model$store)
-  overwrite_hdf5(copy$weights, stats::setNames(arrays, datasets))
-  if (form == "HDF5" && !is.null(model$private$file$members)) {
-    add_hdf5_architecture(copy$weights, json_text(model$private$file$members$config.json))
-  }
-  update_keras_training(model, copy, form)
+# The extents of one HDF5 file with the model's `weights`, and the `members` that go beside it.
+updated_keras_copy <- function(model, form) {
+  file <- model$private$file
+  archive <- kept_keras_archive(file)
+  training <- keras_training_changes(model, archive, form)
+  is_apart <- form == "HDF5" && !is.null(file$members)
+  edits <- c(
+    weight_edits(model$store, archive, file$datasets),
+    if (is_apart) add_hdf5_architecture(archive$shards[[1]], archive$config),
+    training$edits
+  )
+  members <- as.list(file$members)
+  if (!is.null(training$config)) members$config.json <- charToRaw(enc2utf8(training$config))
+  if (is.null(members[["metadata.json"]])) members$metadata.json <- charToRaw("{}")
+  if (form %in% c("archive", "folder")) check_keras_members(members)
+  list(weights = edit_hdf5(archive$shards[[1]]$file, edits), members = members)
 }
 
-# The libraries' own errors are those of a temporary folder that is full or has gone.
-with_write_errors <- function(path, code) {
-  replacing_errors(code, function(error) {
-    if (!inherits(error, "thaw_error")) {
-      problem <- "Can't prepare {.file {path}} in the temporary folder {.file {tempdir()}}."
-      abort_thaw("file", problem, path = path, parent = error)
+# Each weight keeps its stored dtype, and text stays as it is. Later shards join the first.
+weight_edits <- function(store, archive, datasets) {
+  is_text <- function(arrays) vapply(arrays, `[[`, "", "dtype") == "string"
+  datasets <- datasets[!is_text(archive$arrays[datasets])]
+  own <- Map(datasets, names(datasets), archive$arrays[datasets], f = function(path, name, array) {
+    put_hdf5_variable(path, store_get(store, name), array$dtype)
+  })
+  later <- archive$arrays[!names(archive$arrays) %in% c(datasets, names(archive$shards[[1]]$arrays))]
+  others <- Map(names(later), later, f = function(path, array) {
+    put_hdf5_bytes(path, array$dtype, array$shape, read_extents(array_extents(array)))
+  })
+  join_edits(c(own, others))
+}
+
+# They must all be there, and be fit to unpack side by side and inside one folder.
+check_keras_members <- function(members) {
+  check_all_carried(members)
+  names <- c(keras_zip_members[["weights"]], names(members))
+  folded <- tolower(names)
+  is_also_folder <- vapply(paste0(folded, "/"), function(x) any(startsWith(folded, x)), NA)
+  for (name in names[!is_inner_path(names) | duplicated(folded) | is_also_folder]) {
+    problem <- "Can't write a complete copy of the model, whose archive has {.file {name}}."
+    abort_thaw("file", c(problem, x = "That name leads out of it, or clashes."), file = name)
+  }
+}
+
+zipped_keras_copy <- function(copy) {
+  members <- lapply(copy$members, function(bytes) raw_extents(list(bytes)))
+  members[[keras_zip_members[["weights"]]]] <- copy$weights
+  zip_extents(members)
+}
+
+# Only one file can change in one step, so the folder must hold the same model but for its weights.
+replace_keras_folder <- function(copy, folder) {
+  folder <- normalizePath(folder, "/")
+  weights <- join_path(folder, keras_zip_members[["weights"]])
+  replace_files(weights, function(staging) {
+    for (name in setdiff(names(copy$members), keras_zip_members[["meta"]])) {
+      if (!has_bytes(join_path(folder, name), copy$members[[name]])) {
+        abort_thaw("file", c(
+          "Can't write to the unzipped Keras model {.file {folder}}.",
+          x = "Its {.file {name}} would have to change together with its weights.",
+          i = "Write a {.file .keras} file."
+        ), path = folder)
+      }
     }
+    check_replaceable(weights, folder, join_path(folder, keras_zip_members[["config"]]))
+    staged <- join_path(staging, "new")
+    .Call(c_extents_write, staged, copy$weights)
+    move_steps(staged, weights)
   })
 }

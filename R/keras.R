@@ -1,9 +1,10 @@
 #' Keras models
 #'
 #' [read_model()] opens the `.h5` files of Keras 2.0 to 3 and the `.keras` files of Keras 2 and 3,
-#' with Sequential, Functional, nested and shared layers. It needs the packages hdf5r, jsonlite and
-#' (for `.keras`) zip; the model that it gives predicts without them. An architecture that was saved
-#' apart from its weights is read as `read_model("model.json", checkpoint = "weights.h5")`.
+#' with Sequential, Functional, nested and shared layers. It needs the package jsonlite, but the
+#' model that it gives predicts without that. An architecture that was saved apart from its weights
+#' is read as `read_model("model.json", checkpoint = "weights.h5")`. The `checkpoint` may also be
+#' the `.weights.json` file of sharded weights.
 #'
 #' A setting or a stored call argument that thaw cannot honour is refused by name. A subclassed
 #' model's graph is not in its file: export it as a SavedModel.
@@ -44,7 +45,7 @@
 #' that layer's place, or supply a custom regularizer or constraint: it gets the weight as its
 #' input, and the settings as its `state`.
 #'
-#' @examplesIf rlang::is_installed(c("hdf5r", "jsonlite", "zip"))
+#' @examplesIf rlang::is_installed("jsonlite")
 #' model <- read_model(system.file("extdata", "iris.keras", package = "thaw"))
 #' model
 #' predict(model, iris[c(1, 51, 101), 1:4])
@@ -55,14 +56,14 @@ NULL
 # A Keras model is a built one. Its private fields:
 #
 #   missing  the ops that no callback supplied, by layer
-#   file     what write_model() needs (R/keras-write.R)
+#   file     what write_model() needs (R/keras-kept-file.R)
 
 register_keras_format <- function() {
   register_format(
     "Keras",
     detect = keras_container, read = read_keras, takes = c("checkpoint", "half_pixel_centers"),
-    extensions = c("h5", "hdf5", "keras"), locate = locate_keras,
-    open_weights = function(path) if (is_keras_file(path)) keras_reader(path)
+    extensions = c("h5", "hdf5", "keras"), locate = locate_keras, reads_by_path = TRUE,
+    open_weights = function(path) if (!is.null(keras_weights_file(path))) keras_reader(path)
   )
 }
 
@@ -75,23 +76,14 @@ locate_keras <- function(path) {
 }
 
 read_keras <- function(file, container, options) {
-  if (!is.null(file$folder)) file$members <- read_keras_members(file$folder)
-  file$archive <- read_keras_archive(file$bytes, container)
+  file$archive <- local_keras_archive(file)
   if (is.null(file$archive$config)) abort_no_architecture()
   tree <- keras_layer_tree(file$archive, as.list(options$callbacks))
   tree$import$half_pixel_centers <- options$half_pixel_centers
   layers <- flatten_layers(tree)
   lapply(layers, check_keras_settings)
 
-  checkpoint <- options$checkpoint %||% file$checkpoint
-  weights <- if (is.null(checkpoint)) file else read_keras_checkpoint(checkpoint)
-  if (is.null(weights$archive$arrays)) abort_no_weights()
-  kept <- kept_keras_file(if (container == "JSON") weights else file, tree)
-  if (container == "JSON") kept$members <- file$members %||% list(config.json = file$bytes)
-  if (!is.null(checkpoint)) {
-    with_path_in_errors(checkpoint, locate_keras_weights(tree, weights$archive))
-  }
-  for (layer in layers) with_layer_errors(layer, load_layer_weights(layer, weights$archive))
+  kept <- load_keras_file(file, options$checkpoint %||% file$checkpoint, tree)
 
   format <- paste("Keras", printable(tree$import$version))
   model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, list(file = kept))
@@ -101,27 +93,43 @@ read_keras <- function(file, container, options) {
   model
 }
 
-read_keras_checkpoint <- function(path) {
-  path <- as_path(path)
-  if (!is_keras_file(path)) {
-    abort_thaw(if (file.exists(path)) "format" else "file", c(
-      "Can't find Keras weights at {.file {path}}.",
-      i = "For a Keras model, {.arg checkpoint} is an {.file .h5} or a {.file .keras} file."
-    ), path = path)
+# Gives the layers their weights, and gives what the model keeps of its files.
+load_keras_file <- function(file, checkpoint, tree) {
+  weights <- if (is.null(checkpoint)) file else local_keras_checkpoint(checkpoint)
+  if (is.null(weights$archive$arrays)) abort_no_weights()
+  locate <- function(file) with_path_in_errors(file$path, locate_keras_weights(tree, file$archive))
+  kept <- if (file$archive$container == "JSON") {
+    apart <- file$archive$members %||% list(config.json = charToRaw(file$archive$config))
+    kept_keras_file(weights$archive, weights$path, locate(weights), apart)
+  } else {
+    kept_keras_file(file$archive, file$path, locate(file))
   }
-  bytes <- read_bytes(path)
-  list(path = path, bytes = bytes, archive = with_path_in_errors(path, read_keras_archive(bytes)))
+  if (file$archive$container != "JSON" && !is.null(checkpoint)) locate(weights)
+  load_keras_weights(flatten_layers(tree), weights$archive)
+  kept
 }
 
-is_keras_file <- function(path) {
-  is_file(path) && isTRUE(keras_container(read_bytes(path, 4096)) %in% c("HDF5", "zip"))
+# The `path` and the `archive` of a file of weights, which stays open until the caller returns.
+local_keras_checkpoint <- function(path, frame = parent.frame()) {
+  path <- as_path(path)
+  file <- keras_weights_file(path) %||% abort_thaw(if (file.exists(path)) "format" else "file", c(
+    "Can't find Keras weights at {.file {path}}.",
+    i = "For a Keras model, {.arg checkpoint} is an {.file .h5} or a {.file .keras} file."
+  ), path = path)
+  file$archive <- with_path_in_errors(file$path, local_keras_archive(file, frame))
+  file
 }
 
-kept_keras_file <- function(file, tree) {
-  list(
-    bytes = file$bytes, container = file$archive$container, extension = file_extension(file$path),
-    datasets = with_path_in_errors(file$path, locate_keras_weights(tree, file$archive))
-  )
+# NULL unless the path leads to Keras's weights.
+keras_weights_file <- function(path) {
+  unzipped <- locate_keras(path)
+  if (!is.null(unzipped)) {
+    return(list(path = unzipped$checkpoint, folder = path))
+  }
+  head <- if (is_file(path)) read_bytes(path, keras_head_size) else raw()
+  is_architecture <- function() length(grepRaw('"weight_map"', head, fixed = TRUE)) == 0
+  container <- keras_container(head)
+  if (!is.null(container) && !(container == "JSON" && is_architecture())) list(path = path)
 }
 
 abort_no_architecture <- function() {

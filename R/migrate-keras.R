@@ -6,7 +6,23 @@ migrate_format.thaw_keras_model <- function(model) {
   model$untrainable <- sprintf("An earlier thaw stored it without its `%s`.", lost)
   model$private$unapplied <- NULL
   model$private$awaits_rebuilding <- TRUE
+  model$private$file <- migrate_keras_file(model$private$file)
   NextMethod()
+}
+
+# It was kept whole, as `bytes`.
+migrate_keras_file <- function(file) {
+  bytes <- file$bytes
+  if (file$container == "zip") {
+    content <- unzip_keras(raw_extents(list(bytes)))
+    file$members <- content$members
+    bytes <- read_extents(content$weights)
+  }
+  file$has_architecture <- file$container == "zip" ||
+    length(grepRaw("model_config", utils::head(bytes, 2^31 - 1), fixed = TRUE)) > 0
+  file$shards <- list(list(bytes = bytes, runs = length(bytes)))
+  file$bytes <- NULL
+  file
 }
 
 holds_keras_layers <- function(model) {

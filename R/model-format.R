@@ -25,16 +25,19 @@ format_options <- c("signature", "checkpoint", "half_pixel_centers")
 #   extensions    those by which its file is picked out of a folder
 #   locate        function(path): if the path stands for another file, as a folder may, a list with
 #                 that `path` and anything else for `file`. Otherwise NULL
+#   reads_by_path whether `read` opens the file itself. If so, `detect` and `read` may get only its
+#                 first 4,096 `bytes`
 #   open_weights  function(path): a checkpoint reader if the file is the format's, or else NULL
 register_format <- function(name, detect, read, takes = character(), extensions = character(),
-                            locate = function(path) NULL, open_weights = function(path) NULL) {
+                            locate = function(path) NULL, open_weights = function(path) NULL,
+                            reads_by_path = FALSE) {
   stopifnot(
     is_string(name), is.function(detect), is.function(read), is.function(locate),
     is.function(open_weights), takes %in% format_options, is.character(extensions)
   )
   format <- list(
     name = name, detect = detect, read = read, takes = takes, extensions = extensions,
-    locate = locate, open_weights = open_weights
+    locate = locate, open_weights = open_weights, reads_by_path = reads_by_path
   )
   unregister_format(name)
   registry$formats <- c(stats::setNames(list(format), name), registry$formats)

@@ -9,7 +9,7 @@ CFLAGS = -std=gnu11 $(OPTIMIZATION) -gline-tables-only -pthread -Wall -Wextra -W
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -lsnappy -lstdc++ -lm
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all
 
-ENGINE := $(filter-out src/bridge/% src/vendor/% src/init.c,$(shell find src -name '*.c'))
+ENGINE := $(filter-out src/bridge/% src/hdf5/% src/vendor/% src/init.c,$(shell find src -name '*.c'))
 OBJECTS := $(patsubst %.c,$(OUT)/%.o,$(ENGINE) $(wildcard engine-tests/support/*.c))
 OBJECTS += $(OUT)/src/ops/text/re2_shim.o
 TESTS := $(patsubst engine-tests/%.c,$(OUT)/tests/%,$(wildcard engine-tests/*.c))

@@ -57,7 +57,7 @@ input, and the settings as its \code{state}.
 }
 
 \examples{
-\dontshow{if (rlang::is_installed(c("hdf5r", "jsonlite", "zip"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (rlang::is_installed("jsonlite")) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 model <- read_model(system.file("extdata", "iris.keras", package = "thaw"))
 model
 predict(model, iris[c(1, 51, 101), 1:4])

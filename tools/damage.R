@@ -109,7 +109,7 @@ check_case <- function(id) {
 }
 
 # The forks would each load these.
-for (package in c("cli", "hdf5r", "jsonlite", "rlang")) loadNamespace(package)
+for (package in c("cli", "jsonlite", "rlang")) loadNamespace(package)
 try(read_model(raw(1)), silent = TRUE)
 invisible(compiler::enableJIT(0)) # Each fork would compile the same functions again.
 

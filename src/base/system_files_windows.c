@@ -1,33 +1,13 @@
 #include "base/system_files.h"
 
 #ifdef _WIN32
-#define WIN32_LEAN_AND_MEAN
 #include <errno.h>
 #include <io.h>
 #include <string.h>
-#include <windows.h>
 
-enum { LONGEST_PATH = 32767, LONGEST_REASON = 256, LARGEST_SECURITY = 1 << 17 };
+#include "base/windows_paths.h"
 
-typedef struct {
-  wchar_t text[LONGEST_PATH];
-} WidePath;
-
-// R's native encoding on Windows is UTF-8.
-static bool widen(const char *path, WidePath *wide) {
-  return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide->text, LONGEST_PATH) > 0;
-}
-
-static Status fail_with_code(const char *path, const char *action, DWORD code) {
-  wchar_t wide[LONGEST_REASON];
-  char reason[3 * LONGEST_REASON] = "";
-  const DWORD flags = FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS;
-  DWORD length = FormatMessageW(flags, NULL, code, 0, wide, LONGEST_REASON, NULL);
-  while (length > 0 && wcschr(L". \r\n", wide[length - 1]) != NULL) length--;
-  WideCharToMultiByte(CP_UTF8, 0, wide, (int)length, reason, sizeof reason - 1, NULL, NULL);
-  if (length == 0) snprintf(reason, sizeof reason, "Windows error %lu", code);
-  return fail_on(path, action, reason);
-}
+enum { LARGEST_SECURITY = 1 << 17 };
 
 // Takes folders too, and keeps nobody from moving or removing the file.
 static HANDLE open_shared(const char *path, DWORD access) {

@@ -11,6 +11,5 @@ X(limits, 0)
 
 // process.c
 X(shut_down, 0)
-X(forget_crash_handlers, 0)
 X(live_blocks, 0)
 X(live_bytes, 0)

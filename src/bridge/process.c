@@ -1,6 +1,5 @@
 // Entry points for what the engine holds for the whole process.
 #include "base/memory.h"
-#include "base/signals.h"
 #include "base/threads.h"
 #include "bridge/entry_points.h"
 
@@ -9,13 +8,6 @@ Status entry_shut_down(Scope *scope) {
   (void)scope;
   threads_stop();
   buffers_free_spares();
-  return OK;
-}
-
-// Only a fork may call it.
-Status entry_forget_crash_handlers(Scope *scope) {
-  (void)scope;
-  signals_forget_crash_handlers();
   return OK;
 }
 

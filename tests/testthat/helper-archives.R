@@ -2,7 +2,7 @@
 archived_fixture <- local({
   root <- tempfile("archives")
   function(archive, name) {
-    for (package in c("hdf5r", "jsonlite", "zip")) testthat::skip_if_not_installed(package)
+    for (package in c("jsonlite", "zip")) testthat::skip_if_not_installed(package)
     folder <- file.path(root, archive)
     if (!dir.exists(folder)) {
       path <- testthat::test_path("fixtures", paste0(archive, ".tar.xz"))

@@ -26,7 +26,7 @@ travelling_cases <- function(files) {
     fitted = list(fit(frozen, flowers, diag(3), shuffle = FALSE), flowers),
     weightless = list(build_model(list(y = tanh(x))), flowers)
   )
-  if (rlang::is_installed(c("hdf5r", "jsonlite", "zip"))) {
+  if (rlang::is_installed("jsonlite")) {
     cases$keras <- list(read_model(place(example_path("iris.keras"))), flowers)
   }
   lapply(cases, stats::setNames, c("model", "input"))

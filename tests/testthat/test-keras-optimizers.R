@@ -74,12 +74,12 @@ test_that("a written file holds another optimizer, rate and loss, even if it had
 
 test_that("a file from before Keras 2.11 gets an optimizer that its Keras can read", {
   path <- withr::local_tempfile(fileext = ".h5")
-  file.copy(optimizer_file("2-uncompiled.h5"), path)
-  edit_hdf5_text(path, "keras_version", function(text) "2.2.4")
+  original <- raw_extents(list(file_bytes(optimizer_file("2-uncompiled.h5"))))
+  write_bytes(edit_hdf5(original, set_hdf5_text("/", "keras_version", "2.2.4")), path)
   for (name in c("adam", "rmsprop")) {
     half <- train_as_keras(read_model(path), 1, optimizer = name, clipvalue = 1)
     again <- rewritten(half, ".h5")
-    entry <- parse_keras_json(read_keras_archive(again$private$file$bytes)$compile)$optimizer_config
+    entry <- parse_keras_json(kept_keras_archive(again$private$file)$compile)$optimizer_config
     expect_identical(entry$config, list(clipvalue = 1, lr = 0.001))
     expect_identical(as.double(train_as_keras(again, 1)$optimizer$state$iterations), 6)
   }

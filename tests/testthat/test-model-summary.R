@@ -19,7 +19,7 @@ test_that("a shared weight counts once, and one in a loop counts too", {
 })
 
 test_that("a Keras model is summarized by its layers", {
-  for (package in c("hdf5r", "jsonlite", "zip")) skip_if_not_installed(package)
+  skip_if_not_installed("jsonlite")
   model <- read_model(example_path("iris.keras"))
   layers <- summary(model)
   expect_identical(layers$layer, c(model_inputs(model)$name, "hidden", "species"))

@@ -1,5 +1,5 @@
 local_unzipped_iris <- function(frame = parent.frame()) {
-  for (package in c("hdf5r", "jsonlite", "zip")) skip_if_not_installed(package)
+  for (package in c("jsonlite", "zip")) skip_if_not_installed(package)
   folder <- withr::local_tempdir(.local_envir = frame)
   zip::unzip(example_path("iris.keras"), exdir = folder)
   folder

@@ -68,7 +68,7 @@ need_engine_packages() {
 }
 
 need_test_packages() {
-  need_r_packages bit64 callr cli generics hdf5r jsonlite knitr Matrix rlang testthat withr zip
+  need_r_packages bit64 callr cli generics jsonlite knitr Matrix rlang testthat withr zip
 }
 
 # Builds the checkout into build/library.

@@ -60,6 +60,8 @@ write_makevars <- function(libraries, builds) {
   lines <- c(
     unlist(Map(flag_variables, names(groups), groups)),
     make_variable("OBJECTS", sub("[.]cc?$", ".o", c(own_sources(), gather(builds, "sources")))),
+    make_variable("HDF5_SOURCES", file.path("hdf5", list.files("src/hdf5", "[.]c$"))),
+    paste0("HDF5_PROGRAM = hdf5/thaw-hdf5", if (.Platform$OS.type == "windows") ".exe"),
     readLines("src/Makevars.in"),
     if (file.exists(".git")) header_tracking
   )

@@ -3,7 +3,7 @@
 
 # The row of each layer in the table whose first cells look like `name` + `ending`.
 layer_rows <- function(ending) {
-  pattern <- paste0("(?<=`)[a-z-]+(?=\\Q", ending, "\\E`)")
+  pattern <- paste0("(?<=`)[a-z0-9-]+(?=\\Q", ending, "\\E`)")
   rows <- grep("^[|] `", readLines("docs/architecture.md"), value = TRUE)
   cells <- vapply(strsplit(rows, "|", fixed = TRUE), `[`, "", 2)
   layers <- Filter(length, regmatches(cells, gregexpr(pattern, cells, perl = TRUE)))
@@ -17,7 +17,7 @@ goes_up <- function(from, to, rows) from != to & !(rows[to] > rows[from]) %in% T
 include_breaches <- function(file, rows) {
   own <- sub("/.*", "", file)
   lines <- grep("^#include", readLines(file.path("src", file)), value = TRUE)
-  folder <- sub('^#include "([a-z]+)/.*', "\\1", lines)
+  folder <- sub('^#include "([a-z0-9]+)/.*', "\\1", lines)
   sees_r <- own != "bridge" & grepl("<(R[a-z]*[.]h|R_ext/)", lines)
   sprintf("src/%s: %s", file, lines[(folder != lines & goes_up(own, folder, rows)) | sees_r])
 }
