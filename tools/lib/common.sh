@@ -56,10 +56,11 @@ need_r_packages() {
     install.packages(commandArgs(TRUE))' $missing
 }
 
-# Usage: need_conda_package NAME=VERSION    (it puts the package's programs first on the path)
+# Puts the programs of packages from conda-forge first on the path.
+# Usage: need_conda_package NAME=VERSION [COMPANION...]
 need_conda_package() {
   prefix=$PWD/build/conda/$(echo "$1" | tr = -)
-  [ -d "$prefix/bin" ] || micromamba create -qy -p "$prefix" -c conda-forge "$1" >&2
+  [ -d "$prefix/bin" ] || micromamba create -qy -p "$prefix" -c conda-forge "$@" >&2
   PATH=$prefix/bin:$PATH
 }
 
