@@ -8,7 +8,7 @@ format_bytes <- function(bytes) {
   format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
 }
 
-format_count <- function(x) format(x, big.mark = ",", scientific = FALSE)
+format_count <- function(x) format(x, big.mark = ",", decimal.mark = ".", scientific = FALSE)
 
 shorten <- function(text, width) {
   ifelse(nchar(text, "width") > width, paste0(strtrim(text, width - 3), "..."), text)

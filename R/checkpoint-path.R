@@ -13,11 +13,13 @@ checkpoint_files <- function(prefix) {
   c(rev(parts[is_v2]), Filter(has_sstable_footer, c(prefix, parts[!is_v2])))
 }
 
-# The files whose paths are an absolute prefix and then a match of `suffix`.
+# The files whose paths are an absolute prefix and then a match of `suffix`. It is the file system
+# that compares the names, since those of Windows and macOS ignore case.
 files_after <- function(prefix, suffix) {
-  paths <- join_path(dirname(prefix), list.files(dirname(prefix), all.files = TRUE))
-  paths <- paths[grepl(suffix, paths, useBytes = TRUE)]
-  paths[without_suffix(paths, suffix) == prefix]
+  names <- list.files(dirname(prefix), all.files = TRUE)
+  endings <- native_bytes(regmatches(names, regexpr(suffix, names, useBytes = TRUE)))
+  paths <- paste0(prefix, sort(unique(endings), method = "radix"), recycle0 = TRUE)
+  paths[file.exists(paths) | is_link(paths)]
 }
 
 # Gives `version`, `path` (the prefix) and `files` (V2's prefix, or all of V1's files).

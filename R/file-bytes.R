@@ -21,7 +21,14 @@ has_bytes <- function(path, bytes) {
 # Writes raw vectors, which are named by their paths in a folder that nobody else uses.
 write_new_files <- function(files, folder) {
   paths <- join_path(folder, as.character(names(files)))
+  is_twin <- duplicated(tolower(valid_text(paths)))
   for (i in seq_along(files)) {
+    if (is_twin[[i]] && file.exists(paths[[i]])) {
+      abort_thaw("file", c(
+        "Can't write {.file {printable(names(files)[[i]])}}, which would replace another new file.",
+        i = "This file system takes names that differ only in case for the same."
+      ), path = paths[[i]])
+    }
     create_folder(dirname(paths[[i]]))
     .Call(c_file_write, paths[[i]], files[[i]])
   }

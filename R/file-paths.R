@@ -1,7 +1,14 @@
 # Paths are handled as the bytes that the system gets, since a file's name need not be valid text.
 
+is_windows <- function() .Platform$OS.type == "windows"
+
 # What a user typed, without `~` or a slash at the end.
-as_path <- function(path) without_suffix(path.expand(native_bytes(path)), "(?<=[^:/])/+$")
+as_path <- function(path) {
+  without_suffix(with_slashes(path.expand(native_bytes(path))), "(?<=[^:/])/+$")
+}
+
+# Only on Windows is a backslash a separator. Elsewhere it may be part of a name.
+with_slashes <- function(path) if (is_windows()) gsub("\\", "/", path, fixed = TRUE) else path
 
 # The C locale cannot spell accents, but its files have them all the same, in UTF-8.
 native_bytes <- function(path) {
@@ -35,7 +42,7 @@ is_within <- function(path, folder) {
 
 file_extension <- function(path) {
   name <- valid_text(basename(path %||% ""))
-  if (grepl("[.][[:alpha:]][[:alnum:]]*$", name)) tolower(sub(".*[.]", "", name))
+  if (grepl("[.][[:alpha:]][[:alnum:]]*$", name)) lower_ascii(sub(".*[.]", "", name))
 }
 
 is_absolute_path <- function(path) grepl("^([/\\\\]|[A-Za-z]:|[a-z0-9]+://)", path, useBytes = TRUE)

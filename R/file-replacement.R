@@ -53,12 +53,17 @@ prepare_step <- function(step) {
   if (!is.null(step$from) && dir.exists(step$to)) abort_folder_in_the_way(step$to)
   folder <- dirname(step$to)
   is_change <- !is.null(step$from) || file.exists(step$to)
-  if (is_change && dir.exists(folder) && file.access(folder, 2) != 0) {
+  if (is_change && is_read_only_folder(folder)) {
     problem <- "Can't write {.file {step$to}}, which is in a read-only folder."
     abort_thaw("file", problem, path = step$to)
   }
   if (length(step$like) > 0) .Call(c_file_copy_permissions, step$like, step$from)
   .Call(c_files_hold, step$to)
+}
+
+# On Windows, R's answer is not to be trusted for a network drive.
+is_read_only_folder <- function(folder) {
+  !is_windows() && dir.exists(folder) && file.access(folder, 2) != 0
 }
 
 # To remove a file is to move it away, which Windows allows even while it is open.
@@ -123,8 +128,7 @@ new_staging_folder <- function(stem) {
 
 clear_staging <- function(stem) {
   # With `force`, Windows removes read-only files. Elsewhere it would change a file's other links.
-  force <- .Platform$OS.type == "windows"
-  unlink(work_path(stem, "staging"), recursive = TRUE, force = force, expand = FALSE)
+  unlink(work_path(stem, "staging"), recursive = TRUE, force = is_windows(), expand = FALSE)
 }
 
 # `bytes` is a raw vector, or extents (file-extents.R).

@@ -76,7 +76,7 @@ loss_aliases <- c(
 loss_spellings <- c(
   stats::setNames(nm = names(loss_kinds)),
   loss_aliases,
-  stats::setNames(loss_aliases, toupper(names(loss_aliases))),
+  stats::setNames(loss_aliases, upper_ascii(names(loss_aliases))),
   stats::setNames(names(loss_kinds), vapply(loss_kinds, `[[`, "", "class"))
 )
 

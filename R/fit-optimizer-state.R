@@ -30,7 +30,7 @@ keeps_slot <- function(optimizer, slot, name, weight) {
   if (optimizer$name == "muon" && slot == "velocity") {
     settings <- optimizer$settings
     return(rank != 2 || any(vapply(settings[["exclude_layers"]], grepl, NA, name)) ||
-      (settings[["exclude_embeddings"]] && grepl("embedding", tolower(name), fixed = TRUE)))
+      (settings[["exclude_embeddings"]] && grepl("embedding", lower_ascii(name), fixed = TRUE)))
   }
   rank >= 2 || !slot %in% c("row_velocity", "column_velocity")
 }

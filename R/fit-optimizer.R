@@ -83,7 +83,7 @@ choose_optimizer <- function(model, optimizer, learning_rate, ...) {
     check_not_refused(present)
     present
   } else {
-    named_optimizer(tolower(optimizer %||% "adam"), present)
+    named_optimizer(lower_ascii(optimizer %||% "adam"), present)
   }
   chosen$rate <- learning_rate %||% chosen$rate
   with_settings(chosen, list(...))

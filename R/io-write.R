@@ -49,6 +49,6 @@ write_model <- function(model, path) {
   check_name(path)
   local_file_progress("Writing", path, count_bytes(store_variables(model$store)))
   # A slash at the end asks for a folder.
-  write_as_file(model, paste0(as_path(path), if (endsWith(path, "/")) "/"))
+  write_as_file(model, paste0(as_path(path), if (endsWith(with_slashes(path), "/")) "/"))
   invisible(path)
 }

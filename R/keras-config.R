@@ -155,7 +155,7 @@ listed_layers <- function(entries, parent, attribute) {
 }
 
 snake_case <- function(name) {
-  tolower(gsub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name, perl = TRUE))
+  lower_ascii(gsub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name, perl = TRUE))
 }
 
 # Calls --------------------------------------------------------------------------------------------

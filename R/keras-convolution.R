@@ -27,7 +27,8 @@ windowed_op <- function(ops, x, sizes, padding, kernel = NULL, output_sizes = NU
     operands <- c(list(output_sizes), rev(operands))
   }
   attrs <- lapply(sizes, function(size) c(1, if (is_line) 1, rep_len(size, rank), 1))
-  y <- do.call(graph_op, c(ops[[max(rank - 1, 1)]], operands, attrs, padding = toupper(padding)))
+  attrs$padding <- upper_ascii(padding)
+  y <- do.call(graph_op, c(ops[[max(rank - 1, 1)]], operands, attrs))
   if (is_line) squeeze_axes(y, 2) else y
 }
 

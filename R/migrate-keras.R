@@ -35,7 +35,7 @@ mark_stored_averages <- function(model) {
   variables <- unname(model$slots)
   names <- vapply(variables, `[[`, "", "name")
   for (i in grep("/moving_(mean|variance)$", names)) {
-    own <- names %in% paste0(dirname(names[[i]]), c("/gamma", "/beta"))
+    own <- names %in% paste0(name_scope(names[[i]]), c("/gamma", "/beta"))
     set_role(variables[[i]], "statistic", variables[own])
     assign("lacks_update", TRUE, envir = variables[[i]])
   }

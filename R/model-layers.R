@@ -109,7 +109,7 @@ step_values <- function(outline, ports, maker, operands, is_bypassed) {
 # The parts of each step's name. A scope around most of the model says nothing, and is left out as
 # long as there are scopes inside it. Of the `declared` layers, only an inner model is such a scope.
 scope_paths <- function(steps, declared) {
-  whole <- basename(setdiff(as.character(declared), dirname(as.character(declared))))
+  whole <- name_leaf(setdiff(declared, name_scope(declared)))
   paths <- strsplit(steps$name[!steps$is_input], "/", fixed = TRUE)
   while (length(paths) > 0) {
     heads <- vapply(paths, `[`, "", 1)

@@ -131,7 +131,9 @@ compare_files <- function(folder, files, old, is_in_place) {
   if (is_in_place) check_not_edited(intersect(replaced, old$assets), folder)
   if (!old$is_bridge) check_no_foreign_assets(setdiff(replaced, names[is_extra]), folder, old)
   stale <- if (old$is_same) character() else setdiff(c(keras_metadata_name, old$assets), names)
-  stale <- stale[is_file(join_path(folder, stale))]
+  # Where the file system ignores case, an old name may lead to a file that is to stay.
+  stays <- tolower(valid_text(stale)) %in% tolower(valid_text(names[is_there]))
+  stale <- stale[is_file(join_path(folder, stale)) & !stays]
   # Keras's metadata describes one graph, so it is never there before that is.
   is_late <- !is_there & names == keras_metadata_name & !old$is_same
   replaced <- c(replaced, names[is_late])

@@ -1,6 +1,7 @@
 #include "bridge/options.h"
 
 #include <Rinternals.h>
+#include <locale.h>
 
 #include "base/memory.h"
 #include "base/threads.h"
@@ -30,4 +31,10 @@ Status apply_memory_option(void) {
                               : memory_default_allowance());
   if (option == R_NilValue || bytes >= 1) return OK;
   return fail(ERROR_ARGUMENT, "The option `thaw.max_memory` must be a number of bytes, or `Inf`.");
+}
+
+Status check_decimal_point(void) {
+  if (*localeconv()->decimal_point == '.') return OK;
+  return fail(ERROR_ARGUMENT, "The locale's decimal mark must be a point, as R itself assumes. "
+                              "Call `Sys.setlocale(\"LC_NUMERIC\", \"C\")`.");
 }

@@ -114,6 +114,7 @@ typedef struct {
 
 static Status call_entry(Scope *scope, void *data) {
   const EntryCall *call = data;
+  TRY(check_decimal_point());
   // Calls that a user's function makes meanwhile share the allowance.
   if (scope->outer == NULL) TRY(apply_memory_option());
   return call->entry(scope, call->arguments);

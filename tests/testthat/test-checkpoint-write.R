@@ -82,10 +82,10 @@ test_that("the state file lists relative paths, and keeps its times", {
   state <- file.path(folder, "checkpoint")
   write_checkpoint(list(a = 1), file.path(folder, "first"))
   writeLines('all_model_checkpoint_paths: "/gone/first" all_model_checkpoint_timestamps: 5', state)
-  write_checkpoint(list(a = 2), file.path(folder, "b [*]"))
+  write_checkpoint(list(a = 2), file.path(folder, "b [1]"))
   expect_identical(readLines(state)[1:4], c(
-    'model_checkpoint_path: "b [*]"', 'all_model_checkpoint_paths: "first"',
-    'all_model_checkpoint_paths: "b [*]"', "all_model_checkpoint_timestamps: 5"
+    'model_checkpoint_path: "b [1]"', 'all_model_checkpoint_paths: "first"',
+    'all_model_checkpoint_paths: "b [1]"', "all_model_checkpoint_timestamps: 5"
   ))
   writeLines("Notes of mine", state)
   expect_warning(write_checkpoint(list(a = 3), file.path(folder, "third")), "left as it is")

@@ -18,6 +18,15 @@ test_that("a path may have spaces, braces, a percent sign and brackets", {
   expect_usable_folder(file.path(withr::local_tempdir(), "a {stop(1)} }{ %s [1]"))
 })
 
+test_that("a backslash separates folders on Windows, and nowhere else", {
+  folder <- withr::local_tempdir()
+  typed <- paste0(folder, "/models\\cars", if (is_windows()) "\\")
+  write_model(mtcars_model(), typed)
+  real <- file.path(folder, if (is_windows()) "models/cars" else "models\\cars")
+  expect_true(file.exists(file.path(real, "saved_model.pb")))
+  expect_identical(predict(read_model(typed), mtcars), predict(mtcars_model(), mtcars))
+})
+
 test_that("a path may start with a tilde", {
   skip_on_os("windows")
   home <- withr::local_tempdir()
