@@ -52,7 +52,7 @@ static void test_replacing_a_held_file(void) {
   CHECK_OK(write_text(PATH, "old"));
   CHECK_OK(write_text(OTHER_PATH, "new"));
   if (!CHECK_OK(input_create(PATH, &old)) || !CHECK_OK(input_create(PATH, &new))) return;
-  input_cherish(old);
+  input_pin(old);
   CHECK(CHECK_OK(inputs_hold(OTHER_PATH)) && inputs_held() == 0);
   CHECK(CHECK_OK(inputs_hold("./" PATH)) && inputs_held() == 1);
   CHECK_OK(file_copy_permissions(PATH, OTHER_PATH));

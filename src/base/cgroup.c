@@ -1,6 +1,7 @@
 // /proc/self/cgroup names the process's group in each hierarchy, and /proc/self/mountinfo says
 // where, and from which group down, each hierarchy is mounted. See cgroups(7) and proc(5).
 #include "base/cgroup.h"
+#include "base/counts.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -11,10 +12,6 @@
 enum { MAX_PATH_BYTES = 4096, MAX_LINE_BYTES = 3 * MAX_PATH_BYTES };
 
 typedef enum { CGROUP_V1, CGROUP_V2 } CgroupVersion;
-
-static int64_t least(int64_t a, int64_t b) {
-  return a < b ? a : b;
-}
 
 static FILE *open_in(const char *folder, const char *name) {
   char path[MAX_PATH_BYTES];
@@ -52,8 +49,8 @@ static int64_t read_limit(const char *folder, const char *name, const char *key)
 
 // Under v1 the kernel works out what the groups above impose, even those that are not mounted.
 static int64_t v1_limit(const char *folder) {
-  return least(read_limit(folder, "memory.limit_in_bytes", ""),
-               read_limit(folder, "memory.stat", "hierarchical_memory_limit "));
+  return smaller(read_limit(folder, "memory.limit_in_bytes", ""),
+                 read_limit(folder, "memory.stat", "hierarchical_memory_limit "));
 }
 
 // Walks up to the mount point, which is the first `top` bytes of `folder`. Under v1 a group's limit
@@ -62,9 +59,9 @@ static int64_t limit_along(CgroupVersion version, char *folder, size_t top) {
   int64_t limit = INT64_MAX;
   for (;;) {
     if (version == CGROUP_V2) {
-      limit = least(limit, read_limit(folder, "memory.max", ""));
+      limit = smaller(limit, read_limit(folder, "memory.max", ""));
     } else {
-      limit = least(limit, v1_limit(folder));
+      limit = smaller(limit, v1_limit(folder));
       if (read_limit(folder, "memory.stat", "hierarchical_memory_limit ") != INT64_MAX) break;
     }
     char *slash = strrchr(folder + top, '/');
@@ -123,7 +120,7 @@ static int64_t limit_of_group(const char *root, CgroupVersion version, const cha
   int64_t limit = INT64_MAX;
   char line[MAX_LINE_BYTES];
   while (fgets(line, sizeof line, mounts) != NULL) {
-    limit = least(limit, limit_in_mount(root, version, group, line));
+    limit = smaller(limit, limit_in_mount(root, version, group, line));
   }
   fclose(mounts);
   return limit;
@@ -139,7 +136,7 @@ int64_t cgroup_memory_limit(const char *root) {
     char *rest = line;
     const CgroupVersion version = strcmp(next_field(&rest, ":"), "0") == 0 ? CGROUP_V2 : CGROUP_V1;
     if (lists_memory(next_field(&rest, ":")) || version == CGROUP_V2) {
-      limit = least(limit, limit_of_group(root, version, next_field(&rest, "\n")));
+      limit = smaller(limit, limit_of_group(root, version, next_field(&rest, "\n")));
     }
   }
   fclose(groups);

@@ -9,16 +9,16 @@
 struct InputFile {
   Descriptor descriptor;
   int64_t size;
-  bool cherished, held;
-  InputFile *previous, *next; // Among the cherished ones.
+  bool pinned, held;
+  InputFile *previous, *next; // Among the pinned ones.
   char path[];
 };
 
-// The open files that are not held, which take these slots in turn.
+// The open files that are not held. They take these slots in turn, and a new one closes the oldest.
 static InputFile *open_files[MAX_OPEN_FILES];
-static size_t next_place = 0;
+static size_t next_slot = 0;
 
-static InputFile *cherished_files = NULL;
+static InputFile *pinned_files = NULL;
 static int64_t held_count = 0;
 
 Status input_create(const char *path, InputFile **file) {
@@ -29,7 +29,7 @@ Status input_create(const char *path, InputFile **file) {
   return OK;
 }
 
-static void give_up_place(const InputFile *file) {
+static void leave_slot(const InputFile *file) {
   for (size_t i = 0; i < MAX_OPEN_FILES; i++) {
     if (open_files[i] == file) open_files[i] = NULL;
   }
@@ -37,17 +37,17 @@ static void give_up_place(const InputFile *file) {
 
 static void close_input(InputFile *file) {
   if (file == NULL || file->descriptor == CLOSED) return;
-  give_up_place(file);
+  leave_slot(file);
   system_close(file->descriptor);
   file->descriptor = CLOSED;
 }
 
 static Status open_input(InputFile *file) {
   if (file->descriptor != CLOSED) return OK;
-  close_input(open_files[next_place]);
+  close_input(open_files[next_slot]);
   TRY(system_open(file->path, &file->descriptor, &file->size));
-  open_files[next_place] = file;
-  next_place = (next_place + 1) % MAX_OPEN_FILES;
+  open_files[next_slot] = file;
+  next_slot = (next_slot + 1) % MAX_OPEN_FILES;
   return OK;
 }
 
@@ -57,7 +57,7 @@ void input_free(InputFile *file) {
   held_count -= file->held;
   if (file->next != NULL) file->next->previous = file->previous;
   if (file->previous != NULL) file->previous->next = file->next;
-  if (cherished_files == file) cherished_files = file->next;
+  if (pinned_files == file) pinned_files = file->next;
   memory_free(file);
 }
 
@@ -82,19 +82,19 @@ Status input_read(InputFile *file, int64_t offset, size_t size, uint8_t *bytes) 
   return OK;
 }
 
-void input_cherish(InputFile *file) {
-  if (file->cherished) return;
-  file->cherished = true;
-  file->next = cherished_files;
+void input_pin(InputFile *file) {
+  if (file->pinned) return;
+  file->pinned = true;
+  file->next = pinned_files;
   if (file->next != NULL) file->next->previous = file;
-  cherished_files = file;
+  pinned_files = file;
 }
 
 Status inputs_hold(const char *path) {
-  for (InputFile *file = cherished_files; file != NULL; file = file->next) {
+  for (InputFile *file = pinned_files; file != NULL; file = file->next) {
     if (file->held || !system_same_file(file->path, path)) continue;
     TRY(open_input(file));
-    give_up_place(file);
+    leave_slot(file);
     file->held = true;
     held_count++;
   }

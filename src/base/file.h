@@ -19,10 +19,11 @@ const char *input_path(const InputFile *file);
 MUST_USE Status input_size(InputFile *file, int64_t *size);
 MUST_USE Status input_read(InputFile *file, int64_t offset, size_t size, uint8_t *bytes);
 
-// Marks a file whose contents must stay readable when inputs_hold() is called for it.
-void input_cherish(InputFile *file);
+// Marks a file that must stay readable even if this process replaces it: see inputs_hold().
+void input_pin(InputFile *file);
 
-// Call before replacing or removing `path`. Cherished files that are there stay open from now on.
+// Call before replacing or removing `path`. Any pinned file at that path stays open from now on,
+// and so keeps its old contents.
 MUST_USE Status inputs_hold(const char *path);
 int64_t inputs_held(void);
 

@@ -12,7 +12,8 @@ typedef struct {
 // Without a host, nothing interrupts and the seeds count up.
 void host_install(const Host *host);
 
-// Counts work done, in roughly elements, and asks the host about once in a few milliseconds' worth.
+// Counts work done, in roughly elements. After a few milliseconds' worth, it asks the host whether
+// the user has interrupted.
 MUST_USE Status host_check_interrupt(int64_t work);
 
 // A new seed from the host's generator, so that results follow `set.seed()`.

@@ -37,11 +37,11 @@ void system_close(Descriptor descriptor) {
 
 Status system_read(const char *path, Descriptor descriptor, int64_t offset, size_t size,
                    uint8_t *bytes, size_t *count) {
-  OVERLAPPED index = {0};
-  index.Offset = (DWORD)offset;
-  index.OffsetHigh = (DWORD)((uint64_t)offset >> 32);
+  OVERLAPPED position = {0};
+  position.Offset = (DWORD)offset;
+  position.OffsetHigh = (DWORD)((uint64_t)offset >> 32);
   DWORD done = 0;
-  if (!ReadFile((HANDLE)descriptor, bytes, (DWORD)size, &done, &index) &&
+  if (!ReadFile((HANDLE)descriptor, bytes, (DWORD)size, &done, &position) &&
       GetLastError() != ERROR_HANDLE_EOF) {
     return fail_with_code(path, "read", GetLastError());
   }

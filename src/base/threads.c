@@ -13,8 +13,8 @@
 #include "base/limits.h"
 
 enum {
-  LEAST_GRAIN_WORK = 1 << 13, // Less is done sooner than it is handed over.
-  MOST_ROUND_WORK = 1 << 26,  // The host is asked between rounds, while no worker is busy.
+  LEAST_GRAIN_WORK = 1 << 13, // Less work takes longer to hand over than to do.
+  MOST_ROUND_WORK = 1 << 26,  // Interrupts are checked between rounds, with the workers idle.
   MOST_SHARE_GRAINS = 64,
   CACHE_LINE = 64,
   SPINS_BEFORE_YIELD = 1 << 7,
@@ -188,8 +188,9 @@ void threads_stop(void) {
   pool.size = 0;
 }
 
-// Asking the system costs as much as a small loop, and is needless while workers are at hand. A
-// fork finds out before it touches the lock: by the sleepers, or after one round alone.
+// False in a fork. getpid() costs as much as a small loop, so it is skipped while workers are
+// helping and none is asleep. A fork has no workers, so it calls getpid() before it could need the
+// lock to wake one.
 static bool is_in_own_process(void) {
   return (was_helped && pool.sleepers == 0) || pool.process == getpid();
 }

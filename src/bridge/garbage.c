@@ -24,7 +24,7 @@ void collect_if_garbage_is_likely(void) {
   static int64_t least_held = 0; // Since the last collection.
   const int64_t held = held_bytes();
   if (held < least_held) least_held = held;
-  // Growing by a fraction keeps the number of collections logarithmic while all is in use.
+  // The threshold grows with what is held, so a growing heap causes only O(log n) collections.
   const int64_t growth = held - least_held + expected_bytes;
   if (growth < LEAST_GROWTH || growth < least_held / 2) return;
   least_held = held; // A finalizer may call the engine.

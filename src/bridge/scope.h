@@ -26,7 +26,8 @@ Arena *scope_arena(Scope *scope);
 SEXP scope_keep(Scope *scope, SEXP value);
 Status scope_return(Scope *scope, SEXP value);
 
-// Calls `release(resource)` when the scope ends, the latest first; at once, if it cannot be noted.
+// Calls `release(resource)` when the scope ends, in reverse order of deferring. If memory runs out,
+// it calls it at once and fails.
 MUST_USE Status scope_defer(Scope *scope, void (*release)(void *resource), void *resource);
 
 // Zeroed tensors that are released when the scope ends.

@@ -48,8 +48,8 @@ void checkpoint_release(Checkpoint *checkpoint) {
   memory_free(checkpoint);
 }
 
-void checkpoint_cherish(Checkpoint *checkpoint) {
-  for (int32_t i = 0; i < checkpoint->file_count; i++) input_cherish(checkpoint->files[i]);
+void checkpoint_pin(Checkpoint *checkpoint) {
+  for (int32_t i = 0; i < checkpoint->file_count; i++) input_pin(checkpoint->files[i]);
 }
 
 Status checkpoint_list(Checkpoint *checkpoint, Span name, Tf__DataType dtype, const Shape *shape) {
@@ -63,8 +63,8 @@ Status checkpoint_list(Checkpoint *checkpoint, Span name, Tf__DataType dtype, co
   return VECTOR_PUSH(&checkpoint->arena, &checkpoint->tensors, stored);
 }
 
-Status checkpoint_place(Checkpoint *checkpoint, const StoredTensor *stored,
-                        const Tf__TensorSliceProto *slice, Piece *piece) {
+Status checkpoint_set_region(Checkpoint *checkpoint, const StoredTensor *stored,
+                             const Tf__TensorSliceProto *slice, Piece *piece) {
   const Tensor whole = stored_description(stored);
   Region region;
   TRY(slice_from_proto(slice, &whole.shape, &region));
@@ -180,7 +180,7 @@ static Status while_reading(Status status, const Checkpoint *checkpoint,
   return status_fact(status_fact(status, "variable", stored->name), "path", checkpoint->path);
 }
 
-// Runs before anything is allocated, so that a size which the files do not bear out costs nothing.
+// Runs before anything is allocated, so that a false size in a damaged index costs no memory.
 static Status check_region(Checkpoint *checkpoint, const StoredTensor *stored,
                            const Region *wanted) {
   if (dtype_size(stored->dtype) == 0) {

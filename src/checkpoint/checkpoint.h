@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "tensor/region.h"
 
-// Counted. Only the main thread uses it.
+// Reference-counted. Only the main thread uses it.
 typedef struct Checkpoint Checkpoint;
 
 // A tensor, or one slice of it, as it lies in a file.
@@ -36,7 +36,7 @@ Checkpoint *checkpoint_retain(Checkpoint *checkpoint);
 void checkpoint_release(Checkpoint *checkpoint);
 
 // Keeps its values readable if this process writes another checkpoint over it.
-void checkpoint_cherish(Checkpoint *checkpoint);
+void checkpoint_pin(Checkpoint *checkpoint);
 
 int32_t checkpoint_shard_count(const Checkpoint *checkpoint);
 
@@ -53,7 +53,7 @@ int64_t stored_byte_size(const StoredTensor *stored);
 
 // Whether it has several pieces, and they make up all of it.
 bool stored_is_partitioned(const StoredTensor *stored);
-// Its pieces as tensors of their own, in the order of their regions, which `arena` gets.
+// Lists its pieces as tensors of their own, in the order of their regions. They live in `arena`.
 MUST_USE Status checkpoint_slices(Checkpoint *checkpoint, const StoredTensor *stored, Arena *arena,
                                   const StoredTensor **slices, Region **regions);
 

@@ -3,7 +3,7 @@
 #include "base/crc32c.h"
 #include "proto/wire.h"
 
-// A checksum takes in a length at a fixed width, though the file has it as a varint.
+// The checksum covers a length as a fixed-width number, though the file stores it as a varint.
 static uint32_t extend_by_number(uint32_t crc, uint64_t number, size_t width) {
   return crc32c_extend(crc, (Span){(const uint8_t *)&number, width});
 }

@@ -48,7 +48,7 @@ static Status merge_tensor(Merger *merger, int32_t file, const Listed *listed) {
   Pieces *pieces = &merger->pieces.items[position];
   for (size_t i = 0; i < listed->n_slice; i++) {
     Piece piece = {.file = file, .size = UNKNOWN};
-    TRY(checkpoint_place(checkpoint, stored, listed->slice[i], &piece));
+    TRY(checkpoint_set_region(checkpoint, stored, listed->slice[i], &piece));
     TRY(VECTOR_PUSH(&checkpoint->arena, pieces, piece));
   }
   if (pieces->count == 0) {

@@ -68,11 +68,11 @@ static Status add_slice(IndexReader *reader, Span key, const Tf__BundleEntryProt
   return VECTOR_PUSH(&reader->scratch, &reader->slices, piece);
 }
 
-// A slice is claimed only once, so a list cannot cost more than the records behind it.
+// Each slice record may be used only once, so a damaged index cannot multiply the work.
 static Status claim_slice(IndexReader *reader, const StoredTensor *stored,
                           const Tf__TensorSliceProto *slice, Piece *piece) {
   Piece placed = {0};
-  TRY(checkpoint_place(reader->checkpoint, stored, slice, &placed));
+  TRY(checkpoint_set_region(reader->checkpoint, stored, slice, &placed));
   const int64_t position = map_get(&reader->slice_positions, placed.key);
   if (position == NOT_FOUND) {
     return fail(ERROR_FORMAT, "The index lacks a slice of `%s`, or lists it twice.", stored->name);
@@ -205,7 +205,7 @@ static Status pass_blocks(InputFile *file, const Piece *piece, const Buffer *buf
   return crc32c_mask(crc) == piece->checksum ? OK : fail_checksum(file);
 }
 
-// Reads past the piece only if it starts in or right after what was read last.
+// Reads ahead only when access is sequential: the piece starts in or right after the last read.
 static Status read_ahead(InputFile *file, const Piece *piece, ReadAhead *ahead, Span *bytes) {
   const int64_t start = piece->offset - ahead->offset;
   const bool follows = piece->file == ahead->file && start >= 0 && start <= ahead->size;

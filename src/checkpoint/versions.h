@@ -31,8 +31,8 @@ struct Checkpoint {
 MUST_USE Status checkpoint_list(Checkpoint *checkpoint, Span name, Tf__DataType dtype,
                                 const Shape *shape);
 // Gives a piece of `stored` its region and its key.
-MUST_USE Status checkpoint_place(Checkpoint *checkpoint, const StoredTensor *stored,
-                                 const Tf__TensorSliceProto *slice, Piece *piece);
+MUST_USE Status checkpoint_set_region(Checkpoint *checkpoint, const StoredTensor *stored,
+                                      const Tf__TensorSliceProto *slice, Piece *piece);
 
 // Each version lists its tensors in order, says whether a file can hold a piece of a given
 // description, and turns that description into the piece.

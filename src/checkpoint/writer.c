@@ -148,7 +148,7 @@ Status writer_finish_data(Writer *writer) {
   for (int64_t i = 1; i < writer->records.count; i++) {
     const Span key = writer->records.items[i].key;
     if (!bytes_equal(key, writer->records.items[i - 1].key)) continue;
-    return fail(ERROR_ARGUMENT, "Each tensor needs a name of its own, but `%.*s` is not one.",
+    return fail(ERROR_ARGUMENT, "The name `%.*s` is empty, or is given to two tensors.",
                 BYTES_SHOWN(key));
   }
   return OK;

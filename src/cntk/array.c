@@ -68,7 +68,7 @@ static Status convert(Arena *arena, Elements *elements, DType dtype) {
   return OK;
 }
 
-Status stored_array_describe(const Cntk__Array *array, Tensor *description) {
+Status stored_array_description(const Cntk__Array *array, Tensor *description) {
   if (array == NULL) return fail(ERROR_FORMAT, "An array is missing.");
   *description = (Tensor){.dtype = dtype_from_stored(array->data_type)};
   TRY(shape_from_stored(array->shape, &description->shape));
@@ -80,7 +80,7 @@ Status stored_array_describe(const Cntk__Array *array, Tensor *description) {
 }
 
 Status stored_array_read(const Cntk__Array *array, Tensor *tensor) {
-  TRY(stored_array_describe(array, tensor));
+  TRY(stored_array_description(array, tensor));
   const Elements elements = find_elements(array, tensor->dtype);
   if (elements.count != tensor_count(tensor)) {
     return fail(ERROR_FORMAT, "An array of shape %s holds %" PRId64 " values.",
@@ -103,7 +103,7 @@ static Status copy_in(Arena *arena, Cntk__Array *array, DType dtype, Span bytes)
 
 Status stored_array_write(Arena *arena, Cntk__Array *array, const Tensor *tensor) {
   Tensor description;
-  TRY(stored_array_describe(array, &description));
+  TRY(stored_array_description(array, &description));
   if (description.dtype != tensor->dtype || !shape_equal(&description.shape, &tensor->shape)) {
     return fail(ERROR_SHAPE, "The file's array is %s %s, but the value is %s %s.",
                 dtype_name(description.dtype), shape_text(&description.shape).text,
@@ -114,7 +114,7 @@ Status stored_array_write(Arena *arena, Cntk__Array *array, const Tensor *tensor
 
 Status stored_array_attach(Arena *arena, Cntk__Array *array, Span *rest) {
   Tensor bare;
-  TRY(stored_array_describe(array, &bare));
+  TRY(stored_array_description(array, &bare));
   bare.dtype = bare_dtype(bare.dtype);
   Span bytes;
   if (!wire_take_bytes(rest, tensor_byte_size(&bare), &bytes)) {

@@ -5,7 +5,7 @@
 #include "cntk/dictionary.h"
 
 // Both refuse an array that is NULL.
-MUST_USE Status stored_array_describe(const Cntk__Array *array, Tensor *description);
+MUST_USE Status stored_array_description(const Cntk__Array *array, Tensor *description);
 MUST_USE Status stored_array_read(const Cntk__Array *array, Tensor *tensor);
 
 // Replaces the elements with a copy of a tensor's that has the array's dtype and shape.

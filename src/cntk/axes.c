@@ -36,7 +36,7 @@ static void declare_axes(Vertex *vertex, DynamicAxes axes) {
   vertex->axes = axes;
 }
 
-// A user function's outputs have the axes of its inputs, unless a placeholder or the user says not.
+// A user function's outputs have its inputs' axes, unless a placeholder or the user states others.
 static Status seed_user_outputs(const Network *network, const Amendments *amendments) {
   for (int32_t i = 0; i < network->file->variable_count; i++) {
     const StoredVariable *variable = &network->file->variables[i];
@@ -74,7 +74,7 @@ static DynamicAxes axes_passed(AxesRule rule, int32_t operand, DynamicAxes axes)
   }
 }
 
-// Tells whether the user learned anything.
+// Passes a vertex's axes on to a vertex that uses it. Tells whether that changed anything.
 static bool pass_on(const Vertex *vertex, const Use *use) {
   Vertex *user = use->user;
   const DynamicAxes axes = axes_passed(user->rule, use->operand, vertex->axes);

@@ -98,7 +98,7 @@ static void read_variable(Reader *reader, const Dictionary *from, StoredVariable
   if (kind == KIND_PARAMETER || kind == KIND_CONSTANT) {
     variable->axes = NO_AXES;
     variable->value = require(reader, from, "value", ITEM_ARRAY)->array;
-    note(reader, stored_array_describe(variable->value, &variable->sample));
+    note(reader, stored_array_description(variable->value, &variable->sample));
   } else if (kind == KIND_INPUT || kind == KIND_PLACEHOLDER) {
     variable->sample.dtype = dtype_from_stored(require(reader, from, "data_type", ITEM_SIZE)->size);
     const Item *shape = require(reader, from, "shape", ITEM_SHAPE);

@@ -38,7 +38,7 @@ static Status add_outer_operands(LoopImport *import, const Vertex *member) {
   return OK;
 }
 
-// A step feeds its delays. To the probe, each is the value that it delays.
+// A delay is an identity here. The step feeds it, and the probe gives it the value that it delays.
 static Status add_member(LoopImport *import, Vertex *member) {
   if (!vertex_has_flag(member, IS_DELAY)) {
     TRY(add_outer_operands(import, member));

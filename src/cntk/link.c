@@ -57,7 +57,8 @@ static void note_output_uids(const Linker *linker, Uids uids) {
   }
 }
 
-// First the outputs that are used, which is all that can be known of some functions; then the rest.
+// Counts the outputs that are used, which is all that a file tells of some functions. Then it adds
+// the unused outputs of the others.
 static Status count_outputs(const Linker *linker, Uids user_outputs) {
   int32_t *counts = linker->output_counts, root;
   note_output_uids(linker, user_outputs);
@@ -177,12 +178,12 @@ static Status add_variables(Network *network) {
   return OK;
 }
 
-// Follows the chain of targets, and then notes its end all along it.
+// Follows a label's targets to the end, and points each label on the way straight there.
 static Status resolve(const Network *network, Label *first) {
   Label *last = first;
   for (int64_t hops = 0; last->vertex == NULL; hops++) {
     if (hops > network->labels.count) {
-      return fail(ERROR_FORMAT, "The uid `%s` stands only for itself.", first->uid);
+      return fail(ERROR_FORMAT, "The uid `%s` refers to itself.", first->uid);
     }
     TRY(network_require(network, last->target, &last));
   }

@@ -44,7 +44,7 @@ struct Vertex {
   AxesRule rule;
   DynamicAxes axes;
   Vertex *steps;      // With BATCH_AND_TIME, the vertex that marks which steps are there.
-  bool has_own_dtype; // It is not made of constants alone, which take their partner's dtype.
+  bool has_own_dtype; // False if it is made of constants alone, which take their partner's dtype.
   bool is_output;
   Loop *loop;
 };

@@ -80,19 +80,25 @@ Value graph_find_value(const Graph *graph, Span name) {
   return (Value){graph_find_node(graph, name), 0};
 }
 
-Status node_new_form(const Node *node, const Translator *translator, int32_t input_count,
-                     Node **form) {
+Status node_new_replacement(const Node *node, const Translator *translator, int32_t input_count,
+                            Node **replacement) {
   Arena *arena = &node->graph->module->arena;
   Node other = {.graph = node->graph,
                 .id = node->id,
                 .name = node->name,
                 .op_name = node->op_name,
                 .input_count = input_count,
-                .translator = translator,
-                .controls = node->controls,
-                .control_count = node->control_count};
+                .translator = translator};
   TRY_ALLOC(other.inputs = ARENA_NEW(arena, Value, input_count));
-  TRY_ALLOC(*form = ARENA_COPY(arena, &other, 1));
+  TRY_ALLOC(*replacement = ARENA_COPY(arena, &other, 1));
+  return OK;
+}
+
+Status node_new_form(const Node *node, const Translator *translator, int32_t input_count,
+                     Node **form) {
+  TRY(node_new_replacement(node, translator, input_count, form));
+  (*form)->controls = node->controls;
+  (*form)->control_count = node->control_count;
   return OK;
 }
 

@@ -25,7 +25,7 @@ struct Node {
   const char *name, *op_name; // A core node has those of the source node that it came from.
   Value *inputs;
   int32_t input_count;
-  // What is known of each output; a constant's has data. A source node may have none described.
+  // What is known of each output; a constant's has data. In a source node it may be NULL.
   Tensor *outputs;
   int32_t output_count;
   Graph **bodies;
@@ -55,7 +55,7 @@ struct Node {
 // A write to a statistic that a run must add if it trains, as TensorFlow 1's "update ops" are.
 typedef struct {
   Node *write;
-  const Node *measure; // It is due in the runs that need this node.
+  const Node *measure; // The write happens in the runs that need this node.
   const Node *statistic;
 } StatisticUpdate;
 
@@ -107,7 +107,10 @@ Node *graph_find_node(const Graph *graph, Span name);
 // Finds "node" or "node:1". The result's node is NULL if there is none.
 Value graph_find_value(const Graph *graph, Span name);
 
-// Makes another form of a source node: it has the same name, and room for its inputs.
+// Both make a node that can be lowered in a source node's place, with its name and room for inputs.
+// Another form keeps the node's `controls`. A replacement starts with none.
+MUST_USE Status node_new_replacement(const Node *node, const Translator *translator,
+                                     int32_t input_count, Node **replacement);
 MUST_USE Status node_new_form(const Node *node, const Translator *translator, int32_t input_count,
                               Node **form);
 

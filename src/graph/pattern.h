@@ -40,8 +40,7 @@ typedef struct {
 bool node_is_identity(const Node *node);
 
 // For each node of a source graph, by id: the node itself or, if it `passes_on` its first input,
-// the value where that began. This has no node if it comes through one of `cuts`, which no op
-// matches.
+// the value's origin. An origin that lies behind one of `cuts` has no node, so no op matches it.
 MUST_USE Status pattern_trace(const Graph *graph, bool (*passes_on)(const Node *node),
                               const Value *cuts, int32_t cut_count, Arena *arena, Value **origins);
 

@@ -46,8 +46,8 @@ INLINE Flags narrow_flags(Mask flags) {
   return (Flags)_mm512_cvtepi32_epi8((__m512i)flags);
 }
 
-// Interleaving the two halves of the square turns the bits of each element's index by one. Four
-// turns swap those of its row with those of its column.
+// Interleaving the two halves of the square rotates the bits of each element's index by one. Four
+// rotations swap the row's bits with the column's.
 INLINE void transpose_square(Floats rows[LANES]) {
   const Mask low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23}, high = low + LANES / 2;
   UNROLLED for (int32_t turn = 0; turn < 4; turn++) {

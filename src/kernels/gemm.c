@@ -9,10 +9,10 @@ enum {
   MOST_DEPTH = 768,        // A strip of the left operand stays in the first-level cache,
   BLOCK_FLOATS = 48 << 10, // while a block of the right one comes from the second.
   WIDEST_TILE = 4 * PANEL_WIDTH,
-  PACKED_TOGETHER = 16,      // Rows, so that reading and writing both move along memory.
-  MOST_FETCHING_STRIPS = 40, // With more, waiting for weights is a small part of the work.
+  PACKED_TOGETHER = 16,      // Rows packed at once, so that reads and writes are both sequential.
+  MOST_FETCHING_STRIPS = 40, // With more strips, prefetching the weights gains little.
   LEAST_BAND_ROWS = 2 * STRIP_ROWS,
-  MOST_WEIGHTS_PER_ROW = 10 << 10, // For each thread to read them all.
+  MOST_WEIGHTS_PER_ROW = 10 << 10, // Up to this, every thread may read all the weights.
   MULTIPLY_ADDS_PER_WORK = 16,
 };
 
@@ -101,8 +101,8 @@ static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
     blocking.pass_segments = even_part(gemm->segment_count, fitting, 1);
   }
   int64_t columns = BLOCK_FLOATS / (blocking.pass_segments * blocking.pass_depth);
-  // A thread that has a band of rows finds them in its cache from the operator before, and leaves
-  // them there for the next. With few rows, reading the weights costs more, so each takes its own.
+  // Splitting by rows lets a thread find its rows in its own cache, where the previous op left
+  // them. With few rows the weights dominate, so the threads split the columns instead.
   const int64_t weights = blocking.segment_count * gemm->depth * gemm->columns;
   if (gemm->rows >= (int64_t)LEAST_BAND_ROWS * threads &&
       gemm->rows >= weights / MOST_WEIGHTS_PER_ROW) {
@@ -128,7 +128,7 @@ typedef struct {
   int64_t index_in_band, band_strips;
 } Block;
 
-// Each strip fetches its share of the next pass's weights, or of what follows the block. It gives
+// Each strip prefetches its share of the next pass's weights, or of what follows the block. Gives
 // the size of that share.
 static size_t plan_fetches(const Block *block, bool is_last, Strip *strip) {
   if (block->band_strips > MOST_FETCHING_STRIPS) return 0;
@@ -178,7 +178,7 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
   }
 }
 
-// With no depth there is still one pass, which writes the epilogue of zero.
+// A GEMM of depth 0 still takes one pass, which applies the epilogue to zeros.
 static void run_block(const Blocking *blocking, const Block *block) {
   int64_t segment = 0;
   do {
@@ -210,7 +210,7 @@ static int64_t item_count(const Blocking *blocking) {
   return blocking->strips * parts_of(blocking->gemm->columns, blocking->block_columns);
 }
 
-// Fewer than three rows wait for the weights, and take as long as three.
+// Loading the weights is the bottleneck below three rows, so fewer take as long as three.
 int64_t gemm_work(int64_t rows, int64_t depth, int64_t columns) {
   const double multiply_adds =
       (double)(rows < 3 ? 3 : rows) * (double)(depth + 8) * (double)columns;

@@ -17,9 +17,9 @@ int64_t packed_count(const Matrix *matrix);
 // Packs the rows from `begin` up to `end`. Any thread may call it.
 void pack_rows(const Matrix *matrix, int64_t begin, int64_t end, float *panels);
 
-// The left operand is read where it lies. Its row i starts at `left + row_starts[i]`, and is a run
-// of `depth` numbers, `step` apart, from each of the offsets in `segments`. So the windows of a
-// convolution and the columns of a matrix are rows as they stand.
+// The left operand is read in place. Its row i starts at `left + row_starts[i]`, and is a run of
+// `depth` numbers, `step` apart, from each of the offsets in `segments`. So neither the windows of
+// a convolution nor a transposed matrix need be copied.
 typedef struct {
   const float *left;
   int64_t rows, row_stride;

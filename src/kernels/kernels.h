@@ -77,7 +77,7 @@ typedef struct {
   int64_t segment_count, depth, step;
   const float *panels;
   int64_t panel_stride, columns;
-  // In bytes: how far past a panel to start fetching weights for later, and the step for each row.
+  // In bytes: how far past a panel to start prefetching weights, and the step for each row.
   size_t fetch_distance, fetch_step;
   float *result;
   int64_t result_stride;

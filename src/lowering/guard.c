@@ -23,7 +23,7 @@ static const Guard *add_guard(Guards *guards, const GuardKey *key, Value predica
   Builder *b = guards->builder;
   const Guard *parent = key->parent;
   if (depth_of(parent) == MAX_GUARD_DEPTH) {
-    builder_fail(b, ERROR_LIMIT, "Branches lie inside one another past the limit of %d deep.",
+    builder_fail(b, ERROR_LIMIT, "Branches are nested deeper than the limit of %d.",
                  MAX_GUARD_DEPTH);
   }
   Value holds = key->sense ? predicate : op_not(b, predicate);

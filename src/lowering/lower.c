@@ -24,9 +24,10 @@ typedef struct {
   const Feed *feeds;
   Lowered lowered;
   bool follows_update; // It, or a node that it depends on, may change a reference variable.
-  int32_t depth;       // The lowering's, at the time. Parts further in run under the guards.
-  const Guard *guard;  // Under which it runs.
-  const Guard *path_guards[2]; // Of the outputs of a node that parts paths.
+  // The lowering's depth when it was lowered. A deeper part already runs under its guards.
+  int32_t depth;
+  const Guard *guard;          // Under which it runs.
+  const Guard *path_guards[2]; // Of the outputs of a node that splits paths.
 } NodeState;
 
 typedef struct {
@@ -93,7 +94,7 @@ static bool has_flag(const Node *node, TranslatorFlag flag) {
 static const Guard *value_guard(const Frame *frame, Value value) {
   const NodeState *state = &frame->states[value.node->id];
   if (find_feed(frame, value) != NULL || state->depth < frame->lowering->depth) return NULL;
-  const bool is_path = has_flag(effective(frame, value.node), PARTS_PATHS) && value.index < 2;
+  const bool is_path = has_flag(effective(frame, value.node), SPLITS_PATHS) && value.index < 2;
   return is_path ? state->path_guards[value.index] : state->guard;
 }
 
@@ -187,7 +188,7 @@ static Value failed_control(const Frame *frame, const Node *node) {
 
 static void lower_guarded(Frame *frame, const Node *node, Value *inputs, NodeState *state) {
   Builder *b = frame->builder;
-  const bool parts = has_flag(node, PARTS_PATHS) && node->input_count == 2;
+  const bool parts = has_flag(node, SPLITS_PATHS) && node->input_count == 2;
   const Value predicate = parts ? dereference(b, inputs[1]) : harmless_value();
   const bool is_guarded = state->guard != NULL && op_when_begin(b);
   const Lowered lowered = lower_node(b, frame->lowering, node, inputs, &frame->scratch);
@@ -202,7 +203,7 @@ static void lower_guarded(Frame *frame, const Node *node, Value *inputs, NodeSta
 }
 
 // Lowers a node whose dependencies are done, unless the observer gives it new ones.
-static Status finish(Frame *frame, Node *node) {
+static Status lower_ready_node(Frame *frame, Node *node) {
   NodeState *state = &frame->states[node->id];
   Observer *observer = frame->lowering->observer;
   const Node *actual = effective(frame, node);
@@ -253,7 +254,7 @@ static Status visit(Frame *frame, Node *root) {
     frame->states[node->id].progress = WAITING;
     Node *needed = next_dependency(frame, node);
     if (needed == NULL) {
-      TRY(finish(frame, node));
+      TRY(lower_ready_node(frame, node));
     } else if (frame->states[needed->id].progress == WAITING) {
       fail_cycle(frame, node);
     } else {
@@ -287,7 +288,8 @@ static bool is_due(const Frame *frame, const StatisticUpdate *update) {
          mode_moves(&frame->lowering->mode, binding->variable);
 }
 
-// All are chosen first, since one update may need the moments of a layer that the run does not.
+// Chooses all the updates before it lowers any. Lowering one can pull in the moments of a layer
+// that the run does not need, whose update would then seem due.
 static Status lower_updates(Frame *frame, const Graph *graph) {
   VECTOR(Node *) due = {0};
   for (int64_t i = 0; i < graph->updates.count; i++) {
@@ -301,8 +303,7 @@ static Status lower_updates(Frame *frame, const Graph *graph) {
 // Calls that build nothing still take time, so they count against the limit on nodes too.
 static Status check_limits(const Frame *frame, int64_t node_count) {
   if (frame->lowering->depth > MAX_CALL_DEPTH) {
-    return fail(ERROR_LIMIT,
-                "Functions and loops lie inside one another past the limit of %d deep.",
+    return fail(ERROR_LIMIT, "Functions and loops are nested deeper than the limit of %d.",
                 MAX_CALL_DEPTH);
   }
   Module *module = frame->builder->graph->module;
@@ -360,7 +361,8 @@ void lower_function(Builder *b, Lowering *lowering, const Graph *function, const
   const bool exposes = function->exposed.count > 0 && result_count == function->exposed.count;
   if (argument_count != function->parameters.count ||
       (result_count != function->results.count && !exposes)) {
-    builder_fail(b, ERROR_FORMAT, "Function `%s` has other inputs or outputs than its caller.",
+    builder_fail(b, ERROR_FORMAT,
+                 "Function `%s` does not have as many inputs and outputs as its caller.",
                  function->name);
   }
   const Value *wanted = exposes ? function->exposed.items : function->results.items;

@@ -28,7 +28,7 @@ static void check_inputs(Translation *t) {
   if (translator->flags & (TRANSLATES_ANY_RANK | PASSES_INPUTS_ON)) return;
   for (int32_t i = 0; i < t->input_count; i++) {
     if (value_rank(t->inputs[i]) != UNKNOWN) continue;
-    // No run need tell the rank of a list's items.
+    // Even a run may not tell the rank of a list's items, so deferring would not help.
     if (value_dtype(t->inputs[i]) == DTYPE_LIST) builder_check(t->builder, fail_dtype(DTYPE_LIST));
     builder_lack(t->builder, "The rank of an operand");
   }
@@ -94,7 +94,7 @@ static Status fail_unknown(const Node *node) {
   return status_in_node(status_fact(status, "unknown_op", node->op_name), node);
 }
 
-// What the file says of its outputs still lets the nodes after it be inferred.
+// An unknown op keeps the output types that its file states, so later shapes can be inferred.
 static Lowered lower_unknown(Builder *b, const Node *node) {
   Value *outputs = BUILDER_NEW(b, Value, node->output_count);
   if (outputs == NULL) return (Lowered){.failure = harmless_value()};

@@ -29,7 +29,7 @@ typedef enum {
   // Any input may be a reference variable.
   KEEPS_REFERENCES = 8,
   // Output 0 exists only if input 1 is false, and output 1 if it is true. See lowering/guard.h.
-  PARTS_PATHS = 16,
+  SPLITS_PATHS = 16,
   // It runs if any input exists, where other nodes need them all.
   JOINS_PATHS = 32,
 } TranslatorFlag;
@@ -54,8 +54,9 @@ void add_output(Translation *t, Value value);
 // Adds `count` outputs for the caller to fill. NULL if the builder has failed.
 Value *add_outputs(Translation *t, int64_t count);
 
-// The elements of an input that the translator must know, such as an axis. If only a run will tell,
-// these fail the builder, give NULL or nothing, and the node is translated during the run instead.
+// The elements of an input that the translator must know, such as an axis. If the input is no
+// constant, these fail the builder and give NULL or nothing. The node is then translated at run
+// time.
 const Tensor *constant_input(Translation *t, int32_t input);
 int64_t integer_input(Translation *t, int32_t input); // It must have one element.
 

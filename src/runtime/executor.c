@@ -66,7 +66,7 @@ static Status run_deferred(const Call *call) {
   return status;
 }
 
-// Later steps may skip their shape rules on the strength of what the graph says of these values.
+// Later steps skip shape inference by trusting the graph's shapes, so these must be checked.
 static Status check_outputs(const Node *node, const Call *call) {
   for (int32_t i = 0; i < call->output_count; i++) {
     const Tensor *made = &call->outputs[i], *promised = &node->outputs[i];

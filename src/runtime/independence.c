@@ -118,7 +118,8 @@ static Status visit_map(Analysis *analysis, const Node *node, const RowFact *inp
   return OK;
 }
 
-// The steps that other rows add to a loop that runs to the longest may do nothing to this one.
+// For a loop that runs as long as the longest row. A value stays apart only if the extra steps
+// leave a shorter row unchanged.
 static void keep_resting_rows(const Node *node, const Tensor *lengths, RowFact *carried) {
   for (int32_t i = 0; i < node->output_count; i++) {
     const Shape item = list_item_shape(&carried[i].type);

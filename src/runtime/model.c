@@ -88,7 +88,7 @@ static void check_in(Model *model, CachedPlan *cached) {
   cached_free(cached);
 }
 
-// Otherwise each plan could keep the weights of another moment in training.
+// Otherwise each cached plan could hold on to weights from a different point in training.
 static void drop_outdated(const Model *model) {
   for (int32_t i = 0; i < CACHED_PLANS; i++) {
     if (model->cache[i] != NULL) plan_drop_outdated(model->cache[i]->plan);

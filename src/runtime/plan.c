@@ -104,7 +104,7 @@ static Status add_registers(const Planner *planner) {
   return OK;
 }
 
-// Operands are given from the last to the first.
+// Uses are noted from the last step to the first, so the first one seen is the last use.
 static void note_use(StepInput *operand, bool outlives_setup) {
   if (operand->source->lifetime != LIFETIME_UNUSED) return;
   operand->source->lifetime = outlives_setup ? LIFETIME_FOLDED : LIFETIME_BRIEF;

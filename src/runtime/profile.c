@@ -48,7 +48,7 @@ Status profile_add_step(const Node *node, const Call *call, double start) {
   entry->shape = call->output_count > 0 ? call->outputs[0].shape : UNKNOWN_SHAPE;
   entry->calls++;
   entry->seconds += seconds;
-  // The time that this took is nobody's, not even that of a loop around the step.
+  // Leaves the profiler's own time out of every step, even an enclosing loop's.
   profile.seconds += profile_time() - start;
   return OK;
 }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   Arena arena;
   Map indices;
-  VECTOR(ProfileEntry) entries; // In the order of their first steps' ends.
+  VECTOR(ProfileEntry) entries; // In the order in which each first finished a step.
   double seconds;
 } Profile;
 
@@ -26,7 +26,7 @@ void profile_close(void);
 // NULL if none is open.
 const Profile *profile_current(void);
 
-// The time, less all that has been put down to steps.
+// The clock's time, less all that has been charged to steps.
 double profile_time(void);
 
 // Adds a step that began at that profile_time(), and has just ended.

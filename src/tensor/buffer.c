@@ -6,7 +6,8 @@
 // buffers, so a repeated run gets memory that is already mapped, and the warmest first.
 enum { SMALLEST_POWER = 6, STEPS = 4, SIZE_CLASSES = 64 * STEPS };
 
-// Under the address sanitizer, reuse would hide a use after release, and rounding an overrun.
+// Under the address sanitizer, reusing a buffer would hide a use after release, and rounding its
+// size would hide an overrun.
 #ifdef THAW_SANITIZE
 static const size_t MOST_SPARE_BYTES = 0;
 #else

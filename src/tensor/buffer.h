@@ -1,4 +1,4 @@
-// Counted, aligned storage for tensors. Only the main thread makes, shares or frees it.
+// Reference-counted, aligned storage for tensors. Only the main thread makes, shares or frees it.
 #ifndef THAW_TENSOR_BUFFER_H
 #define THAW_TENSOR_BUFFER_H
 
@@ -25,7 +25,7 @@ struct Buffer {
   size_t capacity;
   int64_t references;
   bool lasting;        // It outlives the run, so what is derived from it is worth attaching.
-  Attachment *derived; // Facts about the contents, which writing makes untrue.
+  Attachment *derived; // Computed from the contents, and dropped when they are written.
   Attachment *owned;   // What the contents point to: a string's bytes, a list's items.
   Buffer *next_spare;
 };

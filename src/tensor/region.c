@@ -59,8 +59,8 @@ static uint64_t scattered(int32_t axis, int64_t coordinate) {
   return bytes_hash((Span){(const uint8_t *)point, sizeof point});
 }
 
-// Volumes add up however the axes are stretched. Once each is stretched at random, a gap and an
-// overlap no longer cancel.
+// Regions tile a box only if their volumes add up to its volume, however the axes are stretched.
+// Stretching each at random keeps a gap and an overlap from cancelling.
 void cover_add(Cover *cover, const Region *region) {
   uint64_t volume = 1;
   for (int32_t i = 0; i < region->shape.rank; i++) {

@@ -11,8 +11,8 @@
 
 typedef struct {
   Pattern pattern;
-  // A built-in converter replaces nothing. It keeps its matches from the converters after it, and
-  // has the constants claimed that have its WeightUse, however their formula is spelled.
+  // A built-in converter replaces nothing. It hides its matches from later converters, and claims
+  // the constants that have its WeightUse, however their formula is spelled.
   bool is_built_in;
   uint32_t use;
 } Converter;

@@ -76,16 +76,9 @@ static Status note_switch(Finder *finder, Node *node) {
 }
 
 static Status replace(Node *node, const Translator *translator, const Value *input) {
-  Arena *arena = &node->graph->module->arena;
-  Node other = {.graph = node->graph,
-                .id = node->id,
-                .name = node->name,
-                .op_name = node->op_name,
-                .translator = translator,
-                .restates = true,
-                .input_count = input != NULL};
-  TRY_ALLOC(other.inputs = ARENA_COPY(arena, input, other.input_count));
-  TRY_ALLOC(node->replacement = ARENA_COPY(arena, &other, 1));
+  TRY(node_new_replacement(node, translator, input != NULL, &node->replacement));
+  node->replacement->restates = true;
+  if (input != NULL) node->replacement->inputs[0] = *input;
   return OK;
 }
 

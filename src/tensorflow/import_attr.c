@@ -93,7 +93,7 @@ static Status import_tensors(Module *module, const Tf__AttrList *list, ByteOrder
 
 static Status import_items(Module *module, Tf__AttrValue value, ByteOrder order, Attr *attr) {
   if (value.value_case == TF__ATTR_VALUE__VALUE_PLACEHOLDER) {
-    return fail(ERROR_UNSUPPORTED, "It is left for a caller of the function to fill in.");
+    return fail(ERROR_UNSUPPORTED, "It is a placeholder for a value from the function's caller.");
   }
   Arena *arena = &module->arena;
   const Tf__AttrList list = as_list(&value);

@@ -92,7 +92,8 @@ static void note_factor(Finder *finder, Normalization *layer, const FlatNode *pr
   } else if (stored(factor) != NULL) {
     if (layer->weights[SCALE] == NULL) layer->weights[SCALE] = stored(factor);
   } else if (is_binary(maker, "Sub") && !has_mean) {
-    // The input may be a difference too, which a later product with the mean itself puts right.
+    // The input may be a difference too, and be mistaken for x - mean. A later product with the
+    // real mean corrects that.
     Normalization centered = {0};
     note_moment(finder, &centered, MEAN, maker->operands[1]);
     bool is_alone = true;

@@ -20,7 +20,7 @@ typedef struct {
   bool is_table;             // It holds a table's keys or its values.
   const char *shared_name;   // Slots that have the same one hold the same variable.
   VECTOR(const char *) keys; // The first gives the value and the name. A writer fills them all.
-  const char *slice;         // For a part, the full shape and its index: "13 4 5,4:0,4".
+  const char *slice;         // For a part, the full shape and its slice: "13 4 5,4:0,4".
   const char *python_name;
   Trainable trainable;
   int64_t listed_at; // With TRAINABLE_LISTED, its index in that list.

@@ -80,8 +80,9 @@ static bool is_negative_part(const FlatNode *product, const FlatNode *part) {
          flat_has_op(use->node->operands[0].node, "Greater");
 }
 
-// Arithmetic with a constant also scales inputs, masks scores and places boxes. It is a layer's own
-// if it comes straight after the layer, or treats a hidden value channel by channel.
+// Arithmetic with a constant also scales inputs, masks scores and shifts boxes. The constant is a
+// layer's weight only if it comes straight after the layer, or has one number for each channel of a
+// hidden value.
 static uint32_t elementwise_use(const FlatNode *node, int32_t operand, const FlatNode *constant,
                                 const bool *is_hidden) {
   const bool scales = flat_has_op(node, "Mul");

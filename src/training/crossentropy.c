@@ -13,10 +13,6 @@
 // How far rounding may take a probability past 0 or 1.
 #define SLACK 1e-3
 
-Value complement(Builder *b, Value x) {
-  return op_subtract(b, op_scalar(b, value_dtype(x), 1), x);
-}
-
 // Logits ------------------------------------------------------------------------------------------
 
 // The value before the reshapes and casts that it ends with.
@@ -106,14 +102,14 @@ static Value smoothed(Builder *b, const Loss *loss, Value target, Value class_co
 
 // Less for an example that already gets a high probability `p`.
 static Value focal_factor(Builder *b, const Loss *loss, Value p) {
-  return op_binary_number(b, BINARY_POWER, complement(b, p), loss->gamma);
+  return op_binary_number(b, BINARY_POWER, op_one_minus(b, p), loss->gamma);
 }
 
 // Two classes -------------------------------------------------------------------------------------
 
 // `yes` where the target is 1, and `no` where it is 0.
 static Value blend(Builder *b, Value target, Value yes, Value no) {
-  return op_add(b, op_multiply(b, target, yes), op_multiply(b, complement(b, target), no));
+  return op_add(b, op_multiply(b, target, yes), op_multiply(b, op_one_minus(b, target), no));
 }
 
 static Value log_loss(Builder *b, const Loss *loss, Value target, Prediction prediction) {
@@ -140,11 +136,11 @@ Value binary_focal_crossentropy(Builder *b, const Loss *loss, Value target, Pred
     if (!loss->follows_keras2) prediction.logits = p;
     p = op_sigmoid(b, p);
   }
-  const Value factor = focal_factor(b, loss, blend(b, target, p, complement(b, p)));
+  const Value factor = focal_factor(b, loss, blend(b, target, p, op_one_minus(b, p)));
   const Value losses = op_multiply(b, factor, log_loss(b, loss, target, prediction));
   if (!loss->apply_class_balancing) return losses;
   const Value alpha = op_scalar(b, value_dtype(p), loss->alpha[0]);
-  return op_multiply(b, blend(b, target, alpha, complement(b, alpha)), losses);
+  return op_multiply(b, blend(b, target, alpha, op_one_minus(b, alpha)), losses);
 }
 
 // Several classes ---------------------------------------------------------------------------------

@@ -4,9 +4,6 @@
 
 #include "training/loss.h"
 
-// 1 - x
-Value complement(Builder *b, Value x);
-
 // For a model that does not say: the input of the softmax or sigmoid that `y` comes from. It has no
 // node if there is none.
 Value find_logits(const Loss *loss, Value y);

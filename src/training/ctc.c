@@ -84,5 +84,5 @@ Value op_ctc_loss(Builder *b, Value labels, Value logits) {
   const Value total = pick_in_rows(b, either(b, last[AFTER_BLANK], last[AFTER_LABEL]), counts);
   return op_require(b, op_negate(b, total),
                     op_binary_number(b, BINARY_GREATER, total, LOG_OF_ZERO / 2),
-                    "A row of `y` has more labels than the output's steps can spell.");
+                    "A row of `y` has too many labels for the output's number of steps.");
 }

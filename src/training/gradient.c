@@ -26,7 +26,7 @@ bool gradient_is_sparse(const Gradient *gradient) {
   return gradient->dense.node == NULL && gradient->rows != NULL;
 }
 
-// A rule may lose track of sizes that were known on the way forward.
+// A rule may lose track of sizes that were known in the forward pass.
 static Value with_known_shape(const Gradient *gradient, Value term) {
   if (value_dtype(term) == DTYPE_LIST) return term;
   const Tensor type = gradient->variable != NULL ? variable_description(gradient->variable)

@@ -1,5 +1,5 @@
 // The gradient of a list is a list of any length, in which an item that is not there is zero. So no
-// rule needs a list from the way forward, which would stop a loop from filling it in place.
+// rule needs a list from the forward pass, which would stop a loop from filling it in place.
 #ifndef THAW_TRAINING_LIST_GRADIENT_H
 #define THAW_TRAINING_LIST_GRADIENT_H
 

@@ -74,14 +74,6 @@ static Value sum(Builder *b, const Loss *loss, Value x) {
   return reduce(b, loss, REDUCE_SUM, x, false);
 }
 
-static Value plus(Builder *b, Value x, double y) {
-  return op_binary_number(b, BINARY_ADD, x, y);
-}
-
-static Value times(Builder *b, Value x, double y) {
-  return op_binary_number(b, BINARY_MULTIPLY, x, y);
-}
-
 static Value at_least(Builder *b, Value x, double lowest) {
   return op_binary_number(b, BINARY_MAXIMUM, x, lowest);
 }
@@ -90,11 +82,11 @@ static Value at_least(Builder *b, Value x, double lowest) {
 
 static Value huber(Builder *b, Value error, double delta) {
   const Value size = op_abs(b, error), near = op_binary_number(b, BINARY_MINIMUM, size, delta);
-  return op_multiply(b, near, op_subtract(b, size, times(b, near, 0.5)));
+  return op_multiply(b, near, op_subtract(b, size, op_times(b, near, 0.5)));
 }
 
 static Value log_cosh(Builder *b, Value error) {
-  return plus(b, op_add(b, error, op_unary(b, UNARY_SOFTPLUS, times(b, error, -2))), -log(2));
+  return op_plus(b, op_add(b, error, op_unary(b, UNARY_SOFTPLUS, op_times(b, error, -2))), -log(2));
 }
 
 static Value logarithmic_error(Builder *b, Value target, Value y) {
@@ -106,9 +98,9 @@ static Value logarithmic_error(Builder *b, Value target, Value y) {
 static Value hinge(Builder *b, Value target, Value y) {
   const Value is_bit = op_or(b, op_binary_number(b, BINARY_EQUAL, target, 0),
                              op_binary_number(b, BINARY_EQUAL, target, 1));
-  const Value signs =
-      op_select(b, op_reduce_all(b, REDUCE_ALL, is_bit), plus(b, times(b, target, 2), -1), target);
-  return at_least(b, complement(b, op_multiply(b, signs, y)), 0);
+  const Value signs = op_select(b, op_reduce_all(b, REDUCE_ALL, is_bit),
+                                op_plus(b, op_times(b, target, 2), -1), target);
+  return at_least(b, op_one_minus(b, op_multiply(b, signs, y)), 0);
 }
 
 static Value element_losses(Builder *b, const Loss *loss, Value target, Prediction prediction) {
@@ -117,13 +109,13 @@ static Value element_losses(Builder *b, const Loss *loss, Value target, Predicti
   case LOSS_SQUARED_ERROR: return op_square(b, error);
   case LOSS_ABSOLUTE_ERROR: return op_abs(b, error);
   case LOSS_PERCENTAGE_ERROR:
-    return times(b, op_divide(b, op_abs(b, error), at_least(b, op_abs(b, target), LOSS_EPSILON)),
-                 100);
+    return op_times(b, op_divide(b, op_abs(b, error), at_least(b, op_abs(b, target), LOSS_EPSILON)),
+                    100);
   case LOSS_SQUARED_LOGARITHMIC_ERROR: return op_square(b, logarithmic_error(b, target, y));
   case LOSS_HUBER: return huber(b, error, loss->delta);
   case LOSS_LOG_COSH: return log_cosh(b, error);
   case LOSS_POISSON:
-    return op_subtract(b, y, op_multiply(b, target, op_log(b, plus(b, y, LOSS_EPSILON))));
+    return op_subtract(b, y, op_multiply(b, target, op_log(b, op_plus(b, y, LOSS_EPSILON))));
   case LOSS_HINGE: return hinge(b, target, y);
   case LOSS_SQUARED_HINGE: return op_square(b, hinge(b, target, y));
   case LOSS_BINARY_CROSSENTROPY: return binary_crossentropy(b, loss, target, prediction);
@@ -152,23 +144,24 @@ static Value cosine_similarity(Builder *b, const Loss *loss, Value target, Value
 static Value categorical_hinge(Builder *b, const Loss *loss, Value target, Value y) {
   const Value right = sum(b, loss, op_multiply(b, target, y));
   const Value wrong =
-      reduce(b, loss, REDUCE_MAXIMUM, op_multiply(b, complement(b, target), y), false);
-  return at_least(b, plus(b, op_subtract(b, wrong, right), 1), 0);
+      reduce(b, loss, REDUCE_MAXIMUM, op_multiply(b, op_one_minus(b, target), y), false);
+  return at_least(b, op_plus(b, op_subtract(b, wrong, right), 1), 0);
 }
 
 static Value dice(Builder *b, const Loss *loss, Value target, Value y) {
   const Value shared = sum(b, loss, op_multiply(b, target, y));
   const Value total = op_add(b, sum(b, loss, target), sum(b, loss, y));
-  return complement(b, op_divide(b, times(b, shared, 2), plus(b, total, LOSS_EPSILON)));
+  return op_one_minus(b, op_divide(b, op_times(b, shared, 2), op_plus(b, total, LOSS_EPSILON)));
 }
 
 // As in Keras, `alpha` weighs what the prediction misses, and `beta` what it adds.
 static Value tversky(Builder *b, const Loss *loss, Value target, Value y) {
   const Value shared = sum(b, loss, op_multiply(b, target, y));
-  const Value missed = sum(b, loss, op_multiply(b, target, complement(b, y)));
-  const Value added = sum(b, loss, op_multiply(b, complement(b, target), y));
-  const Value errors = op_add(b, times(b, missed, loss->alpha[0]), times(b, added, loss->beta));
-  return complement(b, op_divide(b, shared, plus(b, op_add(b, shared, errors), LOSS_EPSILON)));
+  const Value missed = sum(b, loss, op_multiply(b, target, op_one_minus(b, y)));
+  const Value added = sum(b, loss, op_multiply(b, op_one_minus(b, target), y));
+  const Value errors =
+      op_add(b, op_times(b, missed, loss->alpha[0]), op_times(b, added, loss->beta));
+  return op_one_minus(b, op_divide(b, shared, op_plus(b, op_add(b, shared, errors), LOSS_EPSILON)));
 }
 
 static Value dense_losses(Builder *b, const Loss *loss, Value target, Prediction prediction) {
@@ -209,7 +202,7 @@ static Losses sparse_crossentropy(Builder *b, const Loss *loss, Value target,
 
 static Value generalized_crossentropy(Builder *b, const Loss *loss, Value target, Value y) {
   const Value p = pick_classes(b, y, class_numbers(b, target, y, value_rank(y) - 1));
-  return times(b, complement(b, op_binary_number(b, BINARY_POWER, p, loss->q)), 1 / loss->q);
+  return op_times(b, op_one_minus(b, op_binary_number(b, BINARY_POWER, p, loss->q)), 1 / loss->q);
 }
 
 // Whether each element of a vector equals each other.
@@ -219,24 +212,24 @@ static Value equal_pairs(Builder *b, Value x) {
 
 // For each row, log(sum(exp(gamma * max(weights, 0) * excess))) over the `pairs`.
 static Value circle_term(Builder *b, const Loss *loss, Value pairs, Value weights, Value excess) {
-  const Value terms = times(b, op_multiply(b, at_least(b, weights, 0), excess), loss->gamma);
+  const Value terms = op_times(b, op_multiply(b, at_least(b, weights, 0), excess), loss->gamma);
   const Value absent = op_scalar(b, value_dtype(terms), LOG_OF_ZERO);
   return op_log_sum_exp(b, op_select(b, pairs, terms, absent), 1U << 1, false);
 }
 
 // Draws the batch's embeddings of one class together, and pushes those of others apart.
 static Losses circle(Builder *b, const Loss *loss, Value target, Value y) {
-  const Value distances = at_least(b, complement(b, op_matmul(b, y, y, false, true)), 0);
+  const Value distances = at_least(b, op_one_minus(b, op_matmul(b, y, y, false, true)), 0);
   Value alike = equal_pairs(b, class_numbers(b, target, y, 1));
-  const Value unlike = op_not(b, alike), closeness = complement(b, distances);
+  const Value unlike = op_not(b, alike), closeness = op_one_minus(b, distances);
   if (loss->remove_diagonal) {
     alike = op_and(b, alike, op_not(b, equal_pairs(b, op_iota(b, op_size_of(b, y, 0)))));
   }
   const double margin = loss->margin;
   const Value pull =
-      circle_term(b, loss, alike, plus(b, distances, margin), plus(b, distances, -margin));
+      circle_term(b, loss, alike, op_plus(b, distances, margin), op_plus(b, distances, -margin));
   const Value push =
-      circle_term(b, loss, unlike, plus(b, closeness, margin), plus(b, closeness, -margin));
+      circle_term(b, loss, unlike, op_plus(b, closeness, margin), op_plus(b, closeness, -margin));
   const Value values = op_unary(b, UNARY_SOFTPLUS, op_add(b, pull, push));
   return (Losses){values, op_binary_number(b, BINARY_GREATER, values, 0)};
 }

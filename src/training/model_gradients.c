@@ -19,9 +19,9 @@ typedef struct {
   const GradientRequest *wanted;
 } Isolator;
 
-// The builder skips a value where it can, as when one transpose undoes another, and an identity
-// shares the value of its input. Adding 0 makes one through which all of its uses pass, and no
-// others.
+// Gives a varied value a node of its own, by adding 0, so that exactly its uses pass through that.
+// Otherwise the builder might skip it, as when two transposes cancel, or share it with an
+// identity's input.
 static Value isolate_varied(Observer *observer, Builder *b, Value output, Value lowered) {
   const GradientRequest *wanted = ((const Isolator *)observer)->wanted;
   if (!dtype_is_float(value_dtype(lowered)) || value_is_failure(lowered)) return lowered;

@@ -143,7 +143,8 @@ static bool moves_without_gradient(const UpdateStep *step, const Target *target)
   return step->settings->weight_decay != 0 || !(is_plain_sgd || step->rule == UPDATE_ADAGRAD);
 }
 
-// The rows that were looked up are worked out first, and put over what a gradient of 0 gives all.
+// Updates the rows that were looked up. If a gradient of 0 moves the other rows too, the whole
+// weight takes that step, and these rows are then written over it.
 static void update_rows(const Optimizer *optimizer, const UpdateStep *step, const Target *target,
                         const Gradient *gradient, bool squares_each) {
   Builder *b = step->builder;
@@ -194,8 +195,9 @@ static Value learning_rate(Builder *b, const Optimizer *optimizer, Value iterati
   return op_cast(b, rate, DTYPE_FLOAT64);
 }
 
-// Keras 2 means to multiply once for each step, and to tell by a counter. But its traced step holds
-// that counter as a constant for each weight. If the step was traced twice, it counts on.
+// Keras 2 uses a counter to multiply only once in each step. But tracing freezes the counter at a
+// different value for each weight, so each weight multiplies, except in the one step that matches
+// its value. A second trace goes on counting from the first.
 static Value next_traced_product(const UpdateStep *step, int32_t counter) {
   Builder *b = step->builder;
   const Value is_skipped = op_binary_number(b, BINARY_EQUAL, step->number, counter - 1);

@@ -1,4 +1,4 @@
-// Reverse mode: adds to a core graph the nodes that compute its gradients.
+// Reverse-mode differentiation: adds the backward pass to a core graph, as more nodes.
 #ifndef THAW_TRAINING_REVERSE_H
 #define THAW_TRAINING_REVERSE_H
 

@@ -1,4 +1,4 @@
-// One walk back over the nodes of a graph, which applies each one's gradient rule.
+// The backward pass over one graph: applies each node's gradient rule, from the last to the first.
 #ifndef THAW_TRAINING_SWEEP_H
 #define THAW_TRAINING_SWEEP_H
 

@@ -44,7 +44,7 @@ static const Op OP_TAPE_EMPTY = {.name = "tape_empty", .run = run_empty, OBJECT_
 static const Op OP_TAPE_PUSH = {.name = "tape_push", .run = run_push, OBJECT_OP};
 static const Op OP_TAPE_POP = {.name = "tape_pop", .run = run_pop, OBJECT_OP};
 
-Value op_tape_pop(Builder *b, Value tape, Record record, Value *values) {
+Value op_tape_pop(Builder *b, Value tape, TapeRecord record, Value *values) {
   Tensor *types = BUILDER_NEW(b, Tensor, record.count + 1);
   Value *results = BUILDER_NEW(b, Value, record.count + 1);
   if (!builder_ok(b)) return harmless_value();
@@ -81,7 +81,7 @@ void move_to_front(Node *node) {
 }
 
 // Ends a body by adding the record to the tape, which becomes its last result.
-static void add_tape_result(Builder *b, Graph *body, Value tape, Record record) {
+static void add_tape_result(Builder *b, Graph *body, Value tape, TapeRecord record) {
   Value *inputs = BUILDER_NEW(b, Value, record.count + 1);
   if (!builder_ok(b)) return;
   inputs[0] = tape;
@@ -105,7 +105,7 @@ static Value add_tape_output(Builder *b, Node *node) {
   return (Value){node, node->output_count++};
 }
 
-Value tape_branches(Builder *b, Node *node, const Record *records) {
+Value tape_branches(Builder *b, Node *node, const TapeRecord *records) {
   for (int32_t i = 0; i < node->body_count && builder_ok(b); i++) {
     add_tape_result(b, node->bodies[i], empty_tape(b, node->bodies[i]), records[i]);
   }
@@ -124,7 +124,7 @@ static Value add_tape_parameter(Builder *b, Graph *body, int32_t index) {
   return tape;
 }
 
-Value tape_loop(Builder *b, Node *node, Record record, Value empty) {
+Value tape_loop(Builder *b, Node *node, TapeRecord record, Value empty) {
   const int32_t index = node->output_count;
   Value *inputs = BUILDER_NEW(b, Value, node->input_count + 1);
   if (!builder_ok(b)) return harmless_value();

@@ -8,7 +8,7 @@
 typedef struct {
   const Value *values; // Of one body.
   int32_t count;
-} Record;
+} TapeRecord;
 
 // A tape with no records, at the end of that graph.
 Value empty_tape(Builder *b, Graph *graph);
@@ -18,10 +18,10 @@ void move_to_front(Node *node);
 // These two change a node that is already built, and give its new last output, the tape. The first
 // takes a record for each branch. The second takes an empty tape, which must end up before the
 // loop.
-Value tape_branches(Builder *b, Node *node, const Record *records);
-Value tape_loop(Builder *b, Node *node, Record record, Value empty);
+Value tape_branches(Builder *b, Node *node, const TapeRecord *records);
+Value tape_loop(Builder *b, Node *node, TapeRecord record, Value empty);
 
 // Gives the tape without its last record, and the values that were in that.
-Value op_tape_pop(Builder *b, Value tape, Record record, Value *values);
+Value op_tape_pop(Builder *b, Value tape, TapeRecord record, Value *values);
 
 #endif

@@ -14,14 +14,6 @@ static Value number(Builder *b, double x) {
   return op_scalar(b, DTYPE_FLOAT64, x);
 }
 
-static Value plus(Builder *b, Value x, double y) {
-  return op_binary_number(b, BINARY_ADD, x, y);
-}
-
-static Value times(Builder *b, Value x, double y) {
-  return op_binary_number(b, BINARY_MULTIPLY, x, y);
-}
-
 // These two take a scalar of any dtype.
 static Value scaled(Builder *b, Value x, Value scalar) {
   return op_multiply(b, x, op_cast(b, scalar, value_dtype(x)));
@@ -31,12 +23,8 @@ static Value divided(Builder *b, Value x, Value scalar) {
   return op_divide(b, x, op_cast(b, scalar, value_dtype(x)));
 }
 
-static Value one_minus(Builder *b, Value x) {
-  return op_subtract(b, op_scalar(b, value_dtype(x), 1), x);
-}
-
 static Value blend(Builder *b, Value old, Value fresh, Value decay) {
-  return op_add(b, scaled(b, old, decay), scaled(b, fresh, one_minus(b, decay)));
+  return op_add(b, scaled(b, old, decay), scaled(b, fresh, op_one_minus(b, decay)));
 }
 
 static Value norm(Builder *b, Value x) {
@@ -58,7 +46,7 @@ static Value average(Builder *b, WeightState *state, OptimizerSlot slot, Value f
 // 1 - beta^step, by which an average that started at 0 falls short.
 static Value bias_correction(const UpdateStep *step, double beta) {
   Builder *b = step->builder;
-  return one_minus(b, op_power(b, number(b, beta), step->number));
+  return op_one_minus(b, op_power(b, number(b, beta), step->number));
 }
 
 // Moves the velocity on, and gives the root of its unbiased value, plus epsilon.
@@ -66,7 +54,7 @@ static Value corrected_root(const UpdateStep *step, WeightState *state, UpdateGr
   Builder *b = step->builder;
   const UpdateSettings *s = step->settings;
   const Value velocity = average(b, state, SLOT_VELOCITY, g.square, s->beta_2);
-  return plus(b, op_sqrt(b, divided(b, velocity, bias_correction(step, s->beta_2))), s->epsilon);
+  return op_plus(b, op_sqrt(b, divided(b, velocity, bias_correction(step, s->beta_2))), s->epsilon);
 }
 
 static void descend_by(Builder *b, WeightState *state, Value update, Value rate) {
@@ -101,8 +89,8 @@ static Descent adam_descent(const UpdateStep *step) {
   const UpdateSettings *s = step->settings;
   const Value root = op_sqrt(b, bias_correction(step, s->beta_2));
   const Value rate =
-      step->rule == UPDATE_MUON ? times(b, step->rate, s->adam_lr_ratio) : step->rate;
-  const Value epsilon = s->adaptive_epsilon ? times(b, root, s->epsilon) : number(b, s->epsilon);
+      step->rule == UPDATE_MUON ? op_times(b, step->rate, s->adam_lr_ratio) : step->rate;
+  const Value epsilon = s->adaptive_epsilon ? op_times(b, root, s->epsilon) : number(b, s->epsilon);
   const Value corrected =
       op_divide(b, op_multiply(b, rate, root), bias_correction(step, s->beta_1));
   return (Descent){.terms = {[DESCENT_RATE] = corrected,
@@ -122,7 +110,7 @@ Descent update_descent(const UpdateStep *step) {
   if (rule == UPDATE_ADAGRAD) descent = root_descent(step, 1, 1);
   if (rule == UPDATE_RMSPROP) descent = root_descent(step, s->rho, 1 - s->rho);
   const double decay = rule == UPDATE_MUON ? s->adam_weight_decay : s->weight_decay;
-  if (decay != 0) descent.terms[DESCENT_WEIGHT_DECAY] = times(step->builder, step->rate, decay);
+  if (decay != 0) descent.terms[DESCENT_WEIGHT_DECAY] = op_times(step->builder, step->rate, decay);
   return descent;
 }
 
@@ -133,7 +121,7 @@ bool update_is_descent(const UpdateStep *step, const WeightState *state) {
   case UPDATE_ADAM: return !has_slot(state, SLOT_VELOCITY_HAT);
   case UPDATE_RMSPROP:
     return !has_slot(state, SLOT_MOMENTUM) && !has_slot(state, SLOT_AVERAGE_GRADIENT);
-  case UPDATE_MUON: return has_slot(state, SLOT_VELOCITY); // It leaves that weight to AdamW.
+  case UPDATE_MUON: return has_slot(state, SLOT_VELOCITY); // Muon leaves such a weight to AdamW.
   default: return false;
   }
 }
@@ -148,12 +136,12 @@ static void rmsprop(const UpdateStep *step, WeightState *state, UpdateGradient g
     const Value mean = average(b, state, SLOT_AVERAGE_GRADIENT, g.sum, s->rho);
     variance = op_subtract(b, variance, op_square(b, mean));
   }
-  const Value root = s->has_epsilon_outside_root ? plus(b, op_sqrt(b, variance), s->epsilon)
-                                                 : op_sqrt(b, plus(b, variance, s->epsilon));
+  const Value root = s->has_epsilon_outside_root ? op_plus(b, op_sqrt(b, variance), s->epsilon)
+                                                 : op_sqrt(b, op_plus(b, variance, s->epsilon));
   Value update = op_divide(b, scaled(b, g.sum, step->rate), root);
   if (has_slot(state, SLOT_MOMENTUM)) {
     Value *momentum = &state->slots[SLOT_MOMENTUM];
-    update = *momentum = op_add(b, times(b, *momentum, s->momentum), update);
+    update = *momentum = op_add(b, op_times(b, *momentum, s->momentum), update);
   }
   state->weight = op_subtract(b, state->weight, update);
 }
@@ -174,8 +162,8 @@ static void adadelta(const UpdateStep *step, WeightState *state, UpdateGradient 
   Builder *b = step->builder;
   const UpdateSettings *s = step->settings;
   const Value velocity = average(b, state, SLOT_VELOCITY, g.square, s->rho);
-  const Value ratio = op_divide(b, plus(b, state->slots[SLOT_SQUARED_DELTA], s->epsilon),
-                                plus(b, velocity, s->epsilon));
+  const Value ratio = op_divide(b, op_plus(b, state->slots[SLOT_SQUARED_DELTA], s->epsilon),
+                                op_plus(b, velocity, s->epsilon));
   average(b, state, SLOT_SQUARED_DELTA, op_multiply(b, ratio, g.square), s->rho);
   descend_by(b, state, op_multiply(b, op_sqrt(b, ratio), g.sum), step->rate);
 }
@@ -185,27 +173,28 @@ static void adamax(const UpdateStep *step, WeightState *state, UpdateGradient g)
   const UpdateSettings *s = step->settings;
   const Value momentum = average(b, state, SLOT_MOMENTUM, g.sum, s->beta_1);
   Value *largest = &state->slots[SLOT_VELOCITY];
-  *largest = op_maximum(b, times(b, *largest, s->beta_2), g.magnitude);
-  descend_by(b, state, op_divide(b, momentum, plus(b, *largest, s->epsilon)),
+  *largest = op_maximum(b, op_times(b, *largest, s->beta_2), g.magnitude);
+  descend_by(b, state, op_divide(b, momentum, op_plus(b, *largest, s->epsilon)),
              op_divide(b, step->rate, bias_correction(step, s->beta_1)));
 }
 
 Value nadam_momentum(const UpdateStep *step, Value step_number) {
   Builder *b = step->builder;
-  const Value exponent = times(b, step_number, step->settings->schedule_decay);
-  const Value fading = times(b, op_power(b, number(b, 0.96), exponent), 0.5);
-  return times(b, one_minus(b, fading), step->settings->beta_1);
+  const Value exponent = op_times(b, step_number, step->settings->schedule_decay);
+  const Value fading = op_times(b, op_power(b, number(b, 0.96), exponent), 0.5);
+  return op_times(b, op_one_minus(b, fading), step->settings->beta_1);
 }
 
 static void nadam(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const Value now = nadam_momentum(step, step->number);
-  const Value next = nadam_momentum(step, plus(b, step->number, 1));
+  const Value next = nadam_momentum(step, op_plus(b, step->number, 1));
   const Value next_product = op_multiply(b, step->momentum_product, next);
   const Value momentum = average(b, state, SLOT_MOMENTUM, g.sum, step->settings->beta_1);
-  const Value ahead = op_add(
-      b, scaled(b, momentum, op_divide(b, next, one_minus(b, next_product))),
-      scaled(b, g.sum, op_divide(b, one_minus(b, now), one_minus(b, step->momentum_product))));
+  const Value ahead =
+      op_add(b, scaled(b, momentum, op_divide(b, next, op_one_minus(b, next_product))),
+             scaled(b, g.sum,
+                    op_divide(b, op_one_minus(b, now), op_one_minus(b, step->momentum_product))));
   descend_by(b, state, op_divide(b, ahead, corrected_root(step, state, g)), step->rate);
 }
 
@@ -217,12 +206,13 @@ static void ftrl(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   *squares = op_add(b, *squares, g.square);
   const Value after = op_binary_number(b, BINARY_POWER, *squares, -s->learning_rate_power);
   const Value sigma = divided(b, op_subtract(b, after, before), step->rate);
-  const Value pull = plus(b, sigma, -2 * s->l2_shrinkage_regularization_strength);
+  const Value pull = op_plus(b, sigma, -2 * s->l2_shrinkage_regularization_strength);
   *linear = op_add(b, *linear, op_subtract(b, g.sum, op_multiply(b, pull, state->weight)));
   const double l1 = s->l1_regularization_strength;
   const Value excess = op_subtract(b, op_clamp_numbers(b, *linear, -l1, l1), *linear);
-  const Value quadratic = divided(b, plus(b, after, s->beta), step->rate);
-  const Value weight = op_divide(b, excess, plus(b, quadratic, 2 * s->l2_regularization_strength));
+  const Value quadratic = divided(b, op_plus(b, after, s->beta), step->rate);
+  const Value weight =
+      op_divide(b, excess, op_plus(b, quadratic, 2 * s->l2_regularization_strength));
   state->weight = op_zero_where_zero(b, excess, weight);
 }
 
@@ -241,11 +231,11 @@ static void schedule_free(const UpdateStep *step, WeightState *state, UpdateGrad
   const UpdateSettings *s = step->settings;
   Value rate = step->rate, *z = &state->slots[SLOT_MOMENTUM];
   if (s->warmup_steps > 0) {
-    const Value progress = times(b, step->number, 1 / s->warmup_steps);
+    const Value progress = op_times(b, step->number, 1 / s->warmup_steps);
     rate = op_multiply(b, rate, op_binary_number(b, BINARY_MINIMUM, progress, 1));
   }
   *z = op_subtract(b, *z, op_divide(b, scaled(b, g.sum, rate), corrected_root(step, state, g)));
-  state->weight = blend(b, state->weight, *z, one_minus(b, op_reciprocal(b, step->number)));
+  state->weight = blend(b, state->weight, *z, op_one_minus(b, op_reciprocal(b, step->number)));
 }
 
 static void lamb(const UpdateStep *step, WeightState *state, UpdateGradient g) {
@@ -273,15 +263,15 @@ static void adafactor(const UpdateStep *step, WeightState *state, UpdateGradient
   Builder *b = step->builder;
   const UpdateSettings *s = step->settings;
   const Value decay =
-      one_minus(b, op_binary_number(b, BINARY_POWER, step->number, s->beta_2_decay));
-  const Value square = plus(b, g.square, s->epsilon_1);
+      op_one_minus(b, op_binary_number(b, BINARY_POWER, step->number, s->beta_2_decay));
+  const Value square = op_plus(b, g.square, s->epsilon_1);
   Value *velocity = &state->slots[SLOT_VELOCITY];
   *velocity = has_slot(state, SLOT_ROW_VELOCITY) ? factored_velocity(b, state, square, decay)
                                                  : blend(b, *velocity, square, decay);
   const Value update_size =
       op_sqrt(b, op_reduce_all(b, REDUCE_MEAN, op_divide(b, g.square, *velocity)));
   const Value excess =
-      op_binary_number(b, BINARY_MAXIMUM, times(b, update_size, 1 / s->clip_threshold), 1);
+      op_binary_number(b, BINARY_MAXIMUM, op_times(b, update_size, 1 / s->clip_threshold), 1);
   const Value weight_size = op_sqrt(b, op_reduce_all(b, REDUCE_MEAN, op_square(b, state->weight)));
   const Value rate = scaled(b, op_binary_number(b, BINARY_MAXIMUM, weight_size, s->epsilon_2),
                             op_minimum(b, step->rate, op_rsqrt(b, step->number)));
@@ -291,13 +281,13 @@ static void adafactor(const UpdateStep *step, WeightState *state, UpdateGradient
 // Newton-Schulz steps toward the nearest orthogonal matrix, through the smaller Gram matrix.
 static Value orthogonalize(Builder *b, const UpdateSettings *s, Value x) {
   const bool is_tall = value_size(x, 0) > value_size(x, 1);
-  x = op_divide(b, x, plus(b, norm(b, x), 1e-7));
+  x = op_divide(b, x, op_plus(b, norm(b, x), 1e-7));
   for (int64_t i = 0; (double)i < s->ns_steps && builder_ok(b); i++) {
     const Value gram = op_matmul(b, x, x, is_tall, !is_tall);
-    const Value factor = op_add(b, times(b, gram, s->muon_b),
-                                times(b, op_matmul(b, gram, gram, false, false), s->muon_c));
+    const Value factor = op_add(b, op_times(b, gram, s->muon_b),
+                                op_times(b, op_matmul(b, gram, gram, false, false), s->muon_c));
     const Value turned = op_matmul(b, is_tall ? x : factor, is_tall ? factor : x, false, false);
-    x = op_add(b, times(b, x, s->muon_a), turned);
+    x = op_add(b, op_times(b, x, s->muon_a), turned);
   }
   return x;
 }
@@ -306,16 +296,17 @@ static void muon(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const UpdateSettings *s = step->settings;
   Value *momentum = &state->slots[SLOT_MOMENTUM];
-  *momentum = op_add(b, times(b, *momentum, s->momentum), g.sum);
-  const Value ahead = s->nesterov ? op_add(b, times(b, *momentum, s->momentum), g.sum) : *momentum;
+  *momentum = op_add(b, op_times(b, *momentum, s->momentum), g.sum);
+  const Value ahead =
+      s->nesterov ? op_add(b, op_times(b, *momentum, s->momentum), g.sum) : *momentum;
   const double longest = fmax((double)value_size(ahead, 0), (double)value_size(ahead, 1));
   const double factor = s->rms_rate > 0 ? sqrt(longest) * s->rms_rate : 1;
-  descend_by(b, state, orthogonalize(b, s, ahead), times(b, step->rate, factor));
+  descend_by(b, state, orthogonalize(b, s, ahead), op_times(b, step->rate, factor));
 }
 
 typedef void Formula(const UpdateStep *step, WeightState *state, UpdateGradient g);
 
-// For the variants that are no descent.
+// For the variants that descent.h does not cover.
 static Formula *const FORMULAS[UPDATE_COUNT] = {[UPDATE_RMSPROP] = rmsprop,
                                                 [UPDATE_ADAM] = amsgrad,
                                                 [UPDATE_ADADELTA] = adadelta,
@@ -343,6 +334,6 @@ void update_apply(const UpdateStep *step, WeightState *state, UpdateGradient gra
     return;
   }
   const double decay = step->settings->weight_decay;
-  if (decay != 0) descend_by(b, state, state->weight, times(b, step->rate, decay));
+  if (decay != 0) descend_by(b, state, state->weight, op_times(b, step->rate, decay));
   FORMULAS[step->rule](step, state, gradient);
 }

@@ -191,7 +191,7 @@ static Status gather_parts(const Variable *variable, Tensor *whole) {
   TRY(tensor_zeros(variable->description.dtype, &all.shape, whole));
   for (int64_t i = 0; i < variable->part_count; i++) {
     Tensor part;
-    // Strings are borrowed until the end, so their part has to keep them.
+    // Strings borrow their bytes until the whole is built, so their part must keep its value.
     TRY((dtype_holds_bytes(whole->dtype) ? variable_read
                                          : variable_peek)(variable->parts[i].variable, &part));
     region_copy(&part, &variable->parts[i].region, whole, &all);

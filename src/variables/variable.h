@@ -4,7 +4,7 @@
 
 #include "checkpoint/checkpoint.h"
 
-// Counted. Only the main thread uses it.
+// Reference-counted. Only the main thread uses it.
 typedef struct Variable Variable;
 
 // What changes a variable in training.

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bridge/arrays/magnitudes.h"
 #include "bridge/arrays/missing.h"
 #include "bridge/arrays/transpose.h"
 #include "bridge/values.h"
@@ -69,22 +70,10 @@ static double overflow_threshold(DType dtype) {
   }
 }
 
-// How many of the first values are surely below the threshold, because even their sum is. Sums
-// become vector code, where comparisons would not.
-static int64_t count_surely_below(const double *values, int64_t count, double threshold) {
-  double sums[8] = {0};
-  int64_t summed = 0;
-  for (; summed + 8 <= count; summed += 8) {
-#pragma GCC unroll 8
-    for (int32_t i = 0; i < 8; i++) sums[i] += fabs(values[summed + i]);
-  }
-  for (int32_t i = 1; i < 8; i++) sums[0] += sums[i];
-  return sums[0] < threshold ? summed : 0;
-}
-
 static Status check_reals(const double *values, int64_t count, DType dtype) {
   const double threshold = overflow_threshold(dtype);
-  for (int64_t i = count_surely_below(values, count, threshold); i < count; i++) {
+  if (sum_of_magnitudes(values, count) < threshold) return OK;
+  for (int64_t i = 0; i < count; i++) {
     if (fabs(values[i]) >= threshold && !isinf(values[i])) return fail_value(i, values[i], dtype);
   }
   return OK;

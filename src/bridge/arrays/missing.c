@@ -4,17 +4,10 @@
 #include <math.h>
 #include <stdint.h>
 
-// A sum is NaN if any term is. Sums become vector code, where comparisons would not.
+#include "bridge/arrays/magnitudes.h"
+
 static bool has_nan(const double *numbers, R_xlen_t count) {
-  double sums[8] = {0};
-  R_xlen_t i = 0;
-  for (; i + 8 <= count; i += 8) {
-#pragma GCC unroll 8
-    for (int32_t lane = 0; lane < 8; lane++) sums[lane] += fabs(numbers[i + lane]);
-  }
-  for (; i < count; i++) sums[0] += fabs(numbers[i]);
-  for (int32_t lane = 1; lane < 8; lane++) sums[0] += sums[lane];
-  return isnan(sums[0]);
+  return isnan(sum_of_magnitudes(numbers, count));
 }
 
 static bool has_missing_integer(const int *numbers, R_xlen_t count) {

@@ -58,7 +58,7 @@ static void next_offsets(Odometer *odometer, int64_t *offsets, int64_t count) {
   }
 }
 
-// How many leading axes make the rows: enough to fill a tile, while columns are left for one.
+// How many leading axes count as the rows: enough to fill a tile, but leaving enough columns too.
 static int32_t row_axes(const Transposition *work) {
   const Shape *shape = &work->shape;
   int32_t split = 1;

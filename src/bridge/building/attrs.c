@@ -142,7 +142,7 @@ Status attrs_from_r(Scope *scope, SEXP values, SEXP kinds, FunctionReader *read_
     TRY_ALLOC(attr->name = arena_text(&module->arena, bytes_of(text_at(names, i))));
     TRY(parse_kind(text_at(kinds, i), attr));
     Status status = attr_from_r(scope, values, i, read_function, module, attr);
-    // Users know a constant as the array that they gave to another op.
+    // A Const is an array that the user gave to another op, so the message speaks of that.
     TRY(text_equal(node->op_name, "Const")
             ? status_context(status, "Can't use an array in the graph.")
             : status_context(status, "Can't use attribute `%s` of %s.", attr->name, node->op_name));

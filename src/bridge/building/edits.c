@@ -18,7 +18,7 @@ static Status find_values(Graph *graph, SEXP names, Value **values, int32_t *cou
   return OK;
 }
 
-// What had to run before a node that is bypassed now runs before the node that is replaced.
+// The replacement inherits the control dependencies of each node that it bypasses.
 static Status bypass(Node *node, Node *replacement, SEXP names) {
   Arena *arena = &node->graph->module->arena;
   Value *bypassed = NULL;
@@ -46,13 +46,8 @@ Status entry_model_edit(Scope *scope, SEXP native, SEXP edit) {
                   FIELD(bypassed)));
   TRY(site_from_r(&model->source, edit, &node));
   Module *module = &model->source.module;
-  TRY_ALLOC(replacement = ARENA_NEW(&module->arena, Node, 1));
-  *replacement = (Node){.graph = node->graph,
-                        .id = node->id,
-                        .name = node->name,
-                        .op_name = node->op_name,
-                        .translator = &CALL_BODY,
-                        .body_count = 1};
+  TRY(node_new_replacement(node, &CALL_BODY, 0, &replacement));
+  replacement->body_count = 1;
   TRY_ALLOC(replacement->bodies = ARENA_NEW(&module->arena, Graph *, 1));
   TRY(fragment_to_function(scope, fragment, module, replacement->bodies));
   TRY(find_values(node->graph, inputs, &replacement->inputs, &replacement->input_count));

@@ -1,5 +1,5 @@
-// Turns fragments, which R/fragment.R describes, into source graphs. A graph borrows the closures
-// and inner models of its fragment, so whatever holds the graph's model must hold the fragment too.
+// Turns fragments (R/graph-fragment.R) into source graphs. A graph borrows the closures and inner
+// models of its fragment, so whatever holds the graph's model must hold the fragment too.
 #ifndef THAW_BRIDGE_BUILDING_FRAGMENT_H
 #define THAW_BRIDGE_BUILDING_FRAGMENT_H
 

@@ -86,7 +86,7 @@ static Status description_of(const ThawTensor *result, Tensor *description) {
   *description = (Tensor){.dtype = dtype_from_name(result->dtype != NULL ? result->dtype : ""),
                           .shape.rank = result->rank == UNKNOWN ? UNKNOWN : 0};
   if (description->dtype == DTYPE_UNKNOWN || result->rank < UNKNOWN || result->rank > MAX_RANK) {
-    return fail(ERROR_UDF, "A native function gave a result no valid dtype or rank.");
+    return fail(ERROR_UDF, "A result of a native function has an invalid dtype or rank.");
   }
   for (int32_t i = 0; i < result->rank; i++) {
     TRY(shape_append(&description->shape, result->dims[i]));

@@ -129,7 +129,7 @@ static Status set_shape(Encoder encoder, Item *item, SEXP value) {
 }
 
 static Status encode(Encoder encoder, SEXP value, const Item *old, Item **item) {
-  // Each level is three messages, inside the ten of the model itself.
+  // A level takes three nested messages, and the model's own structure takes about ten.
   if (++encoder.depth > MAX_MESSAGE_DEPTH / 4) return fail(ERROR_LIMIT, "It is nested too deep.");
   TRY(new_item(encoder.arena, item));
   if (old->type == ITEM_AXIS && TYPEOF(value) == VECSXP) {

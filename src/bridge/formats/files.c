@@ -2,6 +2,7 @@
 #include "bridge/formats/files.h"
 
 #include "bridge/entry_points.h"
+#include "bridge/pointers.h"
 #include "bridge/values.h"
 
 // Makes the stores that still need these files keep them open.
@@ -39,14 +40,14 @@ Status entry_file_copy_permissions(Scope *scope, SEXP from, SEXP to) {
 }
 
 static void release_lock(SEXP pointer) {
-  lock_release(R_ExternalPtrAddr(pointer));
-  R_ClearExternalPtr(pointer);
+  lock_release(pointer_take(pointer));
 }
+
+static PointerKind lock_kind = {.name = "thaw_lock", .finalize = release_lock};
 
 // Gives a pointer, or NULL if another process has the lock.
 Status entry_lock_try(Scope *scope, SEXP path) {
-  SEXP pointer = scope_keep(scope, R_MakeExternalPtr(NULL, R_NilValue, R_NilValue));
-  R_RegisterCFinalizerEx(pointer, release_lock, FALSE);
+  SEXP pointer = pointer_create(scope, &lock_kind, R_NilValue);
   FileLock *lock;
   TRY(lock_try(path_at(path, 0), &lock));
   R_SetExternalPtrAddr(pointer, lock);
@@ -55,6 +56,6 @@ Status entry_lock_try(Scope *scope, SEXP path) {
 
 Status entry_lock_release(Scope *scope, SEXP pointer) {
   (void)scope;
-  release_lock(pointer);
+  pointer_close(pointer, &lock_kind);
   return OK;
 }

@@ -49,7 +49,7 @@ static Status find_type(SEXP name, const MessageType **type) {
   return fail(ERROR_ARGUMENT, "There is no message `%s`.", text_at(name, 0));
 }
 
-// The index of a field that opening gives an element of its own, or -1.
+// The index of a field that gets a list element of its own, or -1 if it goes in OTHER_FIELDS.
 static int64_t opened_index(const MessageType *type, const WireField *found) {
   const FieldType *field = protobuf_c_message_descriptor_get_field(type, found->number);
   const bool is_opened =
@@ -179,7 +179,7 @@ static Status close_message(Arena *arena, const MessageType *type, SEXP message,
     if (!is_known) return fail_unknown_field(name, type->short_name);
   }
   WireWriter out = {.arena = arena};
-  // A SavedModel is told by the version number that it starts with.
+  // These go first, since a SavedModel is recognized by the version number that it starts with.
   SEXP other = list_element(message, OTHER_FIELDS);
   if (other != R_NilValue) wire_put_bytes(&out, raw_bytes(other));
   for (uint32_t i = 0; i < type->n_fields; i++) {

@@ -220,8 +220,8 @@ static void collections_to_r(const Tf__MetaGraphDef *meta, SEXP result) {
   SET_STRING_ELT(text, 0, bytes_to_r_char(proto_bytes(own->bytes_list->value[0])));
 }
 
-static Status describe_file(Scope *scope, const Container *container, const Source *source,
-                            const Slots *slots, const SavedObjects *objects, SEXP result) {
+static Status add_file_facts(Scope *scope, const Container *container, const Source *source,
+                             const Slots *slots, const SavedObjects *objects, SEXP result) {
   const Tf__MetaGraphDef *meta = container->meta;
   SEXP signatures = list_add_vector(result, 1, VECSXP, (R_xlen_t)meta->n_signature_def);
   for (size_t i = 0; i < meta->n_signature_def; i++) {
@@ -338,7 +338,7 @@ Status entry_tensorflow_open(Scope *scope, SEXP bytes, SEXP format, SEXP signatu
   TRY(tensorflow_find_slots(&container, source, raw_bytes(object_graph), &slots));
   TRY(objects_read(&container, source->main, &slots, &objects));
   if (Rf_asLogical(with_facts) == TRUE) {
-    TRY(describe_file(scope, &container, source, &slots, &objects, result));
+    TRY(add_file_facts(scope, &container, source, &slots, &objects, result));
   }
   TRY(prepare_training(&container, &objects, source, &training));
   TRY(training_to_r(scope, &container, source, &training, result, 8));

@@ -3,42 +3,32 @@
 #include "bridge/entry_points.h"
 #include "bridge/fields.h"
 #include "bridge/options.h"
+#include "bridge/pointers.h"
 #include "bridge/values.h"
 #include "bridge/variables/variable.h"
 #include "graph/inner_values.h"
 
-static SEXP model_tag(void) {
-  static SEXP tag = NULL;
-  if (tag == NULL) tag = Rf_install("thaw_model");
-  return tag;
+static void finalize_model(SEXP pointer) {
+  model_free(pointer_take(pointer));
 }
 
-static void finalize_model(SEXP pointer) {
-  model_free(R_ExternalPtrAddr(pointer));
-  R_ClearExternalPtr(pointer);
-}
+static PointerKind model_kind = {.name = "thaw_model", .finalize = finalize_model};
 
 Status model_to_new_pointer(Scope *scope, Model **model, SEXP *pointer) {
-  *pointer = scope_keep(scope, R_MakeExternalPtr(NULL, model_tag(), R_NilValue));
-  R_RegisterCFinalizerEx(*pointer, finalize_model, FALSE);
+  *pointer = pointer_create(scope, &model_kind, R_NilValue);
   TRY(model_create(model));
   R_SetExternalPtrAddr(*pointer, *model);
   return OK;
 }
 
-static Model *find_model(SEXP pointer) {
-  const bool is_ours = TYPEOF(pointer) == EXTPTRSXP && R_ExternalPtrTag(pointer) == model_tag();
-  return is_ours ? R_ExternalPtrAddr(pointer) : NULL;
-}
-
 Status model_from_r(SEXP pointer, Model **model) {
-  *model = find_model(pointer);
+  *model = pointer_address(pointer, &model_kind);
   return *model != NULL ? OK : fail(ERROR_UNAVAILABLE, "The model is not open.");
 }
 
 // Gives whether the pointer holds a model, which it does not after unserialize().
 Status entry_model_is_open(Scope *scope, SEXP native) {
-  return scope_return(scope, Rf_ScalarLogical(find_model(native) != NULL));
+  return scope_return(scope, Rf_ScalarLogical(pointer_address(native, &model_kind) != NULL));
 }
 
 // Binds variables, which are named by slot.

@@ -12,8 +12,8 @@ typedef VECTOR(int32_t) Indices;
 typedef struct {
   const Node *call;
   const Graph *graph;
-  const char *path;  // Leads the names by which its values are fetched.
-  const char *scope; // Leads the names of its steps, as a function's own do not say who called it.
+  const char *path;  // The prefix of the names by which its values are fetched.
+  const char *scope; // The prefix of its steps' names, which tells one call from another.
 } Level;
 
 // An output of a source node that a run can ask for.

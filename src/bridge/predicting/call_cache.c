@@ -13,13 +13,14 @@ enum { CACHED_CALLS = 32 };
 enum { ENTRY_CALL, ENTRY_LAYOUT, ENTRY_ROWS, ENTRY_SETTINGS, ENTRY_FIELDS };
 enum { AS_IDENTICAL_DOES = 16 }; // The flags for identical()'s defaults.
 
-// Copies of a model share its native side, but may differ in the fields that follow that.
-enum { FIELD_NATIVE, FIELD_COUNT = 6 };
+// Copies of a model share its `native` side but may differ in the other fields, so a cached call is
+// checked against all of them.
+enum { MODEL_NATIVE, MODEL_FIELD_COUNT = 6 };
 
 static SEXP model_field(SEXP model, int32_t index) {
-  static const char *const NAMES[FIELD_COUNT] = {"native",   "inputs",  "outputs",
-                                                 "features", "classes", "input_order"};
-  static SEXP symbols[FIELD_COUNT];
+  static const char *const NAMES[MODEL_FIELD_COUNT] = {"native",   "inputs",  "outputs",
+                                                       "features", "classes", "input_order"};
+  static SEXP symbols[MODEL_FIELD_COUNT];
   if (symbols[index] == NULL) symbols[index] = Rf_install(NAMES[index]);
   return R_existsVarInFrame(model, symbols[index]) ? Rf_eval(symbols[index], model) : R_NilValue;
 }
@@ -34,12 +35,12 @@ static bool are_identical(SEXP a, SEXP b) {
   return a == b || R_compute_identical(a, b, AS_IDENTICAL_DOES);
 }
 
-static bool serves(SEXP entry, SEXP model, SEXP settings, const Layout *layout) {
+static bool serves(SEXP entry, SEXP model, SEXP settings, const DataLayout *layout) {
   const double *row_range = REAL_RO(VECTOR_ELT(entry, ENTRY_ROWS));
   bool same = (double)layout->rows >= row_range[0] && (double)layout->rows <= row_range[1] &&
               layout_matches(layout, VECTOR_ELT(entry, ENTRY_LAYOUT)) &&
               are_identical(settings, VECTOR_ELT(entry, ENTRY_SETTINGS));
-  for (int32_t i = FIELD_NATIVE + 1; same && i < FIELD_COUNT; i++) {
+  for (int32_t i = MODEL_NATIVE + 1; same && i < MODEL_FIELD_COUNT; i++) {
     same = are_identical(model_field(model, i), VECTOR_ELT(entry, ENTRY_FIELDS + i));
   }
   return same;
@@ -48,9 +49,9 @@ static bool serves(SEXP entry, SEXP model, SEXP settings, const Layout *layout) 
 // Gives the result of the call that was kept for them, or NULL if none was.
 Status entry_call_run_cached(Scope *scope, SEXP model, SEXP data, SEXP settings) {
   SEXP entries =
-      TYPEOF(model) == ENVSXP ? entries_of(model_field(model, FIELD_NATIVE)) : R_NilValue;
+      TYPEOF(model) == ENVSXP ? entries_of(model_field(model, MODEL_NATIVE)) : R_NilValue;
   if (entries == R_NilValue) return OK;
-  Layout layout = {0};
+  DataLayout layout = {0};
   TRY(layout_of(scope_arena(scope), data, &layout));
   for (int32_t i = 0; i < CACHED_CALLS && VECTOR_ELT(entries, i) != R_NilValue; i++) {
     SEXP entry = VECTOR_ELT(entries, i), call = VECTOR_ELT(entry, ENTRY_CALL);
@@ -66,13 +67,13 @@ Status entry_call_run_cached(Scope *scope, SEXP model, SEXP data, SEXP settings)
 // serves only as many as these data have.
 Status entry_call_keep(Scope *scope, SEXP model, SEXP data, SEXP settings, SEXP call,
                        SEXP row_range) {
-  SEXP pointer = model_field(model, FIELD_NATIVE);
+  SEXP pointer = model_field(model, MODEL_NATIVE);
   Model *native;
-  Layout layout = {0};
+  DataLayout layout = {0};
   TRY(model_from_r(pointer, &native));
   TRY(layout_of(scope_arena(scope), data, &layout));
   if (layout.is_too_large) return OK;
-  SEXP entry = scope_keep(scope, Rf_allocVector(VECSXP, ENTRY_FIELDS + FIELD_COUNT));
+  SEXP entry = scope_keep(scope, Rf_allocVector(VECSXP, ENTRY_FIELDS + MODEL_FIELD_COUNT));
   SET_VECTOR_ELT(entry, ENTRY_CALL, call);
   SET_VECTOR_ELT(entry, ENTRY_LAYOUT, layout_to_r(&layout));
   const double rows = (double)layout.rows;
@@ -81,7 +82,7 @@ Status entry_call_keep(Scope *scope, SEXP model, SEXP data, SEXP settings, SEXP 
   double *served = REAL(list_add_vector(entry, ENTRY_ROWS, REALSXP, 2));
   for (int32_t i = 0; i < 2; i++) served[i] = is_in_range ? REAL_ELT(row_range, i) : rows;
   SET_VECTOR_ELT(entry, ENTRY_SETTINGS, settings);
-  for (int32_t i = 0; i < FIELD_COUNT; i++) {
+  for (int32_t i = 0; i < MODEL_FIELD_COUNT; i++) {
     SET_VECTOR_ELT(entry, ENTRY_FIELDS + i, model_field(model, i));
   }
   if (entries_of(pointer) == R_NilValue) {

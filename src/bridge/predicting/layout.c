@@ -9,11 +9,11 @@ enum { SAME_AS_ROWS = -1 };
 
 typedef struct {
   Arena *arena;
-  Layout *layout;
+  DataLayout *layout;
   int32_t depth;
 } Walk;
 
-static bool has_room(Layout *layout, R_xlen_t count) {
+static bool has_room(DataLayout *layout, R_xlen_t count) {
   layout->is_too_large |= layout->numbers.count + layout->texts.count + count > MOST_ITEMS;
   return !layout->is_too_large;
 }
@@ -23,7 +23,7 @@ static Status add_number(const Walk *walk, int64_t number) {
 }
 
 static Status add_first_size(const Walk *walk, int64_t size) {
-  Layout *layout = walk->layout;
+  DataLayout *layout = walk->layout;
   if (!layout->has_rows) layout->rows = size;
   layout->has_rows = true;
   return add_number(walk, size == layout->rows ? SAME_AS_ROWS : size);
@@ -83,15 +83,15 @@ static Status add_value(const Walk *walk, SEXP value) {
   return TYPEOF(value) == VECSXP ? add_items(walk, value) : add_number(walk, has_missing(value));
 }
 
-Status layout_of(Arena *arena, SEXP data, Layout *layout) {
+Status layout_of(Arena *arena, SEXP data, DataLayout *layout) {
   return add_value(&(Walk){.arena = arena, .layout = layout}, data);
 }
 
-static size_t number_bytes(const Layout *layout) {
+static size_t number_bytes(const DataLayout *layout) {
   return (size_t)layout->numbers.count * sizeof *layout->numbers.items;
 }
 
-SEXP layout_to_r(const Layout *layout) {
+SEXP layout_to_r(const DataLayout *layout) {
   SEXP copy = PROTECT(Rf_allocVector(VECSXP, 2));
   SEXP numbers = SET_VECTOR_ELT(copy, 0, Rf_allocVector(RAWSXP, (R_xlen_t)number_bytes(layout)));
   SEXP texts = SET_VECTOR_ELT(copy, 1, Rf_allocVector(STRSXP, layout->texts.count));
@@ -103,11 +103,11 @@ SEXP layout_to_r(const Layout *layout) {
   return copy;
 }
 
-bool layout_matches(const Layout *layout, SEXP copy) {
+bool layout_matches(const DataLayout *layout, SEXP copy) {
   SEXP numbers = VECTOR_ELT(copy, 0), texts = VECTOR_ELT(copy, 1);
   bool same = !layout->is_too_large && (size_t)XLENGTH(numbers) == number_bytes(layout) &&
               memcmp(RAW(numbers), layout->numbers.items, number_bytes(layout)) == 0;
-  // The numbers include the count of each run of texts.
+  // The numbers matched, and they include how many texts there are.
   for (int64_t i = 0; same && i < layout->texts.count; i++) {
     same = STRING_ELT(texts, i) == layout->texts.items[i];
   }

@@ -11,19 +11,19 @@
 
 #include "base/vector.h"
 
-// A zeroed Layout is empty and ready.
+// A zeroed DataLayout is empty and ready.
 typedef struct {
   VECTOR(int64_t) numbers;
   VECTOR(SEXP) texts; // CHARSXPs of the data's, which R makes unique.
   int64_t rows;
   bool has_rows;
   bool is_too_large; // It is unfinished, and matches nothing.
-} Layout;
+} DataLayout;
 
-MUST_USE Status layout_of(Arena *arena, SEXP data, Layout *layout);
+MUST_USE Status layout_of(Arena *arena, SEXP data, DataLayout *layout);
 
 // A copy, without `rows`, that does not depend on the data, and is not protected.
-SEXP layout_to_r(const Layout *layout);
-bool layout_matches(const Layout *layout, SEXP copy);
+SEXP layout_to_r(const DataLayout *layout);
+bool layout_matches(const DataLayout *layout, SEXP copy);
 
 #endif

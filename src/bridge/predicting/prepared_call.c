@@ -5,6 +5,7 @@
 #include "bridge/entry_points.h"
 #include "bridge/fields.h"
 #include "bridge/model/model.h"
+#include "bridge/pointers.h"
 #include "bridge/predicting/selection.h"
 #include "bridge/values.h"
 
@@ -21,16 +22,16 @@ typedef struct {
 } PreparedCall;
 
 static void finalize(SEXP pointer) {
-  PreparedCall *call = R_ExternalPtrAddr(pointer);
+  PreparedCall *call = pointer_take(pointer);
   if (call != NULL) arena_free(&call->arena);
   memory_free(call);
-  R_ClearExternalPtr(pointer);
 }
+
+static PointerKind call_kind = {.name = "thaw_prepared_call", .finalize = finalize};
 
 // Gives a prepared call's pointer.
 Status entry_call_create(Scope *scope, SEXP spec) {
-  SEXP selections, pointer = scope_keep(scope, R_MakeExternalPtr(NULL, R_NilValue, spec));
-  R_RegisterCFinalizerEx(pointer, finalize, FALSE);
+  SEXP selections, pointer = pointer_create(scope, &call_kind, spec);
   PreparedCall *call;
   RunFields run;
   TRY_ALLOC(call = NEW(PreparedCall, 1));
@@ -56,7 +57,7 @@ Status entry_call_create(Scope *scope, SEXP spec) {
 }
 
 static Status call_from_r(SEXP pointer, const PreparedCall **call) {
-  *call = TYPEOF(pointer) == EXTPTRSXP ? R_ExternalPtrAddr(pointer) : NULL;
+  *call = pointer_address(pointer, &call_kind);
   return *call != NULL ? OK : fail(ERROR_UNAVAILABLE, "The call is not prepared.");
 }
 

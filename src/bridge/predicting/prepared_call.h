@@ -1,4 +1,4 @@
-// Applies a prepared call (R/prepared-call.R) to data. R has decided everything; here are no rules.
+// Applies a prepared call (R/predict-call.R) to data. It only carries out what R has decided.
 #ifndef THAW_BRIDGE_PREDICTING_PREPARED_CALL_H
 #define THAW_BRIDGE_PREDICTING_PREPARED_CALL_H
 

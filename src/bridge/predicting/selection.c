@@ -63,7 +63,8 @@ static Status find_part(const Selection *selection, R_xlen_t index, SEXP data, S
   return Rf_isVector(*vector) && end <= XLENGTH(*vector) ? OK : fail_misfit();
 }
 
-// R puts only numbers of different types side by side, and their codes rise with their range.
+// The widest type among the parts. Only numbers are mixed, and for those a wider type has a higher
+// SEXPTYPE.
 static Status common_type(const Selection *selection, SEXP data, SEXPTYPE *type) {
   *type = LGLSXP;
   for (R_xlen_t i = 0; i < selection->part_count; i++) {
@@ -136,7 +137,7 @@ static Status choose_rows(SEXP indices, int64_t available, RowChoice *rows) {
   return OK;
 }
 
-// Whether a selection's one part is already what it would make.
+// Whether the selection's only part can be passed on as it is, with no copy.
 static bool is_ready(const Selection *selection, SEXP vector) {
   SEXP sizes = Rf_getAttrib(vector, R_DimSymbol);
   bool same = Rf_length(sizes) == selection->shape.rank && !Rf_isFactor(vector);

@@ -1,4 +1,4 @@
-// Takes an input's values out of a user's data, as a selection (R/selection.R) says.
+// Takes an input's values out of a user's data, as a selection (R/predict-selection.R) says.
 #ifndef THAW_BRIDGE_PREDICTING_SELECTION_H
 #define THAW_BRIDGE_PREDICTING_SELECTION_H
 

@@ -1,4 +1,4 @@
-// A loss's settings, from the list that R/losses.R describes.
+// A loss's settings, from the list that R/fit-losses.R describes.
 #ifndef THAW_BRIDGE_TRAINING_LOSS_H
 #define THAW_BRIDGE_TRAINING_LOSS_H
 

@@ -1,4 +1,4 @@
-// An optimizer, from the list that plan_optimizer() makes in R/optimizers.R.
+// An optimizer, from the list that plan_optimizer() makes in R/fit-optimizer.R.
 #ifndef THAW_BRIDGE_TRAINING_OPTIMIZER_H
 #define THAW_BRIDGE_TRAINING_OPTIMIZER_H
 

@@ -8,16 +8,18 @@
 #include "bridge/model/model.h"
 #include "bridge/model/requests.h"
 #include "bridge/options.h"
+#include "bridge/pointers.h"
 #include "bridge/training/loss.h"
 #include "bridge/training/optimizer.h"
 #include "bridge/variables/variable.h"
 
 static void free_trainer(SEXP pointer) {
-  Trainer *trainer = R_ExternalPtrAddr(pointer);
+  Trainer *trainer = pointer_take(pointer);
   if (trainer != NULL) trainer_release(trainer);
   memory_free(trainer);
-  R_ClearExternalPtr(pointer);
 }
+
+static PointerKind trainer_kind = {.name = "thaw_trainer", .finalize = free_trainer};
 
 static Status read_subgraph(Arena *arena, SEXP spec, Subgraph *subgraph) {
   return subgraph_from_r(arena, spec, &subgraph->source, &subgraph->request);
@@ -102,8 +104,7 @@ static Status read_columns(Scope *scope, SEXP ports, SEXP values, Trainer *train
 
 // Gives a trainer's pointer. There is a column of data for each port.
 Status entry_trainer_create(Scope *scope, SEXP spec, SEXP ports, SEXP columns) {
-  SEXP pointer = scope_keep(scope, R_MakeExternalPtr(NULL, R_NilValue, spec));
-  R_RegisterCFinalizerEx(pointer, free_trainer, FALSE);
+  SEXP pointer = pointer_create(scope, &trainer_kind, spec);
   Trainer *trainer;
   TRY_ALLOC(trainer = NEW(Trainer, 1));
   R_SetExternalPtrAddr(pointer, trainer);
@@ -114,7 +115,7 @@ Status entry_trainer_create(Scope *scope, SEXP spec, SEXP ports, SEXP columns) {
 
 // `rows` count from 0. Gives the weighted sum of the batches' losses.
 Status entry_trainer_run(Scope *scope, SEXP pointer, SEXP rows) {
-  Trainer *trainer = R_ExternalPtrAddr(pointer);
+  Trainer *trainer = pointer_address(pointer, &trainer_kind);
   if (trainer == NULL) return fail(ERROR_UNAVAILABLE, "The training has ended.");
   double total;
   TRY(apply_thread_option());
@@ -125,6 +126,6 @@ Status entry_trainer_run(Scope *scope, SEXP pointer, SEXP rows) {
 // Frees the copy of the data without waiting for the garbage collector.
 Status entry_trainer_close(Scope *scope, SEXP pointer) {
   (void)scope;
-  free_trainer(pointer);
+  pointer_close(pointer, &trainer_kind);
   return OK;
 }

@@ -1,11 +1,11 @@
-// A reader is an external pointer. Beside it are what serialize() keeps: its tag is the version of
-// the format, or NULL once it is closed, and it protects the V2 prefix or the paths of the V1
-// files.
+// A reader is an external pointer. So that it survives serialize(), its tag holds the format's
+// version (NULL once it is closed), and its protected value the V2 prefix or the V1 files' paths.
 #include "bridge/variables/checkpoint.h"
 
 #include "bridge/arrays/transpose.h"
 #include "bridge/entry_points.h"
 #include "bridge/garbage.h"
+#include "bridge/pointers.h"
 #include "bridge/values.h"
 
 // About what an open checkpoint holds for each tensor that it lists.
@@ -15,8 +15,7 @@ enum { LISTED_TENSOR_BYTES = 256 };
 enum { LEAST_BLOCK_ROWS = 64, LEAST_BLOCK_BYTES = 256 << 10 };
 
 static void finalize(SEXP pointer) {
-  checkpoint_release(R_ExternalPtrAddr(pointer));
-  R_ClearExternalPtr(pointer);
+  checkpoint_release(pointer_take(pointer));
 }
 
 static Status open_files(Scope *scope, SEXP pointer, Checkpoint **checkpoint) {
@@ -107,7 +106,7 @@ static bool are_alike(const StoredTensor *a, const StoredTensor *b) {
          memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
 }
 
-// Neighbours are often alike, and can then share their R values.
+// Neighbouring tensors often have the same dtype and shape, and then share those R values.
 static void listing_repeat(SEXP listing, R_xlen_t row, const char *name, int64_t bytes) {
   SEXP dtypes = VECTOR_ELT(listing, 1), shapes = VECTOR_ELT(listing, 2);
   SET_STRING_ELT(dtypes, row, STRING_ELT(dtypes, row - 1));

@@ -3,6 +3,7 @@
 #include "variables/store.h"
 
 #include "bridge/entry_points.h"
+#include "bridge/pointers.h"
 #include "bridge/values.h"
 #include "bridge/variables/checkpoint.h"
 #include "bridge/variables/variable.h"
@@ -10,9 +11,10 @@
 enum { MEMBER_HANDLE, MEMBER_NAME, MEMBER_ALIASES, MEMBER_FIELDS };
 
 static void finalize(SEXP pointer) {
-  store_free(R_ExternalPtrAddr(pointer));
-  R_ClearExternalPtr(pointer);
+  store_free(pointer_take(pointer));
 }
+
+static PointerKind store_kind = {.name = "thaw_store", .finalize = finalize};
 
 static Status fail_store(void) {
   return fail(ERROR_ARGUMENT, "This is not a variable store, or its fields have been changed.");
@@ -58,7 +60,7 @@ static Status rebuild(Scope *scope, SEXP pointer) {
   for (R_xlen_t i = 0; i < XLENGTH(saved); i++) {
     if (VECTOR_ELT(saved, i) != R_NilValue) TRY(enrol(*store, members, VECTOR_ELT(saved, i)));
   }
-  R_RegisterCFinalizer(pointer, finalize);
+  R_RegisterCFinalizer(pointer, finalize); // One that was unserialized has none.
   R_SetExternalPtrProtected(pointer, members);
   R_SetExternalPtrAddr(pointer, *store);
   *store = NULL;
@@ -66,8 +68,7 @@ static Status rebuild(Scope *scope, SEXP pointer) {
 }
 
 static Status store_from_r(Scope *scope, SEXP pointer, Store **store) {
-  if (TYPEOF(pointer) != EXTPTRSXP || R_ExternalPtrTag(pointer) != Rf_install("thaw_store") ||
-      TYPEOF(R_ExternalPtrProtected(pointer)) != VECSXP) {
+  if (!pointer_is(pointer, &store_kind) || TYPEOF(R_ExternalPtrProtected(pointer)) != VECSXP) {
     return fail_store();
   }
   if (R_ExternalPtrAddr(pointer) == NULL) TRY(rebuild(scope, pointer));
@@ -94,7 +95,7 @@ static Status add_member(Scope *scope, SEXP pointer, SEXP handle, SEXP name, SEX
 // Gives a store's pointer.
 Status entry_store_create(Scope *scope) {
   SEXP members = scope_keep(scope, Rf_allocVector(VECSXP, 0));
-  return scope_return(scope, R_MakeExternalPtr(NULL, Rf_install("thaw_store"), members));
+  return scope_return(scope, pointer_create(scope, &store_kind, members));
 }
 
 Status entry_store_add(Scope *scope, SEXP pointer, SEXP handle, SEXP name, SEXP aliases) {
@@ -117,7 +118,7 @@ Status entry_store_replace(Scope *scope, SEXP pointer, SEXP handle, SEXP name) {
 Status entry_store_load(Scope *scope, SEXP pointer, SEXP reader) {
   Checkpoint *checkpoint;
   TRY(checkpoint_from_r(scope, reader, &checkpoint));
-  checkpoint_cherish(checkpoint);
+  checkpoint_pin(checkpoint);
   SEXP no_aliases = scope_keep(scope, Rf_allocVector(STRSXP, 0));
   for (int64_t i = 0; i < checkpoint_count(checkpoint); i++) {
     const StoredTensor *stored = checkpoint_at(checkpoint, i);

@@ -5,6 +5,7 @@
 
 #include <R_ext/Altrep.h>
 
+#include "bridge/pointers.h"
 #include "bridge/scope.h"
 #include "variables/stored_form.h"
 
@@ -15,8 +16,7 @@ Variable *variable_in_state(SEXP state) {
 }
 
 static void finalize(SEXP pointer) {
-  variable_release(R_ExternalPtrAddr(pointer));
-  R_ClearExternalPtr(pointer);
+  variable_release(pointer_take(pointer));
 }
 
 SEXP variable_state_create(Variable *variable) {

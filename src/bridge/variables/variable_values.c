@@ -95,7 +95,8 @@ typedef struct {
   Tensor *value;
 } Whole;
 
-// Parts that the checkpoint does not hold as such would each have to read what they lie in.
+// If the checkpoint is partitioned otherwise, the whole tensor is read once and kept for the next
+// parts, so that its pieces are not read again for each.
 static Status read_part(Checkpoint *checkpoint, const StoredTensor *stored, const Region *region,
                         Whole *whole, Tensor *value) {
   if (whole->stored != stored) {

@@ -35,7 +35,7 @@ typedef struct {
   Builder *b;
   DType dtype;
   AxisSet axes;
-  Value is_there; // Which elements are no gaps. It has no node if none can be.
+  Value is_there; // False in the gaps of sequences. It has no node if there are none.
   Value samples;  // The steps of all sequences.
   Value size;     // The elements that each statistic is taken over.
 } Minibatch;
@@ -71,12 +71,13 @@ static Value batch_mean(Application *a, const Minibatch *batch, Value x) {
   return like_sample(a, op_divide(a->b, sum, batch->size));
 }
 
-// `weight` of the second, and the rest of the first.
+// Linear interpolation: (1 - weight) * first + weight * second.
 static Value mix(Builder *b, Value first, Value second, Value weight) {
   return op_add(b, first, op_multiply(b, weight, op_subtract(b, second, first)));
 }
 
-// How far the statistics move to the batch's, and how much of them it is normalized by.
+// `update` is the batch's weight in the new statistics. `blend` mixes the statistics and the
+// batch's moments into those that normalize it.
 typedef struct {
   Value update, blend;
 } Factors;

@@ -10,7 +10,7 @@
 #include "ops/core/basic.h"
 #include "ops/math/elementwise.h"
 
-// The index in the data where the sample's stored axes from `name` on end.
+// Turns the attribute `name`, a boundary between stored axes, into one between the data's axes.
 static int32_t reshape_bound(Application *a, const char *name, int64_t fallback) {
   const Operand *x = &a->operands[0];
   const int32_t rank = sample_rank(x);

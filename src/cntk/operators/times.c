@@ -1,5 +1,5 @@
-// In the data's order Times(A, B) is B times A: A is (contracted..., outputs...), and B is
-// (others..., contracted...).
+// Times, CNTK's matmul. In row-major order Times(A, B) is B times A: A is (contracted...,
+// outputs...), and B is (others..., contracted...).
 #include "cntk/operands.h"
 #include "cntk/operators/families.h"
 #include "ops/array/gather.h"

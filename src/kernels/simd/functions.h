@@ -61,7 +61,7 @@ INLINE Floats two_to_the(Bits power) {
 
 INLINE Floats exponential(Floats x) {
   const Exponential parts = split_exponential(clamped(x, -105, 89));
-  // Two factors reach the subnormal numbers, and overflow only when the result does.
+  // Scaling in two halves reaches the subnormal numbers, and overflows only when the result does.
   const Bits half = (Bits)((Mask)parts.power >> 1);
   const Floats factor = two_to_the(half);
   return multiply_add(parts.fraction, factor, factor) * two_to_the(parts.power - half);

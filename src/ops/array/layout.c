@@ -118,7 +118,7 @@ Value op_transpose(Builder *b, Value x, const Permutation *permutation) {
   if (!builder_ok(b) || !builder_check(b, require_permutation(permutation, value_shape(x)))) {
     return harmless_value();
   }
-  // Two in a row become one, which often is none: layouts change back and forth around layers.
+  // Two transposes in a row merge. They often cancel, since layouts change back and forth.
   Permutation whole = *permutation;
   if (x.node->op == &OP_TRANSPOSE) {
     const Permutation *first = x.node->params;

@@ -9,10 +9,10 @@ MUST_USE Status rows_allocate_lengths(Arena *arena, int64_t rows, int64_t **leng
 
 // A sparse matrix is three tensors: indices, values and shape.
 void rows_infer_sparse(DType dtype, Tensor sparse[3]);
-// Makes the described tensors for rows of those lengths, and fills all but the values.
+// Allocates the inferred tensors for rows of those lengths, and fills all but the values.
 MUST_USE Status rows_make_sparse(const int64_t *lengths, int64_t rows, Tensor sparse[3]);
 
-// Makes the described vectors for rows of those lengths, and fills `splits` with where each row
+// Allocates the inferred vectors for rows of those lengths, and fills `splits` with where each row
 // starts, and the last one ends.
 MUST_USE Status rows_make_ragged(const int64_t *lengths, int64_t rows, Tensor *values,
                                  Tensor *splits);

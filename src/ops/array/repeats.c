@@ -18,8 +18,8 @@ static Status infer_repeats(const Call *call) {
   return OK;
 }
 
-// Gives the row's length, and writes its indices unless they are NULL. The margin keeps three
-// thirds, as floats round them, from counting as more than one.
+// Gives the row's length, and writes its indices unless they are NULL. The margin absorbs rounding,
+// so that 1/3 + 1/3 + 1/3 does not count as more than 1.
 static int64_t repeat_row(const Tensor *counts, int64_t row, int64_t *indices) {
   const int64_t width = counts->shape.dims[1];
   const double margin = 1 - (counts->dtype == DTYPE_FLOAT32 ? FLT_EPSILON : DBL_EPSILON);

@@ -64,7 +64,8 @@ Value op_wrap_rows(Builder *b, Value x, Value bounds) {
 }
 
 static Status fail_foreign(void) {
-  return fail(ERROR_ARGUMENT, "A variant does not hold what this node takes from it.");
+  return fail(ERROR_ARGUMENT,
+              "A variant element does not hold a tensor of the expected dtype and shape.");
 }
 
 static Status take_bytes(Span *rest, uint64_t size, Span *bytes) {

@@ -224,7 +224,7 @@ static bool revise(Builder *b, const LoopState *loop) {
     more_fixed = more_fixed || loop->fixed[i];
     if (!fails) wider = widen(b, &loop->types[i], value_type(loop->next[i])) || wider;
   }
-  // With more constants to go by, the step may keep shapes that it seemed to lose.
+  // Knowing more constants may restore shapes that the last build lost, so they start again.
   if (more_fixed) reset_types(loop);
   return more_fixed || wider;
 }

@@ -54,8 +54,8 @@ static Status fail_items(const Shape *a, const Shape *b) {
               shape_text(a).text, shape_text(b).text);
 }
 
-// Emits an op that reads items. Its params are their shape as the graph knows it, which a list that
-// is still blank in a run does not.
+// Emits an op that reads items. Its params are the items' inferred shape, since at run time a list
+// in which no item is set does not know it.
 static void emit_reader(Builder *b, NodeSpec spec, Value *results, int32_t count) {
   const Shape known = list_item_shape(value_type(spec.inputs[0]));
   spec.params = &known;

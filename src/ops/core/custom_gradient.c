@@ -1,19 +1,12 @@
 #include "ops/core/custom_gradient.h"
 
-static Status infer_first_inputs(const Call *call) {
-  for (int32_t i = 0; i < call->output_count; i++) {
-    call->outputs[i] = tensor_describe(&call->inputs[i]);
-  }
-  return OK;
-}
-
 static Status run_first_inputs(const Call *call) {
   for (int32_t i = 0; i < call->output_count; i++) call->outputs[i] = tensor_move(&call->inputs[i]);
   return OK;
 }
 
 const Op OP_CUSTOM_GRADIENT = {.name = "custom_gradient",
-                               .infer = infer_first_inputs,
+                               .infer = infer_like_inputs,
                                .run = run_first_inputs,
                                .allocates = true,
                                .takes_objects = true,

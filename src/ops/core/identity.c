@@ -1,17 +1,12 @@
 #include "ops/core/identity.h"
 
-static Status infer_identity(const Call *call) {
-  call->outputs[0] = tensor_describe(&call->inputs[0]);
-  return OK;
-}
-
 static Status run_identity(const Call *call) {
   call->outputs[0] = tensor_move(&call->inputs[0]);
   return OK;
 }
 
 const Op OP_STOP_GRADIENT = {.name = "stop_gradient",
-                             .infer = infer_identity,
+                             .infer = infer_like_inputs,
                              .run = run_identity,
                              .allocates = true,
                              .any_rank = true};
@@ -23,7 +18,7 @@ Value op_stop_gradient(Builder *b, Value x) {
 
 static Status infer_require(const Call *call) {
   const DType dtype = call->inputs[1].dtype;
-  return dtype == DTYPE_BOOL ? infer_identity(call) : fail_dtype(dtype);
+  return dtype == DTYPE_BOOL ? infer_like_inputs(call) : fail_dtype(dtype);
 }
 
 static bool is_all_true(const Tensor *condition) {

@@ -46,6 +46,13 @@ Status op_execute(const Op *op, const Call *call) {
   return status;
 }
 
+Status infer_like_inputs(const Call *call) {
+  for (int32_t i = 0; i < call->output_count; i++) {
+    call->outputs[i] = tensor_describe(&call->inputs[i]);
+  }
+  return OK;
+}
+
 Status fail_dtype(DType dtype) {
   return fail(ERROR_DTYPE, "This operator does not work on %s.", dtype_name(dtype));
 }

@@ -62,6 +62,9 @@ bool op_reads_value(const Op *op, int32_t input);
 // Allocates the inferred outputs, and runs. On failure the outputs hold nothing.
 MUST_USE Status op_execute(const Op *op, const Call *call);
 
+// A shape rule: each output has the dtype and shape of the input at the same index.
+MUST_USE Status infer_like_inputs(const Call *call);
+
 // Errors that many shape rules give. `what` names the operand: "The kernel".
 MUST_USE Status fail_dtype(DType dtype);
 MUST_USE Status require_same_dtype(const Tensor *a, const Tensor *b);

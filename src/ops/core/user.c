@@ -37,13 +37,6 @@ static Status run_forward(const Call *call) {
   return check_results(call, declared, "Result");
 }
 
-static Status infer_backward(const Call *call) {
-  for (int32_t i = 0; i < call->output_count; i++) {
-    call->outputs[i] = tensor_describe(&call->inputs[i]);
-  }
-  return OK;
-}
-
 static Status run_backward(const Call *call) {
   TRY(function_of(call)->backward(function_of(call), call));
   for (int32_t i = 0; i < call->output_count; i++) {
@@ -58,7 +51,7 @@ static Status run_backward(const Call *call) {
 
 const Op OP_USER = {.name = "user", .infer = infer_forward, .run = run_forward, USER_OP};
 static const Op OP_USER_BACKWARD = {
-    .name = "user_backward", .infer = infer_backward, .run = run_backward, USER_OP};
+    .name = "user_backward", .infer = infer_like_inputs, .run = run_backward, USER_OP};
 
 void op_user(Builder *b, const UserFunction *function, const Value *inputs, Value *results) {
   const NodeSpec spec = {

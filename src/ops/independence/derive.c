@@ -92,7 +92,7 @@ static Status find_uniform_axes(const RowCall *rows) {
 // One node ---------------------------------------------------------------------------------------
 
 // Applies the op's shape rule to the facts' types, which know more sizes than the graph does.
-static Status describe(const RowCall *rows) {
+static Status infer_types(const RowCall *rows) {
   const Node *node = rows->node;
   const Call *call = &rows->call;
   bool is_known = true;
@@ -116,7 +116,7 @@ static Status describe(const RowCall *rows) {
   return OK;
 }
 
-static Status derive_described(const RowContext *context, const RowCall *rows) {
+static Status derive_inferred(const RowContext *context, const RowCall *rows) {
   const Node *node = rows->node;
   bool is_shared = true;
   for (int32_t i = 0; i < node->input_count; i++) {
@@ -162,8 +162,8 @@ static Status derive_computed(const RowContext *context, const Node *node, const
     TRY_ALLOC(rows.entries = ARENA_NEW(context->arena, Entries, node->output_count));
   }
   // If one row does not suit the op, its outputs stay mixed.
-  Status status = describe(&rows);
-  if (status == OK) status = derive_described(context, &rows);
+  Status status = infer_types(&rows);
+  if (status == OK) status = derive_inferred(context, &rows);
   tensors_release(tensors, node->input_count);
   return status_if_fatal(status);
 }

@@ -185,7 +185,7 @@ static Status try_to_evaluate(const RowCall *rows, Arena *arena) {
   const Node *node = rows->node;
   const int32_t count = node->input_count + node->output_count;
   if (count > MOST_TENSORS || node->op->infer == NULL || node->varies) return OK;
-  // Index 0 is what an op fills in of its own accord.
+  // Index 0 of `moved` stands for a zero that the op itself fills in.
   Evaluation evaluation = {moved_inputs(node->op), {known_size(0)}, .moved_count = 1};
   Status status = evaluate(&evaluation, rows, arena);
   tensors_release(evaluation.tensors, count);
@@ -197,7 +197,7 @@ Status derive_sizes(const RowCall *rows, Arena *arena) {
   for (int32_t i = 0; i < node->output_count; i++) {
     if (!holds_few_sizes(&rows->outputs[i].type)) return OK;
   }
-  // What is made from rows may only seem to be small.
+  // A value computed from rows is small only because the analysis takes a batch of one row.
   const bool sums_up = node->op == &OP_SHAPE || node->op == &OP_LIST_LENGTH ||
                        node->op == &OP_LIST_SIZES || is_overall_maximum(node);
   for (int32_t i = 0; i < node->input_count && !sums_up; i++) {

@@ -9,7 +9,7 @@
     return formula;                                                                                \
   }
 
-// Functions of naturals also serve signed integers that have none of their own: the bits agree.
+// A signed integer type with no function of its own uses the unsigned one: the bits are the same.
 #define DEFINE_FOR_NUMBERS(name, formula)                                                          \
   DEFINE(double, real_##name, formula)                                                             \
   DEFINE(Complex, complex_##name, formula)                                                         \
@@ -133,7 +133,7 @@ int64_t binary_work(BinaryKind kind, DType dtype) {
   return dtype == DTYPE_FLOAT32 && (RULES[kind].has_kernel || kind >= BINARY_EQUAL) ? 3 : 24;
 }
 
-// Squares and cubes are float32 products. Tells whether this is one.
+// Computes a float32 square or cube by multiplying. Gives false for any other power.
 static bool multiply_out(BinaryKind kind, Row x_row, Row y_row, float *result, int64_t count) {
   BinaryKernel *const *binary = kernels()->binary;
   const float *x = (const float *)x_row.bytes, *y = (const float *)y_row.bytes;

@@ -130,6 +130,18 @@ Value op_binary_number(Builder *b, BinaryKind kind, Value x, double y) {
   return op_binary(b, kind, x, op_scalar(b, value_dtype(x), y));
 }
 
+Value op_plus(Builder *b, Value x, double y) {
+  return op_binary_number(b, BINARY_ADD, x, y);
+}
+
+Value op_times(Builder *b, Value x, double y) {
+  return op_binary_number(b, BINARY_MULTIPLY, x, y);
+}
+
+Value op_one_minus(Builder *b, Value x) {
+  return op_subtract(b, op_scalar(b, value_dtype(x), 1), x);
+}
+
 // Choosing ---------------------------------------------------------------------------------------
 
 static Status infer_select(const Call *call) {

@@ -126,6 +126,9 @@ Value op_unary(Builder *b, UnaryKind kind, Value x);
 Value op_binary(Builder *b, BinaryKind kind, Value x, Value y);
 // With a number, in x's dtype, as the second operand.
 Value op_binary_number(Builder *b, BinaryKind kind, Value x, double y);
+Value op_plus(Builder *b, Value x, double y);
+Value op_times(Builder *b, Value x, double y);
+Value op_one_minus(Builder *b, Value x);
 
 // x where the bool `condition` holds, and y elsewhere. They may have any dtype.
 Value op_select(Builder *b, Value condition, Value x, Value y);

@@ -36,7 +36,7 @@ typedef struct {
   const FusedParams *fused;
   float *result;
   int64_t count, block;
-  float *slots; // A block for each index on each thread's stack.
+  float *slots; // A block for each level of each thread's stack.
   int64_t slots_per_thread;
   Leaf leaves[MAX_INSTRUCTIONS];
 } FusedRun;

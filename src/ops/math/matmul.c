@@ -5,7 +5,7 @@
 #include "ops/independence/axis_rules.h"
 #include "ops/nn/packing.h"
 
-// A matmul that costs more than this is shared between threads by itself.
+// A matmul that costs more than this is split between threads. Smaller ones get a thread each.
 enum { MOST_SERIAL_WORK = 1 << 18 };
 
 // The last two axes of an operand, transposed if it is to be.
@@ -54,23 +54,23 @@ typedef struct {
 } Matmuls;
 
 // Which of an operand's matrices goes into one of the result's.
-static int64_t source_matrix(const Tensor *operand, const Tensor *result, int64_t product) {
+static int64_t source_matrix(const Tensor *operand, const Tensor *result, int64_t index) {
   int64_t matrix = 0, stride = 1;
   for (int32_t back = 3; back <= operand->shape.rank; back++) {
     const int64_t size = result->shape.dims[result->shape.rank - back];
     const int64_t own_size = operand->shape.dims[operand->shape.rank - back];
-    if (own_size > 1) matrix += product % size * stride;
-    product /= size;
+    if (own_size > 1) matrix += index % size * stride;
+    index /= size;
     stride *= own_size;
   }
   return matrix;
 }
 
-static Gemm gemm_number(const Matmuls *p, int64_t product) {
+static Gemm gemm_at(const Matmuls *p, int64_t index) {
   Gemm gemm = p->first;
-  const int64_t offset = product * gemm.rows * gemm.columns;
-  gemm.left += source_matrix(p->left, p->result, product) * gemm.rows * gemm.depth;
-  gemm.panels += source_matrix(p->right, p->result, product) * packed_count(&p->b);
+  const int64_t offset = index * gemm.rows * gemm.columns;
+  gemm.left += source_matrix(p->left, p->result, index) * gemm.rows * gemm.depth;
+  gemm.panels += source_matrix(p->right, p->result, index) * packed_count(&p->b);
   gemm.result += offset;
   gemm.epilogue = epilogue_at(&gemm.epilogue, 0, offset);
   return gemm;
@@ -79,7 +79,7 @@ static Gemm gemm_number(const Matmuls *p, int64_t product) {
 static void run_gemms(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   for (int64_t i = begin; i < end; i++) {
-    const Gemm gemm = gemm_number(context, i);
+    const Gemm gemm = gemm_at(context, i);
     gemm_serial(&gemm);
   }
 }
@@ -107,7 +107,7 @@ static Status multiply_float32(const Call *call, Matmuls *p) {
   const int64_t work = gemm_work(gemm->rows, gemm->depth, gemm->columns);
   if (work <= MOST_SERIAL_WORK) return parallel_for(count, work, run_gemms, p);
   for (int64_t i = 0; i < count; i++) {
-    const Gemm one = gemm_number(p, i);
+    const Gemm one = gemm_at(p, i);
     TRY(gemm_parallel(&one));
   }
   return OK;
@@ -137,10 +137,10 @@ static void run_plain_rows(const void *context, int64_t begin, int64_t end, int3
   const Matmuls *p = context;
   const int64_t depth = p->a.columns, columns = p->b.columns;
   for (int64_t row = begin; row < end; row++) {
-    const int64_t product = row / p->a.rows;
-    const int64_t a = source_matrix(p->left, p->result, product) * p->a.rows * depth +
+    const int64_t index = row / p->a.rows;
+    const int64_t a = source_matrix(p->left, p->result, index) * p->a.rows * depth +
                       row % p->a.rows * p->a.row_stride;
-    const int64_t b = source_matrix(p->right, p->result, product) * depth * columns;
+    const int64_t b = source_matrix(p->right, p->result, index) * depth * columns;
     for (int64_t k = 0; k < depth; k++) {
       add_scaled_row(p, a + k * p->a.column_stride, b + k * p->b.row_stride, row * columns);
     }

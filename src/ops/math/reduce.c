@@ -9,10 +9,10 @@
 #include "ops/math/rows.h"
 #include "tensor/strided.h"
 
-// More than this are halved first, so that rounding errors grow with the logarithm of their number.
+// More rows than this are reduced pairwise, so that rounding error grows as log(n).
 enum { MOST_ROWS_IN_TURN = 64 };
 
-// Many matrices with fewer elements than this are reduced sooner as one wide matrix.
+// Many matrices with fewer elements than this are faster to reduce as one wide matrix.
 enum { LEAST_MATRIX = 16 };
 
 static const BinaryKind COMBINERS[] = {
@@ -59,7 +59,8 @@ static Status infer_reduce(const Call *call) {
   for (int32_t axis = 0; axis < x->shape.rank; axis++) {
     const bool is_reduced = (params->axes & AXIS_BIT(axis)) != 0;
     if (is_reduced && x->shape.dims[axis] == 0 && gives_indices(params->kind)) {
-      return fail(ERROR_SHAPE, "Axis %d of shape %s is empty, so no element is its extreme.", axis,
+      return fail(ERROR_SHAPE,
+                  "Axis %d of shape %s is empty, so it has no largest or smallest element.", axis,
                   shape_text(&x->shape).text);
     }
     if (is_reduced && !params->keeps_axes) continue;

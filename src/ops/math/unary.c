@@ -29,7 +29,7 @@ DEFINE(double, real_is_nan, isnan(x) != 0)
 DEFINE(double, real_is_infinite, isinf(x) != 0)
 DEFINE(double, real_is_finite, isfinite(x) != 0)
 
-// Functions of naturals also serve signed integers that have none of their own: the bits agree.
+// A signed integer type with no function of its own uses the unsigned one: the bits are the same.
 DEFINE(uint64_t, natural_same, x)
 DEFINE(uint64_t, natural_negate, 0 - x)
 DEFINE(uint64_t, natural_sign, x != 0)

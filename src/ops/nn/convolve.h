@@ -15,11 +15,11 @@ typedef struct {
   Arena *scratch;
 } Convolution;
 
-// These two add to what the tensor holds, but for a depthwise output.
+// These two add to what the tensor holds, except that a depthwise output is overwritten.
 MUST_USE Status convolve_float64(const Convolution *c);
 MUST_USE Status convolve_depthwise(const Convolution *c); // One channel and filter in each group.
 
-// Any float32 convolution, as GEMMs. Only the input's gradient is added to.
+// Any float32 convolution, as GEMMs. It adds to the input's gradient, and overwrites the others.
 MUST_USE Status convolve_by_gemm(const Convolution *c);
 
 // The side of the tiles that make Winograd's method the fastest for a float32 convolution, or 0.

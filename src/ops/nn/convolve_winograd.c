@@ -173,7 +173,8 @@ static Status allocate_planes(const Block *block, int64_t floats, FloatRows *pla
   return scratch_floats(block->c->scratch, block->planes * planes->stride, &planes->first);
 }
 
-// A block fits the cache, unless reading the kernel again would cost more than missing it.
+// A block fits the cache, unless the kernel is so large that rereading it for each block costs
+// more.
 static int64_t tiles_per_block(const Block *block, int64_t tiles) {
   const int64_t floats_per_plane = block->c->channels + block->c->filters;
   const int64_t fitting = threads_count() * (BLOCK_FLOATS / block->planes) / floats_per_plane;

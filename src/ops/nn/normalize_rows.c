@@ -4,11 +4,6 @@
 #include "kernels/gemm.h"
 #include "ops/independence/axis_rules.h"
 
-static Status infer_like_first(const Call *call) {
-  call->outputs[0] = tensor_describe(&call->inputs[0]);
-  return OK;
-}
-
 typedef struct {
   const float *x;
   float *result;
@@ -38,7 +33,7 @@ static int32_t keeps_leading_axes(const Call *call, int32_t input, int32_t axis)
 }
 
 const Op OP_NORMALIZE = {.name = "normalize",
-                         .infer = infer_like_first,
+                         .infer = infer_like_inputs,
                          .run = run_normalize,
                          .in_place = INPUT_BIT(0),
                          .keeps_axis = keeps_leading_axes};

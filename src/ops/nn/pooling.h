@@ -1,5 +1,5 @@
 // Pooling over the spatial axes of (batch, spatial..., channels), and what its gradients need.
-// Padding is never a maximum. NaN is one. A window that holds only padding gives 0.
+// Padding never counts as a maximum, and NaN always does. A window that holds only padding gives 0.
 #ifndef THAW_OPS_NN_POOLING_H
 #define THAW_OPS_NN_POOLING_H
 

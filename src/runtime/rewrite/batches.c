@@ -105,7 +105,7 @@ static bool extend(const Rewriter *r, Scan *scan, Value value) {
   return most_slices >= slices_before || most_slices >= stretch->examples;
 }
 
-// The stretch that keeps the most out of memory, less the cost of joining its slices.
+// The stretch that saves the most memory traffic, net of the cost of joining its slices.
 static Stretch best_stretch(const Rewriter *r, Value start) {
   const Graph *graph = start.node->graph;
   const int32_t first = start.node->id;

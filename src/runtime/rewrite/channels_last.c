@@ -1,5 +1,5 @@
-// A network with its channels first moves them last before each convolution, and back after it.
-// Putting off each move back, past the ops that do not mind, lets it cancel with the next move.
+// A channels-first network transposes before and after each convolution. Delaying the second
+// transpose past the ops that ignore layout lets it cancel with the next convolution's first.
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/pad.h"

@@ -105,7 +105,7 @@ static void add_scale(Builder *b, Producer *producer, Value scale) {
   producer->epilogue->has_scale = true;
 }
 
-// `side` is that of the producer's value.
+// `side` says which of the user's two operands the producer gives.
 static bool absorb_binary(Rewriter *r, Producer *producer, Value user, int32_t side) {
   Builder *b = r->builder;
   EpilogueParams *epilogue = producer->epilogue;

@@ -11,7 +11,8 @@ static bool is_near(double a, double b) {
   return fabs(a - b) <= 2e-7 * fabs(b);
 }
 
-// Whether the value is of that kind, with a number that does not widen it. It gives both operands.
+// Whether the value is that binary op with a constant number that does not change its shape. Gives
+// both operands.
 static bool has_number(Value value, BinaryKind kind, Value *other, float *number) {
   for (int32_t side = kind == BINARY_DIVIDE; side < 2 && is_binary(value, kind); side++) {
     *other = operand(value, 1 - side);

@@ -101,8 +101,8 @@ static bool add_node(Fusion *fusion, Value value) {
   return fits && add_instruction(fusion, function_instruction(node));
 }
 
-// Appends an input of `user` by taking over its work, if that can be done and leaves `spare`
-// fusion.
+// Fuses the node that computes an input of `user`, if that is possible and leaves room for `spare`
+// more instructions.
 static bool absorb_input(const Rewriter *r, Fusion *fusion, Value user, Value input,
                          int32_t spare) {
   if (!shape_equal(value_shape(input), value_shape(user)) ||

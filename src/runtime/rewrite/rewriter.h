@@ -28,11 +28,11 @@ int64_t use_count(const Rewriter *r, Value value);
 // Whether the value comes from a plain node of that op.
 bool made_by(Value value, const Op *op);
 
-// Whether `user` can take over the computing of the value: nothing else needs it, and it would not
-// be computed more often.
+// Whether the value's node can be fused into `user`: nothing else needs it, and it would not be
+// computed more often.
 bool can_absorb(const Rewriter *r, Value user, Value value);
 
-// Whether it depends only on constants and variables.
+// Whether it is constant-folded: it depends only on constants and variables.
 bool is_folded(const Rewriter *r, Value value);
 
 bool is_unary(Value value, UnaryKind kind);

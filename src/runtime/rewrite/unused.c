@@ -23,7 +23,7 @@ struct GraphUse {
   int32_t first_capture;
 };
 
-// An index of NOT_FOUND stands for the node's running, and none of its outputs.
+// An index of NOT_FOUND means that the node must run, though no output is needed.
 typedef struct {
   const GraphUse *use;
   Value value;

@@ -5,8 +5,8 @@
 #include "ops/core/basic.h"
 #include "ops/state/state.h"
 
-// The node that has these takes the inputs of `measuring`, and then one statistic; or, if that is
-// a fused op, two.
+// Params for a node whose inputs are those of `measuring`, and then one statistic, or two for a
+// fused op.
 typedef struct {
   const Node *measuring;
   const Node *fused_inference; // Or NULL.

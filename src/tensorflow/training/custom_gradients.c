@@ -4,7 +4,7 @@
 #include "ops/core/custom_gradient.h"
 #include "proto/unpack.h"
 
-// The node that has these takes the inputs of `forward`, and then the values of its own graph that
+// Params for a node whose inputs are those of `forward`, and then the values of its own graph that
 // the gradient captures.
 typedef struct {
   const Node *forward;
@@ -162,7 +162,7 @@ static Status prepare_node(const Finder *finder, Node *node, Span name) {
   // A call names a gradient too, which is that of its function.
   if (node->translator == NULL || node->replacement != NULL || is_swish(node) ||
       node_has_op(node, "PartitionedCall StatefulPartitionedCall") || node->body_count > 0 ||
-      (node->translator->flags & (PARTS_PATHS | JOINS_PATHS))) {
+      (node->translator->flags & (SPLITS_PATHS | JOINS_PATHS))) {
     return OK;
   }
   Arena *arena = &node->graph->module->arena;

@@ -77,7 +77,7 @@ static bool same_node(Finder *finder, const Node *a, const Node *b, int32_t dept
   return same;
 }
 
-// It may miss that two are the same, which costs only the use of the other.
+// It may take two equal functions as different, which only adds a needless training form.
 static bool same_function(Finder *finder, const Graph *a, const Graph *b, int32_t depth) {
   if (a == b) return true;
   if (a == NULL || b == NULL || depth > MAX_CALL_DEPTH) return false;

@@ -112,7 +112,7 @@ const Translator FRAME_LOOP = {"While", translate_loop, .is_variadic = true, .fl
   }
 
 static const Translator TRANSLATORS[] = {
-    WITH_REFERENCE("Switch", translate_switch, 2, PARTS_PATHS,
+    WITH_REFERENCE("Switch", translate_switch, 2, SPLITS_PATHS,
                    .outputs = "output_false output_true"),
     WITH_REFERENCE("Merge", translate_merge, 1, JOINS_PATHS | AS_GIVEN, .is_variadic = true,
                    .outputs = "output value_index:int32"),

@@ -66,7 +66,7 @@ typedef enum { RESOURCE_VARIABLE, REFERENCE_VARIABLE } VariableForm;
 static void translate_variable(Translation *t) {
   const Binding *binding = node_binding(t, "");
   if (binding == NULL) {
-    builder_fail(t->builder, ERROR_UNSUPPORTED, "Its dtype or shape is not one that thaw holds.");
+    builder_fail(t->builder, ERROR_UNSUPPORTED, "Its dtype or shape is not supported.");
     return;
   }
   const Handle handle = {{binding->variable}, .is_reference = t->variant == REFERENCE_VARIABLE};

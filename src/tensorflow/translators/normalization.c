@@ -1,4 +1,4 @@
-// BatchNormInput and local response normalization, and their gradients.
+// Batch normalization and local response normalization, and their gradients.
 #include "ops/nn/normalization.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"

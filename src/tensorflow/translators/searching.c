@@ -99,8 +99,9 @@ static void translate_histogram(Translation *t) {
   const Value range = op_cast(b, op_ensure_shape(b, t->inputs[1], &SHAPE(2)), DTYPE_FLOAT64);
   const Value low = op_pick(b, range, 0, 0), high = op_pick(b, range, 0, 1);
   const Value bins = op_cast(b, t->inputs[2], DTYPE_FLOAT64);
-  const Value width = op_require(b, op_divide(b, op_subtract(b, high, low), bins),
-                                 op_less(b, low, high), "The range must rise.");
+  const Value width =
+      op_require(b, op_divide(b, op_subtract(b, high, low), bins), op_less(b, low, high),
+                 "The range's lower bound must be below its upper one.");
   const Value indices =
       op_divide(b, op_subtract(b, op_cast(b, t->inputs[0], DTYPE_FLOAT64), low), width);
   const Value clamped = op_clamp(b, indices, op_zero(b, DTYPE_FLOAT64),

@@ -73,14 +73,6 @@ static Value count_up_to(Builder *b, int64_t count) {
   return count_up(b, op_integer(b, DTYPE_INT64, count));
 }
 
-static Value scaled(Builder *b, Value x, double factor) {
-  return op_binary_number(b, BINARY_MULTIPLY, x, factor);
-}
-
-static Value shifted(Builder *b, Value x, double term) {
-  return op_binary_number(b, BINARY_ADD, x, term);
-}
-
 static void translate_spectrogram(Translation *t) {
   Builder *b = t->builder;
   const int64_t width = attr_int(t, "window_size", 0), stride = attr_int(t, "stride", 0);
@@ -91,7 +83,7 @@ static void translate_spectrogram(Translation *t) {
   int64_t length = 1;
   while (length < width) length *= 2;
 
-  const Value room = shifted(b, op_size_of(b, t->inputs[0], 0), (double)(1 - width));
+  const Value room = op_plus(b, op_size_of(b, t->inputs[0], 0), (double)(1 - width));
   const Value starts = op_range(b, op_integer(b, DTYPE_INT64, 0), op_relu(b, room),
                                 op_integer(b, DTYPE_INT64, stride));
   const Value offsets = op_iota(b, op_integer(b, DTYPE_INT64, width));
@@ -99,7 +91,7 @@ static void translate_spectrogram(Translation *t) {
   const Value positions = op_add(b, op_expand(b, starts, 1), offsets);
   const Value frames = op_gather(b, channels, positions, (Indexing){.axis = 1});
 
-  const Value angles = scaled(b, count_up_to(b, width), PI / (double)width);
+  const Value angles = op_times(b, count_up_to(b, width), PI / (double)width);
   const Value hann = op_square(b, op_unary(b, UNARY_SIN, angles));
   Value spectra = op_abs(b, op_fourier(b, op_multiply(b, frames, hann), FOURIER_FROM_REAL, length));
   if (attr_bool(t, "magnitude_squared", false)) spectra = op_square(b, spectra);
@@ -118,31 +110,31 @@ static Value mel_filters(Translation *t, int64_t channels) {
     return builder_fail(b, ERROR_ARGUMENT, "The frequency limits must ascend from 0 or more.");
   }
   const Value count = op_size_of(b, t->inputs[0], -1);
-  const Value last_bin = shifted(b, op_cast(b, count, DTYPE_FLOAT64), -1);
+  const Value last_bin = op_plus(b, op_cast(b, count, DTYPE_FLOAT64), -1);
   const Value rate = op_cast(b, t->inputs[1], DTYPE_FLOAT64);
   const Value is_valid = op_and(b, op_binary_number(b, BINARY_GREATER, rate, 0),
                                 op_binary_number(b, BINARY_GREATER, last_bin, 0));
   const Value bin_hertz =
-      op_require(b, op_divide(b, scaled(b, rate, 0.5), last_bin), is_valid,
+      op_require(b, op_divide(b, op_times(b, rate, 0.5), last_bin), is_valid,
                  "It needs a positive sample rate, and two or more frequencies.");
   const Value bins = op_expand(b, count_up(b, count), 1);
   const Value first = op_divide(b, op_scalar(b, DTYPE_FLOAT64, lowest), bin_hertz);
-  const Value is_used = op_greater(b, bins, shifted(b, first, 0.5));
+  const Value is_used = op_greater(b, bins, op_plus(b, first, 0.5));
 
   const double lowest_mel = log1p(lowest / MEL_BREAK_HERTZ);
   const double spacing = (log1p(highest / MEL_BREAK_HERTZ) - lowest_mel) / ((double)channels + 1);
   const Value hertz = op_multiply(b, bins, bin_hertz);
-  const Value mels = op_unary(b, UNARY_LOG1P, scaled(b, hertz, 1 / MEL_BREAK_HERTZ));
-  const Value positions = shifted(b, scaled(b, shifted(b, mels, -lowest_mel), 1 / spacing), -1);
+  const Value mels = op_unary(b, UNARY_LOG1P, op_times(b, hertz, 1 / MEL_BREAK_HERTZ));
+  const Value positions = op_plus(b, op_times(b, op_plus(b, mels, -lowest_mel), 1 / spacing), -1);
   const Value distances = op_abs(b, op_subtract(b, positions, count_up_to(b, channels)));
-  return op_zero_where_zero(b, is_used, op_relu(b, shifted(b, op_negate(b, distances), 1)));
+  return op_zero_where_zero(b, is_used, op_relu(b, op_plus(b, op_negate(b, distances), 1)));
 }
 
 static Value cosine_basis(Builder *b, int64_t channels, int64_t count) {
-  const Value middles = op_expand(b, shifted(b, count_up_to(b, channels), 0.5), 1);
+  const Value middles = op_expand(b, op_plus(b, count_up_to(b, channels), 0.5), 1);
   const Value angles =
-      op_multiply(b, middles, scaled(b, count_up_to(b, count), PI / (double)channels));
-  return scaled(b, op_unary(b, UNARY_COS, angles), sqrt(2 / (double)channels));
+      op_multiply(b, middles, op_times(b, count_up_to(b, count), PI / (double)channels));
+  return op_times(b, op_unary(b, UNARY_COS, angles), sqrt(2 / (double)channels));
 }
 
 static void translate_mfcc(Translation *t) {
@@ -150,7 +142,8 @@ static void translate_mfcc(Translation *t) {
   const int64_t channels = attr_int(t, "filterbank_channel_count", 40);
   const int64_t count = attr_int(t, "dct_coefficient_count", 13);
   if (count < 1 || count > channels) {
-    builder_fail(b, ERROR_ARGUMENT, "There must be from 1 to as many coefficients as channels.");
+    builder_fail(b, ERROR_ARGUMENT,
+                 "The number of coefficients must be from 1 to the number of channels.");
   }
   builder_check(b, require_rank(value_type(t->inputs[0]), 3, "The spectrogram"));
   if (!builder_check(b, require_rank(value_type(t->inputs[1]), 0, "The sample rate"))) return;

@@ -13,7 +13,8 @@ static void translate_table(Translation *t) {
   if (shape.rank == UNKNOWN || t->variant == TABLE_FIXED) shape = SCALAR_SHAPE;
   const bool has_plain_keys = t->input_count == 0 || tensor_count(value_type(t->inputs[0])) == 1;
   if (keys == NULL || values == NULL || !shape_is_known(&shape) || !has_plain_keys) {
-    builder_fail(t->builder, ERROR_UNSUPPORTED, "Its keys or values are not ones that thaw holds.");
+    builder_fail(t->builder, ERROR_UNSUPPORTED,
+                 "The dtype or shape of its keys or values is not supported.");
     return;
   }
   builder_check(t->builder, tensor_check_size(DTYPE_COMPLEX128, &shape));

@@ -16,10 +16,6 @@ enum { TERM_COUNT = 8 };
 
 typedef enum { FILL_CONSTANT, FILL_REFLECT, FILL_WRAP, FILL_NEAREST } FillMode;
 
-static Value plus(Builder *b, Value x, double y) {
-  return op_binary_number(b, BINARY_ADD, x, y);
-}
-
 // Shaped to broadcast over (batch, height, width, channels).
 static Value result_coordinates(Translation *t, int32_t axis) {
   Builder *b = t->builder;
@@ -37,18 +33,19 @@ static Value linear_form(Translation *t, const Value terms[3]) {
 static Value reflect(Builder *b, Value coordinates, Value size) {
   const Value period = op_add(b, size, size),
               phase = op_binary(b, BINARY_MODULO, coordinates, period);
-  return op_select(b, op_less(b, phase, size), phase, plus(b, op_subtract(b, period, phase), -1));
+  return op_select(b, op_less(b, phase, size), phase,
+                   op_plus(b, op_subtract(b, period, phase), -1));
 }
 
 // TensorFlow counts the turns in lengths of `size` - 1, but takes off `size` for each.
 static Value wrap(Builder *b, Value coordinates, Value size) {
-  const Value last = op_binary_number(b, BINARY_MAXIMUM, plus(b, size, -1), 1);
+  const Value last = op_binary_number(b, BINARY_MAXIMUM, op_plus(b, size, -1), 1);
   const Value whole = op_unary(b, UNARY_FLOOR, op_divide(b, op_abs(b, coordinates), last));
   const Value back =
       op_select(b, op_greater(b, coordinates, last),
                 op_subtract(b, coordinates, op_multiply(b, whole, size)), coordinates);
   return op_select(b, op_binary_number(b, BINARY_LESS, coordinates, 0),
-                   op_add(b, coordinates, op_multiply(b, plus(b, whole, 1), size)), back);
+                   op_add(b, coordinates, op_multiply(b, op_plus(b, whole, 1), size)), back);
 }
 
 // Brings coordinates along an axis inside the image, unless a constant lies outside it.
@@ -59,7 +56,7 @@ static Value confine(Translation *t, Value coordinates, int32_t axis) {
   const Value size = op_cast(b, op_size_of(b, t->inputs[IMAGES], axis), DTYPE_FLOAT32);
   if (mode == FILL_REFLECT) coordinates = reflect(b, coordinates, size);
   if (mode == FILL_WRAP) coordinates = wrap(b, coordinates, size);
-  return op_clamp(b, coordinates, op_zero(b, DTYPE_FLOAT32), plus(b, size, -1));
+  return op_clamp(b, coordinates, op_zero(b, DTYPE_FLOAT32), op_plus(b, size, -1));
 }
 
 static Value filler_of(Translation *t) {
@@ -83,14 +80,14 @@ static Value read_pixels(Translation *t, Value rows, Value columns) {
 
 static Value round_outwards(Builder *b, Value x) {
   return op_multiply(b, op_unary(b, UNARY_SIGN, x),
-                     op_unary(b, UNARY_FLOOR, plus(b, op_abs(b, x), 0.5)));
+                     op_unary(b, UNARY_FLOOR, op_plus(b, op_abs(b, x), 0.5)));
 }
 
 static Value blend(Builder *b, Value below, Value above, Value coordinates) {
   const Value floor = op_unary(b, UNARY_FLOOR, coordinates);
   return op_add(
       b,
-      op_multiply(b, op_subtract(b, plus(b, floor, 1), coordinates),
+      op_multiply(b, op_subtract(b, op_plus(b, floor, 1), coordinates),
                   op_cast(b, below, DTYPE_FLOAT32)),
       op_multiply(b, op_subtract(b, coordinates, floor), op_cast(b, above, DTYPE_FLOAT32)));
 }
@@ -98,7 +95,7 @@ static Value blend(Builder *b, Value below, Value above, Value coordinates) {
 static Value read_along_rows(Translation *t, Value rows, Value columns) {
   const Value left = op_unary(t->builder, UNARY_FLOOR, columns);
   return blend(t->builder, read_pixels(t, rows, left),
-               read_pixels(t, rows, plus(t->builder, left, 1)), columns);
+               read_pixels(t, rows, op_plus(t->builder, left, 1)), columns);
 }
 
 static Value interpolate(Translation *t, Value rows, Value columns) {
@@ -108,7 +105,7 @@ static Value interpolate(Translation *t, Value rows, Value columns) {
   }
   const Value top = op_unary(b, UNARY_FLOOR, rows);
   const Value blended = blend(b, read_along_rows(t, top, columns),
-                              read_along_rows(t, plus(b, top, 1), columns), rows);
+                              read_along_rows(t, op_plus(b, top, 1), columns), rows);
   return op_cast(b, blended, value_dtype(t->inputs[IMAGES]));
 }
 

@@ -12,8 +12,8 @@
 #include "training/rule.h"
 #include "training/tape.h"
 
-// What flows through a reversed body: a gradient for some of the node's outputs, and then the
-// running sums for what its bodies capture or read. Those can so be added to in place.
+// What flows through a body's backward pass: a gradient for some of the node's outputs, and then
+// the running sums for what its bodies capture or read. Carrying the sums lets them grow in place.
 typedef struct {
   VECTOR(int32_t) outputs;
   VECTOR(Gradient *) sums;
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
   const Flow *flow;
   Graph *graph; // Its own parameters are the flow. A branch's results are only the sums.
-  Record record;
+  TapeRecord record;
   Value *outer; // For each capture: a value from outside the node, or none if it is recorded.
   Value tape;   // Of a branch.
 } Reversed;
@@ -202,7 +202,7 @@ static void if_rule(const Backward *r) {
   Flow flow = {0};
   if (!start_flow(r, &flow)) return;
   Reversed *reversed = BUILDER_NEW(b, Reversed, count);
-  Record *records = BUILDER_NEW(b, Record, count);
+  TapeRecord *records = BUILDER_NEW(b, TapeRecord, count);
   Body *branches = BUILDER_NEW(b, Body, count);
   Value *results = BUILDER_NEW(b, Value, flow.sums.count);
   for (int32_t i = 0; i < count && builder_ok(b); i++) {
@@ -217,7 +217,7 @@ static void if_rule(const Backward *r) {
   if (builder_ok(b)) set_sums(&flow, results);
 }
 
-// The loop back carries the flow, and then the tape.
+// The backward loop carries the flow, and then the tape.
 static void has_records(Builder *b, const Value *arguments, Value *results, const void *context) {
   const Reversed *reversed = context;
   const Value length = op_list_length(b, arguments[reversed->flow->count]);

@@ -1,4 +1,5 @@
-// Gradients of elementwise functions. Where one has a corner, they take TensorFlow's side of it.
+// Gradients of elementwise functions. Where one is not differentiable, they give TensorFlow's
+// value.
 #include "ops/math/elementwise.h"
 
 #include "ops/core/basic.h"
@@ -6,18 +7,6 @@
 #include "training/rule.h"
 
 #define SQRT_PI 1.7724538509055160273
-
-static Value times(Builder *b, Value x, double factor) {
-  return op_binary_number(b, BINARY_MULTIPLY, x, factor);
-}
-
-static Value plus(Builder *b, Value x, double term) {
-  return op_binary_number(b, BINARY_ADD, x, term);
-}
-
-static Value one_minus(Builder *b, Value x) {
-  return op_subtract(b, op_scalar(b, value_dtype(x), 1), x);
-}
 
 static Value where(Builder *b, Value condition, Value x) {
   return op_select(b, condition, x, op_scalar(b, value_dtype(x), 0));
@@ -29,22 +18,24 @@ static Value where_positive(Builder *b, Value test, Value x) {
 
 // exp(factor * x^2)
 static Value bell(Builder *b, Value x, double factor) {
-  return op_exp(b, times(b, op_square(b, x), factor));
+  return op_exp(b, op_times(b, op_square(b, x), factor));
 }
 
 static Value exponential_unit_slope(Builder *b, Value y, double scale, double alpha) {
   const Value is_negative = op_binary_number(b, BINARY_LESS, y, 0);
-  return op_select(b, is_negative, plus(b, y, scale * alpha), op_scalar(b, value_dtype(y), scale));
+  return op_select(b, is_negative, op_plus(b, y, scale * alpha),
+                   op_scalar(b, value_dtype(y), scale));
 }
 
 static Value swish_slope(Builder *b, Value x, Value y) {
   const Value sigmoid = op_sigmoid(b, x);
-  return op_add(b, sigmoid, op_multiply(b, y, one_minus(b, sigmoid)));
+  return op_add(b, sigmoid, op_multiply(b, y, op_one_minus(b, sigmoid)));
 }
 
 static Value gelu_slope(Builder *b, Value x) {
-  const Value share = times(b, plus(b, op_unary(b, UNARY_ERF, times(b, x, 1 / SQRT_2)), 1), 0.5);
-  const Value density = times(b, bell(b, x, -0.5), 1 / (SQRT_2 * SQRT_PI));
+  const Value share =
+      op_times(b, op_plus(b, op_unary(b, UNARY_ERF, op_times(b, x, 1 / SQRT_2)), 1), 0.5);
+  const Value density = op_times(b, bell(b, x, -0.5), 1 / (SQRT_2 * SQRT_PI));
   return op_add(b, share, op_multiply(b, x, density));
 }
 
@@ -61,40 +52,40 @@ static Value bessel_i1_slope(Builder *b, Value x, Value y) {
   return op_select(b, is_zero, op_scalar(b, value_dtype(x), 0.5), slope);
 }
 
-// The derivative at x, where the function gives y. It has no node for a function of steps.
+// The derivative at x, where the function gives y. It has no node for a step function.
 static Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y) {
   switch (kind) {
-  case UNARY_SQUARE: return times(b, x, 2);
+  case UNARY_SQUARE: return op_times(b, x, 2);
   case UNARY_SQRT: return op_divide(b, op_scalar(b, value_dtype(y), 0.5), y);
-  case UNARY_RSQRT: return times(b, op_multiply(b, op_square(b, y), y), -0.5);
+  case UNARY_RSQRT: return op_times(b, op_multiply(b, op_square(b, y), y), -0.5);
   case UNARY_RECIPROCAL: return op_negate(b, op_square(b, y));
   case UNARY_EXP: return y;
   case UNARY_EXPM1: return op_exp(b, x);
   case UNARY_LOG: return op_reciprocal(b, x);
-  case UNARY_LOG1P: return op_reciprocal(b, plus(b, x, 1));
+  case UNARY_LOG1P: return op_reciprocal(b, op_plus(b, x, 1));
   case UNARY_SIN: return op_unary(b, UNARY_COS, x);
   case UNARY_COS: return op_negate(b, op_unary(b, UNARY_SIN, x));
-  case UNARY_TAN: return plus(b, op_square(b, y), 1);
-  case UNARY_ASIN: return op_rsqrt(b, one_minus(b, op_square(b, x)));
-  case UNARY_ACOS: return op_negate(b, op_rsqrt(b, one_minus(b, op_square(b, x))));
-  case UNARY_ATAN: return op_reciprocal(b, plus(b, op_square(b, x), 1));
+  case UNARY_TAN: return op_plus(b, op_square(b, y), 1);
+  case UNARY_ASIN: return op_rsqrt(b, op_one_minus(b, op_square(b, x)));
+  case UNARY_ACOS: return op_negate(b, op_rsqrt(b, op_one_minus(b, op_square(b, x))));
+  case UNARY_ATAN: return op_reciprocal(b, op_plus(b, op_square(b, x), 1));
   case UNARY_SINH: return op_unary(b, UNARY_COSH, x);
   case UNARY_COSH: return op_unary(b, UNARY_SINH, x);
-  case UNARY_TANH: return one_minus(b, op_square(b, y));
+  case UNARY_TANH: return op_one_minus(b, op_square(b, y));
   case UNARY_ASINH: return op_reciprocal(b, op_unary(b, UNARY_COSH, y));
   case UNARY_ACOSH: return op_reciprocal(b, op_unary(b, UNARY_SINH, y));
-  case UNARY_ATANH: return op_reciprocal(b, one_minus(b, op_square(b, x)));
+  case UNARY_ATANH: return op_reciprocal(b, op_one_minus(b, op_square(b, x)));
   case UNARY_ELU: return exponential_unit_slope(b, y, 1, 1);
   case UNARY_SELU: return exponential_unit_slope(b, y, SELU_SCALE, SELU_ALPHA);
-  case UNARY_SIGMOID: return op_multiply(b, y, one_minus(b, y));
+  case UNARY_SIGMOID: return op_multiply(b, y, op_one_minus(b, y));
   case UNARY_SOFTPLUS: return op_sigmoid(b, x);
-  case UNARY_SOFTSIGN: return op_reciprocal(b, op_square(b, plus(b, op_abs(b, x), 1)));
+  case UNARY_SOFTSIGN: return op_reciprocal(b, op_square(b, op_plus(b, op_abs(b, x), 1)));
   case UNARY_SWISH: return swish_slope(b, x, y);
   case UNARY_GELU: return gelu_slope(b, x);
-  case UNARY_ERF: return times(b, bell(b, x, -1), 2 / SQRT_PI);
-  case UNARY_ERFC: return times(b, bell(b, x, -1), -2 / SQRT_PI);
-  case UNARY_ERFINV: return times(b, bell(b, y, 1), SQRT_PI / 2);
-  case UNARY_NORMAL_QUANTILE: return times(b, bell(b, y, 0.5), SQRT_2 * SQRT_PI);
+  case UNARY_ERF: return op_times(b, bell(b, x, -1), 2 / SQRT_PI);
+  case UNARY_ERFC: return op_times(b, bell(b, x, -1), -2 / SQRT_PI);
+  case UNARY_ERFINV: return op_times(b, bell(b, y, 1), SQRT_PI / 2);
+  case UNARY_NORMAL_QUANTILE: return op_times(b, bell(b, y, 0.5), SQRT_2 * SQRT_PI);
   case UNARY_LGAMMA: return op_unary(b, UNARY_DIGAMMA, x);
   case UNARY_DIGAMMA: return op_binary(b, BINARY_POLYGAMMA, op_scalar(b, value_dtype(x), 1), x);
   case UNARY_SCALED_BESSEL_I0: return bessel_i0_slope(b, x, y);
@@ -136,7 +127,7 @@ typedef struct {
 
 static void power_rule(const Backward *r, Operands o) {
   Builder *b = r->builder;
-  const Value exponent = plus(b, o.y, -1);
+  const Value exponent = op_plus(b, o.y, -1);
   GIVE_SUMMED(r, 0, op_multiply(b, op_multiply(b, o.g, o.y), op_power(b, o.x, exponent)));
   if (!wants(r, 1)) return;
   const bool is_complex = dtype_is_complex(value_dtype(o.x));
@@ -153,11 +144,11 @@ static void choice_rule(const Backward *r, Value takes_first, int32_t first) {
 
 // The derivative in y. That in x, the shape or the order, is refused.
 static Value special_slope(Builder *b, BinaryKind kind, Value x, Value y) {
-  if (kind == BINARY_POLYGAMMA) return op_binary(b, kind, plus(b, x, 1), y);
+  if (kind == BINARY_POLYGAMMA) return op_binary(b, kind, op_plus(b, x, 1), y);
   if (kind == BINARY_ZETA) {
-    return op_multiply(b, op_negate(b, x), op_binary(b, kind, plus(b, x, 1), y));
+    return op_multiply(b, op_negate(b, x), op_binary(b, kind, op_plus(b, x, 1), y));
   }
-  const Value log_power = op_multiply(b, plus(b, x, -1), op_log(b, y));
+  const Value log_power = op_multiply(b, op_plus(b, x, -1), op_log(b, y));
   const Value density =
       op_exp(b, op_subtract(b, op_subtract(b, log_power, y), op_unary(b, UNARY_LGAMMA, x)));
   return kind == BINARY_LOWER_GAMMA ? density : op_negate(b, density);
@@ -167,7 +158,7 @@ static void curved_binary_rule(const Backward *r, BinaryKind kind, Operands o) {
   Builder *b = r->builder;
   switch (kind) {
   case BINARY_SQUARED_DIFFERENCE: {
-    const Value term = op_multiply(b, times(b, o.g, 2), op_subtract(b, o.x, o.y));
+    const Value term = op_multiply(b, op_times(b, o.g, 2), op_subtract(b, o.x, o.y));
     GIVE_SUMMED(r, 0, term);
     GIVE_SUMMED(r, 1, op_negate(b, term));
     break;
@@ -252,8 +243,8 @@ static void incomplete_beta_rule(const Backward *r) {
       op_add(b, op_unary(b, UNARY_LGAMMA, alpha), op_unary(b, UNARY_LGAMMA, beta));
   const Value scale =
       op_exp(b, op_subtract(b, op_unary(b, UNARY_LGAMMA, op_add(b, alpha, beta)), log_gammas));
-  const Value powers = op_multiply(b, op_power(b, x, plus(b, alpha, -1)),
-                                   op_power(b, one_minus(b, x), plus(b, beta, -1)));
+  const Value powers = op_multiply(b, op_power(b, x, op_plus(b, alpha, -1)),
+                                   op_power(b, op_one_minus(b, x), op_plus(b, beta, -1)));
   GIVE_SUMMED(r, 2, op_multiply(b, r->gradients[0], op_multiply(b, scale, powers)));
 }
 

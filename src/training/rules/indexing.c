@@ -56,7 +56,7 @@ static Value put(const Backward *r, Value x, Value updates, ScatterMode mode) {
   return op_scatter(r->builder, x, r->inputs[1], updates, params->indexing, mode);
 }
 
-// An update's factor is the product of the others in its place. It does not divide by zero.
+// An update's factor is the product of the others at its index. It does not divide by zero.
 static void scatter_product_rule(const Backward *r) {
   Builder *b = r->builder;
   const Value x = r->inputs[0], updates = r->inputs[2], g = r->gradients[0];

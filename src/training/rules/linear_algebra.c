@@ -9,17 +9,17 @@
 #include "ops/math/scan.h"
 #include "training/rule.h"
 
-static Value product(Builder *b, Value left, Value right) {
+static Value matmul(Builder *b, Value left, Value right) {
   return op_matmul(b, left, right, false, false);
 }
 
 // The adjoint of `left`, times `right`.
-static Value inner_product(Builder *b, Value left, Value right) {
+static Value adjoint_matmul(Builder *b, Value left, Value right) {
   return op_matmul(b, op_conjugate(b, left), right, true, false);
 }
 
 // `left` times the adjoint of `right`.
-static Value outer_product(Builder *b, Value left, Value right) {
+static Value matmul_adjoint(Builder *b, Value left, Value right) {
   return op_matmul(b, left, op_conjugate(b, right), false, true);
 }
 
@@ -48,8 +48,8 @@ static void cholesky_rule(const Backward *r) {
   Builder *b = r->builder;
   const Value factor = output_of(r, 0);
   const Value inverse = op_solve(b, factor, op_identity_like(b, factor), MATRIX_LOWER);
-  const Value middle = lower_with_half_diagonal(b, inner_product(b, factor, r->gradients[0]));
-  GIVE(r, 0, halved(b, plus_adjoint(b, product(b, inner_product(b, inverse, middle), inverse))));
+  const Value middle = lower_with_half_diagonal(b, adjoint_matmul(b, factor, r->gradients[0]));
+  GIVE(r, 0, halved(b, plus_adjoint(b, matmul(b, adjoint_matmul(b, inverse, middle), inverse))));
 }
 
 // The sign is taken as constant.
@@ -73,7 +73,7 @@ static void solve_rule(const Backward *r) {
   const Value back = op_solve(b, op_adjoint(b, r->inputs[0]), r->gradients[0], flipped);
   GIVE_SUMMED(r, 1, back);
   if (!wants(r, 0)) return;
-  const Value term = op_negate(b, outer_product(b, back, output_of(r, 0)));
+  const Value term = op_negate(b, matmul_adjoint(b, back, output_of(r, 0)));
   const BinaryKind side = form == MATRIX_LOWER ? BINARY_GREATER_EQUAL : BINARY_LESS_EQUAL;
   GIVE_SUMMED(r, 0, form == MATRIX_FULL ? term : triangle(b, term, side));
 }
@@ -90,10 +90,10 @@ static void qr_rule(const Backward *r) {
   if (!size_compatible(value_size(upper, -1), value_size(upper, -2))) refuse_gradient(r);
   if (!require_real(r)) return;
   const Value q_gradient = gradient_or_zeros(r, 0);
-  const Value mixed = op_subtract(b, outer_product(b, upper, gradient_or_zeros(r, 1)),
-                                  inner_product(b, q_gradient, q));
+  const Value mixed = op_subtract(b, matmul_adjoint(b, upper, gradient_or_zeros(r, 1)),
+                                  adjoint_matmul(b, q_gradient, q));
   const Value symmetric = plus_adjoint(b, lower_with_half_diagonal(b, mixed));
-  const Value term = op_add(b, q_gradient, product(b, q, symmetric));
+  const Value term = op_add(b, q_gradient, matmul(b, q, symmetric));
   GIVE(r, 0, op_adjoint(b, op_solve(b, upper, op_adjoint(b, term), MATRIX_UPPER)));
 }
 
@@ -112,9 +112,9 @@ static Value plus_diagonal(Builder *b, Value square, Value diagonal) {
 static void eigen_rule(const Backward *r) {
   Builder *b = r->builder;
   const Value values = output_of(r, 0), vectors = output_of(r, 1);
-  const Value turns = over_gaps(b, inner_product(b, vectors, gradient_or_zeros(r, 1)), values);
+  const Value turns = over_gaps(b, adjoint_matmul(b, vectors, gradient_or_zeros(r, 1)), values);
   const Value middle = plus_diagonal(b, turns, gradient_or_zeros(r, 0));
-  const Value term = outer_product(b, product(b, vectors, middle), vectors);
+  const Value term = matmul_adjoint(b, matmul(b, vectors, middle), vectors);
   GIVE(r, 0, lower_with_half_diagonal(b, plus_adjoint(b, term)));
 }
 
@@ -122,12 +122,12 @@ static void eigen_rule(const Backward *r) {
 static Value singular_vectors_term(const Backward *r, int32_t side, Value other) {
   Builder *b = r->builder;
   const Value values = output_of(r, 0), vectors = output_of(r, side), g = r->gradients[side];
-  const Value overlap = inner_product(b, vectors, g), row = op_expand(b, values, -2);
+  const Value overlap = adjoint_matmul(b, vectors, g), row = op_expand(b, values, -2);
   const Value turns =
       over_gaps(b, op_subtract(b, overlap, op_adjoint(b, overlap)), op_square(b, values));
-  const Value within = product(b, vectors, op_multiply(b, turns, row));
-  const Value beyond = op_divide_or_zero(b, op_subtract(b, g, product(b, vectors, overlap)), row);
-  return outer_product(b, op_add(b, within, beyond), other);
+  const Value within = matmul(b, vectors, op_multiply(b, turns, row));
+  const Value beyond = op_divide_or_zero(b, op_subtract(b, g, matmul(b, vectors, overlap)), row);
+  return matmul_adjoint(b, op_add(b, within, beyond), other);
 }
 
 // Not for the full factors of a matrix that is not square.
@@ -137,7 +137,7 @@ static void svd_rule(const Backward *r) {
   if (!size_compatible(value_size(left, -1), value_size(right, -1))) refuse_gradient(r);
   if (r->gradients[0].node != NULL) {
     const Value scaled = op_multiply(b, left, op_expand(b, r->gradients[0], -2));
-    GIVE(r, 0, outer_product(b, scaled, right));
+    GIVE(r, 0, matmul_adjoint(b, scaled, right));
   }
   if (r->gradients[1].node != NULL && require_real(r)) {
     GIVE(r, 0, singular_vectors_term(r, 1, right));
