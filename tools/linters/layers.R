@@ -22,6 +22,26 @@ include_breaches <- function(file, rows) {
   sprintf("src/%s: %s", file, lines[(folder != lines & goes_up(own, folder, rows)) | sees_r])
 }
 
+# A translator in the bridge would be out of the reach of engine-tests/.
+translator_breaches <- function(file) {
+  lines <- grep("\\bTranslation\\b", readLines(file.path("src", file)))
+  sprintf("src/%s:%d: a translator belongs below the bridge", file, lines)
+}
+
+# The units that reach themselves through their includes. A unit is a source file with its header.
+include_circles <- function(files) {
+  unit_of <- function(paths) sub("[.][a-z]+$", "", paths)
+  units <- unique(unit_of(files))
+  reaches <- matrix(FALSE, length(units), length(units), dimnames = list(units, units))
+  for (file in files) {
+    included <- sub('^#include "(.*)".*', "\\1", readLines(file.path("src", file)))
+    reaches[unit_of(file), units %in% unit_of(included)] <- TRUE
+  }
+  diag(reaches) <- FALSE
+  for (via in units) reaches <- reaches | outer(reaches[, via], reaches[via, ], `&`)
+  sprintf("src/%s: is in a circle of includes", units[diag(reaches)])
+}
+
 # R ------------------------------------------------------------------------------------------------
 
 # The longest prefix in the table that the file has, or NA.
@@ -100,7 +120,11 @@ undocumented_uses <- function(definitions, file = "tests/testthat/test-toy-forma
   sprintf("%s: uses `%s`, which docs/architecture.md does not offer to a format", file, names)
 }
 
-c_files <- grep("/", dir("src", "[.][ch]$", recursive = TRUE), value = TRUE)
+c_files <- grep("/", dir("src", "[.](c|cc|h)$", recursive = TRUE), value = TRUE)
+c_files <- c_files[!startsWith(c_files, "vendor/")]
+c_rows <- layer_rows("/")[-1] # The first is the heading.
+c_folders <- unique(sub("/.*", "", c_files))
+bridge_files <- c_files[startsWith(c_files, "bridge/")]
 r_files <- dir("R", "[.]R$")
 r_rows <- layer_rows("-*")
 layers <- vapply(r_files, layer_of, "", r_rows)
@@ -109,7 +133,11 @@ registrations <- grep("^register_.+_format$", definitions$name, value = TRUE)
 formats <- gsub("^register_|_format$", "", registrations)
 
 found <- c(
-  unlist(lapply(c_files, include_breaches, layer_rows("/"))),
+  sprintf("src/%s/: is not in the table of layers", setdiff(c_folders, names(c_rows))),
+  sprintf("src/%s/: is in the table of layers, but not there", setdiff(names(c_rows), c_folders)),
+  unlist(lapply(c_files, include_breaches, c_rows)),
+  unlist(lapply(bridge_files, translator_breaches)),
+  include_circles(bridge_files),
   sprintf("R/%s: its name starts with no layer's prefix", r_files[is.na(layers)]),
   use_breaches(
     definitions, function(from, to) goes_up(layers[from], layers[to], r_rows),
