@@ -7,8 +7,8 @@
 // Is given the bytes of extents in order, a piece at a time.
 typedef Status PieceVisitor(Span piece, void *context);
 
-uint64_t extents_size(SEXP extents);
-MUST_USE Status extents_read(SEXP extents, uint8_t *bytes);
-MUST_USE Status extents_visit(Scope *scope, SEXP extents, PieceVisitor *visit, void *context);
+MUST_USE Status extents_size(SEXP list, uint64_t *size);
+MUST_USE Status extents_read(SEXP list, uint8_t *bytes);
+MUST_USE Status extents_visit(Scope *scope, SEXP list, PieceVisitor *visit, void *context);
 
 #endif

@@ -12,13 +12,15 @@ Status entry_extents_to_variable(Scope *scope, SEXP name, SEXP dtype_name, SEXP 
   Shape shape;
   Tensor *tensors;
   SEXP handle;
+  uint64_t size;
+  TRY(extents_size(extents, &size));
   TRY(dtype_from_r(dtype_name, &dtype));
   TRY(dtype_from_r(stored_dtype_name, &stored_dtype));
   TRY(shape_from_r(sizes, &shape));
   TRY(scope_tensors(scope, 2, &tensors));
   Tensor *stored = &tensors[0], *value = &tensors[1];
   TRY(tensor_create(stored_dtype, &shape, stored));
-  if (!cast_is_possible(stored_dtype, dtype) || tensor_byte_size(stored) != extents_size(extents)) {
+  if (!cast_is_possible(stored_dtype, dtype) || tensor_byte_size(stored) != size) {
     return fail(ERROR_FORMAT, "The weight `%s` is not numbers.", text_at(name, 0));
   }
   TRY(extents_read(extents, stored->bytes));

@@ -49,8 +49,11 @@ static bool read_part(Process *process, SEXP reply, R_xlen_t index, uint64_t siz
 
 // The last three arguments are extents. Gives list(outcome, records, data).
 Status entry_hdf5_request(Scope *scope, SEXP program, SEXP file, SEXP records, SEXP data) {
-  const Hdf5Request request = {extents_size(file), extents_size(records), extents_size(data)};
+  Hdf5Request request;
   Process *process;
+  TRY(extents_size(file, &request.file_size));
+  TRY(extents_size(records, &request.records_size));
+  TRY(extents_size(data, &request.data_size));
   TRY(start_program(scope, path_at(program, 0), &process));
   process_write(process, BYTES_OF(request));
   TRY(extents_visit(scope, file, send_piece, process));
