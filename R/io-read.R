@@ -5,6 +5,7 @@
 #' | framework | what `path` may be |
 #' | --- | --- |
 #' | TensorFlow | A SavedModel's folder; a graph or MetaGraph, binary or text |
+#' | | A folder of numbered SavedModels, of which the highest is read |
 #' | | A checkpoint's prefix or folder, if its graph is beside it |
 #' | CNTK | A v2 model file, or either file of a trainer's checkpoint. See [cntk-models] |
 #' | Keras | An `.h5` or `.keras` file, or an architecture in JSON. See [keras-models] |

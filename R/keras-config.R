@@ -133,6 +133,7 @@ new_keras_layer <- function(entry, parent, path = NULL) {
   layer$input_shape <- entry[["build_config"]][["input_shape"]]
   layer$calls <- lapply(entry[["inbound_nodes"]], parse_keras_call)
   choose_keras_kind(layer, entry)
+  adopt_quantization(layer)
   layer$children <- if (!is.null(layer$kind$children)) layer$kind$children(layer)
   layer$children <- c(layer$children, activation_layers(layer))
   layer

@@ -1,6 +1,7 @@
 # Keras's containers. Whichever it is, a file is read into an archive, a list of:
 #
 #   container  "HDF5", "zip" or "JSON"
+#   extension  that of its path, or NULL
 #   config     the model's architecture as JSON text, or NULL
 #   compile    in an `.h5` file, its compile settings as JSON text; else NULL
 #   version    Keras's own, as text, or NULL
@@ -57,6 +58,7 @@ local_keras_archive <- function(file, frame = parent.frame()) {
     JSON = keras_json_archive(json_text(read_extents(extents)), path, frame)
   )
   archive$container <- if (container == "JSON" && !is.null(archive$shards)) "HDF5" else container
+  archive$extension <- if (container != "JSON") file_extension(path)
   with_keras_members(archive, if (!is.null(file$folder)) read_keras_members(file$folder))
 }
 

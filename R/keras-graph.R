@@ -233,7 +233,10 @@ keras_inputs <- function(model) {
     if (isTRUE(layer$config[["ragged"]])) refuse_setting(layer, "ragged")
     shape <- first_input_shape(layer) %||%
       simplify_json(model$config[["build_input_shape"]] %||% model$input_shape) %||%
-      implied_input_shape(model)
+      if (model$class == "Sequential") implied_input_shape(model)
+    if (is.null(shape) && model$class == "Sequential") {
+      return(graph_input("input", NULL, input_layer_dtype(layer)))
+    }
     if (!is.atomic(shape) || length(shape) == 0) {
       abort_thaw("format", c(
         "It does not record the shape of the model's input.",
@@ -253,22 +256,4 @@ keras_inputs <- function(model) {
 first_input_shape <- function(layer) {
   has_layers <- layer$class %in% keras_model_classes && length(layer$children) > 0
   input_layer_shape(layer) %||% if (has_layers) first_input_shape(layer$children[[1]])
-}
-
-# A Sequential model that was built by its first call may record no shape. Its first weights tell
-# the last size, and the first layer that needs a certain rank tells that.
-implied_input_shape <- function(model) {
-  layers <- Filter(function(layer) length(layer$children) == 0, flatten_layers(model))
-  keeps_shape <- function(layer) layer$class == "Masking" || identical(layer$kind$masks, "keeps")
-  first <- Find(function(layer) !is.null(layer$weights[["kernel"]]) || !keeps_shape(layer), layers)
-  if (identical(first$class, "Embedding")) {
-    return(c(NA, NA))
-  }
-  kernel <- first$weights[["kernel"]]$shape
-  is_plain <- isTRUE(grepl("^(Dense|Conv[1-3]D|(SimpleRNN|LSTM|GRU)Cell)$", first$class))
-  if (is_plain && !identical(first$config[["data_format"]], "channels_first")) {
-    class <- Find(Negate(keeps_shape), layers)$class %||% ""
-    rank <- 2 + match(TRUE, endsWith(class, c("1D", "2D", "3D")), nomatch = endsWith(class, "Cell"))
-    c(rep(NA, rank - 1), kernel[[length(kernel) - 1]] * (first$config[["groups"]] %||% 1))
-  }
 }

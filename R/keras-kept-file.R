@@ -1,7 +1,7 @@
 # What a model keeps of its Keras file, for write_model() and for the optimizer's state:
 #
 #   container         that of the file with its weights: "HDF5" or "zip"
-#   extension         that file's own
+#   extension         that file's own, unless it was a map of shards or a TensorFlow checkpoint
 #   has_architecture  whether the architecture is in that file or in the `members`
 #   shards            its HDF5 files, with gaps (file-extents.R) for the weights that are variables
 #   datasets          by variable, the path of its weights in those
@@ -9,10 +9,10 @@
 #                     architecture that came apart is among them, as "config.json"
 
 # `apart` are members that take the place of the archive's own.
-kept_keras_file <- function(archive, path, datasets, apart = NULL) {
+kept_keras_file <- function(archive, datasets, apart = NULL) {
   members <- c(apart, archive$members[!names(archive$members) %in% names(apart)])
   list(
-    container = archive$container, extension = if (length(archive$shards) == 1) file_extension(path),
+    container = archive$container, extension = archive$extension,
     has_architecture = !is.null(archive$config) || !is.null(apart),
     shards = lapply(archive$shards, without_weights, datasets), datasets = datasets,
     members = members

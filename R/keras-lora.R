@@ -8,13 +8,17 @@ lora_roles <- function(layer) {
   }
 }
 
+# The role among `roles` that has such matrices, or NULL.
+lora_base <- function(roles) if (any(startsWith(as.character(roles), "lora_"))) roles[[1]]
+
 # `value` is that of the layer's weight in that role.
 with_lora <- function(value, layer, role) {
-  factors <- layer$weights[paste0("lora_", role, c("_a", "_b"))]
+  rank <- layer$config[["lora_rank"]]
+  factors <- if (!is.null(rank)) layer$weights[paste0("lora_", role, c("_a", "_b"))]
   if (is.null(factors[[1]])) {
     return(value)
   }
-  rank <- layer$config[["lora_rank"]]
+  if (isTRUE(layer$kind$is_quantized)) refuse_setting(layer, "lora_rank")
   change <- times_matrix(read_variable(factors[[1]]), read_variable(factors[[2]]))
   value + (layer$config[["lora_alpha"]] %||% rank) / rank * change
 }

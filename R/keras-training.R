@@ -32,7 +32,9 @@ describe_layer_weights <- function(layer) {
   roles <- basename(as.character(names(layer$weights)))
   weights <- layer$weights[!roles %in% keras_statistics]
   Map(weights, roles[!roles %in% keras_statistics], f = function(variable, role) {
-    variable$trainable <- is_layer_trained(layer) && is_float_dtype(variable$dtype)
+    variable$trainable <- is_layer_trained(layer) && is_float_dtype(variable$dtype) &&
+      !role %in% fixed_roles(layer, roles)
+    role <- sub("^lora_(.*)_[ab]$", "\\1", role)
     for (field in c("regularizer", "constraint")) {
       name <- paste0(sub("(.)_kernel$", "\\1", role), "_", field)
       entry <- layer$config[[name]] %||% layer$kind$implied[[name]]
@@ -107,8 +109,9 @@ note_untrainable <- function(layer, anchors, problem) {
 # What one call of a layer, which gave `outputs`, means for training.
 note_layer_training <- function(layer, outputs) {
   if (!isTRUE(layer$skips_activity)) penalize_activity(layer, outputs)
-  if (isTRUE(layer$config[["lora_rank"]] > 0) && is_layer_trained(layer)) {
-    note_untrainable(layer, outputs, "is trained through LoRA, which thaw lacks.")
+  is_merged <- isTRUE(layer$config[["lora_rank"]] > 0) && is.null(lora_base(names(layer$weights)))
+  if (is_merged && is_layer_trained(layer)) {
+    note_untrainable(layer, outputs, "is trained through LoRA, whose matrices the file lacks.")
   }
 }
 

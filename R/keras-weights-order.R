@@ -9,17 +9,20 @@ match_listing <- function(layers, listing) {
   if (all(names(listing) %in% names)) {
     return(listing[match(names, names(listing))])
   }
+  replace(vector("list", length(layers)), has_weights(layers, length(listing)), listing)
+}
+
+# Which of a model's `layers` are the `count` that have weights. A custom one may have none.
+has_weights <- function(layers, count) {
   inside <- lapply(layers, flatten_layers)
   has <- function(test) vapply(inside, function(all) any(vapply(all, test, NA)), NA)
   weighted <- has(function(layer) length(weight_roles(layer)) > 0)
-  if (sum(weighted) < length(listing)) {
-    weighted <- weighted | has(function(layer) is.null(layer$kind))
-  }
-  if (sum(weighted) != length(listing)) {
-    problem <- "It has weights for {length(listing)} layer{?s}; the model has {sum(weighted)}."
+  if (sum(weighted) < count) weighted <- weighted | has(function(layer) is.null(layer$kind))
+  if (sum(weighted) != count) {
+    problem <- "It has weights for {count} layer{?s}; the model has {sum(weighted)}."
     abort_thaw("format", c(problem, i = "The weights may be another model's."))
   }
-  replace(vector("list", length(layers)), weighted, listing)
+  weighted
 }
 
 # Gives `top` and the layers inside it their `datasets`.
@@ -57,12 +60,12 @@ stored_weight_order <- function(layers, roles) {
     own <- roles[[visited <<- visited + 1]]
     numbers <- numbered + seq_along(own)
     numbered <<- numbered + length(own)
-    is_statistic <- own %in% keras_statistics
-    is_fixed <- is_statistic | is_layer_frozen(layer) | own %in% fixed_roles(layer, own)
-    list(
-      all = c(numbers[!is_statistic], numbers[is_statistic]), trainable = numbers[!is_fixed],
-      fixed = c(numbers[is_fixed & !is_statistic], numbers[is_statistic])
-    )
+    is_fixed <- own %in% c(keras_statistics, fixed_roles(layer, own))
+    # Those that were never trainable come last. LoRA freezes a weight after it has been made.
+    order <- order(is_fixed & !own %in% lora_base(own))
+    is_trainable <- (!is_fixed & !is_layer_frozen(layer))[order]
+    numbers <- numbers[order]
+    list(all = numbers, trainable = numbers[is_trainable], fixed = numbers[!is_trainable])
   }
   gather <- function(layer) {
     own <- own_weights(layer)

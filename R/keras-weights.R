@@ -13,7 +13,11 @@ weight_roles <- function(layer) {
 
 # Those of a layer's `roles` that Keras freezes, whatever the layer's own flag says.
 fixed_roles <- function(layer, roles) {
-  if (any(startsWith(as.character(roles), "lora_"))) roles[[1]]
+  if (isTRUE(layer$kind$is_quantized)) {
+    roles[roles != "bias"]
+  } else if (!is.null(layer$kind)) {
+    lora_base(roles)
+  }
 }
 
 # Gives each layer of the tree its `datasets`, the paths of its arrays by role. The result has them

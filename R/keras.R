@@ -4,7 +4,7 @@
 #' with Sequential, Functional, nested and shared layers. It needs the package jsonlite, but the
 #' model that it gives predicts without that. An architecture that was saved apart from its weights
 #' is read as `read_model("model.json", checkpoint = "weights.h5")`. The `checkpoint` may also be
-#' the `.weights.json` file of sharded weights.
+#' the `.weights.json` file of sharded weights, or a TensorFlow checkpoint from `save_weights()`.
 #'
 #' A setting or a stored call argument that thaw cannot honour is refused by name. A subclassed
 #' model's graph is not in its file: export it as a SavedModel.
@@ -95,18 +95,30 @@ read_keras <- function(file, container, options) {
 
 # Gives the layers their weights, and gives what the model keeps of its files.
 load_keras_file <- function(file, checkpoint, tree) {
-  weights <- if (is.null(checkpoint)) file else local_keras_checkpoint(checkpoint)
+  weights <- if (is.null(checkpoint)) file else local_keras_weights(checkpoint, tree)
   if (is.null(weights$archive$arrays)) abort_no_weights()
   locate <- function(file) with_path_in_errors(file$path, locate_keras_weights(tree, file$archive))
   kept <- if (file$archive$container == "JSON") {
     apart <- file$archive$members %||% list(config.json = charToRaw(file$archive$config))
-    kept_keras_file(weights$archive, weights$path, locate(weights), apart)
+    kept_keras_file(weights$archive, locate(weights), apart)
   } else {
-    kept_keras_file(file$archive, file$path, locate(file))
+    kept_keras_file(file$archive, locate(file))
   }
   if (file$archive$container != "JSON" && !is.null(checkpoint)) locate(weights)
   load_keras_weights(flatten_layers(tree), weights$archive)
   kept
+}
+
+# The same as local_keras_checkpoint(), for a TensorFlow checkpoint too.
+local_keras_weights <- function(path, tree, frame = parent.frame()) {
+  path <- as_path(path)
+  is_tensorflow <- is.null(keras_weights_file(path)) &&
+    tryCatch(locate_checkpoint(path)$version == 2, thaw_error = function(error) FALSE)
+  if (!is_tensorflow) {
+    return(local_keras_checkpoint(path, frame))
+  }
+  archive <- with_path_in_errors(path, checkpoint_as_keras_archive(path, tree))
+  list(path = path, archive = archive)
 }
 
 # The `path` and the `archive` of a file of weights, which stays open until the caller returns.
@@ -114,7 +126,7 @@ local_keras_checkpoint <- function(path, frame = parent.frame()) {
   path <- as_path(path)
   file <- keras_weights_file(path) %||% abort_thaw(if (file.exists(path)) "format" else "file", c(
     "Can't find Keras weights at {.file {path}}.",
-    i = "For a Keras model, {.arg checkpoint} is an {.file .h5} or a {.file .keras} file."
+    i = "For a Keras model, {.arg checkpoint} is a Keras file or a TensorFlow checkpoint."
   ), path = path)
   file$archive <- with_path_in_errors(file$path, local_keras_archive(file, frame))
   file

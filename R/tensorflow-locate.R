@@ -19,7 +19,17 @@ graph_in_folder <- function(folder) {
     list(path = Find(is_file, join_path(folder, saved_model_names)))
   } else if (is_state_file(join_path(folder, "checkpoint"))) {
     model_of_checkpoint(folder)
+  } else {
+    latest_version_in(folder)
   }
+}
+
+# TensorFlow Serving keeps SavedModels in numbered folders, and serves the highest.
+latest_version_in <- function(folder) {
+  numbers <- list.files(folder, "^[0-9]+$")
+  versions <- join_path(folder, numbers[order(as.double(numbers))])
+  latest <- Find(is_saved_model_folder, versions, right = TRUE)
+  if (!is.null(latest)) graph_in_folder(latest)
 }
 
 # A Saver writes a MetaGraph beside each checkpoint, and an Estimator one graph for them all.

@@ -102,9 +102,13 @@ static hid_t open_image(unsigned mode) {
   checked(H5Pset_fapl_core(access, 1, false));
   checked(H5Pset_fclose_degree(access, H5F_CLOSE_STRONG));
   checked(H5Pset_file_image_callbacks(access, &callbacks));
-  checked(H5Pset_file_image(access, image.bytes, image.size));
   // The library wants a name, which no file may have.
-  return checked(H5Fopen("/thaw-hdf5/*/image", mode, access));
+  const char *name = "/thaw-hdf5/*/image";
+  if (image.size == 0 && mode == H5F_ACC_RDWR) {
+    return checked(H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  }
+  checked(H5Pset_file_image(access, image.bytes, image.size));
+  return checked(H5Fopen(name, mode, access));
 }
 
 int main(void) {

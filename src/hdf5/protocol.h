@@ -24,7 +24,7 @@ typedef enum {
 } Hdf5Field;
 
 // With no records, it asks what the file holds. Otherwise they are edits, and the data of the reply
-// is the edited file.
+// is the edited file. An empty file stands for a new one.
 typedef struct {
   uint64_t file_size, records_size, data_size;
 } Hdf5Request;
