@@ -1,5 +1,5 @@
 # The interface between a format and the rest of the package. "Adding a format" in
-# docs/architecture.md walks through it, and tests/testthat/test-toy-format.R is an example.
+# CONTRIBUTING.md walks through it, and tests/testthat/test-toy-format.R is an example.
 #
 # A format registers how its files are found and read. The models that it reads have a class of its
 # own, with methods for the generics below. Code outside a format's own files never asks for that

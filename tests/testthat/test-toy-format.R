@@ -1,4 +1,4 @@
-# A whole format, added as "Adding a format" in docs/architecture.md describes. Its file is the line
+# A whole format, added as "Adding a format" in CONTRIBUTING.md describes. Its file is the line
 # "TOY1", a line with a title, and a linear model: a row of weights for each input, then the bias.
 
 toy_magic <- charToRaw("TOY1\n")

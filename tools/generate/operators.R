@@ -1,10 +1,8 @@
-# Prints docs/operators.md, from the operator tables of the installed thaw:
-#
-#   Rscript tools/generate/operators.R > docs/operators.md
+# Prints docs/operators.md from the installed thaw, for tools/generate/operators.
 
 introduction <- "# Operators
 
-<!-- Written by tools/generate/operators.R. -->
+<!-- Written by tools/generate/operators. -->
 
 `supported_ops()` gives this list as a data frame, and `unsupported_ops(model)` names what one model
 lacks. An operator that is not here can be supplied with `register_udf_deserialize_callback()`.

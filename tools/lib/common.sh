@@ -72,12 +72,14 @@ need_test_packages() {
   need_r_packages bit64 callr cli generics jsonlite knitr Matrix rlang testthat withr zip
 }
 
-# Builds the checkout into build/library.
+# Builds the checkout into build/library, unless THAW_IS_BUILT says that other scripts are using it.
+# Usage: install_thaw [OPTION OF R CMD INSTALL...]
 install_thaw() {
+  [ -z "${THAW_IS_BUILT:-}" ] || return 0
   need_engine_packages
   need_r_packages cli generics rlang
   echo "Building thaw" >&2
-  R CMD INSTALL --library=build/library . >build/install.log 2>&1 || {
+  R CMD INSTALL --library=build/library "$@" . >build/install.log 2>&1 || {
     tail -n 40 build/install.log >&2
     exit 1
   }

@@ -111,13 +111,13 @@ unused_definitions <- function(definitions) {
 
 # The toy format shows that the documented interface is enough, so it may use nothing else.
 undocumented_uses <- function(definitions, file = "tests/testthat/test-toy-format.R") {
-  guide <- paste(readLines("docs/architecture.md"), collapse = "\n")
+  guide <- paste(readLines("CONTRIBUTING.md"), collapse = "\n")
   section <- sub("(?s).*## Adding a format(.*?)(\n## .*|$)", "\\1", guide, perl = TRUE)
   documented <- regmatches(section, gregexpr("(?<=`)\\w+(?=[(][)]`)", section, perl = TRUE))[[1]]
   exported <- parseNamespaceFile(basename(getwd()), dirname(getwd()))$exports
   used <- codetools::findGlobals(as.function(list(as.call(c(quote(`{`), parse(file))))))
   names <- setdiff(intersect(used, definitions$name), c(documented, exported))
-  sprintf("%s: uses `%s`, which docs/architecture.md does not offer to a format", file, names)
+  sprintf("%s: uses `%s`, which CONTRIBUTING.md does not offer to a format", file, names)
 }
 
 c_files <- grep("/", dir("src", "[.](c|cc|h)$", recursive = TRUE), value = TRUE)
