@@ -76,9 +76,16 @@ ask_hdf5 <- function(file, records = list(), data = list()) {
 }
 
 hdf5_program <- function() {
-  name <- paste0("thaw-hdf5", if (.Platform$OS.type == "windows") ".exe")
+  name <- paste0("thaw-hdf5", if (is_windows()) ".exe")
   folders <- c(getNamespaceInfo("thaw", "path"), "bin", .Platform$r_arch)
-  paste(c(folders[nzchar(folders)], name), collapse = "/")
+  path <- paste(c(folders[nzchar(folders)], name), collapse = "/")
+  if (!file.exists(path)) {
+    abort_thaw("unavailable", c(
+      "Keras files need the HDF5 library, which was missing when thaw was installed.",
+      i = 'Run {.code install.packages("hdf5lib")}, and then install thaw again.'
+    ))
+  }
+  path
 }
 
 abort_hdf5 <- function(outcome, path) {

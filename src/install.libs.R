@@ -6,4 +6,7 @@ install <- function(files, folder) {
 }
 
 install(c(paste0("thaw", SHLIB_EXT), Filter(file.exists, "symbols.rds")), "libs")
-install(paste0("hdf5/thaw-hdf5", if (WINDOWS) ".exe"), "bin")
+
+# It is not built on a system without HDF5.
+program <- paste0("hdf5/thaw-hdf5", if (WINDOWS) ".exe")
+if (file.exists(program)) install(program, "bin")

@@ -14,9 +14,12 @@ typedef struct {
   wchar_t text[LONGEST_PATH];
 } WidePath;
 
-// R's native encoding on Windows is UTF-8.
+// R's native encoding is UTF-8 from Windows 10 version 1903, and the system's code page before
+// that.
 static inline bool widen(const char *path, WidePath *wide) {
-  return MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide->text, LONGEST_PATH) > 0;
+  const DWORD strictly = MB_ERR_INVALID_CHARS;
+  return MultiByteToWideChar(CP_UTF8, strictly, path, -1, wide->text, LONGEST_PATH) > 0 ||
+         MultiByteToWideChar(CP_ACP, strictly, path, -1, wide->text, LONGEST_PATH) > 0;
 }
 
 static inline Status fail_with_code(const char *path, const char *action, DWORD code) {

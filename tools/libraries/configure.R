@@ -1,29 +1,31 @@
 # Chooses a build of each library, and writes src/Makevars. docs/platforms.md lists the settings.
 for (part in c("table.R", "system.R", "pinned.R")) source(file.path("tools/libraries", part))
 
+is_missing <- function(build) is.null(build$origin)
+
 choose_build <- function(library) {
   is_pinned <- has_field(library, "Version")
   prefers_pinned <- is_pinned && isTRUE(as.logical(Sys.getenv("THAW_USE_PINNED")))
   build <- if (!prefers_pinned) find_installed(library)
-  if (is.null(build$origin) && is_pinned) {
+  if (is_missing(build) && is_pinned) {
     failed <- function(condition) list(complaint = conditionMessage(condition))
     build <- tryCatch(warning = failed, error = failed, {
       fetch_pinned(library)
       pinned_build(library)
     })
   }
-  message(library[["Name"]], ": ", if (is.null(build$origin)) "missing" else build$origin)
+  message(library[["Name"]], ": ", if (is_missing(build)) "missing" else build$origin)
   build
 }
 
-explain_missing <- function(libraries, builds) {
+explain_missing <- function(libraries, builds, problem) {
   field <- function(name) words(vapply(libraries, `[[`, "", name))
   advice <- function(...) paste(c(...), collapse = " ")
   complaint <- function(name) c("", paste0(name, ":"), builds[[name]]$complaint)
-  c(
-    unlist(lapply(names(builds), complaint)),
+  writeLines(con = stderr(), c(
+    unlist(lapply(names(libraries), complaint)),
     "",
-    paste0("thaw needs ", toString(names(libraries)), ", with headers. To install:"),
+    paste0(problem, " ", toString(names(libraries)), ", with headers. To install:"),
     advice("  Debian, Ubuntu  apt-get install", field("Debian")),
     advice("  Fedora          dnf install", field("Fedora")),
     advice("  Homebrew        brew install", field("Homebrew")),
@@ -32,7 +34,7 @@ explain_missing <- function(libraries, builds) {
       c("Or download the sources, and set THAW_ARCHIVES to their folder:", paste(" ", field("URL")))
     },
     "For libraries in an unusual place, set INCLUDE_DIR and LIB_DIR."
-  )
+  ))
 }
 
 own_sources <- function() {
@@ -62,6 +64,7 @@ write_makevars <- function(libraries, builds) {
     make_variable("OBJECTS", sub("[.]cc?$", ".o", c(own_sources(), gather(builds, "sources")))),
     make_variable("HDF5_SOURCES", file.path("hdf5", list.files("src/hdf5", "[.]c$"))),
     paste0("HDF5_PROGRAM = hdf5/thaw-hdf5", if (.Platform$OS.type == "windows") ".exe"),
+    make_variable("PROGRAMS", if (!is_missing(builds$hdf5)) "$(HDF5_PROGRAM)"),
     readLines("src/Makevars.in"),
     if (file.exists(".git")) header_tracking
   )
@@ -75,9 +78,14 @@ variable_prefix <- function(library) {
 
 libraries <- read_libraries()
 builds <- lapply(libraries, choose_build)
-is_missing <- vapply(builds, function(build) is.null(build$origin), NA)
-if (any(is_missing)) {
-  writeLines(explain_missing(libraries[is_missing], builds[is_missing]), stderr())
+missing <- libraries[vapply(builds, is_missing, NA)]
+required <- Filter(function(library) !has_field(library, "Only-For"), missing)
+if (length(required) > 0) {
+  explain_missing(required, builds, "thaw needs")
   quit(status = 1)
+}
+for (name in names(missing)) {
+  problem <- paste("thaw will work, but not with", missing[[name]][["Only-For"]])
+  explain_missing(missing[name], builds, paste0(problem, ". Those need"))
 }
 write_makevars(libraries, builds)
