@@ -865,10 +865,10 @@ void   tf__structured_value__named_tuple__init
   static const Tf__StructuredValue__NamedTuple init_value = TF__STRUCTURED_VALUE__NAMED_TUPLE__INIT;
   *message = init_value;
 }
-void   tf__structured_value__tensor_spec__init
-                     (Tf__StructuredValue__TensorSpec         *message)
+void   tf__structured_value__opaque__init
+                     (Tf__StructuredValue__Opaque         *message)
 {
-  static const Tf__StructuredValue__TensorSpec init_value = TF__STRUCTURED_VALUE__TENSOR_SPEC__INIT;
+  static const Tf__StructuredValue__Opaque init_value = TF__STRUCTURED_VALUE__OPAQUE__INIT;
   *message = init_value;
 }
 void   tf__structured_value__init
@@ -3216,26 +3216,62 @@ const ProtobufCMessageDescriptor tf__structured_value__named_tuple__descriptor =
   (ProtobufCMessageInit) tf__structured_value__named_tuple__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-#define tf__structured_value__tensor_spec__field_descriptors NULL
-#define tf__structured_value__tensor_spec__field_indices_by_name NULL
-#define tf__structured_value__tensor_spec__number_ranges NULL
-const ProtobufCMessageDescriptor tf__structured_value__tensor_spec__descriptor =
+#define tf__structured_value__opaque__field_descriptors NULL
+#define tf__structured_value__opaque__field_indices_by_name NULL
+#define tf__structured_value__opaque__number_ranges NULL
+const ProtobufCMessageDescriptor tf__structured_value__opaque__descriptor =
 {
   PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
-  "tf.StructuredValue.TensorSpec",
-  "TensorSpec",
-  "Tf__StructuredValue__TensorSpec",
+  "tf.StructuredValue.Opaque",
+  "Opaque",
+  "Tf__StructuredValue__Opaque",
   "tf",
-  sizeof(Tf__StructuredValue__TensorSpec),
+  sizeof(Tf__StructuredValue__Opaque),
   0,
-  tf__structured_value__tensor_spec__field_descriptors,
-  tf__structured_value__tensor_spec__field_indices_by_name,
-  0,  tf__structured_value__tensor_spec__number_ranges,
-  (ProtobufCMessageInit) tf__structured_value__tensor_spec__init,
+  tf__structured_value__opaque__field_descriptors,
+  tf__structured_value__opaque__field_indices_by_name,
+  0,  tf__structured_value__opaque__number_ranges,
+  (ProtobufCMessageInit) tf__structured_value__opaque__init,
   NULL,NULL,NULL    /* reserved[123] */
 };
-static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[7] =
+static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[11] =
 {
+  {
+    "none_value",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, none_value),
+    &tf__structured_value__opaque__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "float64_value",
+    11,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_DOUBLE,
+    offsetof(Tf__StructuredValue, real_case),
+    offsetof(Tf__StructuredValue, float64_value),
+    NULL,
+    NULL,
+    0 | PROTOBUF_C_FIELD_FLAG_ONEOF,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "int64_value",
+    12,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_SINT64,
+    offsetof(Tf__StructuredValue, integer_case),
+    offsetof(Tf__StructuredValue, int64_value),
+    NULL,
+    NULL,
+    0 | PROTOBUF_C_FIELD_FLAG_ONEOF,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
   {
     "string_value",
     13,
@@ -3253,11 +3289,11 @@ static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[7]
     14,
     PROTOBUF_C_LABEL_NONE,
     PROTOBUF_C_TYPE_BOOL,
-    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, flag_case),
     offsetof(Tf__StructuredValue, bool_value),
     NULL,
     NULL,
-    0,             /* flags */
+    0 | PROTOBUF_C_FIELD_FLAG_ONEOF,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
   },
   {
@@ -3267,7 +3303,19 @@ static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[7]
     PROTOBUF_C_TYPE_MESSAGE,
     0,   /* quantifier_offset */
     offsetof(Tf__StructuredValue, tensor_spec_value),
-    &tf__structured_value__tensor_spec__descriptor,
+    &tf__structured_value__opaque__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "type_spec_value",
+    34,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__StructuredValue, type_spec_value),
+    &tf__structured_value__opaque__descriptor,
     NULL,
     0,             /* flags */
     0,NULL,NULL    /* reserved1,reserved2, etc */
@@ -3322,20 +3370,25 @@ static const ProtobufCFieldDescriptor tf__structured_value__field_descriptors[7]
   },
 };
 static const unsigned tf__structured_value__field_indices_by_name[] = {
-  1,   /* field[1] = bool_value */
-  5,   /* field[5] = dict_value */
-  3,   /* field[3] = list_value */
-  6,   /* field[6] = named_tuple_value */
-  0,   /* field[0] = string_value */
-  2,   /* field[2] = tensor_spec_value */
-  4,   /* field[4] = tuple_value */
+  4,   /* field[4] = bool_value */
+  9,   /* field[9] = dict_value */
+  1,   /* field[1] = float64_value */
+  2,   /* field[2] = int64_value */
+  7,   /* field[7] = list_value */
+  10,   /* field[10] = named_tuple_value */
+  0,   /* field[0] = none_value */
+  3,   /* field[3] = string_value */
+  5,   /* field[5] = tensor_spec_value */
+  8,   /* field[8] = tuple_value */
+  6,   /* field[6] = type_spec_value */
 };
-static const ProtobufCIntRange tf__structured_value__number_ranges[3 + 1] =
+static const ProtobufCIntRange tf__structured_value__number_ranges[4 + 1] =
 {
-  { 13, 0 },
-  { 33, 2 },
-  { 51, 3 },
-  { 0, 7 }
+  { 1, 0 },
+  { 11, 1 },
+  { 33, 5 },
+  { 51, 7 },
+  { 0, 11 }
 };
 const ProtobufCMessageDescriptor tf__structured_value__descriptor =
 {
@@ -3345,10 +3398,10 @@ const ProtobufCMessageDescriptor tf__structured_value__descriptor =
   "Tf__StructuredValue",
   "tf",
   sizeof(Tf__StructuredValue),
-  7,
+  11,
   tf__structured_value__field_descriptors,
   tf__structured_value__field_indices_by_name,
-  3,  tf__structured_value__number_ranges,
+  4,  tf__structured_value__number_ranges,
   (ProtobufCMessageInit) tf__structured_value__init,
   NULL,NULL,NULL    /* reserved[123] */
 };

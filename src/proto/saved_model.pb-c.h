@@ -57,7 +57,7 @@ typedef struct Tf__StructuredValue__Sequence Tf__StructuredValue__Sequence;
 typedef struct Tf__StructuredValue__DictEntry Tf__StructuredValue__DictEntry;
 typedef struct Tf__StructuredValue__Dict Tf__StructuredValue__Dict;
 typedef struct Tf__StructuredValue__NamedTuple Tf__StructuredValue__NamedTuple;
-typedef struct Tf__StructuredValue__TensorSpec Tf__StructuredValue__TensorSpec;
+typedef struct Tf__StructuredValue__Opaque Tf__StructuredValue__Opaque;
 
 
 /* --- enums --- */
@@ -554,14 +554,32 @@ struct  Tf__StructuredValue__NamedTuple
     , 0,NULL }
 
 
-struct  Tf__StructuredValue__TensorSpec
+struct  Tf__StructuredValue__Opaque
 {
   ProtobufCMessage base;
 };
-#define TF__STRUCTURED_VALUE__TENSOR_SPEC__INIT \
- { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__tensor_spec__descriptor) \
+#define TF__STRUCTURED_VALUE__OPAQUE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__opaque__descriptor) \
      }
 
+
+typedef enum {
+  TF__STRUCTURED_VALUE__REAL__NOT_SET = 0,
+  TF__STRUCTURED_VALUE__REAL_FLOAT64_VALUE = 11
+    PROTOBUF_C__FORCE_ENUM_TO_BE_INT_SIZE(TF__STRUCTURED_VALUE__REAL__CASE)
+} Tf__StructuredValue__RealCase;
+
+typedef enum {
+  TF__STRUCTURED_VALUE__INTEGER__NOT_SET = 0,
+  TF__STRUCTURED_VALUE__INTEGER_INT64_VALUE = 12
+    PROTOBUF_C__FORCE_ENUM_TO_BE_INT_SIZE(TF__STRUCTURED_VALUE__INTEGER__CASE)
+} Tf__StructuredValue__IntegerCase;
+
+typedef enum {
+  TF__STRUCTURED_VALUE__FLAG__NOT_SET = 0,
+  TF__STRUCTURED_VALUE__FLAG_BOOL_VALUE = 14
+    PROTOBUF_C__FORCE_ENUM_TO_BE_INT_SIZE(TF__STRUCTURED_VALUE__FLAG__CASE)
+} Tf__StructuredValue__FlagCase;
 
 /*
  * A nest of Python values.
@@ -569,17 +587,30 @@ struct  Tf__StructuredValue__TensorSpec
 struct  Tf__StructuredValue
 {
   ProtobufCMessage base;
+  Tf__StructuredValue__Opaque *none_value;
   char *string_value;
-  protobuf_c_boolean bool_value;
-  Tf__StructuredValue__TensorSpec *tensor_spec_value;
+  Tf__StructuredValue__Opaque *tensor_spec_value;
+  Tf__StructuredValue__Opaque *type_spec_value;
   Tf__StructuredValue__Sequence *list_value;
   Tf__StructuredValue__Sequence *tuple_value;
   Tf__StructuredValue__Dict *dict_value;
   Tf__StructuredValue__NamedTuple *named_tuple_value;
+  Tf__StructuredValue__RealCase real_case;
+  union {
+    double float64_value;
+  };
+  Tf__StructuredValue__IntegerCase integer_case;
+  union {
+    int64_t int64_value;
+  };
+  Tf__StructuredValue__FlagCase flag_case;
+  union {
+    protobuf_c_boolean bool_value;
+  };
 };
 #define TF__STRUCTURED_VALUE__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__structured_value__descriptor) \
-    , (char *)protobuf_c_empty_string, 0, NULL, NULL, NULL, NULL, NULL }
+    , NULL, (char *)protobuf_c_empty_string, NULL, NULL, NULL, NULL, NULL, NULL, TF__STRUCTURED_VALUE__REAL__NOT_SET, {0}, TF__STRUCTURED_VALUE__INTEGER__NOT_SET, {0}, TF__STRUCTURED_VALUE__FLAG__NOT_SET, {0} }
 
 
 /* Tf__SavedModel methods */
@@ -955,9 +986,9 @@ void   tf__structured_value__dict__init
 /* Tf__StructuredValue__NamedTuple methods */
 void   tf__structured_value__named_tuple__init
                      (Tf__StructuredValue__NamedTuple         *message);
-/* Tf__StructuredValue__TensorSpec methods */
-void   tf__structured_value__tensor_spec__init
-                     (Tf__StructuredValue__TensorSpec         *message);
+/* Tf__StructuredValue__Opaque methods */
+void   tf__structured_value__opaque__init
+                     (Tf__StructuredValue__Opaque         *message);
 /* Tf__StructuredValue methods */
 void   tf__structured_value__init
                      (Tf__StructuredValue         *message);
@@ -1096,8 +1127,8 @@ typedef void (*Tf__StructuredValue__Dict_Closure)
 typedef void (*Tf__StructuredValue__NamedTuple_Closure)
                  (const Tf__StructuredValue__NamedTuple *message,
                   void *closure_data);
-typedef void (*Tf__StructuredValue__TensorSpec_Closure)
-                 (const Tf__StructuredValue__TensorSpec *message,
+typedef void (*Tf__StructuredValue__Opaque_Closure)
+                 (const Tf__StructuredValue__Opaque *message,
                   void *closure_data);
 typedef void (*Tf__StructuredValue_Closure)
                  (const Tf__StructuredValue *message,
@@ -1149,7 +1180,7 @@ extern const ProtobufCMessageDescriptor tf__structured_value__sequence__descript
 extern const ProtobufCMessageDescriptor tf__structured_value__dict_entry__descriptor;
 extern const ProtobufCMessageDescriptor tf__structured_value__dict__descriptor;
 extern const ProtobufCMessageDescriptor tf__structured_value__named_tuple__descriptor;
-extern const ProtobufCMessageDescriptor tf__structured_value__tensor_spec__descriptor;
+extern const ProtobufCMessageDescriptor tf__structured_value__opaque__descriptor;
 
 PROTOBUF_C__END_DECLS
 

@@ -6,22 +6,8 @@ typedef struct {
   Map definitions; // Their indices, by name.
 } Finder;
 
-// The arguments are a pair: a tuple of those given by position, and a dictionary of the others.
-static bool has_true_argument(const Tf__StructuredValue *arguments) {
-  const Tf__StructuredValue__Sequence *pair = arguments != NULL ? arguments->tuple_value : NULL;
-  if (pair == NULL || pair->n_values != 2) return false;
-  const Tf__StructuredValue__Sequence *placed = pair->values[0]->tuple_value;
-  const Tf__StructuredValue__Dict *named = pair->values[1]->dict_value;
-  for (size_t i = 0; placed != NULL && i < placed->n_values; i++) {
-    if (placed->values[i]->bool_value) return true;
-  }
-  for (size_t i = 0; named != NULL && i < named->n_fields; i++) {
-    if (named->fields[i]->value != NULL && named->fields[i]->value->bool_value) return true;
-  }
-  return false;
-}
-
-static Status add_trace(Finder *finder, const char *method, const char *name,
+static Status add_trace(Finder *finder, const char *method,
+                        const Tf__SavedObject__FunctionSpec *spec, const char *name,
                         SavedFunctions *functions) {
   Arena *arena = finder->objects->arena;
   const Trace *trace = objects_trace(finder->objects, name);
@@ -33,12 +19,12 @@ static Status add_trace(Finder *finder, const char *method, const char *name,
                             trace->output_signature ? trace->output_signature->dict_value : NULL,
                             .capture_count = trace->n_bound_inputs};
   const Tf__OpDef *signature = function.definition->signature;
-  if (has_true_argument(trace->canonicalized_input_signature) || signature->n_output_arg == 0 ||
-      function.capture_count > signature->n_input_arg) {
+  if (signature->n_output_arg == 0 || function.capture_count > signature->n_input_arg) {
     return OK;
   }
   TRY_ALLOC(function.captures = ARENA_NEW(arena, Value, function.capture_count));
   if (!objects_find_captures(finder->objects, trace, function.captures)) return OK;
+  TRY(trace_options(trace, spec, arena, &function.options));
   return VECTOR_PUSH(arena, functions, function);
 }
 
@@ -55,8 +41,8 @@ Status tensorflow_saved_functions(const Container *container, const SavedObjects
     const Tf__SavedObject *child = objects_at(objects, root->children[i]->node_id);
     const Tf__SavedObject__SavedFunction *method = child != NULL ? child->function : NULL;
     for (size_t j = 0; method != NULL && j < method->n_concrete_functions; j++) {
-      TRY(add_trace(&finder, root->children[i]->local_name, method->concrete_functions[j],
-                    functions));
+      TRY(add_trace(&finder, root->children[i]->local_name, method->function_spec,
+                    method->concrete_functions[j], functions));
     }
   }
   return OK;

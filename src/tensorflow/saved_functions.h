@@ -2,7 +2,7 @@
 #ifndef THAW_TENSORFLOW_SAVED_FUNCTIONS_H
 #define THAW_TENSORFLOW_SAVED_FUNCTIONS_H
 
-#include "tensorflow/objects.h"
+#include "tensorflow/arguments.h"
 
 // One trace of a method. Its definition takes the caller's arguments, and then the captures.
 typedef struct {
@@ -11,12 +11,13 @@ typedef struct {
   const Tf__StructuredValue__Dict *named_results; // NULL unless it returns a dictionary.
   Value *captures;                                // Of the main graph.
   size_t capture_count;
+  Options options;
 } SavedFunction;
 
 typedef VECTOR(SavedFunction) SavedFunctions;
 
-// Leaves out a trace that was made with an argument such as `training=True`, and one that captures
-// what the main graph does not have. The results live in the objects' arena.
+// Each method's traces are in the order in which TensorFlow tries them. One that captures what the
+// main graph does not have is left out. The results live in the objects' arena.
 MUST_USE Status tensorflow_saved_functions(const Container *container, const SavedObjects *objects,
                                            SavedFunctions *functions);
 

@@ -18,3 +18,42 @@ test_that("it is written with those signatures", {
   write_model(methods_model(), path)
   expect_equal(predict(read_model(path), c(3, 4)), matrix(c(113, 228), 1))
 })
+
+# tools/fixtures/traces.py made these models, and has TensorFlow's answers.
+traces_model <- function(...) read_model(test_path("fixtures", "traces", "model"), ...)
+
+test_that("a method runs the trace that TensorFlow chooses, by shapes and by defaults", {
+  path <- test_path("fixtures", "traces", "answers.json")
+  for (call in jsonlite::read_json(path, simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
+    model <- traces_model(signature = call$method)
+    result <- run_model(model, list(x = as.array(call$x)))
+    expect_equal(result[[1]], as.array(call$y), tolerance = 1e-6)
+  }
+})
+
+test_that("the choice of a trace is made for the whole input, and holds in a copy", {
+  model <- traces_model()
+  x <- matrix(1:6 + 0, 3)
+  expect_equal(predict(model, x, batch_size = 2), 2 * x + 102)
+  expect_equal(model_gradients(model, list(x = x), wrt = "x")$x, 0 * x + 2)
+  expect_error(predict(model, matrix(0, 2, 4)), class = "thaw_shape_error")
+  write_model(model, path <- tempfile())
+  expect_equal(predict(read_model(path), x[1, , drop = FALSE]), matrix(c(5, 11), 1))
+})
+
+test_that("a model with several traces can be fitted", {
+  x <- matrix(1:8 / 8, 4)
+  model <- fit(
+    traces_model(), x, 3 * x + 102,
+    epochs = 40, optimizer = "sgd", learning_rate = 0.5, verbose = FALSE
+  )
+  expect_equal(predict(model, x), 3 * x + 102, tolerance = 1e-4)
+})
+
+test_that("traces for other arguments are named as calls, and none is taken in silence", {
+  x <- rbind(1:2, c(3, 5))
+  expect_equal(c(predict(traces_model(signature = "pool(how='max')"), x)), c(2, 5))
+  path <- test_path("fixtures", "traces", "untraced")
+  expect_error(read_model(path), "__call__(power=3)", fixed = TRUE, class = "thaw_argument_error")
+  expect_equal(predict(read_model(path, signature = "__call__(power=2)"), x), x^2)
+})

@@ -176,6 +176,18 @@ static const Tf__AttrList *input_shapes(const Tf__FunctionDef *definition) {
   return NULL;
 }
 
+static void options_to_r(const Options *options, SEXP result) {
+  SEXP names = list_add_vector(result, 0, STRSXP, options->count);
+  SEXP values = list_add_vector(result, 1, STRSXP, options->count);
+  SEXP defaults = list_add_vector(result, 2, STRSXP, options->count);
+  for (R_xlen_t i = 0; i < options->count; i++) {
+    const Option *option = &options->items[i];
+    set_text(names, i, option->name);
+    set_text(values, i, option->value);
+    set_text(defaults, i, option->usual != NULL ? option->usual : "");
+  }
+}
+
 static Status saved_function_to_r(Arena *arena, const SavedFunction *function, SEXP result) {
   const Tf__OpDef *signature = function->definition->signature;
   SET_VECTOR_ELT(result, 0, text_to_r(function->method));
@@ -192,6 +204,8 @@ static Status saved_function_to_r(Arena *arena, const SavedFunction *function, S
   const Tf__StructuredValue__Dict *named = function->named_results;
   SEXP keys = list_add_vector(result, 5, STRSXP, named != NULL ? (R_xlen_t)named->n_fields : 0);
   for (R_xlen_t i = 0; i < XLENGTH(keys); i++) set_text(keys, i, named->fields[i]->key);
+  options_to_r(&function->options,
+               SET_VECTOR_ELT(result, 6, NAMED_LIST("name", "value", "default")));
   return OK;
 }
 
@@ -202,7 +216,8 @@ static Status saved_functions_to_r(const Container *container, const SavedObject
   SEXP all = list_add_vector(list, index, VECSXP, functions.count);
   for (int64_t i = 0; i < functions.count; i++) {
     SEXP function = SET_VECTOR_ELT(
-        all, i, NAMED_LIST("method", "name", "inputs", "outputs", "captures", "result_keys"));
+        all, i,
+        NAMED_LIST("method", "name", "inputs", "outputs", "captures", "result_keys", "options"));
     TRY(saved_function_to_r(objects->arena, &functions.items[i], function));
   }
   return OK;

@@ -4,6 +4,7 @@
 
 #include "base/host.h"
 #include "graph/pattern.h"
+#include "tensorflow/arguments.h"
 
 typedef Tf__SavedObject__SavedFunction Method;
 
@@ -95,27 +96,6 @@ static bool same_function(Finder *finder, const Graph *a, const Graph *b, int32_
 
 // The `training` argument -------------------------------------------------------------------------
 
-static const Tf__StructuredValue *find_entry(Tf__StructuredValue__DictEntry *const entries[],
-                                             size_t count, const char *key) {
-  for (size_t i = 0; i < count; i++) {
-    if (text_equal(entries[i]->key, key)) return entries[i]->value;
-  }
-  return NULL;
-}
-
-static int64_t training_position(const Method *method) {
-  const Tf__SavedObject__FunctionSpec *spec = method->function_spec;
-  const Tf__StructuredValue__NamedTuple *fields =
-      spec != NULL && spec->fullargspec != NULL ? spec->fullargspec->named_tuple_value : NULL;
-  const Tf__StructuredValue *args =
-      fields != NULL ? find_entry(fields->values, fields->n_values, "args") : NULL;
-  const Tf__StructuredValue__Sequence *names = args != NULL ? args->list_value : NULL;
-  for (size_t i = 0; names != NULL && i < names->n_values; i++) {
-    if (text_equal(names->values[i]->string_value, "training")) return (int64_t)i - spec->is_method;
-  }
-  return NOT_FOUND;
-}
-
 // What a trace was made for.
 typedef struct {
   const char *name;
@@ -146,7 +126,7 @@ static Status read_call(Finder *finder, const Method *method, const char *name, 
   const Tf__StructuredValue__Dict *named = all->tuple_value->values[1]->dict_value;
   const size_t placed_count = placed != NULL ? placed->n_values : 0;
   const size_t count = placed_count + (named != NULL ? named->n_fields : 0);
-  const int64_t position = training_position(method);
+  const int64_t position = argument_position(method->function_spec, "training");
   for (size_t i = 0; i < count && i < MOST_TRACES; i++) {
     const Tf__StructuredValue__DictEntry *entry =
         i < placed_count ? NULL : named->fields[i - placed_count];
