@@ -6,6 +6,7 @@
 //   "y idx:out_idx=int32"     an attribute that holds the dtype, and its default
 //   "output:@1*num_split"     an attribute that holds the group's size
 //   "output:Tout"             an attribute that holds a list of dtypes, one for each output
+//   "values:Tdense*0"         the same, with no outputs if the attribute is absent
 //   ""                        no outputs
 #ifndef THAW_LOWERING_SIGNATURE_H
 #define THAW_LOWERING_SIGNATURE_H

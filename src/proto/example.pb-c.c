@@ -322,6 +322,186 @@ void   tf__example__free_unpacked
   assert(message->base.descriptor == &tf__example__descriptor);
   protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
 }
+void   tf__feature_list__init
+                     (Tf__FeatureList         *message)
+{
+  static const Tf__FeatureList init_value = TF__FEATURE_LIST__INIT;
+  *message = init_value;
+}
+size_t tf__feature_list__get_packed_size
+                     (const Tf__FeatureList *message)
+{
+  assert(message->base.descriptor == &tf__feature_list__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t tf__feature_list__pack
+                     (const Tf__FeatureList *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &tf__feature_list__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t tf__feature_list__pack_to_buffer
+                     (const Tf__FeatureList *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &tf__feature_list__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Tf__FeatureList *
+       tf__feature_list__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Tf__FeatureList *)
+     protobuf_c_message_unpack (&tf__feature_list__descriptor,
+                                allocator, len, data);
+}
+void   tf__feature_list__free_unpacked
+                     (Tf__FeatureList *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &tf__feature_list__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
+void   tf__feature_list_entry__init
+                     (Tf__FeatureListEntry         *message)
+{
+  static const Tf__FeatureListEntry init_value = TF__FEATURE_LIST_ENTRY__INIT;
+  *message = init_value;
+}
+size_t tf__feature_list_entry__get_packed_size
+                     (const Tf__FeatureListEntry *message)
+{
+  assert(message->base.descriptor == &tf__feature_list_entry__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t tf__feature_list_entry__pack
+                     (const Tf__FeatureListEntry *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &tf__feature_list_entry__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t tf__feature_list_entry__pack_to_buffer
+                     (const Tf__FeatureListEntry *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &tf__feature_list_entry__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Tf__FeatureListEntry *
+       tf__feature_list_entry__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Tf__FeatureListEntry *)
+     protobuf_c_message_unpack (&tf__feature_list_entry__descriptor,
+                                allocator, len, data);
+}
+void   tf__feature_list_entry__free_unpacked
+                     (Tf__FeatureListEntry *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &tf__feature_list_entry__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
+void   tf__feature_lists__init
+                     (Tf__FeatureLists         *message)
+{
+  static const Tf__FeatureLists init_value = TF__FEATURE_LISTS__INIT;
+  *message = init_value;
+}
+size_t tf__feature_lists__get_packed_size
+                     (const Tf__FeatureLists *message)
+{
+  assert(message->base.descriptor == &tf__feature_lists__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t tf__feature_lists__pack
+                     (const Tf__FeatureLists *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &tf__feature_lists__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t tf__feature_lists__pack_to_buffer
+                     (const Tf__FeatureLists *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &tf__feature_lists__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Tf__FeatureLists *
+       tf__feature_lists__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Tf__FeatureLists *)
+     protobuf_c_message_unpack (&tf__feature_lists__descriptor,
+                                allocator, len, data);
+}
+void   tf__feature_lists__free_unpacked
+                     (Tf__FeatureLists *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &tf__feature_lists__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
+void   tf__sequence_example__init
+                     (Tf__SequenceExample         *message)
+{
+  static const Tf__SequenceExample init_value = TF__SEQUENCE_EXAMPLE__INIT;
+  *message = init_value;
+}
+size_t tf__sequence_example__get_packed_size
+                     (const Tf__SequenceExample *message)
+{
+  assert(message->base.descriptor == &tf__sequence_example__descriptor);
+  return protobuf_c_message_get_packed_size ((const ProtobufCMessage*)(message));
+}
+size_t tf__sequence_example__pack
+                     (const Tf__SequenceExample *message,
+                      uint8_t       *out)
+{
+  assert(message->base.descriptor == &tf__sequence_example__descriptor);
+  return protobuf_c_message_pack ((const ProtobufCMessage*)message, out);
+}
+size_t tf__sequence_example__pack_to_buffer
+                     (const Tf__SequenceExample *message,
+                      ProtobufCBuffer *buffer)
+{
+  assert(message->base.descriptor == &tf__sequence_example__descriptor);
+  return protobuf_c_message_pack_to_buffer ((const ProtobufCMessage*)message, buffer);
+}
+Tf__SequenceExample *
+       tf__sequence_example__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data)
+{
+  return (Tf__SequenceExample *)
+     protobuf_c_message_unpack (&tf__sequence_example__descriptor,
+                                allocator, len, data);
+}
+void   tf__sequence_example__free_unpacked
+                     (Tf__SequenceExample *message,
+                      ProtobufCAllocator *allocator)
+{
+  if(!message)
+    return;
+  assert(message->base.descriptor == &tf__sequence_example__descriptor);
+  protobuf_c_message_free_unpacked ((ProtobufCMessage*)message, allocator);
+}
 static const ProtobufCFieldDescriptor tf__bytes_list__field_descriptors[1] =
 {
   {
@@ -625,5 +805,183 @@ const ProtobufCMessageDescriptor tf__example__descriptor =
   tf__example__field_indices_by_name,
   1,  tf__example__number_ranges,
   (ProtobufCMessageInit) tf__example__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__feature_list__field_descriptors[1] =
+{
+  {
+    "feature",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__FeatureList, n_feature),
+    offsetof(Tf__FeatureList, feature),
+    &tf__feature__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__feature_list__field_indices_by_name[] = {
+  0,   /* field[0] = feature */
+};
+static const ProtobufCIntRange tf__feature_list__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__feature_list__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.FeatureList",
+  "FeatureList",
+  "Tf__FeatureList",
+  "tf",
+  sizeof(Tf__FeatureList),
+  1,
+  tf__feature_list__field_descriptors,
+  tf__feature_list__field_indices_by_name,
+  1,  tf__feature_list__number_ranges,
+  (ProtobufCMessageInit) tf__feature_list__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__feature_list_entry__field_descriptors[2] =
+{
+  {
+    "key",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_BYTES,
+    0,   /* quantifier_offset */
+    offsetof(Tf__FeatureListEntry, key),
+    NULL,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "value",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__FeatureListEntry, value),
+    &tf__feature_list__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__feature_list_entry__field_indices_by_name[] = {
+  0,   /* field[0] = key */
+  1,   /* field[1] = value */
+};
+static const ProtobufCIntRange tf__feature_list_entry__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__feature_list_entry__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.FeatureListEntry",
+  "FeatureListEntry",
+  "Tf__FeatureListEntry",
+  "tf",
+  sizeof(Tf__FeatureListEntry),
+  2,
+  tf__feature_list_entry__field_descriptors,
+  tf__feature_list_entry__field_indices_by_name,
+  1,  tf__feature_list_entry__number_ranges,
+  (ProtobufCMessageInit) tf__feature_list_entry__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__feature_lists__field_descriptors[1] =
+{
+  {
+    "feature_list",
+    1,
+    PROTOBUF_C_LABEL_REPEATED,
+    PROTOBUF_C_TYPE_MESSAGE,
+    offsetof(Tf__FeatureLists, n_feature_list),
+    offsetof(Tf__FeatureLists, feature_list),
+    &tf__feature_list_entry__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__feature_lists__field_indices_by_name[] = {
+  0,   /* field[0] = feature_list */
+};
+static const ProtobufCIntRange tf__feature_lists__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 1 }
+};
+const ProtobufCMessageDescriptor tf__feature_lists__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.FeatureLists",
+  "FeatureLists",
+  "Tf__FeatureLists",
+  "tf",
+  sizeof(Tf__FeatureLists),
+  1,
+  tf__feature_lists__field_descriptors,
+  tf__feature_lists__field_indices_by_name,
+  1,  tf__feature_lists__number_ranges,
+  (ProtobufCMessageInit) tf__feature_lists__init,
+  NULL,NULL,NULL    /* reserved[123] */
+};
+static const ProtobufCFieldDescriptor tf__sequence_example__field_descriptors[2] =
+{
+  {
+    "context",
+    1,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SequenceExample, context),
+    &tf__features__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+  {
+    "feature_lists",
+    2,
+    PROTOBUF_C_LABEL_NONE,
+    PROTOBUF_C_TYPE_MESSAGE,
+    0,   /* quantifier_offset */
+    offsetof(Tf__SequenceExample, feature_lists),
+    &tf__feature_lists__descriptor,
+    NULL,
+    0,             /* flags */
+    0,NULL,NULL    /* reserved1,reserved2, etc */
+  },
+};
+static const unsigned tf__sequence_example__field_indices_by_name[] = {
+  0,   /* field[0] = context */
+  1,   /* field[1] = feature_lists */
+};
+static const ProtobufCIntRange tf__sequence_example__number_ranges[1 + 1] =
+{
+  { 1, 0 },
+  { 0, 2 }
+};
+const ProtobufCMessageDescriptor tf__sequence_example__descriptor =
+{
+  PROTOBUF_C__MESSAGE_DESCRIPTOR_MAGIC,
+  "tf.SequenceExample",
+  "SequenceExample",
+  "Tf__SequenceExample",
+  "tf",
+  sizeof(Tf__SequenceExample),
+  2,
+  tf__sequence_example__field_descriptors,
+  tf__sequence_example__field_indices_by_name,
+  1,  tf__sequence_example__number_ranges,
+  (ProtobufCMessageInit) tf__sequence_example__init,
   NULL,NULL,NULL    /* reserved[123] */
 };

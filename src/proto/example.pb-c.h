@@ -22,6 +22,10 @@ typedef struct Tf__Feature Tf__Feature;
 typedef struct Tf__FeatureEntry Tf__FeatureEntry;
 typedef struct Tf__Features Tf__Features;
 typedef struct Tf__Example Tf__Example;
+typedef struct Tf__FeatureList Tf__FeatureList;
+typedef struct Tf__FeatureListEntry Tf__FeatureListEntry;
+typedef struct Tf__FeatureLists Tf__FeatureLists;
+typedef struct Tf__SequenceExample Tf__SequenceExample;
 
 
 /* --- enums --- */
@@ -115,6 +119,53 @@ struct  Tf__Example
 #define TF__EXAMPLE__INIT \
  { PROTOBUF_C_MESSAGE_INIT (&tf__example__descriptor) \
     , NULL }
+
+
+struct  Tf__FeatureList
+{
+  ProtobufCMessage base;
+  size_t n_feature;
+  Tf__Feature **feature;
+};
+#define TF__FEATURE_LIST__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__feature_list__descriptor) \
+    , 0,NULL }
+
+
+struct  Tf__FeatureListEntry
+{
+  ProtobufCMessage base;
+  ProtobufCBinaryData key;
+  Tf__FeatureList *value;
+};
+#define TF__FEATURE_LIST_ENTRY__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__feature_list_entry__descriptor) \
+    , {0,NULL}, NULL }
+
+
+struct  Tf__FeatureLists
+{
+  ProtobufCMessage base;
+  size_t n_feature_list;
+  Tf__FeatureListEntry **feature_list;
+};
+#define TF__FEATURE_LISTS__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__feature_lists__descriptor) \
+    , 0,NULL }
+
+
+/*
+ * Read as an Example, it gives its context.
+ */
+struct  Tf__SequenceExample
+{
+  ProtobufCMessage base;
+  Tf__Features *context;
+  Tf__FeatureLists *feature_lists;
+};
+#define TF__SEQUENCE_EXAMPLE__INIT \
+ { PROTOBUF_C_MESSAGE_INIT (&tf__sequence_example__descriptor) \
+    , NULL, NULL }
 
 
 /* Tf__BytesList methods */
@@ -250,6 +301,82 @@ Tf__Example *
 void   tf__example__free_unpacked
                      (Tf__Example *message,
                       ProtobufCAllocator *allocator);
+/* Tf__FeatureList methods */
+void   tf__feature_list__init
+                     (Tf__FeatureList         *message);
+size_t tf__feature_list__get_packed_size
+                     (const Tf__FeatureList   *message);
+size_t tf__feature_list__pack
+                     (const Tf__FeatureList   *message,
+                      uint8_t             *out);
+size_t tf__feature_list__pack_to_buffer
+                     (const Tf__FeatureList   *message,
+                      ProtobufCBuffer     *buffer);
+Tf__FeatureList *
+       tf__feature_list__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   tf__feature_list__free_unpacked
+                     (Tf__FeatureList *message,
+                      ProtobufCAllocator *allocator);
+/* Tf__FeatureListEntry methods */
+void   tf__feature_list_entry__init
+                     (Tf__FeatureListEntry         *message);
+size_t tf__feature_list_entry__get_packed_size
+                     (const Tf__FeatureListEntry   *message);
+size_t tf__feature_list_entry__pack
+                     (const Tf__FeatureListEntry   *message,
+                      uint8_t             *out);
+size_t tf__feature_list_entry__pack_to_buffer
+                     (const Tf__FeatureListEntry   *message,
+                      ProtobufCBuffer     *buffer);
+Tf__FeatureListEntry *
+       tf__feature_list_entry__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   tf__feature_list_entry__free_unpacked
+                     (Tf__FeatureListEntry *message,
+                      ProtobufCAllocator *allocator);
+/* Tf__FeatureLists methods */
+void   tf__feature_lists__init
+                     (Tf__FeatureLists         *message);
+size_t tf__feature_lists__get_packed_size
+                     (const Tf__FeatureLists   *message);
+size_t tf__feature_lists__pack
+                     (const Tf__FeatureLists   *message,
+                      uint8_t             *out);
+size_t tf__feature_lists__pack_to_buffer
+                     (const Tf__FeatureLists   *message,
+                      ProtobufCBuffer     *buffer);
+Tf__FeatureLists *
+       tf__feature_lists__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   tf__feature_lists__free_unpacked
+                     (Tf__FeatureLists *message,
+                      ProtobufCAllocator *allocator);
+/* Tf__SequenceExample methods */
+void   tf__sequence_example__init
+                     (Tf__SequenceExample         *message);
+size_t tf__sequence_example__get_packed_size
+                     (const Tf__SequenceExample   *message);
+size_t tf__sequence_example__pack
+                     (const Tf__SequenceExample   *message,
+                      uint8_t             *out);
+size_t tf__sequence_example__pack_to_buffer
+                     (const Tf__SequenceExample   *message,
+                      ProtobufCBuffer     *buffer);
+Tf__SequenceExample *
+       tf__sequence_example__unpack
+                     (ProtobufCAllocator  *allocator,
+                      size_t               len,
+                      const uint8_t       *data);
+void   tf__sequence_example__free_unpacked
+                     (Tf__SequenceExample *message,
+                      ProtobufCAllocator *allocator);
 /* --- per-message closures --- */
 
 typedef void (*Tf__BytesList_Closure)
@@ -273,6 +400,18 @@ typedef void (*Tf__Features_Closure)
 typedef void (*Tf__Example_Closure)
                  (const Tf__Example *message,
                   void *closure_data);
+typedef void (*Tf__FeatureList_Closure)
+                 (const Tf__FeatureList *message,
+                  void *closure_data);
+typedef void (*Tf__FeatureListEntry_Closure)
+                 (const Tf__FeatureListEntry *message,
+                  void *closure_data);
+typedef void (*Tf__FeatureLists_Closure)
+                 (const Tf__FeatureLists *message,
+                  void *closure_data);
+typedef void (*Tf__SequenceExample_Closure)
+                 (const Tf__SequenceExample *message,
+                  void *closure_data);
 
 /* --- services --- */
 
@@ -286,6 +425,10 @@ extern const ProtobufCMessageDescriptor tf__feature__descriptor;
 extern const ProtobufCMessageDescriptor tf__feature_entry__descriptor;
 extern const ProtobufCMessageDescriptor tf__features__descriptor;
 extern const ProtobufCMessageDescriptor tf__example__descriptor;
+extern const ProtobufCMessageDescriptor tf__feature_list__descriptor;
+extern const ProtobufCMessageDescriptor tf__feature_list_entry__descriptor;
+extern const ProtobufCMessageDescriptor tf__feature_lists__descriptor;
+extern const ProtobufCMessageDescriptor tf__sequence_example__descriptor;
 
 PROTOBUF_C__END_DECLS
 

@@ -15,7 +15,10 @@
 bool value_is_differentiable(Value value) {
   const Tensor *type = value_type(value);
   const DType dtype = type->dtype == DTYPE_LIST ? type->item_dtype : type->dtype;
-  return dtype_is_float(dtype) || dtype_is_complex(dtype);
+  // These may hide floats. A gradient that would pass through one is refused, and not lost.
+  const bool is_opaque = dtype == DTYPE_VARIANT || dtype == DTYPE_LIST ||
+                         (type->dtype == DTYPE_LIST && dtype == DTYPE_UNKNOWN);
+  return dtype_is_float(dtype) || dtype_is_complex(dtype) || is_opaque;
 }
 
 bool gradient_is_zero(const Gradient *gradient) {

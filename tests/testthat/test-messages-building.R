@@ -62,7 +62,7 @@ test_that("graph values", {
   expect_messages(
     graph_input("x", c(-1, 4)),
     graph_op("matmul", x, x),
-    graph_op("DecodeJpeg", x),
+    graph_op("ReadFile", x),
     graph_op("MatMul", x),
     graph_op("MatMul", x, diag(3)),
     graph_op("MatMul", a = x, b = x),

@@ -5,5 +5,5 @@ test_that("supported_ops() lists each operator once", {
   tensorflow <- ops[ops$framework == "TensorFlow", ]
   expect_identical(tensorflow$family[tensorflow$op == "Cholesky"], "linear algebra")
   expect_true("PastValue" %in% ops$op[ops$framework == "CNTK"])
-  expect_false(any(c("DecodeJpeg", "RandomSample", "") %in% ops$op))
+  expect_false(any(c("ReadFile", "RandomSample", "") %in% ops$op))
 })

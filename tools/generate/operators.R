@@ -13,6 +13,9 @@ An attribute is honoured, or refused by name. These differences from TensorFlow 
   give TensorFlow's own numbers.
 - A vector from `SelfAdjointEigV2` or `Svd` may have the other sign or phase. Its largest element
   (for `Svd`, that of the right vector) is real and positive, whichever LAPACK R uses.
+- Summary operators write nothing, and a summary's own bytes cannot be fetched.
+- `BatchFunction` calls its function on the rows that it is given, and never pads them.
+- A JPEG that is cut short or corrupt is refused, also with `try_recover_truncated`.
 - Some dtypes and shapes that TensorFlow has no kernel for are accepted."
 
 family_row <- function(ops) {

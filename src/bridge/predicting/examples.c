@@ -32,6 +32,7 @@ static Status note_features(Observer *observer, Node *node, const Value *outputs
   if (parser->op != &OP_PARSE_EXAMPLES && parser->input_count > 0) parser = parser->inputs[0].node;
   if (parser->op != &OP_PARSE_EXAMPLES) return OK;
   const ExampleParams *params = parser->params;
+  if (params->reads_context) return OK;
   Value output = {parser, 0};
   for (int32_t i = 0; i < params->count; i++) {
     TRY(note_feature((FeatureObserver *)observer, params->features[i], parser->inputs[i + 1],

@@ -1,11 +1,32 @@
 #include "ops/array/ragged_rows.h"
 
+#include "ops/array/movement.h"
 #include "tensor/cast.h"
 
 Status rows_allocate_lengths(Arena *arena, int64_t rows, int64_t **lengths) {
   if (rows < 0) return fail(ERROR_SHAPE, "The number of rows must not be negative.");
   TRY(tensor_check_size(DTYPE_INT64, &SHAPE(rows)));
   TRY_ALLOC(*lengths = ARENA_NEW(arena, int64_t, rows));
+  return OK;
+}
+
+Status rows_check_entries(const Tensor entries[2]) {
+  if (entries[0].dtype != DTYPE_INT64) return fail_dtype(entries[0].dtype);
+  TRY(require_rank(&entries[1], 1, "A sparse tensor's values"));
+  return require_integer_vector(&entries[0], tensor_count(&entries[1]), "The values' rows");
+}
+
+Status rows_find_splits(const Tensor *rows, int64_t count, Arena *arena, int64_t **splits) {
+  TRY(rows_allocate_lengths(arena, count < 0 ? count : size_add(count, 1), splits));
+  for (int64_t i = 0, end = tensor_count(rows); i < end; i++) {
+    const int64_t row = rows->i64[i];
+    if (row < 0 || row >= count) return fail_index(row, count);
+    if (i > 0 && row < rows->i64[i - 1]) {
+      return fail(ERROR_ARGUMENT, "A sparse tensor's indices are out of order.");
+    }
+    (*splits)[row + 1]++;
+  }
+  for (int64_t row = 0; row < count; row++) (*splits)[row + 1] += (*splits)[row];
   return OK;
 }
 

@@ -140,6 +140,24 @@ Value op_list_declare(Builder *b, Value list, Value item_sizes) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_DECLARE, INPUTS(list, item_sizes)});
 }
 
+static Status infer_typed(const Call *call) {
+  const DType dtype = *(const DType *)call->params, own = call->inputs[0].item_dtype;
+  TRY(require_item_dtype(dtype));
+  if (own != DTYPE_UNKNOWN)
+    TRY(require_same_dtype(&(Tensor){.dtype = own}, &(Tensor){.dtype = dtype}));
+  call->outputs[0] = tensor_describe(&call->inputs[0]);
+  call->outputs[0].item_dtype = dtype;
+  return OK;
+}
+
+static const Op OP_LIST_OF = {
+    .name = "list_of", .infer = infer_typed, .run = run_declare, OBJECT_OP};
+
+Value op_list_of(Builder *b, Value list, DType dtype) {
+  if (value_dtype(list) != DTYPE_LIST || value_type(list)->item_dtype != DTYPE_UNKNOWN) return list;
+  return emit(b, &(NodeSpec){.op = &OP_LIST_OF, PARAMS(dtype), INPUTS(list)});
+}
+
 static Status infer_length(const Call *call) {
   call->outputs[0] = tensor_description(DTYPE_INT64, &SCALAR_SHAPE);
   return require_list(&call->inputs[0]);
@@ -211,7 +229,7 @@ static Status fail_unset(void) {
 static Status infer_get(const Call *call) {
   const Tensor *list = &call->inputs[0];
   TRY(require_list(list));
-  const Shape shape = expected_shape(call);
+  const Shape shape = list->item_dtype == DTYPE_LIST ? UNKNOWN_SHAPE : expected_shape(call);
   call->outputs[0] = tensor_description(list->item_dtype, &shape);
   return require_position(&call->inputs[1]);
 }
@@ -241,9 +259,22 @@ Value op_list_get(Builder *b, Value list, Value index) {
   return result;
 }
 
+static Status infer_set_list(const Call *call) {
+  const Tensor *list = &call->inputs[0];
+  if (call->inputs[2].item_dtype == DTYPE_LIST) {
+    return fail(ERROR_UNSUPPORTED, "A list cannot hold lists of lists.");
+  }
+  if (!list->is_blank || list->item_dtype != DTYPE_VARIANT) {
+    TRY(require_same_dtype(&(Tensor){.dtype = list->item_dtype}, &call->inputs[2]));
+  }
+  call->outputs[0] = list_description(DTYPE_LIST, UNKNOWN, &UNKNOWN_SHAPE, false);
+  return require_position(&call->inputs[1]);
+}
+
 static Status infer_set(const Call *call) {
   const Tensor *list = &call->inputs[0], *item = &call->inputs[2];
   TRY(require_list(list));
+  if (item->dtype == DTYPE_LIST) return infer_set_list(call);
   TRY(require_same_dtype(&(Tensor){.dtype = list->item_dtype}, item));
   const Shape known = list_item_shape(list);
   if (list->is_blank && !shape_compatible(&known, &item->shape)) {
@@ -348,7 +379,8 @@ static Status join_items(const Call *call, const Shape *blank) {
 static Status infer_stack(const Call *call) {
   const Tensor *list = &call->inputs[0];
   call->outputs[0] = tensor_description(list->item_dtype, &list->shape);
-  return require_list(list);
+  TRY(require_list(list));
+  return require_item_dtype(list->item_dtype);
 }
 
 static Status run_stack(const Call *call) {
@@ -380,7 +412,8 @@ static Status infer_concat(const Call *call) {
   if (shape.rank > 0) shape.dims[0] = size_multiply(shape.dims[0], list_known_length(list));
   call->outputs[0] = tensor_description(list->item_dtype, &shape);
   call->outputs[1] = tensor_description(DTYPE_INT64, &SHAPE(list_known_length(list)));
-  return require_list(list);
+  TRY(require_list(list));
+  return require_item_dtype(list->item_dtype);
 }
 
 static Status run_concat(const Call *call) {

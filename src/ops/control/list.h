@@ -3,6 +3,9 @@
 //
 // A list's shape is its length followed by what its items' shapes have in common. Items that were
 // never set read as zeros, once that shape is whole. Lengths and indices are integer scalars.
+//
+// A list that is made for variants may hold lists instead, as the gradient of a loop needs. Those
+// hold only tensors, whose dtype the graph does not know until op_list_of() states it.
 #ifndef THAW_OPS_CONTROL_LIST_H
 #define THAW_OPS_CONTROL_LIST_H
 
@@ -24,6 +27,8 @@ Value op_list_create(Builder *b, DType dtype, Value length, Value item_sizes);
 Value op_list_empty(Builder *b, DType dtype);
 // The same list, with more known of its items' shape.
 Value op_list_declare(Builder *b, Value list, Value item_sizes);
+// The same list, of which the run checks the dtype if the graph does not know it.
+Value op_list_of(Builder *b, Value list, DType dtype);
 
 Value op_list_length(Builder *b, Value list);     // As int64.
 Value op_list_item_sizes(Builder *b, Value list); // As int64, in op_list_create()'s form.

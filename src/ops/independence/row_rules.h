@@ -25,6 +25,10 @@ RowRule rows_of_padding; // Of a broadcast to the dense shape of a sparse matrix
 // rows.
 void set_sparse_matrix(const RowCall *rows, int32_t first);
 void set_ragged(const RowCall *rows, int32_t values, int32_t splits); // These two are outputs.
+// Whether the RowEntries that start at that input belong to the batch's rows.
+bool has_entries_by_row(const RowCall *rows, int32_t first);
+// The same for an op whose inputs are a number of rows, and two RowEntries.
+bool has_two_entries_by_row(const RowCall *rows);
 // For any op, after its own rules: they know nothing of pointers, padding or splits.
 MUST_USE Status derive_sparse(const RowCall *rows);
 

@@ -60,6 +60,17 @@ static bool is_row_count(const RowCall *rows, const RowFact *fact) {
   return size_equal(fact_element(fact, 0), size_of_batch(rows->batch_size));
 }
 
+bool has_entries_by_row(const RowCall *rows, int32_t first) {
+  const RowFact *numbers = &rows->inputs[first];
+  return is_vector_of_row_numbers(numbers) &&
+         fact_fits_layout(&rows->inputs[first + 1], numbers->layout);
+}
+
+bool has_two_entries_by_row(const RowCall *rows) {
+  return is_row_count(rows, &rows->inputs[0]) && has_entries_by_row(rows, 1) &&
+         has_entries_by_row(rows, 3);
+}
+
 // Ops that make such values ----------------------------------------------------------------------
 
 static void set_sparse_outputs(const RowCall *rows, int32_t first, RowLayout layout) {
@@ -86,8 +97,8 @@ void rows_of_cross(const RowCall *rows) {
   RowLayout layout = ONE_PER_ROW;
   bool is_dense = true;
   for (int32_t i = 1; i < rows->call.input_count; i += 2) {
-    const RowFact *numbers = &rows->inputs[i], *features = &rows->inputs[i + 1];
-    if (!is_vector_of_row_numbers(numbers) || !fact_fits_layout(features, numbers->layout)) return;
+    const RowFact *numbers = &rows->inputs[i];
+    if (!has_entries_by_row(rows, i)) return;
     is_dense = is_dense && numbers->layout.entries == NULL;
     layout.inner = size_multiply(layout.inner, numbers->layout.inner);
   }

@@ -19,6 +19,10 @@ typedef struct {
   bool is_reference; // It stands for the variable's value wherever a tensor is wanted.
   TableKind table_kind;
   Shape value_shape; // Of each of a table's values.
+  // The bytes of the keys that mark a dense table's empty and deleted buckets. They are the
+  // graph's.
+  Span marks[2];
+  int32_t mark_count;
 } Handle;
 
 extern const Op OP_READ;

@@ -13,7 +13,7 @@ enum { KEYS, VALUES };
 // In the units of host_check_interrupt().
 enum { WORK_PER_KEY = 20 };
 
-static Span element_at(const Tensor *x, int64_t index) {
+Span element_bytes(const Tensor *x, int64_t index) {
   const size_t size = dtype_size(x->dtype);
   return dtype_holds_bytes(x->dtype) ? x->strings[index]
                                      : (Span){x->bytes + (size_t)index * size, size};
@@ -37,7 +37,7 @@ static void destroy_index(Attachment *attachment) {
 static Status fill_index(const Tensor *keys, KeyIndex *index) {
   const int64_t count = tensor_count(keys);
   for (int64_t i = 0; i < count; i++) {
-    TRY(map_put(&index->arena, &index->indices, element_at(keys, i), i));
+    TRY(map_put(&index->arena, &index->indices, element_bytes(keys, i), i));
     TRY(host_check_interrupt(WORK_PER_KEY));
   }
   return OK;
@@ -139,7 +139,7 @@ static Status find_in(const Call *call, const Tensor contents[2]) {
   KeyIndex *index;
   TRY(find_index(&contents[KEYS], &index));
   for (int64_t i = tensor_count(keys) - 1; i >= 0; i--) {
-    const int64_t position = map_get(&index->indices, element_at(keys, i));
+    const int64_t position = map_get(&index->indices, element_bytes(keys, i));
     TRY(host_check_interrupt(WORK_PER_KEY));
     const uint8_t *value = position != NOT_FOUND ? contents[VALUES].bytes + (size_t)position * size
                            : has_one_fallback    ? fallback->bytes
@@ -204,7 +204,7 @@ static Status add_key(Draft *draft, const Tensor *keys, int64_t from, int64_t *i
   draft->contents[VALUES].shape.dims[0]++;
   copy_elements(keys, from, own, *index, 1);
   draft->index->extent.size += dtype_size(own->dtype);
-  return map_put(&draft->index->arena, &draft->index->indices, element_at(own, *index), *index);
+  return map_put(&draft->index->arena, &draft->index->indices, element_bytes(own, *index), *index);
 }
 
 // Leaves out the keys in `removed`. Only a fixed table can fail once it has begun to change.
@@ -218,12 +218,12 @@ static Status put(Draft *draft, Tensor keys, Tensor values, const Map *removed, 
   TRY(adopt(own, scratch, &values));
 
   for (int64_t i = 0; i < count; i++) {
-    if (map_get(removed, element_at(&keys, i)) != NOT_FOUND) continue;
-    int64_t index = map_get(&draft->index->indices, element_at(&keys, i));
+    if (map_get(removed, element_bytes(&keys, i)) != NOT_FOUND) continue;
+    int64_t index = map_get(&draft->index->indices, element_bytes(&keys, i));
     if (index == NOT_FOUND) {
       TRY(add_key(draft, &keys, i, &index));
     } else if (draft->table->table_kind == TABLE_FIXED &&
-               !bytes_equal(element_at(own, index), element_at(&values, i))) {
+               !bytes_equal(element_bytes(own, index), element_bytes(&values, i))) {
       return fail(ERROR_ARGUMENT, "Key number %lld repeats an earlier one, with another value.",
                   (long long)i + 1);
     }
@@ -257,7 +257,7 @@ static Status rewrite(const Call *call, const Tensor old[2], Draft *draft) {
   }
   Map removed = {0};
   for (int64_t i = 0; i < count && !is_insertion(call); i++) {
-    TRY(map_put(call->scratch, &removed, element_at(keys, i), i));
+    TRY(map_put(call->scratch, &removed, element_bytes(keys, i), i));
   }
   TRY(start_draft(draft, 2 * tensor_count(&old[KEYS]) + count));
   TRY(put(draft, old[KEYS], old[VALUES], &removed, call->scratch));
@@ -327,11 +327,48 @@ void op_table_remove(Builder *b, Value table, Value keys) {
   emit_change(b, true, (Value[]){table, keys}, 2);
 }
 
+static Status infer_size(const Call *call) {
+  TRY(check_operands(call));
+  const Handle *table = tensor_handle(&call->inputs[0]);
+  if (table->table_kind == TABLE_DENSE && table->mark_count == 0) {
+    return fail(ERROR_UNSUPPORTED, "A dense hash table's empty key must be a constant.");
+  }
+  call->outputs[0] = tensor_description(DTYPE_INT64, &SCALAR_SHAPE);
+  return OK;
+}
+
+static Status count_keys(const Call *call, const Tensor contents[2]) {
+  const Handle *table = tensor_handle(&call->inputs[0]);
+  KeyIndex *index;
+  TRY(find_index(&contents[KEYS], &index));
+  int64_t count = (int64_t)index->indices.count;
+  for (int32_t i = 0; i < table->mark_count; i++) {
+    count -= map_get(&index->indices, table->marks[i]) != NOT_FOUND;
+  }
+  call->outputs[0].i64[0] = count;
+  return OK;
+}
+
+static Status run_size(const Call *call) {
+  return with_contents(call, count_keys);
+}
+
+static const Op OP_TABLE_SIZE = {.name = "table_size",
+                                 .infer = infer_size,
+                                 .run = run_size,
+                                 TABLE_OP,
+                                 .varies = true,
+                                 .keeps_axis = keeps_no_axis};
+
+Value op_table_size(Builder *b, Value table) {
+  return emit(b, &(NodeSpec){.op = &OP_TABLE_SIZE, INPUTS(table)});
+}
+
 static Status infer_export(const Call *call) {
   TRY(check_operands(call));
   const Handle *table = tensor_handle(&call->inputs[0]);
   if (table->table_kind == TABLE_DENSE) {
-    return fail(ERROR_UNSUPPORTED, "A dense hash table cannot be counted or exported.");
+    return fail(ERROR_UNSUPPORTED, "A dense hash table cannot be exported.");
   }
   return infer_contents(table, UNKNOWN, call->outputs);
 }

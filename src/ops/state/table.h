@@ -5,6 +5,9 @@
 
 #include "ops/core/builder.h"
 
+// What a table compares of a key.
+Span element_bytes(const Tensor *x, int64_t index);
+
 // The value of each key, or else `fallback`: one value, or one for each key.
 Value op_table_find(Builder *b, Value table, Value keys, Value fallback);
 
@@ -13,6 +16,7 @@ void op_table_fill(Builder *b, Value table, Value keys, Value values); // In pla
 void op_table_insert(Builder *b, Value table, Value keys, Value values);
 void op_table_remove(Builder *b, Value table, Value keys);
 
+Value op_table_size(Builder *b, Value table); // As int64.
 // The keys and the values.
 void op_table_export(Builder *b, Value table, Value results[2]);
 

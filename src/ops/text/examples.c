@@ -4,14 +4,14 @@
 #include "ops/array/ragged_rows.h"
 #include "ops/independence/row_rules.h"
 #include "ops/text/spans.h"
-#include "proto/example.pb-c.h"
+#include "ops/text/stored_features.h"
 #include "proto/unpack.h"
 
 int32_t feature_output_count(const Feature *feature) {
   return feature->kind == FEATURE_DENSE ? 1 : feature->kind == FEATURE_SPARSE ? 3 : 2;
 }
 
-static Status in_feature(Status status, const Feature *feature) {
+Status in_feature(Status status, const Feature *feature) {
   return status_context(status, "Can't read feature `%.*s`.", BYTES_SHOWN(feature->key));
 }
 
@@ -81,45 +81,12 @@ typedef struct {
   int64_t rows;
 } Column;
 
-static DType stored_dtype(const Tf__Feature *stored) {
-  switch (stored != NULL ? stored->kind_case : TF__FEATURE__KIND__NOT_SET) {
-  case TF__FEATURE__KIND_BYTES_LIST: return DTYPE_STRING;
-  case TF__FEATURE__KIND_FLOAT_LIST: return DTYPE_FLOAT32;
-  case TF__FEATURE__KIND_INT64_LIST: return DTYPE_INT64;
-  default: return DTYPE_UNKNOWN;
-  }
-}
-
-static size_t stored_count(const Tf__Feature *stored) {
-  switch (stored_dtype(stored)) {
-  case DTYPE_STRING: return stored->bytes_list->n_value;
-  case DTYPE_FLOAT32: return stored->float_list->n_value;
-  case DTYPE_INT64: return stored->int64_list->n_value;
-  default: return 0;
-  }
-}
-
-static void copy_stored(const Tf__Feature *stored, const Tensor *values, int64_t first) {
-  for (size_t i = 0, count = stored_count(stored), at = (size_t)first; i < count; i++, at++) {
-    switch (values->dtype) {
-    case DTYPE_STRING: values->strings[at] = proto_bytes(stored->bytes_list->value[i]); break;
-    case DTYPE_FLOAT32: values->f32[at] = stored->float_list->value[i]; break;
-    default: values->i64[at] = stored->int64_list->value[i]; break;
-    }
-  }
-}
-
 static Status read_record(const Call *call, const Map *indices, int64_t row,
                           const Column *columns) {
   const Feature *features = ((const ExampleParams *)call->params)->features;
   const Span bytes = call->inputs[0].strings[row];
   Tf__Example *example;
-  Status status = proto_unpack_shallow(call->scratch, &tf__example__descriptor, bytes, &example);
-  if (status != OK && status->kind == ERROR_FORMAT) {
-    status_free(status);
-    return fail(ERROR_ARGUMENT, "String %lld is not a serialized tf.Example.", (long long)row + 1);
-  }
-  TRY(status);
+  TRY(unpack_record(call, row, &tf__example__descriptor, &example));
   for (size_t i = 0; example->features != NULL && i < example->features->n_feature; i++) {
     const Tf__FeatureEntry *entry = example->features->feature[i];
     const int64_t index = map_get(indices, proto_bytes(entry->key));

@@ -23,10 +23,13 @@ typedef struct {
 typedef struct {
   const Feature *features;
   int32_t count;
+  bool reads_context; // The records are tf.SequenceExamples, which have more than these features.
 } ExampleParams;
 
 int32_t feature_output_count(const Feature *feature);
 MUST_USE Status require_feature_dtype(DType dtype);
+// Names the feature in an error. It passes OK through.
+MUST_USE Status in_feature(Status status, const Feature *feature);
 
 // Parses a vector of records, and gives each feature's outputs in turn. A default matters only to a
 // dense feature, which every record must have if its default is empty.

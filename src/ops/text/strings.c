@@ -260,35 +260,37 @@ Value op_join_segments(Builder *b, Value x, Value segments, Value count, Span se
               &(NodeSpec){.op = &OP_JOIN_SEGMENTS, PARAMS(separator), INPUTS(x, segments, count)});
 }
 
-typedef struct {
-  DType dtype;
-  bool is_big_endian;
-} RawParams;
-
 static Status infer_decode_raw(const Call *call) {
-  const DType dtype = ((const RawParams *)call->params)->dtype;
+  const RawParams *params = call->params;
+  const DType dtype = params->dtype;
   if (!dtype_is_number(dtype) && dtype != DTYPE_BOOL) return fail_dtype(dtype);
+  const int64_t count =
+      params->size == UNKNOWN ? UNKNOWN : params->size / (int64_t)dtype_size(dtype);
   call->outputs[0] = tensor_description(dtype, &call->inputs[0].shape);
-  TRY(shape_append(&call->outputs[0].shape, UNKNOWN));
+  TRY(shape_append(&call->outputs[0].shape, count));
   return require_strings(&call->inputs[0]);
 }
 
 static Status run_decode_raw(const Call *call) {
+  const RawParams *params = call->params;
   const Tensor *x = &call->inputs[0];
   Tensor *y = &call->outputs[0];
-  const size_t size = tensor_count(x) > 0 ? x->strings[0].size : 0, unit = dtype_size(y->dtype);
+  const bool pads = params->size != UNKNOWN;
+  const size_t own = tensor_count(x) > 0 ? x->strings[0].size : 0;
+  const size_t size = pads ? (size_t)params->size : own, unit = dtype_size(y->dtype);
   y->shape.dims[x->shape.rank] = (int64_t)(size / unit);
   TRY(tensor_allocate(y));
   // Each number's size is a power of two, so this mask reverses its bytes.
   const size_t part = dtype_is_complex(y->dtype) ? unit / 2 : unit;
-  const size_t flip = ((const RawParams *)call->params)->is_big_endian ? part - 1 : 0;
+  const size_t flip = params->is_big_endian ? part - 1 : 0;
   uint8_t *next = y->bytes;
   for (const Span *text = x->strings; text < x->strings + tensor_count(x); text++) {
-    if (text->size != size || size % unit != 0) {
+    if ((!pads && text->size != size) || size % unit != 0) {
       return fail(ERROR_SHAPE, "The strings must have one length, a multiple of %zu bytes.", unit);
     }
     for (size_t i = 0; i < size; i++) {
-      *next++ = y->dtype == DTYPE_BOOL ? text->data[i] != 0 : text->data[i ^ flip];
+      const uint8_t byte = (i ^ flip) < text->size ? text->data[i ^ flip] : 0;
+      *next++ = y->dtype == DTYPE_BOOL ? byte != 0 : byte;
     }
   }
   return OK;
@@ -300,7 +302,6 @@ static const Op OP_DECODE_RAW = {.name = "decode_raw",
                                  .allocates = true,
                                  .keeps_axis = keeps_first_input};
 
-Value op_decode_raw(Builder *b, Value x, DType dtype, bool is_big_endian) {
-  const RawParams params = {dtype, is_big_endian};
+Value op_decode_raw(Builder *b, Value x, RawParams params) {
   return emit(b, &(NodeSpec){.op = &OP_DECODE_RAW, PARAMS(params), INPUTS(x)});
 }

@@ -33,7 +33,15 @@ Value op_join_segments(Builder *b, Value x, Value segments, Value count, Span se
 
 Value op_format_numbers(Builder *b, Value x, NumberFormat format);
 Value op_parse_numbers(Builder *b, Value x, DType dtype);
-// The bytes of strings of one length as numbers, along a new last axis.
-Value op_decode_raw(Builder *b, Value x, DType dtype, bool is_big_endian);
+
+typedef struct {
+  DType dtype;
+  bool is_big_endian;
+  int64_t
+      size; // Each string is cut or padded with zeros to it. If UNKNOWN, all must have one size.
+} RawParams;
+
+// The bytes of strings as numbers, along a new last axis.
+Value op_decode_raw(Builder *b, Value x, RawParams params);
 
 #endif

@@ -98,7 +98,10 @@ static void translate_optional(Translation *t) {
 }
 
 static void translate_optional_value(Translation *t) {
-  add_output(t, op_list_get(t->builder, t->inputs[0], op_integer(t->builder, DTYPE_INT64, 0)));
+  Builder *b = t->builder;
+  const Attr *types = attr_items(t, "output_types", ATTR_DTYPE);
+  const DType dtype = types != NULL && types->count > 0 ? types->dtypes[0] : DTYPE_UNKNOWN;
+  add_output(t, op_list_get(b, op_list_of(b, t->inputs[0], dtype), op_zero(b, DTYPE_INT64)));
 }
 
 static void translate_fake_param(Translation *t) {

@@ -1,4 +1,4 @@
-// Choosing among the boxes that an object detector proposes.
+// Choosing among the boxes that an object detector proposes, and drawing them.
 #include <math.h>
 
 #include "lowering/attributes.h"
@@ -9,6 +9,8 @@
 #include "ops/array/slice.h"
 #include "ops/control/control.h"
 #include "ops/core/basic.h"
+#include "ops/core/identity.h"
+#include "ops/image/drawing.h"
 #include "ops/image/suppression.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/reduce.h"
@@ -122,6 +124,14 @@ static void translate_combined_suppression(Translation *t) {
   add_output(t, op_reduce_axis(b, REDUCE_SUM, op_cast(b, is_found, DTYPE_INT32), 1, false));
 }
 
+static void translate_draw_boxes(Translation *t) {
+  Builder *b = t->builder;
+  const Value colors = t->input_count > 2
+                           ? t->inputs[2]
+                           : op_zeros(b, DTYPE_FLOAT32, op_shape_constant(b, &SHAPE(0, 4)));
+  add_output(t, op_stop_gradient(b, op_draw_boxes(b, t->inputs[0], t->inputs[1], colors)));
+}
+
 #define SELECTED "selected_indices:int32"
 
 static const Translator TRANSLATORS[] = {
@@ -135,6 +145,8 @@ static const Translator TRANSLATORS[] = {
     {"NonMaxSuppressionWithOverlaps", translate_suppression, 5, FROM_OVERLAPS, .outputs = SELECTED},
     {"CombinedNonMaxSuppression", translate_combined_suppression, 6,
      .outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections:int32"},
+    {"DrawBoundingBoxes", translate_draw_boxes, .least_inputs = 2},
+    {"DrawBoundingBoxesV2", translate_draw_boxes, .least_inputs = 3},
 };
 
 DEFINE_FAMILY(detection, TRANSLATORS);

@@ -7,6 +7,7 @@
 #include "ops/core/identity.h"
 #include "ops/math/numbers.h"
 #include "tensorflow/translators.h"
+#include "training/list_gradient.h"
 
 static void translate_unary(Translation *t) {
   add_output(t, op_unary(t->builder, (UnaryKind)t->variant, t->inputs[0]));
@@ -20,6 +21,10 @@ static void translate_add_n(Translation *t) {
   Builder *b = t->builder;
   Value sum = t->inputs[0];
   for (int32_t i = 1; i < t->input_count; i++) {
+    if (value_dtype(sum) == DTYPE_LIST && value_dtype(t->inputs[i]) == DTYPE_LIST) {
+      sum = op_list_sum(b, sum, t->inputs[i]);
+      continue;
+    }
     if (!shape_compatible(value_shape(sum), value_shape(t->inputs[i]))) {
       builder_fail(b, ERROR_SHAPE, "The terms must have one shape, not %s and %s.",
                    shape_text(value_shape(sum)).text, shape_text(value_shape(t->inputs[i])).text);

@@ -98,6 +98,12 @@ static void translate_call(Translation *t) {
 #define CALL                                                                                       \
   translate_call, 0, .is_variadic = true, .flags = PASSES_INPUTS_ON, .outputs = "output:Tout",     \
                      .hints = "config config_proto executor_type"
+#define BATCHING_HINTS                                                                             \
+  "num_batch_threads max_batch_size batch_timeout_micros max_enqueued_batches "                    \
+  "allowed_batch_sizes container shared_name batching_queue low_priority_max_batch_size "          \
+  "low_priority_batch_timeout_micros low_priority_allowed_batch_sizes "                            \
+  "low_priority_max_enqueued_batches mixed_priority_policy batch_padding_policy "                  \
+  "enable_large_batch_splitting"
 
 static const Translator TRANSLATORS[] = {
     {"Placeholder", translate_placeholder, .least_inputs = 0},
@@ -119,6 +125,9 @@ static const Translator TRANSLATORS[] = {
     {"Cast", translate_cast, 1, ANY_RANK, .outputs = "y:DstT"},
     {"PartitionedCall", CALL},
     {"StatefulPartitionedCall", CALL},
+    // A server pools the requests of many clients in it. Here each is its own batch.
+    {"BatchFunction", translate_call, 0, .is_variadic = true, .flags = PASSES_INPUTS_ON,
+     .outputs = "out_tensors:Tout", .hints = BATCHING_HINTS},
 };
 
 DEFINE_FAMILY(graph, TRANSLATORS);

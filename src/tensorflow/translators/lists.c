@@ -17,9 +17,13 @@ static Value new_list(Translation *t, Value length, Value item_sizes) {
   return op_list_create(t->builder, dtype, length, item_sizes);
 }
 
+static Value list_input(Translation *t) {
+  return op_list_of(t->builder, t->inputs[0], attr_dtype(t, "element_dtype", DTYPE_UNKNOWN));
+}
+
 // Input 0, with the item sizes that another input states.
 static Value declared_list(Translation *t, int32_t sizes) {
-  return op_list_declare(t->builder, t->inputs[0], t->inputs[sizes]);
+  return op_list_declare(t->builder, list_input(t), t->inputs[sizes]);
 }
 
 static Value sizes_attr(Translation *t, const char *name) {
@@ -65,11 +69,12 @@ static void translate_get(Translation *t) {
 static void translate_set(Translation *t) {
   const bool grows = attr_bool(t, "resize_if_index_out_of_bounds", false);
   const Value *in = t->inputs;
-  add_output(t, (grows ? op_list_set_growing : op_list_set)(t->builder, in[0], in[1], in[2]));
+  add_output(t,
+             (grows ? op_list_set_growing : op_list_set)(t->builder, list_input(t), in[1], in[2]));
 }
 
 static void translate_push(Translation *t) {
-  add_output(t, op_list_push(t->builder, t->inputs[0], t->inputs[1]));
+  add_output(t, op_list_push(t->builder, list_input(t), t->inputs[1]));
 }
 
 static void translate_pop(Translation *t) {
@@ -93,7 +98,7 @@ static void translate_scatter(Translation *t) {
 }
 
 static void translate_scatter_into(Translation *t) {
-  add_output(t, op_list_scatter(t->builder, t->inputs[0], t->inputs[2], t->inputs[1], true));
+  add_output(t, op_list_scatter(t->builder, list_input(t), t->inputs[2], t->inputs[1], true));
 }
 
 static void translate_split(Translation *t) {
@@ -109,7 +114,7 @@ static void add_concat(Translation *t, Value list) {
 
 static void translate_concat(Translation *t) {
   const Value sizes = t->input_count > 1 ? t->inputs[1] : sizes_attr(t, "element_shape");
-  add_concat(t, op_list_declare(t->builder, t->inputs[0], sizes));
+  add_concat(t, op_list_declare(t->builder, list_input(t), sizes));
 }
 
 static void translate_array(Translation *t) {

@@ -1,10 +1,7 @@
-// TensorFlow 1's fused recurrent cells, and decoding what a network gives for each step.
+// TensorFlow 1's fused recurrent cells.
 #include "lowering/attributes.h"
-#include "ops/array/gather.h"
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
-#include "ops/array/pad.h"
-#include "ops/array/search.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
 #include "ops/control/control.h"
@@ -12,8 +9,6 @@
 #include "ops/core/basic.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/matmul.h"
-#include "ops/math/reduce.h"
-#include "ops/math/scan.h"
 #include "tensorflow/translators.h"
 
 // The weighted sums of an input and a state, for `gates` gates, as (batch, gate, unit).
@@ -127,42 +122,6 @@ static void translate_lstm(Translation *t) {
   for (int32_t i = LISTS; i < CARRIED; i++) add_output(t, op_list_stack(b, results[i]));
 }
 
-// Whether each label of a (batch, time) matrix differs from the one before it.
-static Value starts_run(Builder *b, Value labels) {
-  const Value widths = op_pad_widths(b, (const int64_t[]){0, 1}, (const int64_t[]){0, 0}, 2);
-  const Value padded = op_pad(b, labels, widths, PAD_CONSTANT, op_integer(b, DTYPE_INT64, -1));
-  return op_not_equal(b, labels, op_slice_axis(b, padded, 1, 0, -1, 1));
-}
-
-static void translate_greedy_decoder(Translation *t) {
-  Builder *b = t->builder;
-  builder_check(b, require_rank(value_type(t->inputs[0]), 3, "The scores"));
-  const Value scores = op_swap_axes(b, t->inputs[0], 0, 1);
-  const Value lengths = op_expand(b, op_cast(b, t->inputs[1], DTYPE_INT64), 1);
-  const Value is_step = op_less(b, op_iota(b, op_size_of(b, scores, 1)), lengths);
-  const Value labels = op_reduce_axis(b, REDUCE_ARG_MAXIMUM, scores, 2, false);
-  const int64_t stated = attr_int(t, "blank_index", -1);
-  Value blank = op_integer(b, DTYPE_INT64, stated);
-  if (stated < 0) blank = op_add(b, blank, op_size_of(b, scores, 2));
-  Value is_kept = op_and(b, is_step, op_not_equal(b, labels, blank));
-  if (attr_bool(t, "merge_repeated", false)) is_kept = op_and(b, is_kept, starts_run(b, labels));
-
-  const Indexing tuples = {.has_tuples = true};
-  const Value kept = op_where(b, is_kept), ones = op_cast(b, is_kept, DTYPE_INT64);
-  const Value indices = op_scan(b, ones, (ScanParams){SCAN_SUM, .axis = 1, .is_exclusive = true});
-  const Value longest =
-      op_reduce_all(b, REDUCE_MAXIMUM, op_reduce_axis(b, REDUCE_SUM, ones, 1, false));
-  const Value best = op_select(b, is_step, op_reduce_axis(b, REDUCE_MAXIMUM, scores, 2, false),
-                               op_zero(b, value_dtype(scores)));
-  add_output(
-      t, op_stack(b, (const Value[]){op_pick(b, kept, 1, 0), op_gather(b, indices, kept, tuples)},
-                  2, 1));
-  add_output(t, op_gather(b, labels, kept, tuples));
-  add_output(
-      t, JOIN_SIZES(b, op_size_of(b, scores, 0), op_binary_number(b, BINARY_MAXIMUM, longest, 0)));
-  add_output(t, op_negate(b, op_reduce_axis(b, REDUCE_SUM, best, 1, true)));
-}
-
 #define LSTM_OUTPUTS .outputs = "i:@1 cs:@1 f:@1 o:@1 ci:@1 co:@1 h:@1"
 
 static const Translator TRANSLATORS[] = {
@@ -170,8 +129,6 @@ static const Translator TRANSLATORS[] = {
     {"LSTMBlockCell", translate_lstm_cell, 8, FORGET_GATE_THIRD, LSTM_OUTPUTS},
     {"BlockLSTM", translate_lstm, 9, FORGET_GATE_THIRD, LSTM_OUTPUTS},
     {"BlockLSTMV2", translate_lstm, 9, FORGET_GATE_SECOND, LSTM_OUTPUTS},
-    {"CTCGreedyDecoder", translate_greedy_decoder, 2,
-     .outputs = "decoded_indices:int64 decoded_values:int64 decoded_shape:int64 log_probability"},
 };
 
 DEFINE_FAMILY(sequences, TRANSLATORS);

@@ -72,14 +72,19 @@ static void translate_empty(Translation *t) {
   add_output(t, op_zeros(t->builder, attr_dtype(t, "dtype", DTYPE_FLOAT32), t->inputs[0]));
 }
 
+// Gradients take one for each list, and for each value that a branch kept as an optional.
+static Value unset_list_like(Builder *b, Value list) {
+  const DType dtype = value_type(list)->item_dtype;
+  const Value length = op_list_length(b, list);
+  if (dtype == DTYPE_UNKNOWN || dtype == DTYPE_LIST) {
+    return op_list_resize(b, op_list_resize(b, list, op_zero(b, DTYPE_INT64)), length);
+  }
+  return op_list_create(b, dtype, length, op_list_item_sizes(b, list));
+}
+
 static void translate_zeros_like(Translation *t) {
-  Builder *b = t->builder;
   const Value x = t->inputs[0];
-  // The gradient of a branch takes one for each value that the branch kept as an optional.
-  add_output(t, value_dtype(x) == DTYPE_LIST
-                    ? op_list_create(b, value_type(x)->item_dtype, op_list_length(b, x),
-                                     op_list_item_sizes(b, x))
-                    : op_zeros_like(b, x));
+  add_output(t, (value_dtype(x) == DTYPE_LIST ? unset_list_like : op_zeros_like)(t->builder, x));
 }
 
 static void translate_ones_like(Translation *t) {

@@ -1,4 +1,6 @@
 // Sparse tensors: a matrix of coordinates, a vector of values, and the dense sizes.
+#include "tensorflow/translators/sparse.h"
+
 #include "lowering/attributes.h"
 #include "ops/array/gather.h"
 #include "ops/array/join.h"
@@ -18,10 +20,6 @@
 
 static const Indexing ROWS = {0}, TUPLES = {.has_tuples = true};
 
-typedef struct {
-  Value indices, values, sizes;
-} Sparse;
-
 static Sparse sparse_of(Builder *b, Value indices, Value values, Value sizes) {
   sizes = op_cast(b, op_ensure_shape(b, sizes, &SHAPE(UNKNOWN)), DTYPE_INT64);
   indices = op_ensure_shape(b, indices, &SHAPE(UNKNOWN, value_size(sizes, 0)));
@@ -29,7 +27,7 @@ static Sparse sparse_of(Builder *b, Value indices, Value values, Value sizes) {
                   sizes};
 }
 
-static Sparse sparse_input(Translation *t, int32_t first) {
+Sparse sparse_input(Translation *t, int32_t first) {
   return sparse_of(t->builder, t->inputs[first], t->inputs[first + 1], t->inputs[first + 2]);
 }
 
@@ -52,12 +50,11 @@ static Value strides_of(Builder *b, Value sizes) {
   return op_scan(b, sizes, (ScanParams){SCAN_PRODUCT, .is_exclusive = true, .is_reversed = true});
 }
 
-// Row-major indices, given rows of coordinates; and the reverse.
-static Value ravel(Builder *b, Value indices, Value sizes) {
+Value ravel(Builder *b, Value indices, Value sizes) {
   return op_reduce_axis(b, REDUCE_SUM, op_multiply(b, indices, strides_of(b, sizes)), 1, false);
 }
 
-static Value unravel(Builder *b, Value indices, Value sizes) {
+Value unravel(Builder *b, Value indices, Value sizes) {
   return op_binary(b, BINARY_MODULO, op_divide(b, op_expand(b, indices, -1), strides_of(b, sizes)),
                    sizes);
 }

@@ -18,9 +18,14 @@ static void translate_table(Translation *t) {
     return;
   }
   builder_check(t->builder, tensor_check_size(DTYPE_COMPLEX128, &shape));
-  const Handle table = {{keys->variable, values->variable},
-                        .table_kind = (TableKind)t->variant,
-                        .value_shape = shape};
+  Handle table = {{keys->variable, values->variable},
+                  .table_kind = (TableKind)t->variant,
+                  .value_shape = shape};
+  for (int32_t i = 0; i < t->input_count && i < (int32_t)COUNT_OF(table.marks); i++) {
+    const Tensor *key = value_constant(t->inputs[i]);
+    if (key == NULL || tensor_count(key) != 1) break;
+    table.marks[table.mark_count++] = element_bytes(key, 0);
+  }
   add_output(t, op_handle(t->builder, &table));
 }
 
@@ -52,9 +57,7 @@ static void translate_export(Translation *t) {
 }
 
 static void translate_size(Translation *t) {
-  Value contents[2];
-  op_table_export(t->builder, table_input(t), contents);
-  add_output(t, op_size_of(t->builder, contents[0], 0));
+  add_output(t, op_table_size(t->builder, table_input(t)));
 }
 
 // The text of the asset that input 1 names. No path is opened: loading bound each asset to a slot.

@@ -6,7 +6,9 @@
 #include "ops/array/slice.h"
 #include "ops/core/basic.h"
 #include "ops/text/csv.h"
+#include "ops/text/printing.h"
 #include "ops/text/regex.h"
+#include "ops/text/spans.h"
 #include "ops/text/strings.h"
 #include "ops/text/tokens.h"
 #include "tensorflow/translators.h"
@@ -56,23 +58,28 @@ static void translate_join(Translation *t) {
   add_output(t, op_join_strings(b, stacked, attr_string(t, "separator", "")));
 }
 
-// The axes are joined in the order given.
+// The first of the axes runs fastest through each joined string.
 static void translate_reduce_join(Translation *t) {
   Builder *b = t->builder;
   const Integers axes = integers_input(t, 1);
-  const Span separator = attr_string(t, "separator", "");
-  const bool keeps_axes = attr_bool(t, "keep_dims", false);
   const int32_t rank = value_rank(t->inputs[0]);
+  Permutation joined_last = {.rank = rank};
   bool is_joined[MAX_RANK] = {false};
-  Value x = t->inputs[0];
   for (int64_t i = 0; i < axes.count && builder_ok(b); i++) {
     const int32_t axis = resolve_axis(t, axes.items[i], rank);
     if (is_joined[axis]) builder_fail(b, ERROR_ARGUMENT, "An axis is named twice.");
     is_joined[axis] = true;
-    x = op_expand(b, op_join_strings(b, op_move_axis(b, x, axis, rank - 1), separator), axis);
+    if (builder_ok(b)) joined_last.axes[rank - 1 - i] = axis;
   }
-  for (int32_t axis = rank - 1; axis >= 0 && !keeps_axes; axis--) {
-    if (is_joined[axis]) x = op_squeeze(b, x, axis);
+  int32_t kept = 0;
+  for (int32_t axis = 0; axis < rank; axis++) {
+    if (!is_joined[axis]) joined_last.axes[kept++] = axis;
+  }
+  Value x = op_merge_axes(b, op_transpose(b, t->inputs[0], &joined_last), kept, rank);
+  x = op_join_strings(b, x, attr_string(t, "separator", ""));
+  const bool keeps_axes = attr_bool(t, "keep_dims", false);
+  for (int32_t axis = 0; axis < rank && keeps_axes; axis++) {
+    if (is_joined[axis]) x = op_expand(b, x, axis);
   }
   add_output(t, x);
 }
@@ -133,8 +140,31 @@ static void translate_to_number(Translation *t) {
 }
 
 static void translate_decode_raw(Translation *t) {
-  add_output(t, op_decode_raw(t->builder, t->inputs[0], attr_dtype(t, "out_type", DTYPE_UNKNOWN),
-                              !attr_bool(t, "little_endian", true)));
+  const int64_t size = t->input_count > 1 ? integer_input(t, 1) : UNKNOWN;
+  if (t->input_count > 1 && size < 1) {
+    builder_fail(t->builder, ERROR_ARGUMENT, "`fixed_length` must be positive.");
+  }
+  const RawParams params = {attr_dtype(t, "out_type", DTYPE_UNKNOWN),
+                            !attr_bool(t, "little_endian", true), size};
+  add_output(t, op_decode_raw(t->builder, t->inputs[0], params));
+}
+
+static void translate_format(Translation *t) {
+  Builder *b = t->builder;
+  const Span placeholder = attr_string(t, "placeholder", "%s");
+  const int64_t edge = attr_int(t, "summarize", 3);
+  Span rest = attr_string(t, "template", "%s"), text;
+  Value *parts = BUILDER_NEW(b, Value, 2 * t->input_count + 1);
+  if (placeholder.size == 0) builder_fail(b, ERROR_ARGUMENT, "`placeholder` must not be empty.");
+  for (int64_t i = 0; i <= t->input_count && builder_ok(b); i++) {
+    if (span_take_until(&rest, placeholder, &text) != (i < t->input_count)) {
+      builder_fail(b, ERROR_ARGUMENT, "`template` must have a placeholder for each input.");
+    }
+    parts[2 * i] = op_string(b, text);
+    if (i < t->input_count) parts[2 * i + 1] = op_print_tensor(b, t->inputs[i], edge);
+  }
+  if (!builder_ok(b)) return;
+  add_output(t, op_join_strings(b, op_stack(b, parts, 2 * t->input_count + 1, 0), bytes_of("")));
 }
 
 // An input, or else the attribute that the op's static form has in its place.
@@ -216,6 +246,9 @@ static const Translator TRANSLATORS[] = {
     {"AsString", translate_as_string, 1, ANY_RANK, .outputs = "output:string"},
     {"StringToNumber", translate_to_number, 1, ANY_RANK, .outputs = "output:out_type=float32"},
     {"DecodeRaw", translate_decode_raw, 1, .outputs = "output:out_type"},
+    {"DecodePaddedRaw", translate_decode_raw, 2, .outputs = "output:out_type"},
+    {"StringFormat", translate_format, 0, .is_variadic = true, ANY_RANK,
+     .outputs = "output:string"},
     {"RegexFullMatch", translate_full_match, 2, ANY_RANK, .outputs = "output:bool"},
     {"StaticRegexFullMatch", translate_full_match, 1, ANY_RANK, .outputs = "output:bool"},
     {"RegexReplace", translate_replace, 3, ANY_RANK},

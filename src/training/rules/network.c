@@ -1,4 +1,4 @@
-// Gradients of matmuls, convolution, pooling, resizing and softmax.
+// Gradients of matmuls, convolution, pooling, resizing, softmax and the CTC loss.
 #include "ops/array/shapes.h"
 #include "ops/image/resize.h"
 #include "ops/math/elementwise.h"
@@ -7,6 +7,7 @@
 #include "ops/nn/convolution.h"
 #include "ops/nn/pooling.h"
 #include "ops/nn/softmax.h"
+#include "ops/sequence/ctc_loss.h"
 #include "training/rule.h"
 
 static void matmul_rule(const Backward *r) {
@@ -104,6 +105,16 @@ static void log_softmax_rule(const Backward *r) {
   GIVE(r, 0, op_subtract(b, g, op_multiply(b, op_exp(b, output_of(r, 0)), total)));
 }
 
+// The op's second output is the gradient, which has none of its own.
+static void ctc_loss_rule(const Backward *r) {
+  Builder *b = r->builder;
+  if (r->gradients[1].node != NULL) {
+    refuse_gradient(r);
+    return;
+  }
+  GIVE(r, 0, op_multiply(b, output_of(r, 1), op_expand(b, r->gradients[0], 1)));
+}
+
 const GradientRuleEntry NETWORK_RULES[] = {
     {&OP_MATMUL, matmul_rule},
     {&OP_CONVOLVE, convolve_rule},
@@ -116,5 +127,6 @@ const GradientRuleEntry NETWORK_RULES[] = {
     {&OP_RESIZE, resize_rule},
     {&OP_SOFTMAX, softmax_rule},
     {&OP_LOG_SOFTMAX, log_softmax_rule},
+    {&OP_CTC_LOSS, ctc_loss_rule},
     {0},
 };
