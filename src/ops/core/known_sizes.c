@@ -28,10 +28,10 @@ static int64_t known_or_hidden(int64_t number) {
   return is_known(number) ? number : HIDDEN;
 }
 
+// One empty axis makes the count known, though the other sizes may not be.
 static bool holds_sizes(Value value) {
-  const int64_t count = tensor_count(value_type(value));
   return (value_dtype(value) == DTYPE_INT32 || value_dtype(value) == DTYPE_INT64) &&
-         count != UNKNOWN && count <= MOST_ELEMENTS;
+         shape_is_known(value_shape(value)) && tensor_count(value_type(value)) <= MOST_ELEMENTS;
 }
 
 static bool succeeds(Status status) {

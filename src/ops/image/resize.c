@@ -95,7 +95,7 @@ static Status sample_axis(const Call *call, int64_t from, int64_t to, Sampling *
   const ResizeParams *params = call->params;
   const int64_t sources = params->is_transposed ? to : from;
   const int64_t targets = params->is_transposed ? from : to;
-  const int64_t corner = params->align_corners && targets > 1;
+  const int64_t corner = params->align_corners && sources > 1 && targets > 1;
   *sampling =
       (Sampling){params, sources, .scale = (float)(sources - corner) / (float)(targets - corner)};
   // Areas share only the pixels at their ends, and aligned ones reach at most twice as far.
@@ -159,8 +159,55 @@ static Status resample_axis(const Call *call, const Tensor *source, const Tensor
                       resample_rows, &pass);
 }
 
+// Bilinear resizing of float32 goes in one pass, with TensorFlow's own arithmetic. Weighted sums
+// would round otherwise, and spread an infinity otherwise.
+typedef struct {
+  Sampling rows, columns; // Two taps for each target.
+  const Tensor *source, *target;
+} Interpolation;
+
+static float interpolate(float from, float to, float fraction) {
+  return from + (to - from) * fraction;
+}
+
+static void interpolate_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Interpolation *work = context;
+  const int64_t *from = work->source->shape.dims, *to = work->target->shape.dims;
+  const int64_t channels = from[CHANNELS], row_size = from[WIDTH] * channels;
+  float *next = work->target->f32 + begin * to[WIDTH] * channels;
+  for (int64_t row = begin; row < end; row++) {
+    const float *image = work->source->f32 + row / to[HEIGHT] * from[HEIGHT] * row_size;
+    const Tap *down = work->rows.taps + 2 * (row % to[HEIGHT]);
+    const float *above = image + down[0].source * row_size;
+    const float *below = image + down[1].source * row_size;
+    for (int64_t column = 0; column < to[WIDTH]; column++) {
+      const Tap *across = work->columns.taps + 2 * column;
+      const int64_t left = across[0].source * channels, right = across[1].source * channels;
+      const float x = across[1].weight, y = down[1].weight;
+      for (int64_t i = 0; i < channels; i++) {
+        *next++ = interpolate(interpolate(above[left + i], above[right + i], x),
+                              interpolate(below[left + i], below[right + i], x), y);
+      }
+    }
+  }
+}
+
+static Status run_bilinear(const Call *call) {
+  Interpolation work = {.source = &call->inputs[0], .target = &call->outputs[0]};
+  if (shape_equal(&work.source->shape, &work.target->shape)) return copy_unless_in_place(call);
+  const int64_t *from = work.source->shape.dims, *to = work.target->shape.dims;
+  TRY(sample_axis(call, from[HEIGHT], to[HEIGHT], &work.rows));
+  TRY(sample_axis(call, from[WIDTH], to[WIDTH], &work.columns));
+  return parallel_for(to[0] * to[HEIGHT], 4 * to[WIDTH] * to[CHANNELS], interpolate_rows, &work);
+}
+
 static Status run_resize(const Call *call) {
+  const ResizeParams *params = call->params;
   const Tensor *x = &call->inputs[0], *y = &call->outputs[0];
+  if (params->method == RESIZE_BILINEAR && !params->is_transposed && x->dtype == DTYPE_FLOAT32) {
+    return run_bilinear(call);
+  }
   // The width, whose taps are short, is resampled at the smaller of the two heights.
   const int32_t first = y->shape.dims[HEIGHT] < x->shape.dims[HEIGHT] ? HEIGHT : WIDTH;
   Tensor halfway = tensor_describe(x);

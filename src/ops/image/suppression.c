@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/heap.h"
 #include "base/host.h"
 #include "ops/array/movement.h"
 #include "ops/core/basic.h"
@@ -52,38 +53,55 @@ static float overlap_of(const Call *call, int64_t candidate, int64_t selected) {
   return shared > 0 ? shared / (box_area(a) + box_area(b) - shared) : 0;
 }
 
-// In the order of their indices.
 typedef struct {
   int64_t *indices;
   float *scores;
   int64_t count;
-} Candidates;
+} Selected;
 
-static Status reserve(Arena *arena, int64_t count, Candidates *candidates) {
-  *candidates = (Candidates){ARENA_NEW(arena, int64_t, count), ARENA_NEW(arena, float, count), 0};
-  return candidates->indices == NULL || candidates->scores == NULL ? fail_memory() : OK;
-}
-
-static void offer(const Call *call, Candidates *candidates, int64_t index, float score) {
-  if (!(score > call->inputs[LEAST_SCORE].f32[0])) return;
-  candidates->indices[candidates->count] = index;
-  candidates->scores[candidates->count++] = score;
-}
-
-static void select_best(const Call *call, Candidates *left, Candidates *selected) {
-  const float sigma = call->inputs[SIGMA].f32[0];
-  const int64_t count = left->count;
-  int64_t best = 0;
-  for (int64_t i = 1; i < count; i++) best = left->scores[i] > left->scores[best] ? i : best;
-  const int64_t winner = left->indices[best];
-  offer(call, selected, winner, left->scores[best]);
-  left->count = 0;
-  for (int64_t i = 0; i < count; i++) {
-    const float overlap = overlap_of(call, left->indices[i], winner);
-    if (i == best || (sigma == 0 && overlap > call->inputs[MOST_OVERLAP].f32[0])) continue;
-    const float decay = sigma > 0 ? expf(-0.5F / sigma * overlap * overlap) : 1;
-    offer(call, left, left->indices[i], left->scores[i] * decay);
+// What is left of a box's score once it has met the selected boxes from `first` on, the newest
+// first. NaN if one of them suppresses it outright.
+static float decayed_score(const Call *call, HeapItem box, const Selected *selected,
+                           int64_t first) {
+  const float sigma = call->inputs[SIGMA].f32[0], least = call->inputs[LEAST_SCORE].f32[0];
+  float score = (float)box.priority;
+  for (int64_t i = selected->count - 1; i >= first && score > least; i--) {
+    const float overlap = overlap_of(call, box.index, selected->indices[i]);
+    if (sigma > 0) {
+      score *= expf(-0.5F / sigma * overlap * overlap);
+    } else if (overlap > call->inputs[MOST_OVERLAP].f32[0]) {
+      return NAN;
+    }
   }
+  return score;
+}
+
+static Status offer(const Call *call, Heap *waiting, int64_t index, float score) {
+  return score > call->inputs[LEAST_SCORE].f32[0] ? heap_push(call->scratch, waiting, score, index)
+                                                  : OK;
+}
+
+// A box meets those selected before it only when its turn comes, as in TensorFlow. That matters for
+// a negative score, which decay raises.
+static Status select_boxes(const Call *call, Selected *selected) {
+  const Tensor *scores = &call->inputs[SCORES];
+  Heap waiting = {0};
+  int64_t *met; // For each box, how many of the selected it has met.
+  TRY_ALLOC(met = ARENA_NEW(call->scratch, int64_t, tensor_count(scores)));
+  for (int64_t i = 0; i < scores->shape.dims[0]; i++) TRY(offer(call, &waiting, i, scores->f32[i]));
+  while (waiting.count > 0 && selected->count < call->inputs[MOST].i64[0]) {
+    const HeapItem best = heap_pop(&waiting);
+    TRY(host_check_interrupt((selected->count - met[best.index] + 1) * WORK_PER_OVERLAP));
+    const float score = decayed_score(call, best, selected, met[best.index]);
+    met[best.index] = selected->count;
+    if (score == best.priority) {
+      selected->indices[selected->count] = best.index;
+      selected->scores[selected->count++] = score;
+    } else {
+      TRY(offer(call, &waiting, best.index, score));
+    }
+  }
+  return OK;
 }
 
 static Status run_suppress(const Call *call) {
@@ -95,14 +113,10 @@ static Status run_suppress(const Call *call) {
   if (!(call->inputs[SIGMA].f32[0] >= 0)) {
     return fail(ERROR_ARGUMENT, "Sigma must not be negative.");
   }
-  Candidates left, selected;
-  TRY(reserve(call->scratch, tensor_count(scores), &left));
-  TRY(reserve(call->scratch, tensor_count(scores), &selected));
-  for (int64_t i = 0; i < scores->shape.dims[0]; i++) offer(call, &left, i, scores->f32[i]);
-  while (left.count > 0 && selected.count < call->inputs[MOST].i64[0]) {
-    TRY(host_check_interrupt(left.count * WORK_PER_OVERLAP));
-    select_best(call, &left, &selected);
-  }
+  Selected selected = {0};
+  TRY_ALLOC(selected.indices = ARENA_NEW(call->scratch, int64_t, tensor_count(scores)));
+  TRY_ALLOC(selected.scores = ARENA_NEW(call->scratch, float, tensor_count(scores)));
+  TRY(select_boxes(call, &selected));
   TRY(tensor_from(DTYPE_FLOAT32, &SHAPE(selected.count), selected.scores, &call->outputs[0]));
   return tensor_from(DTYPE_INT64, &SHAPE(selected.count), selected.indices, &call->outputs[1]);
 }

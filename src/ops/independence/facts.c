@@ -4,9 +4,8 @@
 #include "tensor/cast.h"
 
 bool holds_few_sizes(const Tensor *type) {
-  const int64_t count = tensor_count(type);
   return (type->dtype == DTYPE_INT32 || type->dtype == DTYPE_INT64 || type->dtype == DTYPE_BOOL) &&
-         count != UNKNOWN && count <= MOST_SIZES;
+         shape_is_known(&type->shape) && tensor_count(type) <= MOST_SIZES;
 }
 
 Size fact_element(const RowFact *fact, int64_t index) {

@@ -5,6 +5,7 @@
 #include "ops/core/basic.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/independence/row_rules.h"
+#include "ops/math/elementwise.h"
 #include "ops/nn/walk.h"
 
 // Shape rules ------------------------------------------------------------------------------------
@@ -12,7 +13,9 @@
 static Status pooled_shape(const Call *call, Shape *pooled) {
   const Window *window = &((const PoolParams *)call->params)->window;
   const Tensor *x = &call->inputs[0];
-  if (x->dtype != DTYPE_FLOAT32 && x->dtype != DTYPE_FLOAT64) return fail_dtype(x->dtype);
+  if (x->dtype != DTYPE_FLOAT32 && x->dtype != DTYPE_FLOAT64 && x->dtype != DTYPE_INT64) {
+    return fail_dtype(x->dtype);
+  }
   return window_output_shape(window, &x->shape, pooled);
 }
 
@@ -144,6 +147,27 @@ static void visit_spread(const void *context, const PixelRun *run, int32_t threa
   }
 }
 
+static int32_t first_maximum_int64(const Pooling *p, const PixelRun *run, const int64_t *x) {
+  int32_t winner = 0;
+  for (int32_t tap = 1; tap < run->tap_count; tap++) {
+    if (x[run->taps[tap].pixel * p->channels] > x[run->taps[winner].pixel * p->channels])
+      winner = tap;
+  }
+  return winner;
+}
+
+static int32_t first_maximum_float64(const Pooling *p, const PixelRun *run, const double *x) {
+  double best = -INFINITY;
+  int32_t winner = 0;
+  for (int32_t tap = 0; tap < run->tap_count && !isnan(best); tap++) {
+    const double next = x[run->taps[tap].pixel * p->channels];
+    if (next <= best) continue;
+    best = next;
+    winner = tap;
+  }
+  return winner;
+}
+
 static void find_maxima(const Pooling *p, const PixelRun *run, int64_t offset, int32_t *winners,
                         int64_t count) {
   if (p->searched->dtype == DTYPE_FLOAT32) {
@@ -151,14 +175,9 @@ static void find_maxima(const Pooling *p, const PixelRun *run, int64_t offset, i
     return;
   }
   for (int64_t i = 0; i < count; i++) {
-    double best = -INFINITY;
-    winners[i] = 0;
-    for (int32_t tap = 0; tap < run->tap_count && !isnan(best); tap++) {
-      const double next = p->searched->f64[offset + run->taps[tap].pixel * p->channels + i];
-      if (next <= best) continue;
-      best = next;
-      winners[i] = tap;
-    }
+    winners[i] = p->searched->dtype == DTYPE_INT64
+                     ? first_maximum_int64(p, run, p->searched->i64 + offset + i)
+                     : first_maximum_float64(p, run, p->searched->f64 + offset + i);
   }
 }
 
@@ -190,6 +209,8 @@ static void gather_one(const Pooling *p, int64_t pooled, int64_t at) {
 static void scatter_one(const Pooling *p, int64_t pooled, int64_t at) {
   if (p->small->dtype == DTYPE_FLOAT32) {
     p->large->f32[at] = p->small->f32[pooled] + (p->params->overwrites ? 0 : p->large->f32[at]);
+  } else if (p->small->dtype == DTYPE_INT64) {
+    p->large->u64[at] = p->small->u64[pooled] + (p->params->overwrites ? 0 : p->large->u64[at]);
   } else {
     p->large->f64[at] = p->small->f64[pooled] + (p->params->overwrites ? 0 : p->large->f64[at]);
   }
@@ -235,6 +256,9 @@ static const Tensor *filled_output(const Call *call, int byte) {
 }
 
 static Status run_pool(const Call *call) {
+  if (call->inputs[0].dtype == DTYPE_INT64) {
+    return walk_pooling(call, &call->inputs[0], filled_output(call, 0), visit_gather);
+  }
   return walk_pooling(call, &call->inputs[0], &call->outputs[0], visit_pool);
 }
 
@@ -273,21 +297,36 @@ const Op OP_POOL_SCATTER = {.name = "pool_scatter",
 
 // Constructors -----------------------------------------------------------------------------------
 
-static Value as_float(Builder *b, Value x) {
-  return dtype_is_integer(value_dtype(x)) ? op_cast(b, x, DTYPE_FLOAT64) : op_widen(b, x);
+// A maximum of integers is exact, which it would not be among doubles.
+static Value as_pooled(Builder *b, Value x, PoolKind kind) {
+  if (!dtype_is_integer(value_dtype(x))) return op_widen(b, x);
+  return op_cast(b, x, kind == POOL_MAX ? DTYPE_INT64 : DTYPE_FLOAT64);
+}
+
+// Flipping the top bit of a uint64 gives it the same order as an int64, and is its own inverse.
+static Value in_signed_order(Builder *b, Value x, PoolKind kind) {
+  if (kind != POOL_MAX || value_dtype(x) != DTYPE_UINT64) return x;
+  return op_binary(b, BINARY_XOR, x,
+                   op_cast(b, op_integer(b, DTYPE_INT64, INT64_MIN), DTYPE_UINT64));
+}
+
+static Value as_searched(Builder *b, Value x, PoolKind kind) {
+  return as_pooled(b, in_signed_order(b, x, kind), kind);
 }
 
 static Value emit_pair(Builder *b, const Op *op, const PoolParams *params, Value x, Value other) {
-  const Value wide = as_float(b, x);
-  const Value second = op == &OP_POOL_SPREAD ? other : as_float(b, other);
+  const Value wide =
+      op == &OP_POOL_SPREAD ? as_pooled(b, x, POOL_MEAN) : as_searched(b, x, POOL_MAX);
+  const Value second = op == &OP_POOL_SPREAD ? other : as_pooled(b, other, POOL_MAX);
   return op_cast(b, emit(b, &(NodeSpec){.op = op, PARAMS(*params), INPUTS(wide, second)}),
                  value_dtype(x));
 }
 
 Value op_pool(Builder *b, Value x, PoolKind kind, const Window *window) {
   const PoolParams params = {*window, kind, false};
-  const Value pooled = emit(b, &(NodeSpec){.op = &OP_POOL, PARAMS(params), INPUTS(as_float(b, x))});
-  return op_cast(b, pooled, value_dtype(x));
+  const Value pooled =
+      emit(b, &(NodeSpec){.op = &OP_POOL, PARAMS(params), INPUTS(as_searched(b, x, kind))});
+  return in_signed_order(b, op_cast(b, pooled, value_dtype(x)), kind);
 }
 
 Value op_pool_spread(Builder *b, Value gradient, Value input_sizes, PoolKind kind,
@@ -297,7 +336,8 @@ Value op_pool_spread(Builder *b, Value gradient, Value input_sizes, PoolKind kin
 
 Value op_pool_argmax(Builder *b, Value x, const Window *window) {
   const PoolParams params = {*window, POOL_MAX, false};
-  return emit(b, &(NodeSpec){.op = &OP_POOL_ARGMAX, PARAMS(params), INPUTS(as_float(b, x))});
+  return emit(
+      b, &(NodeSpec){.op = &OP_POOL_ARGMAX, PARAMS(params), INPUTS(as_searched(b, x, POOL_MAX))});
 }
 
 Value op_pool_gather(Builder *b, Value x, Value values, const Window *window) {

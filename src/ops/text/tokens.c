@@ -249,20 +249,43 @@ static Status infer_encode(const Call *call) {
   return OK;
 }
 
+enum { HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, SURROGATE_BITS = 10, REPLACEMENT = 0xFFFD };
+
+static bool is_surrogate(int32_t code, int32_t half) {
+  return code >= half && code < half + (1 << SURROGATE_BITS);
+}
+
+// Besides surrogates, this leaves out the codes that Unicode keeps for a program's own use.
+static bool is_character(int32_t code) {
+  if (is_surrogate(code, HIGH_SURROGATE) || is_surrogate(code, LOW_SURROGATE)) return false;
+  return code >= 0 && code <= 0x10FFFF && (code < 0xFDD0 || code > 0xFDEF) &&
+         (code & 0xFFFE) != 0xFFFE;
+}
+
+// Told to ignore errors, TensorFlow drops only what is out of range, and reads the rest as UTF-16.
+static int32_t take_unchecked(const int32_t *codes, int64_t count, int64_t *index) {
+  const int32_t code = codes[*index];
+  if (!is_surrogate(code, HIGH_SURROGATE))
+    return is_surrogate(code, LOW_SURROGATE) ? REPLACEMENT : code;
+  if (*index + 1 == count || !is_surrogate(codes[*index + 1], LOW_SURROGATE)) return REPLACEMENT;
+  return 0x10000 + ((code - HIGH_SURROGATE) << SURROGATE_BITS) + codes[++*index] - LOW_SURROGATE;
+}
+
 static Status encode_one(const Call *call, const int32_t *codes, int64_t count, Span *text) {
   const UnicodeParams *params = call->params;
   uint8_t *bytes;
   TRY(span_allocate(call->scratch, 4 * count, &bytes));
   *text = (Span){bytes, 0};
   for (int64_t i = 0; i < count; i++) {
-    size_t size = utf8_encode(codes[i], bytes + text->size);
-    if (size == 0 && params->policy == BROKEN_FAILS) {
-      return fail(ERROR_ARGUMENT, "%d is not the code of a character.", codes[i]);
+    int32_t code = codes[i];
+    if (!is_character(code)) {
+      if (params->policy == BROKEN_FAILS) {
+        return fail(ERROR_ARGUMENT, "%d is not the code of a character.", code);
+      }
+      code = params->policy == BROKEN_REPLACED ? params->replacement
+                                               : take_unchecked(codes, count, &i);
     }
-    if (size == 0 && params->policy == BROKEN_REPLACED) {
-      size = utf8_encode(params->replacement, bytes + text->size);
-    }
-    text->size += size;
+    text->size += utf8_encode(code, bytes + text->size);
   }
   return OK;
 }

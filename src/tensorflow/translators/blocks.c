@@ -1,4 +1,6 @@
 // Moving blocks of pixels between the spatial axes and the batch or the channels.
+#include <float.h>
+
 #include "lowering/attributes.h"
 #include "ops/array/gather.h"
 #include "ops/array/layout.h"
@@ -129,10 +131,13 @@ static Value patch_indices(Translation *t, int32_t axis, int64_t taps) {
   const Value step = op_integer(b, DTYPE_INT64, stride);
   const Value reach = op_integer(b, DTYPE_INT64, (taps - 1) * rate + 1);
   const Value room = op_subtract(b, size, pads ? op_integer(b, DTYPE_INT64, 1) : reach);
-  const Value last = op_multiply(b, op_binary(b, BINARY_FLOOR_DIVIDE, room, step), step);
-  const Value padding = op_maximum(b, op_subtract(b, op_add(b, last, reach), size), zero);
-  const Value starts = op_subtract(b, op_range(b, zero, op_add(b, last, step), step),
-                                   op_binary_number(b, BINARY_DIVIDE, padding, 2));
+  // The division truncates, so a window that overhangs by less than two strides gives no patches.
+  const Value end = op_multiply(b, op_divide(b, op_add(b, room, step), step), step);
+  Value padding = op_subtract(b, op_add(b, op_subtract(b, end, step), reach), size);
+  // Only in a volume do patches that leave cells over start further in.
+  if (t->variant == 2) padding = op_maximum(b, padding, zero);
+  const Value starts = op_subtract(b, op_range(b, zero, end, step),
+                                   pads ? op_binary_number(b, BINARY_DIVIDE, padding, 2) : zero);
   return op_add(b, op_expand(b, starts, 1),
                 op_range(b, zero, reach, op_integer(b, DTYPE_INT64, rate)));
 }
@@ -151,7 +156,17 @@ static void translate_patches(Translation *t) {
   add_output(t, op_merge_axes(b, x, rank + 1, 2 * rank + 2));
 }
 
-// The largest sum of a cell and its tap. Padding takes no part.
+static Value lowest_finite(Builder *b, DType dtype) {
+  switch (dtype) {
+  case DTYPE_FLOAT16: return op_scalar(b, dtype, -0x1.ffcp15);
+  case DTYPE_BFLOAT16: return op_scalar(b, dtype, -0x1.fep127);
+  case DTYPE_FLOAT32: return op_scalar(b, dtype, -FLT_MAX);
+  case DTYPE_FLOAT64: return op_scalar(b, dtype, -DBL_MAX);
+  default: return op_reduction_identity(b, REDUCE_MAXIMUM, dtype);
+  }
+}
+
+// The largest sum of a cell and its tap. Padding and NaN take no part.
 static void translate_dilation(Translation *t) {
   Builder *b = t->builder;
   Value x = t->inputs[0];
@@ -168,9 +183,11 @@ static void translate_dilation(Translation *t) {
     is_inside = op_gather(b, is_inside, indices, (Indexing){.axis = i, .is_lenient = true});
   }
   // The axes are now the batch, rows, their taps, columns, their taps, and channels.
-  const Value sums = op_select(b, is_inside, op_add(b, x, op_expand(b, filter, 1)),
-                               op_reduction_identity(b, REDUCE_MAXIMUM, value_dtype(x)));
-  add_output(t, op_reduce(b, REDUCE_MAXIMUM, sums, AXIS_BIT(2) | AXIS_BIT(4), false));
+  const Value sums = op_add(b, x, op_expand(b, filter, 1)),
+              lowest = lowest_finite(b, value_dtype(x));
+  const Value counted =
+      op_select(b, op_and(b, is_inside, op_greater(b, sums, lowest)), sums, lowest);
+  add_output(t, op_reduce(b, REDUCE_MAXIMUM, counted, AXIS_BIT(2) | AXIS_BIT(4), false));
 }
 
 static const Translator TRANSLATORS[] = {

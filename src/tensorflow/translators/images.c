@@ -13,6 +13,7 @@
 #include "ops/math/reduce.h"
 #include "ops/math/scan.h"
 #include "tensorflow/translators.h"
+#include "tensorflow/translators/rounding.h"
 
 static ResizeParams resize_params(Translation *t, bool is_transposed) {
   return (ResizeParams){(ResizeMethod)t->variant, attr_bool(t, "align_corners", false),
@@ -36,13 +37,6 @@ static void translate_resize_grad(Translation *t) {
   const DType sum_dtype = dtype_is_float(dtype) ? dtype : DTYPE_FLOAT64;
   const Value gradient = op_cast(b, t->inputs[0], sum_dtype);
   add_output(t, op_cast(b, op_resize(b, gradient, size, resize_params(t, true)), dtype));
-}
-
-// x * y + z, rounded to float32 once. TensorFlow's build fuses the two, and the last bit of a
-// coordinate can decide which pixel is read.
-static Value multiply_add(Builder *b, Value x, Value y, Value z) {
-  const Value product = op_multiply(b, op_cast(b, x, DTYPE_FLOAT64), op_cast(b, y, DTYPE_FLOAT64));
-  return op_cast(b, op_add(b, product, op_cast(b, z, DTYPE_FLOAT64)), DTYPE_FLOAT32);
 }
 
 // Where each box's samples lie along the height (axis 1) or the width (axis 2), shaped to broadcast

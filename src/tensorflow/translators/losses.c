@@ -32,7 +32,8 @@ static Value gradient_correction(Builder *b, Value logits, Value labels) {
   const Value excess =
       op_binary_number(b, BINARY_SUBTRACT, op_reduce_axis(b, REDUCE_SUM, labels, -1, false), 1);
   const Value log_sum = op_log_sum_exp(b, logits, AXIS_BIT(1), false);
-  return op_multiply(b, excess, op_subtract(b, log_sum, op_stop_gradient(b, log_sum)));
+  const Value zero = op_multiply(b, excess, op_subtract(b, log_sum, op_stop_gradient(b, log_sum)));
+  return op_zero_where_zero(b, op_unary(b, UNARY_IS_FINITE, zero), zero);
 }
 
 static void translate_cross_entropy(Translation *t) {

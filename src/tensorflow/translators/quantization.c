@@ -11,6 +11,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/reduce.h"
 #include "tensorflow/translators.h"
+#include "tensorflow/translators/rounding.h"
 
 static void translate_bitcast(Translation *t) {
   if (!attr_require(t, "type")) return;
@@ -93,14 +94,20 @@ static Grid grid_of(Translation *t, int32_t first) {
       t, (Interval){op_scalar(b, DTYPE_FLOAT32, low), op_scalar(b, DTYPE_FLOAT32, high)});
 }
 
+enum { MULTIPLIES, DIVIDES };
+
 static void translate_fake_quant(Translation *t) {
   Builder *b = t->builder;
   const Grid grid = grid_of(t, 1);
   const Value x = op_clamp(b, t->inputs[0], grid.range.low, grid.range.high);
   const Value zero =
       round_half_up(b, op_multiply(b, op_negate(b, grid.range.low), grid.levels_per_unit));
-  const Value level = op_multiply(b, op_subtract(b, x, grid.range.low), grid.levels_per_unit);
-  const Value rounded = op_multiply(b, round_half_up(b, op_subtract(b, level, zero)), grid.step);
+  // Only the op with one fed range divides, which can decide the way that a half step goes.
+  const Value offset = op_subtract(b, x, grid.range.low);
+  const Value level = t->variant == DIVIDES
+                          ? op_subtract(b, op_divide_or_zero(b, offset, grid.step), zero)
+                          : multiply_add(b, offset, grid.levels_per_unit, op_negate(b, zero));
+  const Value rounded = op_multiply(b, round_half_up(b, level), grid.step);
   add_output(t, straight_through(b, rounded, x));
 }
 
@@ -212,7 +219,7 @@ static const Translator TRANSLATORS[] = {
     {"Bitcast", translate_bitcast, 1, .outputs = "output:type"},
     {"Bucketize", translate_bucketize, 1, .outputs = "output:int32"},
     {"FakeQuantWithMinMaxArgs", translate_fake_quant, .least_inputs = 1},
-    {"FakeQuantWithMinMaxVars", translate_fake_quant, .least_inputs = 3},
+    {"FakeQuantWithMinMaxVars", translate_fake_quant, 3, .variant = DIVIDES},
     {"FakeQuantWithMinMaxVarsPerChannel", translate_fake_quant, .least_inputs = 3},
     {"FakeQuantWithMinMaxArgsGradient", translate_fake_quant_gradient, .least_inputs = 2},
     {"FakeQuantWithMinMaxVarsGradient", translate_fake_quant_gradient, 4, RANGE_GRADIENTS},
