@@ -49,11 +49,11 @@ select_from_values <- function(model, newdata) {
 # vectors, which are strings that are not text.
 is_one_input <- function(model, x) {
   if (!is.null(names(x))) {
-    FALSE
+    names_files(model, x)
   } else if (identical(is_sequence(model$inputs), TRUE)) {
     !(length(x) == 1 && is_sequence_list(x[[1]]))
   } else {
-    length(x) > 0 && all(vapply(x, is.raw, NA))
+    is_file_list(x)
   }
 }
 
@@ -124,7 +124,7 @@ select_features <- function(table, features, port) {
     return(c(selection, list(labels = table$names[indices])))
   }
   is_text <- identical(port$dtype, "string")
-  selection <- select_columns(table, indices, is_text)
+  selection <- select_file_column(table, indices, port) %||% select_columns(table, indices, is_text)
   rank <- length(port$shape[[1]])
   is_lone <- length(selection$dim) == 2 && selection$dim[[2]] == 1
   if (is_lone && (rank == 1 || rank == 0 && is_text)) selection$dim <- selection$dim[[1]]
@@ -214,8 +214,9 @@ with_batch_axis <- function(selection, shape, data) {
   takes_scalar <- length(shape) == 0 && (!is.null(shape) || !selection$is_column)
   if (takes_scalar && identical(as.double(sizes), 1)) {
     path <- selection$paths[[1]]
-    if (length(array_shape(value_at(data, path))) == 0) {
-      return(select_as_is(path))
+    x <- value_at(data, path)
+    if (length(array_shape(x)) == 0) {
+      return(c(select_as_is(path), if (is_file_list(x)) selection["row_names"]))
     }
   }
   lacks <- missing_axes(sizes, shape, selection$is_column)

@@ -57,6 +57,9 @@ with_batching <- function(call, model, data, request, settings) {
     call$row_counts <- counts[!is.na(counts)]
     return(call)
   }
+  if (takes_files_in_turn(call, data)) {
+    return(with_file_loop(call, settings))
+  }
   batching <- list(
     count = batched[[1]]$dim[[1]], size = settings$batch_size %||% min_batch_size,
     fixed_size = fixed_batch_size(model, names(batched)), verbose = settings$verbose,

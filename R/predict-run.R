@@ -7,6 +7,7 @@
 #' A tensor is an array with its batch axis first: `x[i, j, k]` here is `x[i-1, j-1, k-1]` in
 #' Python. Inputs are converted to the dtype that the model wants, and refused if that would lose
 #' more than float precision. A 64-bit integer may also be given as decimal text or as `integer64`.
+#' A raw vector is one string, such as an image's file, and a list of them is a vector of strings.
 #' If the model knows an input's `features` and the array names its columns, they go by name.
 #'
 #' @section Threads:

@@ -23,6 +23,12 @@
 #' matrix column or a list column, and one may be left out if it has a default, or if the outputs do
 #' not depend on it, as with a label.
 #'
+#' @section Images and sound:
+#' A model that decodes JPEG, PNG, BMP or WAV takes the bytes of a file as a raw vector, from
+#' [readBin()]. Several files are a list of raw vectors, whose names become those of the rows, or
+#' such a column of a data frame. A graph that takes only one file runs once for each. A damaged
+#' file is an error.
+#'
 #' @section Rows:
 #' In an ordinary network each row of an output depends only on that row of the inputs, and thaw
 #' can see so in the graph. Then the rows run in batches, in bounded memory; a model that was built
@@ -71,6 +77,14 @@
 #' path <- system.file("extdata", "iris.pb", package = "thaw")
 #' flowers <- read_model(path, features = names(iris)[1:4], classes = levels(iris$Species))
 #' predict(flowers, iris[c(1, 51, 101), ], type = "prob")
+#'
+#' # A model that decodes pictures is given their bytes.
+#' path <- system.file("extdata", "colors.pb", package = "thaw")
+#' colors <- read_model(path, classes = c("red", "green", "blue"))
+#' files <- system.file("extdata", c("sunset.jpg", "meadow.png"), package = "thaw")
+#' photos <- lapply(files, function(file) readBin(file, "raw", file.size(file)))
+#' predict(colors, photos[[1]], type = "prob")
+#' predict(colors, photos, type = "class")
 #' @export
 predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
                                batch_size = NULL, training = FALSE, verbose = interactive()) {

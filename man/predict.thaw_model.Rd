@@ -68,6 +68,14 @@ matrix column or a list column, and one may be left out if it has a default, or 
 not depend on it, as with a label.
 }
 
+\section{Images and sound}{
+
+A model that decodes JPEG, PNG, BMP or WAV takes the bytes of a file as a raw vector, from
+\code{\link[=readBin]{readBin()}}. Several files are a list of raw vectors, whose names become those of the rows, or
+such a column of a data frame. A graph that takes only one file runs once for each. A damaged
+file is an error.
+}
+
 \section{Rows}{
 
 In an ordinary network each row of an output depends only on that row of the inputs, and thaw
@@ -105,4 +113,12 @@ predict(model, list(wt = c(2.5, NA), hp = c(100, 180)))
 path <- system.file("extdata", "iris.pb", package = "thaw")
 flowers <- read_model(path, features = names(iris)[1:4], classes = levels(iris$Species))
 predict(flowers, iris[c(1, 51, 101), ], type = "prob")
+
+# A model that decodes pictures is given their bytes.
+path <- system.file("extdata", "colors.pb", package = "thaw")
+colors <- read_model(path, classes = c("red", "green", "blue"))
+files <- system.file("extdata", c("sunset.jpg", "meadow.png"), package = "thaw")
+photos <- lapply(files, function(file) readBin(file, "raw", file.size(file)))
+predict(colors, photos[[1]], type = "prob")
+predict(colors, photos, type = "class")
 }

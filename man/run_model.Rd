@@ -38,6 +38,7 @@ be fed or fetched. Only what the outputs need is run, or must be fed.
 A tensor is an array with its batch axis first: \code{x[i, j, k]} here is \code{x[i-1, j-1, k-1]} in
 Python. Inputs are converted to the dtype that the model wants, and refused if that would lose
 more than float precision. A 64-bit integer may also be given as decimal text or as \code{integer64}.
+A raw vector is one string, such as an image's file, and a list of them is a vector of strings.
 If the model knows an input's \code{features} and the array names its columns, they go by name.
 }
 

@@ -53,13 +53,11 @@ static void convert_alpha(const Decoder *decoder, bool wants_alpha) {
   }
 }
 
-// In one channel, TensorFlow gives the indices into a palette, as masks for segmentation want.
 static void convert_colors(const Decoder *decoder, bool wants_color) {
   png_structp png = decoder->png;
   const int type = png_get_color_type(png, decoder->info);
-  if (type == PNG_COLOR_TYPE_PALETTE) {
-    if (wants_color) png_set_palette_to_rgb(png);
-  } else if ((type & PNG_COLOR_MASK_COLOR) != 0) {
+  if (type == PNG_COLOR_TYPE_PALETTE) png_set_palette_to_rgb(png);
+  if ((type & PNG_COLOR_MASK_COLOR) != 0) {
     if (!wants_color) png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
   } else {
     if (png_get_bit_depth(png, decoder->info) < 8) png_set_expand_gray_1_2_4_to_8(png);
@@ -75,9 +73,10 @@ static Status read_header(Decoder *decoder, const ImageOptions *options, Image *
   png_set_read_fn(png, decoder, read_bytes);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, TEXT_CHUNKS, 2);
   png_read_info(png, decoder->info);
-  *image = (Image){png_get_image_height(png, decoder->info), png_get_image_width(png, decoder->info),
-                   options->channels > 0 ? options->channels : own_channels(decoder),
-                   .has_16_bits = options->keeps_16_bits && png_get_bit_depth(png, decoder->info) > 8};
+  *image =
+      (Image){png_get_image_height(png, decoder->info), png_get_image_width(png, decoder->info),
+              options->channels > 0 ? options->channels : own_channels(decoder),
+              .has_16_bits = options->keeps_16_bits && png_get_bit_depth(png, decoder->info) > 8};
   TRY(image_check_size(image->height, image->width, image->channels));
   const uint64_t inflated = (uint64_t)image->height * png_get_rowbytes(png, decoder->info);
   if (inflated / MAX_PNG_GROWTH <= decoder->rest.size) return OK;
@@ -100,7 +99,8 @@ static Status decode(Decoder *decoder, const ImageOptions *options, Arena *arena
 
   const int64_t row_bytes = image->width * image->channels * (image->has_16_bits ? 2 : 1);
   if (png_get_rowbytes(png, decoder->info) != (size_t)row_bytes) {
-    return fail(ERROR_UNSUPPORTED, "The PNG image can't be given %d channels.", (int)image->channels);
+    return fail(ERROR_UNSUPPORTED, "The PNG image can't be given %d channels.",
+                (int)image->channels);
   }
   TRY(image_allocate(arena, image));
   for (int pass = 0; pass < passes; pass++) {

@@ -48,6 +48,7 @@ static bool reads_only_shape(const Node *node) {
 
 typedef struct {
   bool is_used, is_housekeeping, needs_input;
+  bool has_used_result; // Of a loop.
   NodeList users;
 } Mark;
 
@@ -119,6 +120,24 @@ static void mark_used(const Graph *graph, Mark *marks) {
   }
 }
 
+// The loop of which a node only restates a result, or NULL.
+static const Node *restated_loop(const Node *node) {
+  const Node *source = node_is_identity(node) ? node->inputs[0].node : NULL;
+  return source != NULL && node_has_op(source, "While StatelessWhile") ? source : NULL;
+}
+
+// Once one result of a loop is used, the others are its counters and its captures.
+static void mark_loop_results(const Graph *graph, Mark *marks) {
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    const Node *loop = restated_loop(graph->nodes.items[id]);
+    if (loop != NULL && marks[id].is_used) marks[loop->id].has_used_result = true;
+  }
+  for (int64_t id = 0; id < graph->nodes.count; id++) {
+    const Node *loop = restated_loop(graph->nodes.items[id]);
+    if (loop != NULL && marks[loop->id].has_used_result) marks[id].is_used = true;
+  }
+}
+
 // Each guess is tried only if those before it found nothing.
 typedef enum { GUESS_WITHOUT_LABELS, GUESS_FROM_INPUTS, GUESS_CONSTANTS_TOO } Guess;
 
@@ -128,6 +147,7 @@ static Status guess_outputs(const Graph *graph, Guess guess, Arena *arena, NodeL
   if (guess == GUESS_WITHOUT_LABELS) mark_labels(graph, marks);
   TRY(spread_marks(graph, arena, marks));
   mark_used(graph, marks);
+  mark_loop_results(graph, marks);
   for (int64_t id = 0; id < graph->nodes.count; id++) {
     Node *node = graph->nodes.items[id];
     const Mark *mark = &marks[id];

@@ -15,6 +15,17 @@ static Status require_file(const Tensor *file) {
   return require_rank(file, 0, "A file's bytes");
 }
 
+// No image or sound is a short text, but the name of its file is.
+static Status refuse_name(Span file) {
+  enum { LONGEST_NAME = 1024 };
+  bool is_text = file.size > 0 && file.size <= LONGEST_NAME;
+  for (size_t i = 0; is_text && i < file.size; i++) is_text = file.data[i] >= ' ';
+  if (!is_text || !bytes_are_utf8(file)) return OK;
+  return fail(ERROR_ARGUMENT,
+              "It takes the bytes of a file, not the text `%.*s`.\nRead the file with `readBin()`.",
+              BYTES_SHOWN(file));
+}
+
 typedef struct {
   ImageOptions options;
   DType dtype;
@@ -43,7 +54,8 @@ static void store_samples(const Image *image, ImageFormat format, const Tensor *
   const int32_t widening = format == IMAGE_PNG ? 0x101 : 0x100;
   const float unit = (float)(1.0 / (format == IMAGE_PNG ? UINT16_MAX : UINT8_MAX * widening));
   for (int64_t i = 0; i < count; i++) {
-    const uint16_t sample = image->has_16_bits ? image->u16[i] : (uint16_t)(image->u8[i] * widening);
+    const uint16_t sample =
+        image->has_16_bits ? image->u16[i] : (uint16_t)(image->u8[i] * widening);
     if (result->dtype == DTYPE_UINT16) {
       result->u16[i] = sample;
     } else {
@@ -58,6 +70,7 @@ static Status run_image(const Call *call) {
   ImageOptions options = ((const ImageParams *)call->params)->options;
   options.keeps_16_bits = result->dtype != DTYPE_UINT8;
   ImageCrop crop;
+  TRY(refuse_name(file));
   if (call->input_count > 1) {
     if (image_format(file) != IMAGE_JPEG) {
       return fail(ERROR_FORMAT, "The bytes are not those of a JPEG image.");
@@ -98,6 +111,7 @@ static Status infer_jpeg_shape(const Call *call) {
 
 static Status run_jpeg_shape(const Call *call) {
   Image image;
+  TRY(refuse_name(call->inputs[0].strings[0]));
   TRY(jpeg_measure(call->inputs[0].strings[0], &image));
   const int64_t sizes[] = {image.height, image.width, image.channels};
   memcpy(call->outputs[0].i64, sizes, sizeof sizes);
@@ -121,6 +135,7 @@ static Status infer_wav(const Call *call) {
 static Status run_wav(const Call *call) {
   const WavParams *params = call->params;
   Sound sound;
+  TRY(refuse_name(call->inputs[0].strings[0]));
   TRY(wav_open(call->inputs[0].strings[0], &sound));
   const int64_t frames = params->frames == UNKNOWN ? sound.frames : params->frames;
   const int64_t channels = params->channels == UNKNOWN ? sound.channels : params->channels;
