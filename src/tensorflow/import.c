@@ -110,6 +110,8 @@ static int64_t group_size(const Node *node, const Tf__OpDef__ArgDef *group) {
   const Attr *types = node_find_attr(node, group->type_list_attr);
   const Attr *size = node_single_attr(node, group->number_attr, ATTR_INT);
   if (types != NULL) return types->count;
+  // A SavedModel leaves out an attribute that has its default, which for a group's size is none.
+  if (size == NULL && (*group->type_list_attr != '\0' || *group->number_attr != '\0')) return 0;
   return size != NULL && size->ints[0] >= 0 && size->ints[0] < MAX_NODE_OUTPUTS ? size->ints[0] : 1;
 }
 
