@@ -14,8 +14,9 @@ keras_model_classes <- c("Sequential", "Functional", "Model")
 parse_keras_json <- function(text) {
   check_suggested("jsonlite")
   # Python writes these bare, which is not JSON.
-  not_finite <- '"(?:[^"\\\\]++|\\\\.)*+"(*SKIP)(*FAIL)|(NaN|-?Infinity)'
-  text <- gsub(not_finite, '{"class_name": "__float__", "config": "\\1"}', text, perl = TRUE)
+  text <- mark_numbers(text, "NaN|-?Infinity", "__float__")
+  # R would read these as doubles, like the floats from which Python tells them.
+  text <- mark_numbers(text, "(?<![0-9.])-?[0-9]{10,}+(?![.eE])", "__int__")
   with_format_errors("Its JSON is damaged.", {
     decode_python(tryCatch(jsonlite::parse_json(text), error = function(error) {
       abort_invalid_json(text, error)
@@ -35,6 +36,12 @@ abort_invalid_json <- function(text, error) {
   abort_thaw("format", "Its JSON is damaged on line {line}: {printable(reason)}.", line = line)
 }
 
+# Turns what matches `pattern`, outside strings, into an object of that class.
+mark_numbers <- function(text, pattern, class) {
+  pattern <- paste0('"(?:[^"\\\\]++|\\\\.)*+"(*SKIP)(*FAIL)|(', pattern, ")")
+  gsub(pattern, sprintf('{"class_name": "%s", "config": "\\1"}', class), text, perl = TRUE)
+}
+
 # Replaces the objects that stand for Python's own values.
 decode_python <- function(x, depth = 0) {
   if (!is.list(x)) {
@@ -45,10 +52,11 @@ decode_python <- function(x, depth = 0) {
   config <- x[["config"]]
   switch(if (rlang::is_string(x[["class_name"]])) x[["class_name"]] else "none",
     `__float__` = as.double(config),
+    `__int__` = structure(as.double(config), dtype = "int"),
     `__tuple__` = ,
     TensorShape = x[["items"]] %||% config[["value"]] %||% config,
     `__numpy__` = ,
-    `__tensor__` = nested_array(config[["value"]]),
+    `__tensor__` = structure(nested_array(config[["value"]]), dtype = config[["dtype"]]),
     `__slice__` = config,
     `__ellipsis__` = "...",
     `__keras_tensor__` = keras_reference(config[["keras_history"]], config),

@@ -93,21 +93,32 @@ keras_separable_conv <- function(x, layer, kernel_size, filters = NULL, strides 
 keras_conv_transpose <- function(x, layer, filters, kernel_size, strides = 1, padding = "valid",
                                  output_padding = NULL, data_format = "channels_last",
                                  dilation_rate = 1, activation = "linear", use_bias = TRUE) {
-  span <- (kernel_size - 1) * dilation_rate + 1
+  y <- with_channels_last(x, data_format, function(x) {
+    kernel <- convolution_kernel(layer, "kernel", c(kernel_size, filters, last_size(x)))
+    y <- convolve_transposed(x, kernel, strides, padding, output_padding, dilation_rate)
+    plus_bias(y, layer_weight(layer, "bias", filters))
+  })
+  activate(y, activation, layer)
+}
+
+convolve_transposed <- function(x, kernel, strides, padding, output_padding, dilation) {
+  axes <- spatial_axes(x)
+  span <- (kernel$shape[axes - 1] - 1) * dilation + 1
   # What the last input adds to the length.
   last <- if (padding == "valid") {
     if (is.null(output_padding)) pmax(span, strides) else span + output_padding
   } else {
     if (is.null(output_padding)) strides else span %% 2 + output_padding
   }
-  y <- with_channels_last(x, data_format, function(x) {
-    kernel <- convolution_kernel(layer, "kernel", c(kernel_size, filters, last_size(x)))
-    grow <- function(size, stride, last) (size - 1) * stride + last
-    sizes <- c(sizes_of(x, 1), Map(grow, sizes_of(x, spatial_axes(x)), strides, last), filters)
-    ops <- c("Conv2DBackpropInput", "Conv3DBackpropInputV2")
-    steps <- list(strides = strides, dilations = dilation_rate)
-    y <- windowed_op(ops, x, steps, padding, kernel, sizes)
-    plus_bias(with_known_sizes(y, sizes), layer_weight(layer, "bias", filters))
-  })
-  activate(y, activation, layer)
+  grow <- function(size, stride, last) (size - 1) * stride + last
+  filters <- sizes_of(kernel, max(axes))
+  sizes <- c(sizes_of(x, 1), Map(grow, sizes_of(x, axes), strides, last), filters)
+  spread_windows(x, kernel, sizes, strides, padding, dilation)
+}
+
+# The transposed convolution whose result has those `sizes`.
+spread_windows <- function(x, kernel, sizes, strides, padding, dilation) {
+  ops <- c("Conv2DBackpropInput", "Conv3DBackpropInputV2")
+  steps <- list(strides = strides, dilations = dilation)
+  with_known_sizes(windowed_op(ops, x, steps, padding, kernel, sizes), sizes)
 }

@@ -44,7 +44,8 @@ layer_outputs <- function(layer, args, kwargs, training) {
   # Keras 3 does not hand a mask to a layer that is also given its initial state.
   has_state <- layer$import$is_keras3 && length(kwargs[["initial_state"]]) > 0
   if (has_state && is.null(kwargs[["mask"]])) mask <- NULL
-  kwargs$mask <- mask
+  # To an operation, `mask` is an argument like any other.
+  if (!layer$is_operation || is.null(layer$kind)) kwargs$mask <- mask
   kwargs$training <- call_training(layer, kwargs[["training"]], training)
   outputs <- with_layer_errors(layer, with_name_scope(layer$path, build_layer(layer, args, kwargs)))
   masks <- layer$kind$masks %||% "drops"
@@ -115,8 +116,8 @@ keras_functional <- function(x, layer, mask = NULL, training = NA) {
     utils::sethash(results, list(input, 1), list(conform_input(values[[i]], input)))
   }
   run_calls(layer$children, reference_finder(layer, layers, results), results, training)
+  find <- reference_finder(layer, layers, results, is_output = TRUE)
   outputs <- unname(lapply(model_ends(layer, "output_layers"), function(reference) {
-    find <- reference_finder(layer, layers, results, is_output = TRUE)
     find(reference) %||% abort_unconnected(reference$layer)
   }))
   for (added in Filter(function(inner) inner$class == "AddLoss", layer$children)) {

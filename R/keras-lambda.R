@@ -9,7 +9,7 @@ lambda_kind <- function(layer) {
   }
   arguments <- layer$settings[["arguments"]]
   apply <- lambda_activation(called, layer, arguments) %||%
-    lambda_operation(called, layer, arguments)
+    lambda_operation(called, layer, arguments) %||% lambda_application(called, arguments)
   if (!is.null(apply)) keras_kind(apply, takes_integers = TRUE, ignores = "*")
 }
 

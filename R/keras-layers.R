@@ -69,9 +69,10 @@ choose_keras_kind <- function(layer, entry) {
   }
   is_graphless <- layer$class %in% keras_model_classes && !is_model_entry(entry)
   if (is.null(layer$callback) && !is_foreign && !is_graphless) {
-    layer$kind <- if (is.null(operation)) keras_kinds()[[layer$class]] else op_kind(operation)
+    layer$kind <- if (layer$is_operation) operation_kind(layer) else keras_kinds()[[layer$class]]
     if (layer$class == "Lambda") layer$kind <- lambda_kind(layer)
   }
+  if (is.null(layer$callback)) layer$kind <- layer$kind %||% application_kind(layer, entry)
   if (!is.null(layer$kind) && !layer$is_operation && !layer$class %in% keras_model_classes) {
     layer$half_dtype <- policy_half_dtype(layer$config[["dtype"]])
   }
@@ -120,9 +121,11 @@ build_layer <- function(layer, args, kwargs = list(), build = layer$kind$build) 
     return(build_custom_layer(layer, args, kwargs))
   }
   kind <- layer$kind
-  if (layer$is_operation) names(kwargs) <- operand_names(names(kwargs))
+  if (layer$is_operation) {
+    return(build_operation(layer, args, kwargs))
+  }
   check_honoured(layer, kwargs, c("training", "mask", "name"), "call argument")
-  if (!layer$is_operation && !layer$class %in% keras_model_classes) {
+  if (!layer$class %in% keras_model_classes) {
     conform <- function(x, ...) {
       round_operands(cast_inputs(x, layer_dtype(layer), ...), layer, "inputs")
     }

@@ -1,0 +1,266 @@
+# TensorFlow's functions of `tf.math`, `tf.linalg` and `tf.signal` that are more than one operator.
+
+tf_math_functions <- function() {
+  divide <- function(x, y) {
+    operands <- alike(x, y)
+    is_wide <- grepl("int(32|64)", operands[[1]]$dtype)
+    if (is_wide) operands <- lapply(operands, cast_value, "float64")
+    operands[[1]] / operands[[2]]
+  }
+  casts <- c(
+    to_complex128 = "complex128", to_complex64 = "complex64",
+    to_double = "float64", to_float = "float32", to_int32 = "int32", to_int64 = "int64"
+  )
+  c(
+    lapply(casts, function(dtype) function(x) cast_value(x, dtype)),
+    kinds_named(c("math.divide", "math.truediv"), divide),
+    list(
+      cast = function(x, dtype) as_tensor(as_tensor(x), dtype),
+      clip_by_norm = function(x, clip_norm, axes = NULL) {
+        x * clip_norm / greater(safe_length(reduction("Sum")(x^2, axes, TRUE)), clip_norm)
+      },
+      clip_by_value = function(x, clip_value_min, clip_value_max) {
+        do.call(clip_to, alike(x, clip_value_min, clip_value_max))
+      },
+      convert_to_tensor = function(x, dtype = NULL, dtype_hint = NULL) as_tensor(x, dtype),
+      div = function(x, y) {
+        operands <- alike(x, y)
+        graph_op(if (grepl("int", operands[[1]]$dtype)) "FloorDiv" else "RealDiv", operands)
+      },
+      dtypes.complex = complex_from,
+      dtypes.saturate_cast = cast_saturating,
+      linalg.global_norm = function(x) {
+        sqrt(Reduce(`+`, lapply(list_items(x), function(x) sum(x^2))))
+      },
+      math.abs = absolute_value,
+      math.accumulate_n = function(x, shape = NULL, tensor_dtype = NULL) graph_op("AddN", x),
+      math.angle = complex_angle,
+      math.conj = conjugate,
+      math.erfcinv = function(x) -graph_op("Ndtri", 0.5 * x) * sqrt(0.5),
+      math.imag = imaginary_part,
+      math.is_non_decreasing = function(x) all(differences(ravel(x)) >= 0),
+      math.is_strictly_increasing = function(x) all(differences(ravel(x)) > 0),
+      math.l2_normalize = function(x, axis = NULL, epsilon = 1e-12) {
+        l2_normalize(x, reduced_axes(x, axis), epsilon)
+      },
+      math.lbeta = function(x) reduction("Sum")(lgamma(x), -1) - lgamma(reduction("Sum")(x, -1)),
+      math.log_sigmoid = function(x) -graph_op("Softplus", -x),
+      math.logical_xor = function(x, y) graph_op("NotEqual", alike(x, y)),
+      math.polyval = function(coeffs, x) {
+        terms <- do.call(alike, c(list(x), list_items(coeffs)))
+        Reduce(function(total, term) term + total * terms[[1]], terms[-1], full_like(terms[[1]], 0))
+      },
+      math.real = real_part,
+      math.reciprocal_no_nan = function(x) graph_op("DivNoNan", 1, x),
+      math.scalar_mul = function(scalar, x) graph_op("Mul", alike(scalar, x)),
+      math.sigmoid = function(x) with_logits(graph_op("Sigmoid", x), x)
+    )
+  )
+}
+
+# The square root of a sum of squares, with a gradient of 0 at 0.
+safe_length <- function(squares) {
+  choose_where(squares > 0, sqrt(choose_where(squares > 0, squares, 1)), squares)
+}
+
+tf_reduction_functions <- function() {
+  ops <- c(
+    all = "All", any = "Any", euclidean_norm = "EuclideanNorm", max = "Max", mean = "Mean",
+    min = "Min", prod = "Prod", sum = "Sum"
+  )
+  place_of <- function(op) {
+    function(x, axis = 0, output_type = "int64") graph_op(op, x, axis, output_type = output_type)
+  }
+  sorter <- function(part) {
+    function(x, axis = -1, direction = "ASCENDING", stable = FALSE) {
+      is_ascending <- chosen(c(ASCENDING = TRUE, DESCENDING = FALSE), direction)
+      sort_along(x, axis_of(x, axis), is_ascending)[[part]]
+    }
+  }
+  # `scale(counts)` is what each segment's sum is divided by.
+  scaled_segments <- function(scale) {
+    function(x, segment_ids, num_segments) {
+      total <- function(x) graph_op("UnsortedSegmentSum", x, as_ids(segment_ids), num_segments)
+      total(x) / scale(greater(total(full_like(x, 1)), 1))
+    }
+  }
+  c(
+    rlang::set_names(lapply(ops, reduction), paste0("math.reduce_", names(ops))),
+    kinds_named(c("arg_max", "math.argmax"), place_of("ArgMax")),
+    kinds_named(c("arg_min", "math.argmin"), place_of("ArgMin")),
+    list(
+      argsort = sorter("indices"),
+      compat.v1.math.in_top_k = function(x, targets, k) graph_op("InTopKV2", x, as_ids(targets), k),
+      math.bincount = function(x, weights = NULL, minlength = 0, maxlength = NULL, dtype = "int32",
+                               axis = 0, binary_output = FALSE) {
+        weights <- if (is.null(weights)) as_tensor(1, dtype) else as_tensor(weights)
+        flatten <- function(x) if (axis == 0 && rank_of(x) > 0) ravel(x) else x
+        counts <- bin_counts(flatten(x), flatten(weights), minlength, maxlength)
+        if (binary_output) lesser(counts, 1) else counts
+      },
+      math.count_nonzero = function(x, axis = NULL, keepdims = FALSE, dtype = "int64") {
+        is_set <- x != graph_op("ZerosLike", x)
+        cast_value(reduction("Sum")(cast_value(is_set, "int64"), axis, keepdims), dtype)
+      },
+      math.in_top_k = function(x, predictions, k) graph_op("InTopKV2", predictions, as_ids(x), k),
+      math.reduce_logsumexp = log_sum_exp,
+      math.reduce_std = square_root_of(variance_along),
+      math.reduce_variance = variance_along,
+      math.unsorted_segment_mean = scaled_segments(identity),
+      math.unsorted_segment_sqrt_n = scaled_segments(sqrt),
+      math.zero_fraction = function(x) mean(x == 0),
+      searchsorted = function(x, values, side = "left", out_type = "int32") {
+        operands <- alike(x, values)
+        search_sorted(operands[[1]], operands[[2]], side, out_type)
+      },
+      sort = sorter("values")
+    )
+  )
+}
+
+tf_linalg_functions <- function() {
+  norm <- function(x, ord = "euclidean", axis = NULL, keepdims = FALSE) {
+    axes <- reduced_axes(x, axis)
+    is_euclidean <- ord %in% c("euclidean", "fro")
+    of_axes <- if (length(axis) == 2 && !is_euclidean) matrix_norm else vector_norm
+    y <- cast_value(of_axes(x, if (is_euclidean) 2 else ord, axes), x$dtype)
+    if (keepdims) y else squeeze_axes(y, axes)
+  }
+  list(
+    einsum = function(x, equation = NULL) {
+      if (is.null(equation)) abort_lost_operands("Einsum")
+      einstein_sum(equation, do.call(alike, list_items(x)))
+    },
+    eye = function(num_rows, num_columns = num_rows, batch_shape = NULL, dtype = "float32") {
+      ones <- cast_value(add_last_axis(count_up_to(num_rows)) == count_up_to(num_columns), dtype)
+      if (is.null(batch_shape)) {
+        return(ones)
+      }
+      broadcast_to(ones, c(size_items(batch_shape), sizes_of(ones)))
+    },
+    linalg.adjoint = adjoint_of,
+    linalg.cholesky_solve = function(x, rhs) {
+      solve <- function(y, ...) graph_op("MatrixTriangularSolve", x, y, lower = TRUE, ...)
+      solve(solve(rhs), adjoint = TRUE)
+    },
+    linalg.diag = one_operator(
+      "MatrixDiagV3", k = 0, num_rows = -1, num_cols = -1, padding_value = 0
+    ),
+    linalg.diag_part = one_operator("MatrixDiagPartV3", k = 0, padding_value = 0),
+    linalg.eigvalsh = function(x) graph_op("SelfAdjointEigV2", x, compute_v = FALSE)[[1]],
+    linalg.logdet = log_determinant,
+    linalg.lstsq = one_operator("MatrixSolveLs", l2_regularizer = 0),
+    linalg.matmul = tf_matmul,
+    linalg.matrix_rank = function(x, tol = NULL) matrix_rank(x, tol),
+    linalg.matrix_transpose = function(x, conjugate = FALSE) {
+      if (conjugate) adjoint_of(x) else matrix_transpose(x)
+    },
+    linalg.matvec = function(x, b, transpose_a = FALSE, adjoint_a = FALSE, a_is_sparse = FALSE,
+                             b_is_sparse = FALSE) {
+      operands <- alike(x, b)
+      y <- tf_matmul(operands[[1]], add_last_axis(operands[[2]]), transpose_a, FALSE, adjoint_a)
+      squeeze_axes(y, rank_of(y))
+    },
+    linalg.normalize = function(x, ord = "euclidean", axis = NULL) {
+      size <- norm(x, ord, axis, keepdims = TRUE)
+      list(x / size, size)
+    },
+    linalg.pinv = pseudo_inverse,
+    linalg.set_diag = one_operator("MatrixSetDiagV3", k = 0),
+    linalg.svd = function(x, full_matrices = FALSE, compute_uv = TRUE) {
+      if (compute_uv) graph_op("Svd", x, full_matrices = full_matrices) else singular_values(x)
+    },
+    linalg.trace = function(x) reduction("Sum")(graph_op("MatrixDiagPart", x), -1),
+    norm = norm,
+    tensordot = function(x, b, axes) do.call(tensor_dot, c(alike(x, b), list(axes)))
+  )
+}
+
+# The hints about sparseness change no result.
+tf_matmul <- function(x, b, transpose_a = FALSE, transpose_b = FALSE, adjoint_a = FALSE,
+                      adjoint_b = FALSE, a_is_sparse = FALSE, b_is_sparse = FALSE) {
+  operands <- Map(alike(x, b), c(transpose_a, transpose_b), f = function(x, is_transposed) {
+    if (is_transposed) conjugate(x) else x
+  })
+  matrix_product(operands[[1]], operands[[2]], transpose_a || adjoint_a, transpose_b || adjoint_b)
+}
+
+tf_signal_functions <- function() {
+  by_rank <- function(name, transform) {
+    functions <- lapply(1:3, function(rank) {
+      function(x, fft_length = NULL) transform(x, fft_length, rank)
+    })
+    rlang::set_names(functions, paste0("signal.", name, c("", "2d", "3d")))
+  }
+  window <- function(name) {
+    function(x, periodic = TRUE, dtype = "float32") raised_cosine(name, x, dtype, periodic)
+  }
+  shift <- function(direction) {
+    function(x, axes = NULL) {
+      axes <- reduced_axes(x, axes)
+      halves <- lapply(sizes_of(x, axes), function(size) direction * (size %/% 2L))
+      graph_op("Roll", x, as_sizes(halves), axes_vector(axes))
+    }
+  }
+  enclosing_power <- function(size) 2^ceiling(log2(size))
+  c(by_rank("rfft", real_fft), by_rank("irfft", inverse_real_fft), list(
+    signal.dct = cosine_transform,
+    signal.fftshift = shift(1L),
+    signal.frame = signal_frames,
+    signal.hamming_window = window("hamming"),
+    signal.hann_window = window("hann"),
+    signal.idct = function(x, type = 2, n = NULL, axis = -1, norm = NULL) {
+      cosine_transform(x, c(1, 3, 2, 4)[[type]], n, axis, norm)
+    },
+    signal.ifftshift = shift(-1L),
+    signal.inverse_stft = function(x, frame_length, frame_step,
+                                   fft_length = enclosing_power(frame_length), layer,
+                                   window_fn = NULL) {
+      frames <- inverse_real_fft(x, fft_length)
+      frames <- fit_last_axis(frames, frame_length)
+      overlap_and_add(windowed_frames(frames, window_fn, layer), frame_step)
+    },
+    signal.mfccs_from_log_mel_spectrograms = function(x) {
+      cosine_transform(x) / sqrt(2 * known_size(x, rank_of(x)))
+    },
+    signal.overlap_and_add = overlap_and_add,
+    signal.stft = function(x, frame_length, frame_step, fft_length = enclosing_power(frame_length),
+                           layer, window_fn = NULL, pad_end = FALSE) {
+      frames <- signal_frames(x, frame_length, frame_step, pad_end)
+      real_fft(windowed_frames(frames, window_fn, layer), fft_length)
+    }
+  ))
+}
+
+# A file names a function at most. Here None is not the default, but no window.
+windowed_frames <- function(frames, window_fn, layer) {
+  if (is.null(window_fn) && "window_fn" %in% names(layer$calls[[1]]$kwargs)) {
+    return(frames)
+  }
+  name <- if (is.list(window_fn)) window_fn[["config"]] else window_fn %||% "hann_window"
+  kind <- chosen(c(hann_window = "hann", hamming_window = "hamming"), name, "window_fn")
+  frames * raised_cosine(kind, size_of(frames, rank_of(frames)), frames$dtype)
+}
+
+# Pads it with zeros, or cuts it.
+fit_last_axis <- function(x, size) {
+  slice_axis(pad_to_sizes(x, rank_of(x), size), rank_of(x), 0, size)
+}
+
+# The discrete cosine transform of the last axis, as a product with its matrix.
+cosine_transform <- function(x, type = 2, n = NULL, axis = -1, norm = NULL) {
+  if (axis != -1) refuse_argument("axis", axis)
+  if (!is.null(n)) x <- fit_last_axis(x, n)
+  size <- n %||% known_size(x, rank_of(x))
+  places <- cast_value(count_up_to(size), "float64")
+  inputs <- add_last_axis(places) + if (type %in% c(2, 4)) 0.5 else 0
+  outputs <- places + if (type %in% 3:4) 0.5 else 0
+  basis <- 2 * cospi(inputs * outputs / (size - (type == 1)))
+  at_zero <- function(places, value) choose_where(places == 0, as_tensor(value, "float64"), 1)
+  if (is.null(norm)) {
+    basis <- basis * at_zero(inputs, 0.5) * if (type == 1) at_zero(inputs - (size - 1), 0.5) else 1
+  } else {
+    basis <- basis * at_zero(inputs, sqrt(0.5)) * at_zero(outputs, sqrt(0.5)) / sqrt(2 * size)
+  }
+  tensor_dot(x, cast_value(basis, x$dtype), 1)
+}
