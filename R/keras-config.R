@@ -12,7 +12,6 @@
 keras_model_classes <- c("Sequential", "Functional", "Model")
 
 parse_keras_json <- function(text) {
-  check_suggested("jsonlite")
   # Python writes these bare, which is not JSON.
   text <- mark_numbers(text, "NaN|-?Infinity", "__float__")
   # R would read these as doubles, like the floats from which Python tells them.

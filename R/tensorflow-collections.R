@@ -3,6 +3,7 @@
 # `regularization_losses` is TensorFlow's own list of terms for the loss. What it has no place for
 # is one JSON object in `thaw_training`, in Keras's words: `outputs`, `masks`, `logits`, `loss`,
 # `loss_weights`, `optimizer`, `constraints` by a variable's key, and the `untrainable` sentences.
+# Beyond Keras's, it may have a `loss_node`, and the optimizer's `dialect` and whether it `is_lazy`.
 
 training_collection <- "thaw_training"
 
@@ -22,7 +23,7 @@ read_training_collections <- function(model, collections) {
   }
 }
 
-# A penalty belongs to the layer of this variable, and goes if that is cut off. "" if it has none.
+# The anchor of a penalty (fit-penalties.R): the first variable that it reads, or "" if none.
 nearest_variable <- function(tensor, model) {
   nodes <- .Call(c_model_reachable, model_native(model), model$inputs$tensor, tensor, NULL)
   found <- nodes$name[nodes$graph == "" & nodes$name %in% names(model$private$file_trainable)]
@@ -42,7 +43,16 @@ adopt_written_settings <- function(model, settings) {
   if (!is.null(settings[["loss"]])) {
     adopt_keras_compile(model, settings, unlist(settings[["outputs"]]), is_keras3)
   }
-  adopt_optimizer_entry(model, settings[["optimizer"]], if (is_keras3) "keras3" else "keras2")
+  node <- settings[["loss_node"]]
+  if (!is.null(node)) {
+    stopifnot(is_string(node$tensor), is_number(node$weight))
+    model$compile$node <- node$tensor
+    model$compile$loss_weights[node$tensor] <- list(node$weight)
+  }
+  dialect <- if (is_keras3) "keras3" else "keras2"
+  if (identical(settings[["dialect"]], "plain")) dialect <- "plain"
+  adopt_optimizer_entry(model, settings[["optimizer"]], dialect)
+  if (isTRUE(settings[["is_lazy"]])) model$optimizer$settings$lazy <- TRUE
 }
 
 json_strings <- function(x) unlist(lapply(x, as.character))

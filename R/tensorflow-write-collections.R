@@ -1,6 +1,7 @@
 # Writes a built model's training settings as the collections of tensorflow-collections.R.
 
-# The model with the loss terms and masks of the models inside it, where those can be written.
+# The model with its inner models' loss terms and masks. If those cannot be written, it is marked
+# untrainable instead.
 with_writable_training <- function(model) {
   if (!has_traced_training(model)) {
     return(with_inner_training(model))
@@ -14,19 +15,21 @@ has_traced_training <- function(model) {
     any(vapply(inner_models(model$fragment), has_traced_training, NA))
 }
 
-# The tensors to write besides the outputs: the loss `terms`, and by output the `masks` and the
-# `logits`, which are NA where a loss must not take any.
+# The tensors to write besides the outputs: the loss `terms`; by output, the `masks` and the
+# `logits`, which are NA where a loss must not use any; and the `loss` itself, if that is a node.
 training_tensors <- function(model) {
   of_outputs <- function(tensors) tensors[names(tensors) %in% model$outputs$tensor]
   masks <- of_outputs(model$output_masks)
   list(
     terms = applicable_items(model, "loss_terms", model$outputs$tensor),
     masks = masks[!is.na(masks)],
-    logits = of_outputs(model$output_logits)
+    logits = of_outputs(model$output_logits),
+    loss = loss_node_tensor(model)
   )
 }
 
-# Writes each weight's penalty. Gives their `terms`, and `problems` for those that are no graphs.
+# Writes each weight's penalty. Gives their `terms`, and `problems` for the regularizers that cannot
+# be built as graphs.
 write_penalties <- function(writer, nodes, model) {
   is_unused <- cut_off_detector(model, model$outputs$tensor)
   penalized <- Filter(store_variables(model$store), f = function(variable) {
@@ -73,7 +76,8 @@ training_collections <- function(model, written, penalties, saved) {
         sprintf("It was written without the constraint of `%s`.", names(rules)[is_code])
       )
     ),
-    compile_entries(model, written)
+    loss_entries(model, written),
+    optimizer_entries(model$optimizer)
   )
   settings <- settings[lengths(settings) > 0]
   c(
@@ -81,7 +85,6 @@ training_collections <- function(model, written, penalties, saved) {
       list(list(key = "regularization_losses", value = list(node_list = list(value = terms))))
     },
     if (length(settings) > 0) {
-      check_suggested("jsonlite")
       json <- jsonlite::toJSON(settings, auto_unbox = TRUE, null = "null", na = "null", digits = NA)
       items <- list(bytes_list = list(value = list(charToRaw(json))))
       list(list(key = training_collection, value = items))
@@ -89,7 +92,7 @@ training_collections <- function(model, written, penalties, saved) {
   )
 }
 
-# A class that is not Keras's own keeps a name that says so.
+# A custom class gets Keras's "Custom>" prefix, so that it is not read back as a built-in one.
 constraint_entry <- function(rule) {
   is_unmarked <- isTRUE(rule$is_custom) && !grepl(">", rule$class, fixed = TRUE)
   list(
@@ -98,34 +101,54 @@ constraint_entry <- function(rule) {
   )
 }
 
-# Only a model that came from Keras has settings in Keras's words. The optimizer starts afresh.
-compile_entries <- function(model, written) {
+# The losses of the model's file or its last fit. An output that neither gave a loss is left out.
+loss_entries <- function(model, written) {
   compile <- model$compile
-  tensors <- model$outputs$tensor
-  if (is.null(compile$outputs) || !any(tensors %in% names(compile$losses))) {
-    return(NULL)
-  }
-  losses <- Map(compile$losses[tensors], tensors, f = function(loss, tensor) {
+  ports <- select_ports(model$outputs, model$outputs$tensor %in% names(compile$losses))
+  # A model that is not Keras's has Keras 3's losses.
+  model <- copy_model(model)
+  model$compile$follows_keras2 <- isTRUE(compile$follows_keras2)
+  losses <- Map(compile$losses[ports$tensor], ports$tensor, f = function(loss, tensor) {
     if (is.null(loss) || is_no_loss(loss)) {
       return(NULL)
     }
     if (!is.null(loss_name(loss)) && identical(loss, compile$from_file$losses[[tensor]])) {
       return(loss$entry)
     }
-    # A name that Keras lacks has fit() ask for a loss.
+    # An R function can't be written. This name makes fit() on the copy ask for a loss.
     keras_loss_entry(loss, model, tensor) %||% "Custom>loss"
   })
-  optimizer <- model$optimizer
-  if (!is.null(optimizer[["name"]])) optimizer <- writable_optimizer(optimizer)
+  weight_of <- function(tensor) compile$loss_weights[[tensor]] %||% 1
+  node <- loss_node_tensor(model)
   list(
-    outputs = as.list(stats::setNames(written[tensors], model$outputs$name)),
-    is_keras3 = !compile$follows_keras2,
+    outputs = as.list(stats::setNames(written[ports$tensor], ports$name)),
+    is_keras3 = if (length(losses) > 0 || !is.null(model$optimizer[["name"]])) {
+      !isTRUE(compile$follows_keras2)
+    },
     loss = unname(losses),
-    loss_weights = lapply(unname(as.list(compile$loss_weights)[tensors]), `%||%`, 1),
-    optimizer = if (!is.null(optimizer[["name"]])) {
-      optimizer_entry(optimizer, is_archive = FALSE)
-    } else if (!is.null(optimizer[["refused"]])) {
-      gsub("`", "", optimizer$refused, fixed = TRUE)
-    }
+    loss_weights = lapply(ports$tensor, weight_of),
+    loss_node = if (!is.null(node)) list(tensor = written[[node]], weight = weight_of(node))
   )
+}
+
+# The tensor that the last fit took as the loss itself, or NULL.
+loss_node_tensor <- function(model) {
+  node <- model$compile[["node"]]
+  if (!is.null(node)) find_tensors(model, node, "outputs")
+}
+
+# The optimizer's settings, but not its state.
+optimizer_entries <- function(optimizer) {
+  if (!is.null(optimizer[["refused"]])) {
+    return(list(optimizer = gsub("`", "", optimizer$refused, fixed = TRUE)))
+  }
+  is_plain <- identical(optimizer[["dialect"]], "plain")
+  if (!is.null(optimizer[["name"]]) && !is_plain) optimizer <- writable_optimizer(optimizer)
+  if (!is.null(optimizer[["name"]])) {
+    list(
+      optimizer = optimizer_entry(optimizer, is_archive = FALSE),
+      dialect = if (is_plain) "plain",
+      is_lazy = if (is_plain && optimizer$settings$lazy) TRUE
+    )
+  }
 }

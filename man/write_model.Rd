@@ -40,9 +40,14 @@ Whatever the files can't hold, such as a variable that a callback made, is an er
 anything is written.
 
 A Keras file holds the model's loss, its optimizer and that optimizer's state. A SavedModel that
-is made from a Keras model holds its training form, penalties, masks, constraints, losses and the
-optimizer's settings, but not its state. To go on with any other fit where it stopped, store the
-model with \code{\link[=saveRDS]{saveRDS()}}.
+is made from a Keras or built model holds its training form, penalties, masks and constraints,
+its outputs' losses and its optimizer's settings, but not the optimizer's state. To go on with
+any other fit where it stopped, store the model with \code{\link[=saveRDS]{saveRDS()}}.
+
+No file can hold a loss that is an R function, so give it again as \code{fit(loss = )}. A Keras file
+then has no loss for that output, and Keras needs \code{compile()} before it trains it. On a
+SavedModel, \code{fit()} stops and asks for one. A Keras 2 file likewise can't hold a loss that only
+Keras 3 has.
 }
 \section{Replacing a model}{
 

@@ -77,7 +77,7 @@ need_test_packages() {
 install_thaw() {
   [ -z "${THAW_IS_BUILT:-}" ] || return 0
   need_engine_packages
-  need_r_packages cli generics rlang
+  need_r_packages cli generics jsonlite rlang
   echo "Building thaw" >&2
   R CMD INSTALL --library=build/library "$@" . >build/install.log 2>&1 || {
     tail -n 40 build/install.log >&2
