@@ -1,6 +1,6 @@
-# The shapes and dtypes of tensors, and the arrays that stand for them.
+# Shapes and dtypes, and how R's arrays map to tensors.
 
-# The shape of the tensor that an R value stands for, where nothing asks for a rank.
+# The tensor shape of an R value. One number without `dim` is a scalar.
 array_shape <- function(x) {
   if (is_variable(x) || !is.null(dim(x))) {
     dim(x)
@@ -11,7 +11,7 @@ array_shape <- function(x) {
   }
 }
 
-# The dtype that an R value takes, where nothing asks for one.
+# The default dtype of an R value.
 array_dtype <- function(x) if (is_variable(x)) x$dtype else .Call(c_natural_dtype, x)
 
 shapes_compatible <- function(a, b) {
@@ -27,7 +27,7 @@ check_int64 <- function(int64) {
   if (int64 == "integer64") check_suggested("bit64", '`int64 = "integer64"`')
 }
 
-# The engine calls this. `form` is what the integers were turned into.
+# Called from C. `form` is the R type that the integers were converted to.
 warn_precision <- function(form) {
   problem <- switch(form,
     double = "Some 64-bit integers were rounded, as a double can't hold them.",
@@ -45,8 +45,8 @@ string_bytes <- function(x) {
 
 is_variable <- function(x) inherits(x, "thaw_variable")
 
-# Refuses a value that cannot stand where one of type `wanted` does. `what` starts the message,
-# and `...` are the fields of the error.
+# Checks that `value` has the dtype and shape of `wanted`. `what` starts the message, and `...` are
+# the fields of the error.
 check_fits <- function(value, wanted, what, ...) {
   if (!is.na(wanted$dtype) && value$dtype != wanted$dtype) {
     abort_thaw("dtype", "{what} is {value$dtype}, where {wanted$dtype} is needed.", ...)

@@ -126,7 +126,7 @@ check_dots_unused <- function(...) {
   }
 }
 
-# `advice` is a cli template for when no name is near.
+# `advice` is a cli template, shown if no known name is similar.
 abort_unknown_arguments <- function(unknown, known, advice = NULL) {
   if (!all(nzchar(unknown))) {
     problem <- "There are too many arguments without a name."
@@ -145,7 +145,7 @@ check_suggested <- function(package, what = "This Keras file") {
   }
 }
 
-# A bullet that offers the names nearest to a mistyped one, or NULL if none is near.
+# A "Did you mean" bullet for a mistyped name, or NULL if no known name is similar.
 nearest_names_hint <- function(name, known) {
   name <- tolower(valid_text(name))
   candidates <- tolower(valid_text(as.character(known)))
@@ -158,7 +158,7 @@ nearest_names_hint <- function(name, known) {
   }
 }
 
-# Keras's users write 0 and 1.
+# Also takes 0 and 1, as Keras does.
 check_verbose <- function(verbose) {
   is_flag <- (is.logical(verbose) || is.numeric(verbose)) && isTRUE(verbose %in% 0:1)
   check_that(is_flag, "TRUE or FALSE", verbose, "verbose")

@@ -39,12 +39,12 @@ warn_thaw <- function(kind, message, .envir = parent.frame()) {
   cli::cli_warn(with_printable_paths(message), class = class, .envir = .envir)
 }
 
-# A stranger can choose the names in a folder, so no path is shown as it is.
+# File names are untrusted, so every `{.file}` in a template goes through printable().
 with_printable_paths <- function(template) {
   gsub("[{][.]file [{]([^{}]+)[}][}]", "{.file {printable(\\1)}}", template)
 }
 
-# The engine's messages are finished text, with a line for each level of context.
+# Called from C. The message is plain text and no template, with a line for each level of context.
 abort_from_engine <- function(kind, message, facts) {
   lines <- printable(strsplit(valid_text(message), "\n", fixed = TRUE)[[1]])
   names(lines) <- c("", rep("x", length(lines) - 1))
@@ -57,7 +57,7 @@ abort_from_engine <- function(kind, message, facts) {
 
 error_classes <- function(kind) c(paste0("thaw_", kind, "_error"), "thaw_error")
 
-# Signals `error` again, with the name that the user knows in the place of an inner one.
+# Signals `error` again, with the internal name `from` replaced by the user's name `to`.
 abort_renamed <- function(error, from, to) {
   quoted <- paste0("`", printable(c(from, to)), "`")
   for (part in intersect(c("message", "body"), names(error))) {
@@ -76,8 +76,8 @@ with_arg_renamed <- function(from, to, code) {
   })
 }
 
-# Lets `replace` signal another error in the place of one from `code`. If it returns, the first goes
-# on. rlang::try_fetch() would then offer it that error's parents too.
+# Calls `replace(error)` on an error in `code`, so that it can signal a better one. If it returns,
+# the original error continues. rlang::try_fetch() would also call it on that error's parents.
 replacing_errors <- function(code, replace) {
   # After a stack overflow there is no room for a handler until the stack has unwound.
   tryCatch(
@@ -126,9 +126,9 @@ user_call <- function() {
     } else if (!environmentName(home) %in% c("base", "rlang", "stats", "utils")) {
       break
     }
-    # An inner function, such as a handler, works for the call that made it, whoever calls it.
+    # A closure, such as a handler, is attributed to the frame that created it, not to its caller.
     maker <- Position(function(frame) identical(frame, enclosure), frames[seq_len(index - 1)])
-    # A function that the engine calls has the namespace as its parent, which is no frame.
+    # A function called from C has no parent frame, so continue with the frame before it.
     index <- if (is.na(maker)) min(parents[[index]], index - 1) else maker
   }
   entry
@@ -136,7 +136,7 @@ user_call <- function() {
 
 valid_text <- function(text) iconv(text, "UTF-8", "UTF-8", sub = "byte")
 
-# Text from a file, with nothing left in it that a terminal would act on.
+# Escapes the control characters in untrusted text, which a terminal would act on.
 printable <- function(text) {
   text <- valid_text(text)
   controlled <- grepl("[[:cntrl:]]", text)
@@ -144,7 +144,7 @@ printable <- function(text) {
   text
 }
 
-# A cli template that gives this text, whatever braces it holds.
+# Escapes braces, so that cli shows the text as it is.
 as_template <- function(text) gsub("([{}])", "\\1\\1", text)
 
 abort_with_hint <- function(error, hint) {

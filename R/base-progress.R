@@ -1,5 +1,5 @@
-# Shows a line until the caller returns, if its file is large enough to keep a user waiting. `bytes`
-# is evaluated only when someone is watching.
+# Shows a status line until the caller returns, for a file of 100 MB or more. `bytes` is evaluated
+# only in an interactive session.
 local_file_progress <- function(doing, path, bytes, frame = parent.frame()) {
   if (is_watched() && bytes >= 1e8) {
     text <- paste0(doing, " ", printable(path), " (", format_bytes(bytes), ")")
@@ -10,7 +10,7 @@ local_file_progress <- function(doing, path, bytes, frame = parent.frame()) {
 # As rlang::is_interactive(), which tests can switch on, but without loading rlang.
 is_watched <- function() getOption("rlang_interactive", interactive())
 
-# Gives a function that moves a bar on by so many steps. The bar goes when the caller returns.
+# Gives a function that advances a progress bar. The bar is removed when the caller returns.
 local_progress_bar <- function(name, total, is_shown, frame = parent.frame()) {
   if (!is_shown) {
     return(function(steps = 1, status = NULL) NULL)

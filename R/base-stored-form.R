@@ -2,7 +2,7 @@
 
 stored_form_version <- 2L
 
-# Reading the reference to the namespace loads thaw, without which R would find no method.
+# The `namespace` field makes unserialize() load thaw, which registers the object's methods.
 new_reference <- function(fields, class) {
   stamp <- list(stored_form = stored_form_version, namespace = topenv())
   structure(list2env(c(stamp, fields), parent = emptyenv()), class = class)

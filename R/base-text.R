@@ -14,7 +14,7 @@ shorten <- function(text, width) {
   ifelse(nchar(text, "width") > width, paste0(strtrim(text, width - 3), "..."), text)
 }
 
-# The lines of a table, from a named list of text columns. Those named in `right` are set so.
+# The lines of a table, from a named list of text columns. Those in `right` are right-aligned.
 format_table <- function(columns, right = character()) {
   padded <- Map(names(columns), columns, f = function(header, cells) {
     format(c(header, cells), justify = if (header %in% right) "right" else "left")

@@ -1,5 +1,5 @@
-# Loading rlang and cli takes as long as reading and running a model. So the way to a first
-# prediction does without them, and they load when there is something to report.
+# Loading rlang and cli takes as long as reading and running a model. So the code that leads to a
+# first prediction avoids them, and uses these instead.
 
 `%||%` <- function(x, y) if (is.null(x)) y else x
 
@@ -8,7 +8,7 @@ defer <- function(clean_up, frame) {
   do.call(on.exit, list(as.call(list(clean_up)), add = TRUE), envir = frame)
 }
 
-# Keys by which to match environments, such as variables.
+# Keys for matching environments, such as variables, by identity.
 addresses_of <- function(objects) vapply(objects, rlang::obj_address, "", USE.NAMES = FALSE)
 
 distinct_objects <- function(objects) objects[!duplicated(addresses_of(objects))]
@@ -18,7 +18,8 @@ index_among <- function(x, items) match(TRUE, vapply(items, identical, NA, x))
 
 is_among <- function(x, items) !is.na(index_among(x, items))
 
-# R copies a list in an environment each time that it is extended there, but not a closure's own.
+# A list with constant-time appends. R copies a list that is extended through `env$list`, but not
+# one that is extended with `<<-`.
 growing_list <- function() {
   items <- list()
   list(

@@ -13,7 +13,7 @@ graph_prefix <- function(path) {
   }
 }
 
-# It describes the weights, so it goes when they change.
+# The fingerprint hashes the weights, so it is removed when they change.
 fingerprint_path <- function(folder) join_path(folder, "fingerprint.pb")
 
 is_saved_model_file <- function(path) {

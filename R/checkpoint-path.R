@@ -1,4 +1,4 @@
-# From whatever a user names to the files of one checkpoint.
+# Resolves a user's path to the files of one checkpoint.
 
 shard_suffix <- "-([0-9]{5}|[?]{5})-of-([0-9]{5}|[?]{5})$"
 
@@ -13,8 +13,8 @@ checkpoint_files <- function(prefix) {
   c(rev(parts[is_v2]), Filter(has_sstable_footer, c(prefix, parts[!is_v2])))
 }
 
-# The files whose paths are an absolute prefix and then a match of `suffix`. It is the file system
-# that compares the names, since those of Windows and macOS ignore case.
+# The files whose paths are `prefix`, which is absolute, followed by a match of `suffix`. The file
+# system compares the names, since on Windows and macOS it ignores case.
 files_after <- function(prefix, suffix) {
   names <- list.files(dirname(prefix), all.files = TRUE)
   endings <- native_bytes(regmatches(names, regexpr(suffix, names, useBytes = TRUE)))
@@ -53,7 +53,8 @@ checkpoint_at_prefix <- function(prefix) {
   if (length(files) > 0) list(version = 1L, path = stem, files = files)
 }
 
-# All the shards that belong with a prefix, a pattern or a shard. The reader names any missing one.
+# The paths of all V1 shards, given their prefix, their pattern or one of them. They need not exist:
+# the reader reports any that is missing.
 v1_shards <- function(path) {
   prefix <- without_suffix(path, shard_suffix)
   count_in <- function(paths) strtoi(sub(".*-of-", "", paths, useBytes = TRUE), 10)

@@ -1,4 +1,4 @@
-# Makes the files of a V2 checkpoint, and the steps that put them in the place of another's.
+# Writes a V2 checkpoint in a staging folder, and gives the steps that replace the old one.
 
 # `variables` are named by their keys. `other_index`, a path, gets an index that claims one more
 # shard.
@@ -9,15 +9,17 @@ write_checkpoint_files <- function(variables, prefix, shards = 1, other_index = 
   .Call(c_checkpoint_write, variables, as.character(names(variables)), prefix, indexes, counts)
 }
 
-# Writes at the prefix `staged`, and gives the steps. The checkpoint changes when its index does.
+# Writes at the prefix `staged`, and gives the steps. Readers see the new checkpoint from the moment
+# that its index is renamed.
 stage_checkpoint <- function(variables, staged, prefix, staging, shards = 1) {
   old <- checkpoint_files(prefix)
   index <- paste0(prefix, ".index")
   data <- data_files(prefix, shards)
   put_data <- function(from, to) c(removal_steps(to), move_steps(from, to, like = rev(old)))
 
-  # The number of shards is in the data files' names. If it stays the same, the new files first go
-  # live under other names, which an index that claims one more shard leads to.
+  # Data files are named by the number of shards, so with the same number the new files would
+  # overwrite the old ones in use. They first go live under the names for one more shard, with an
+  # interim index.
   interim_index <- if (shards %in% shard_count(prefix)) join_path(staging, "interim.index")
   write_checkpoint_files(variables, staged, shards, interim_index)
   interim_data <- interim <- NULL
@@ -36,7 +38,7 @@ stage_checkpoint <- function(variables, staged, prefix, staging, shards = 1) {
   )
 }
 
-# Of the checkpoint that is there now, or NULL.
+# The number of shards of the V2 checkpoint at `prefix`, or NULL if none opens.
 shard_count <- function(prefix) {
   pointer <- tryCatch(.Call(c_checkpoint_open, 2L, prefix), thaw_error = function(error) NULL)
   if (!is.null(pointer)) {
@@ -60,7 +62,7 @@ write_state <- function(prefix) {
   })
 }
 
-# NULL if some other file has the state file's name.
+# The steps that update the state file, or NULL if some other file has its name.
 stage_state <- function(prefix, staging) {
   lines <- next_state(prefix)
   if (!is.null(lines)) {
@@ -69,7 +71,8 @@ stage_state <- function(prefix, staging) {
   }
 }
 
-# Whether the state file names this checkpoint by the pattern of its V1 shards, which are to go.
+# Whether the state file refers to this checkpoint by the pattern of its V1 shards, which the write
+# will remove.
 is_named_by_shards <- function(prefix) {
   path <- state_path(prefix)
   state <- if (is_state_file(path)) tryCatch(read_state(path), thaw_error = function(error) NULL)

@@ -20,7 +20,7 @@ read_state <- function(path) {
   })
 }
 
-# A path goes stale when its folder is moved or copied, so those beside the state file come first.
+# The recorded path is stale if the folder was moved or copied, so look beside the state file first.
 checkpoint_in_state <- function(path) {
   latest <- read_state(path)$latest
   if (!nzchar(latest)) {

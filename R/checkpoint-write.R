@@ -49,7 +49,7 @@ write_checkpoint <- function(x, path, dtypes = NULL, shards = 1) {
   invisible(path)
 }
 
-# The name of any of a checkpoint's files stands for its prefix.
+# The user may give the path of any of a checkpoint's files for its prefix.
 prefix_to_write <- function(path) {
   prefix <- absolute_path(without_suffix(path, paste0("[.]meta$|", checkpoint_part_suffix)))
   is_in_folder <- dir.exists(prefix) || basename(prefix) %in% saved_model_names
@@ -62,7 +62,7 @@ prefix_to_write <- function(path) {
       ), path = path)
     }
   }
-  # A graph's checkpoint has the graph's path as its prefix.
+  # These two extensions are allowed, since a graph's checkpoint has the graph's path as its prefix.
   check_extension(prefix, c("pb", "pbtxt"), "a checkpoint, by a prefix such as model.ckpt")
   prefix
 }
@@ -76,7 +76,7 @@ variables_to_write <- function(x, dtypes) {
   stats::setNames(Map(as_variable_of, x, keys, dtype_of_each(dtypes, keys)), keys)
 }
 
-# NA where none is asked for.
+# The dtype that was requested for each key, or NA.
 dtype_of_each <- function(dtypes, keys) {
   check_character(dtypes, allow_null = TRUE)
   if (length(dtypes) == 1 && is.null(names(dtypes))) {

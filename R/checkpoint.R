@@ -58,7 +58,8 @@ checkpoint_size <- function(reader) {
   sum(file.size(c(reader$path, shards)), na.rm = TRUE)
 }
 
-# Any file at all may have been named, where a V1 checkpoint is the only kind that stands alone.
+# A single file can only be a V1 checkpoint, which is an SSTable. Anything else is reported by what
+# it seems to be.
 check_is_sstable <- function(path) {
   if (!has_sstable_footer(path)) {
     cause <- known_foreign_cause(read_bytes(path, 64))

@@ -1,7 +1,8 @@
 # Rebuilds a CNTK model's user functions, in the file's order as CNTK does.
 #
-# A function's input may come from a later one, and always does in a recurrence. But the file then
-# describes it. So inputs are described on a copy of the network that is cut at all such values.
+# A function's input may come from a later function, as it always does in a recurrence. The file
+# then states that input's shape. So shapes are inferred on a copy of the network that is cut at all
+# such values.
 
 run_cntk_callbacks <- function(model, editor, callbacks) {
   calls <- model$private$calls
@@ -47,7 +48,7 @@ call_parameters <- function(model, call, acyclic, supplied) {
     parameters[[length(parameters) + 1]] <<- value
   }
   for (i in seq_along(operands$uid)) {
-    # Nothing is known after a function that nobody supplied.
+    # The dtype is unknown after a user function that has no callback.
     dtype <- if (is.na(types$dtype[[i]])) "float32" else types$dtype[[i]]
     name <- if (nzchar(operands$name[[i]])) operands$name[[i]] else operands$uid[[i]]
     add_parameter(list(dtype = dtype, shape = types$shape[[i]]), name)
@@ -70,8 +71,8 @@ output_ports <- function(call, values) {
   new_ports(uids, node_tensor(uids), dtype = dtypes_of(values), shape = lapply(values, dim))
 }
 
-# The import assumed outputs with all the inputs' dynamic axes, and only those that the file uses.
-# If the callback says otherwise, this imports the file again, and gives TRUE.
+# The import assumed that each output has all the inputs' dynamic axes, and that there are no unused
+# outputs. If the callback shows otherwise, this imports the file again and gives TRUE.
 update_output_axes <- function(model, outputs) {
   leading_free <- function(shape) if (is.null(shape)) 2 else sum(cumprod(is.na(shape)))
   axes <- as.integer(pmin(vapply(outputs$shape, leading_free, 0), 2))

@@ -26,8 +26,8 @@ known_names.thaw_cntk_model <- function(model) {
   c(setdiff(values$name, ""), values$uid)
 }
 
-# CNTK has no scopes. A layer is taken to run from one product, pooling or loop up to the next, and
-# goes by its last value.
+# CNTK has no name scopes. A layer is taken to run from one matmul, convolution, pooling or loop up
+# to the next, and is named after its last value.
 #' @export
 name_steps.thaw_cntk_model <- function(model, steps) {
   is_public <- steps$values$tensor %in% node_tensor(model$private$values$node)
@@ -44,7 +44,7 @@ name_steps.thaw_cntk_model <- function(model, steps) {
   steps
 }
 
-# Each tensor's name, if it has one that no other has, and otherwise its uid.
+# Each tensor's name if that is unique, and otherwise its uid.
 cntk_labels <- function(values, tensors) {
   distinct <- !duplicated(paste(values$node, values$name))
   shared <- values$name[distinct][duplicated(values$name[distinct])]

@@ -3,17 +3,17 @@
 #   uid, name      the name may be empty, and need not be unique
 #   node           the node that computes it, which a block's output shares with its body's
 #   axes           0, 1 for a batch axis, or 2 for that and a sequence axis
-#   steps          for a sequence, the node that marks which of its steps are there; otherwise NA
+#   steps          for a sequence, the node of its mask; otherwise NA
 #   loop           the recurrence that it is inside, or NA
 #   is_input, is_computed
-#   takes_indices  it is a sparse input that can be given the places of its ones
+#   takes_indices  it is a sparse input that can be fed the indices of its ones
 #   is_described   the file states its shape, although it is computed
 #
-# src/cntk/import.h lists the nodes that there are beside each.
+# src/cntk/import.h lists the auxiliary nodes that each value has.
 
 node_tensor <- function(node, suffix = "") paste0(node, suffix, ":0", recycle0 = TRUE)
 
-# The rows for these tensors.
+# The rows of `values` for these tensors.
 value_facts <- function(model, tensors) {
   values <- model$private$values
   lapply(values, `[`, match(node_of(tensors), values$uid))
@@ -31,7 +31,7 @@ value_layouts <- function(values) {
   )
 }
 
-# A port goes by its name, or by its uid if it has none or shares it.
+# A port has its value's name if that is unique, and otherwise its uid.
 cntk_ports <- function(model, uids) {
   values <- model$private$values
   found <- lapply(values, `[`, match(unique(uids), values$uid))

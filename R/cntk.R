@@ -18,8 +18,8 @@
 #' give one sequence, put it in a list.
 #'
 #' @section Sparse inputs:
-#' A sparse input takes dense values, a matrix from the Matrix package, or a vector with the place
-#' of each row's 1, counted from 1. That may be a factor with a level for each place. For sequences,
+#' A sparse input takes dense values, a matrix from the Matrix package, or a vector with the index
+#' of each row's 1, counted from 1. That may be a factor with a level for each index. For sequences,
 #' give a list of these.
 #'
 #' @section Losses:
@@ -45,15 +45,15 @@ NULL
 #   values       a table of what can be fed or fetched (cntk-values.R)
 #   calls        its user functions, until their callbacks have run
 #   cuts         the uids of values inside recurrences that have been made inputs
-#   user_axes    how many dynamic axes each output of a user function has, where a callback told
-#   states       by uid, the state of each user function that a callback gave another
+#   user_axes    how many dynamic axes each output of a user function has, if its callback showed it
+#   states       by uid, the state of each user function whose callback changed it
 
 cntk_top_keys <- c(
   "version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state",
   "Version", "Learners", "ExternalState", "DistributedState"
 )
 
-# A SavedModel starts with the same three bytes as a dictionary, so its first key must tell.
+# A SavedModel starts with the same three bytes as a CNTK dictionary, so the first key decides.
 is_cntk <- function(bytes) {
   head <- utils::head(bytes, 40)
   has_key <- function(key) {
@@ -76,7 +76,7 @@ register_cntk_format <- function() {
   )
 }
 
-# A trainer keeps its own state beside the model.
+# A trainer's checkpoint is two files: the model, and its own state in "<model>.ckp".
 locate_cntk <- function(path) {
   model <- without_suffix(path, "(?i)[.]ckp$")
   if (identical(file_extension(path), "ckp") && is_file(model) && !dir.exists(path)) {
@@ -126,7 +126,7 @@ reopen_cntk <- function(model, with_contents = FALSE) {
   facts
 }
 
-# A parameter also answers to its name, if no other has that. Those that the model has are kept.
+# Adds the parameters that the model lacks. Each is listed by its uid, with its name as an alias.
 add_parameters <- function(model, parameters) {
   uids <- vapply(parameters, function(parameter) parameter$variable$name, "")
   is_new <- !uids %in% names(model$slots)
@@ -147,7 +147,8 @@ edit_graph.thaw_cntk_model <- function(model, editor, options) {
   run_cntk_callbacks(model, editor, options$callbacks)
   known <- model$inputs
   NextMethod()
-  # A recurrence runs as a whole, so a cut inside one has to take it apart.
+  # A recurrence is imported as one loop. To feed a value inside it, import it again with a cut
+  # there.
   named <- select_ports(model$inputs, seq_along(options$inputs))
   cut <- value_facts(model, named$tensor)
   model$private$cuts <- cut$node[!is.na(cut$loop)]

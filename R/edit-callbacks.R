@@ -74,8 +74,8 @@ check_callbacks <- function(x, arg = rlang::caller_arg(x)) {
   for (callback in x) check_that(is.function(callback), "a list of functions", callback, arg, TRUE)
 }
 
-# A load keeps the callbacks that it started with, whatever they do to the registry. Methods
-# are looked for as if the `caller` of the load had called udf_deserialize().
+# A snapshot of the registry, so that a callback which changes it does not affect this load. Methods
+# of udf_deserialize() are looked up from `caller`.
 callbacks_for_load <- function(overrides, caller) {
   registered <- udf_callbacks()
   structure(c(overrides, registered[!names(registered) %in% names(overrides)]), caller = caller)
@@ -88,7 +88,8 @@ find_udf_method <- function(class, callbacks) {
   }
 }
 
-# Dispatch finds the method in this frame, so the closures that it makes hold nothing of the caller.
+# The method is assigned in this frame for dispatch to find. So the closures that it returns do not
+# capture the caller's environment.
 method_callback <- function(method, op, class) {
   assign(paste0("udf_deserialize.", class), method)
   udf <- structure(list(op_name = op), class = class)
@@ -109,7 +110,8 @@ call_callback <- function(callback, udf) {
   outer <- mget(c("op", "state"), envir = current_udf, ifnotfound = list(NULL))
   on.exit(list2env(outer, envir = current_udf))
   list2env(udf[c("op", "state")], envir = current_udf)
-  # An argument that was never used would keep this whole load alive in the callback's closures.
+  # Force the arguments: an unevaluated promise would keep this whole load alive in the callback's
+  # closures.
   call <- function() forceAndCall(3, callback, udf$inputs, udf$name, udf$state)
   with_callback_errors(returned_values(call()), udf)
 }

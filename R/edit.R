@@ -1,4 +1,4 @@
-# What callbacks and converters do to a model while it is read. The model keeps it, so that the
+# The edits that callbacks and converters make while a model is read. The model keeps them, so its
 # native side can be rebuilt without calling them again:
 #
 #   edits      for each node that was replaced, its `graph` and `name`, the `fragment` in its place,
@@ -7,9 +7,10 @@
 #
 # A site is a node of the file, as src/bridge/building/sites.h describes it.
 
-# The state of one load, which gives the model its context. It changes the native side at once, and
-# the model's lists only in save_edits(), so that each change takes constant time. If the caller
-# fails before close_editor(), the context loses the entries that the load added.
+# An editor holds the state of one read_model() call, and attaches the context to the model. Edits
+# reach the native side at once, but the model's lists only in save_edits(), so each takes constant
+# time. If the caller fails before close_editor(), the entries that it added to the context are
+# removed.
 local_editor <- function(model, context, frame = parent.frame()) {
   editor <- new.env(parent = emptyenv())
   editor$model <- model
@@ -39,14 +40,14 @@ save_edits <- function(editor) {
   editor$bindings <- growing_list()
 }
 
-# A user's closure may hold on to the editor, so it lets go of what it can.
+# A user's closure may capture the editor, so drop its large fields.
 close_editor <- function(editor) {
   save_edits(editor)
   rm("edits", "bindings", "slots", envir = editor)
   editor$is_closed <- TRUE
 }
 
-# Binds new slots, and lists each variable under its name or, if another has that, a name like it.
+# Binds new slots, and adds each variable to the store. A name that is taken gets a numeric suffix.
 # `file_axes` is named by slot.
 add_weights <- function(editor, slots, variables, names, file_axes = NULL) {
   model <- editor$model
@@ -77,7 +78,8 @@ slot_of <- function(editor, variable) {
   slot
 }
 
-# The graph value that stands for one of a site's inputs. Nothing is known after an unknown op.
+# The graph value for one of a site's inputs. After an unknown op its dtype cannot be inferred, so
+# the node's `T` attribute is used.
 site_input <- function(input, editor, site) {
   type <- input$type
   if (is.na(type$dtype)) type$dtype <- stated_dtype(editor, site)
@@ -93,7 +95,7 @@ stated_dtype <- function(editor, site) {
 
 site_attrs <- function(model, site) .Call(c_site_attrs, model_native(model), site)
 
-# Puts `values` in the place of a node's outputs. They may depend on `inputs`, from site_input().
+# Replaces a node's outputs with `values`, which may depend on `inputs` from site_input().
 replace_node <- function(editor, site, values, inputs, bypassed = character()) {
   flat <- values_to_fragment(
     values,
@@ -111,7 +113,8 @@ replace_node <- function(editor, site, values, inputs, bypassed = character()) {
   .Call(c_model_edit, model_native(editor$model), edit)
 }
 
-# Errors name nodes, and users know those of the file. The node that gives the result has its name.
+# Names the fragment's nodes after the node that they replace, so that errors use a name that the
+# user knows.
 rename_edit_nodes <- function(fragment, name) {
   for (i in seq_along(fragment$nodes)) {
     suffix <- if (i != fragment$results[[1]]) paste0("/", fragment$nodes[[i]]$op, "_", i)

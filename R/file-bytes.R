@@ -35,7 +35,7 @@ write_new_files <- function(files, folder) {
   paths
 }
 
-# Gives the folders that it had to make, the innermost first.
+# Creates a folder and its parents. Gives those that it created, the innermost first.
 create_folder <- function(folder) {
   missing <- character()
   while (!dir.exists(folder) && dirname(folder) != folder) {
@@ -58,12 +58,13 @@ link_files <- function(from, to) {
   }
 }
 
-# R does not notice a disk that fills as the copy is closed.
+# Sizes are compared, since file.copy() misses a disk that fills up as the copy is closed.
 copy_file <- function(from, to) {
   check_file_change(file.copy(from, to) && file.size(from) == file.size(to), to)
 }
 
-# R's file functions give FALSE when they fail, and the reason as a warning.
+# Signals an error unless `succeeds`, a call of one of R's file functions, gives TRUE or `is_done`
+# holds afterwards. Those functions give their reason as a warning.
 check_file_change <- function(succeeds, path, is_done = FALSE) {
   outcome <- tryCatch(succeeds, warning = identity)
   if (!isTRUE(outcome) && !is_done) {

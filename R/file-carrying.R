@@ -1,6 +1,6 @@
-# Files that a model does not need to run, but holds so that a copy of it is complete. They are a
-# list of raw vectors, named by their paths in the model's folder. In the place of a file that could
-# not be taken is the reason, as text.
+# Carried files are those that a model does not need to run, but keeps so that a written copy is
+# complete. They are a list of raw vectors, named by their paths in the model's folder. A file that
+# could not be read has a string with the reason instead.
 
 # `names` may be of files or of folders, and need not exist.
 read_carried_files <- function(folder, names, blobs = NULL) {
@@ -41,7 +41,7 @@ check_all_carried <- function(files) {
     abort_thaw("file", c(
       "Can't write a complete copy of the model.",
       x = "Its {.file {names(lost)[[1]]}} {lost[[1]]}.",
-      i = "Put that right, or take the file away, and read the model again."
+      i = "Fix or remove that file, and read the model again."
     ), file = names(lost)[[1]])
   }
 }

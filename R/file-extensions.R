@@ -1,6 +1,6 @@
-# Refuses a path whose extension promises another format than the one being written.
+# Refuses to write to a path whose extension belongs to another format.
 
-# Those that promise a format. `.model` and `.ckpt` do not: people give them to any.
+# Extensions that imply a format. `.model` and `.ckpt` do not, as people use them for any.
 format_extensions <- c(
   "pb", "pbtxt", "meta", "index", "h5", "hdf5", "keras", "cntk", "dnn", "cmf", "ckp", "json",
   "onnx", "tflite", "pt", "pth", "safetensors", "npz", "rds", "rda", "rdata",

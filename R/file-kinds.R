@@ -1,6 +1,7 @@
 # Tells kinds of file apart by their magic numbers.
 
-# Needs only a file's first 64 bytes, and gives NULL if they are of no kind that it knows.
+# A sentence on what a file is, if it is a common mistake for a model; or NULL. It needs only the
+# first 64 bytes.
 known_foreign_cause <- function(bytes) {
   has <- function(text, at = 1) identical(bytes[at - 1 + seq_along(text)], text)
   head <- utils::head(bytes, 64)
@@ -29,6 +30,7 @@ is_onnx <- function(head) {
   head[[1]] == 0x08 && head[[2]] >= 3 && (is_named || is_later_field)
 }
 
+# A V1 checkpoint and the index of a V2 one are SSTables, which end in this magic number.
 has_sstable_footer <- function(path) {
   magic <- as.raw(c(0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb))
   if (!is_file(path) || file.size(path) < length(magic) || file.access(path, 4) != 0) {

@@ -1,11 +1,12 @@
-# A model's files may be links, but only to its own folder or, in a download cache, to one store.
-# Otherwise a stranger's model could read any of the user's files, and hand it on in its outputs or
-# its copies. Nothing is ever written to a store, which other models share.
+# A model's files may be symbolic links, but only into its own folder or into one blob folder, where
+# a download cache keeps the real files. Otherwise an untrusted model could read any of the user's
+# files, and leak it through its outputs or its copies. A blob folder is shared, so it is never
+# written to.
 
 is_link <- function(path) !Sys.readlink(path) %in% c("", NA)
 
-# The folder that a link leads to, or NULL. One that holds the link itself, as a user's home would,
-# is no store.
+# The folder that a linked file really lies in, or NULL. A folder that also contains the link, such
+# as the user's home, does not count.
 blob_folder_of <- function(path) {
   if (is_file(path) && !is_within(path, dirname(path))) {
     blobs <- dirname(normalizePath(path, "/"))
@@ -13,7 +14,7 @@ blob_folder_of <- function(path) {
   }
 }
 
-# Whether each file leads out of the folder, and out of the `store` if there is one.
+# Whether each path leads outside both `folder` and `blobs`, which may be NULL.
 leads_out <- function(paths, folder, blobs = NULL) {
   vapply(paths, USE.NAMES = FALSE, FUN.VALUE = NA, function(path) {
     if (!file.exists(path)) {
@@ -27,12 +28,13 @@ check_own_files <- function(paths, folder, blobs = NULL) {
   for (path in paths[leads_out(paths, folder, blobs)]) {
     abort_thaw("file", c(
       "{.file {path}} is a link that leads out of the model's folder.",
-      i = "If you trust it, put a copy of what it leads to in its place."
+      i = "If you trust it, replace the link with a copy of its target."
     ), path = path)
   }
 }
 
-# For files that are about to be replaced or removed, of a model whose `main` file tells its store.
+# For files that are about to be replaced or removed. The model's `main` file determines its blob
+# folder.
 check_replaceable <- function(paths, folder, main) {
   check_own_files(unique(dirname(paths)), folder)
   check_own_files(paths, folder, blob_folder_of(main))

@@ -2,7 +2,7 @@
 
 is_windows <- function() .Platform$OS.type == "windows"
 
-# What a user typed, without `~` or a slash at the end.
+# A user's path in the native encoding, with `~` expanded and no slash at the end.
 as_path <- function(path) {
   without_suffix(with_slashes(path.expand(native_bytes(path))), "(?<=[^:/])/+$")
 }
@@ -10,7 +10,7 @@ as_path <- function(path) {
 # Only on Windows is a backslash a separator. Elsewhere it may be part of a name.
 with_slashes <- function(path) if (is_windows()) gsub("\\", "/", path, fixed = TRUE) else path
 
-# The C locale cannot spell accents, but its files have them all the same, in UTF-8.
+# The C locale has no accented letters, but file names there still do, in UTF-8.
 native_bytes <- function(path) {
   is_marked <- Encoding(path) %in% c("UTF-8", "latin1")
   text <- enc2utf8(path[is_marked])
@@ -29,7 +29,7 @@ without_suffix <- function(path, pattern) {
   native_bytes(sub(pattern, "", native_bytes(path), perl = TRUE, useBytes = TRUE))
 }
 
-# The file need not exist, and may be a link to one of another name.
+# Resolves only the folder, so the file need not exist, and a link keeps its own name.
 absolute_path <- function(path) {
   join_path(normalizePath(dirname(path), "/", mustWork = FALSE), basename(path))
 }

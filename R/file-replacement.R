@@ -1,19 +1,20 @@
 # The one way in which thaw changes a user's files. See docs/writing.md.
 #
 # A writer makes all its new files in a staging folder, and gives a list of steps. Each step is one
-# rename, and the writer orders them so that the files make a whole model after every one.
+# rename. The writer orders them so that a whole model is on disk after every step.
 
-# What a write puts beside its files, and a killed one leaves there until the next.
+# The suffixes of a write's temporary files. If it is killed, the next write removes them.
 work_suffixes <- c(lock = ".thaw-lock", staging = ".thaw-staging", pending = ".thaw-pending")
 
 work_path <- function(stem, kind) paste0(stem, work_suffixes[[kind]])
 
 has_unfinished_write <- function(stem) any(file.exists(paste0(stem, work_suffixes)))
 
-# Takes the steps that `stage(folder)` gives. Writers with the same `stem`, a path, take turns.
+# Calls `stage(folder)`, and takes the steps that it gives. `stem` is the path that is locked, so
+# that writers of one model take turns.
 replace_files <- function(stem, stage) {
   new_folders <- create_folder(dirname(stem))
-  # Only empty ones can be removed.
+  # If the write fails, this removes the folders that it created, which are then empty.
   on.exit(suppressWarnings(file.remove(new_folders)))
   lock <- wait_for_lock(stem)
   on.exit(.Call(c_lock_release, lock), add = TRUE, after = FALSE)
@@ -28,7 +29,7 @@ replace_files <- function(stem, stage) {
   })
 }
 
-# Has `write(staged)` make one file under another name, which then takes the place of `path`.
+# `write(staged)` writes one file in the staging folder, which then replaces `path`.
 replace_file <- function(path, write) {
   path <- file_to_replace(path)
   replace_files(path, function(staging) {
@@ -48,7 +49,7 @@ move_steps <- function(from, to, like = character()) {
 
 removal_steps <- function(paths) lapply(paths, function(path) list(to = path))
 
-# Does whatever can fail before anything is changed.
+# Does everything that can fail, before any file is changed.
 prepare_step <- function(step) {
   if (!is.null(step$from) && dir.exists(step$to)) abort_folder_in_the_way(step$to)
   folder <- dirname(step$to)
@@ -66,7 +67,7 @@ is_read_only_folder <- function(folder) {
   !is_windows() && dir.exists(folder) && file.access(folder, 2) != 0
 }
 
-# To remove a file is to move it away, which Windows allows even while it is open.
+# A file is removed by moving it away, which Windows allows even while it is open.
 take_step <- function(step, discarded) {
   if (!is.null(step$from)) {
     create_folder(dirname(step$to))
@@ -81,7 +82,7 @@ abort_folder_in_the_way <- function(path, hint = NULL) {
   abort_thaw("file", c(problem, hint), path = path)
 }
 
-# A user has not heard of the staging folder.
+# Errors name the user's path, not the staging folder.
 with_stem_in_errors <- function(stem, code) {
   withCallingHandlers(code, thaw_file_error = function(error) {
     staged <- error[["path"]]
@@ -117,8 +118,9 @@ wait_for_lock <- function(stem) {
   ), path = stem)
 }
 
-# It is private, since its files do not have their permissions yet. Windows keeps a discarded file
-# while a store has it open, so each write has a folder of its own inside.
+# The folder is private, since its files do not have their final permissions yet. Each write gets
+# its own subfolder, because Windows cannot delete a discarded file that a variable store still has
+# open.
 new_staging_folder <- function(stem) {
   clear_staging(stem)
   folder <- join_path(work_path(stem, "staging"), basename(tempfile("w")))
@@ -155,7 +157,8 @@ file_to_replace <- function(path) {
   path
 }
 
-# A store's files go by their hashes, with no extension. Failing that, all the folder's are links.
+# A cache names its blobs by hash, with no extension. A folder whose files all link into one blob
+# folder also counts.
 is_in_download_cache <- function(path) {
   blobs <- blob_folder_of(path)
   if (is.null(blobs)) {

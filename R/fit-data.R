@@ -1,6 +1,5 @@
-# Examples for fit(): a list of the model's `inputs`, a `y` and perhaps `weights` for each output
-# that has a loss, and their `count`. `node` is the name of the node that is itself the loss, or
-# NULL.
+# Examples for fit() are a list of the model's `inputs`, a `y` and perhaps `weights` for each output
+# that has a loss, and their `count`. `node` names the node that computes the loss, or is NULL.
 
 new_examples <- function(model, x, y, weights, node) {
   if (!is.null(node)) {
@@ -60,14 +59,15 @@ name_targets <- function(model, y) {
   stats::setNames(list(if (is.data.frame(y) && ncol(y) == 1) y[[1]] else y), outputs)
 }
 
-# A model that was compiled with no loss trains on the terms that it adds itself.
+# A model that was compiled with no loss needs no targets if it has loss terms of its own.
 needs_targets <- function(model) {
   losses <- model$compile$losses[model$outputs$tensor]
   has_no_loss <- vapply(losses, is_no_loss, NA)
   length(model$loss_terms) == 0 || length(losses) == 0 || !all(has_no_loss)
 }
 
-# For a loss that the graph computes, `y` is more inputs: by name, or else the one that is left.
+# When a node computes the loss, `y` is fed as further inputs: by name, or to the one input that `x`
+# does not cover.
 loss_node_inputs <- function(model, x, y, loss) {
   check_loss_node(model, loss)
   inputs <- as_model_inputs(predicting_part(model, x), x)
@@ -98,7 +98,7 @@ label_port <- function(model, loss, fed) {
   left
 }
 
-# An input takes labels as text, as one column for each class, or else as numbers from 0.
+# Encodes labels for an input: as text, one-hot, or as class numbers from 0.
 encode_graph_labels <- function(labels, port, model) {
   if (identical(port$dtype, "string")) {
     return(labels)

@@ -60,7 +60,8 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL, class
   is_feed <- kinds == "feed"
   gradients[is_feed] <- Map(gradient_like, gradients[is_feed], inputs[targets$feeds], features)
   if (length(inner) > 0 && !is.null(request$decode)) {
-    # They take the form of the layers' own values. The first stands in for `of`.
+    # Decode the layers' gradients as their values would be. The decoder expects `of` first, so that
+    # position gets a dummy.
     fetched <- c(gradients[kinds == "layer"], arrays[-seq_along(kinds)])
     gradients[kinds == "layer"] <- request$decode(c(fetched[1], fetched))[inner]
   }
@@ -69,7 +70,7 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL, class
   stats::setNames(gradients[targets$indices], wrt)
 }
 
-# The `unit` of the output that scores a class, from 0 or NULL for all, and that score's `sign`.
+# The `unit` of the output that scores `class` (from 0, or NULL for all), and that score's `sign`.
 class_score <- function(model, of, class) {
   if (is.null(class)) {
     return(list(sign = 1))
@@ -103,7 +104,7 @@ last_axis_size <- function(model, of) {
   }
 }
 
-# `count` is NA if only a run will tell.
+# `count` is the number of classes, or NA if it is unknown before the run.
 class_index <- function(class, classes, count, of) {
   index <- if (is.numeric(class)) {
     class
@@ -114,7 +115,7 @@ class_index <- function(class, classes, count, of) {
   }
   if (is.null(index) || is.na(index) || isTRUE(index > count)) {
     advice <- if (is.null(classes)) {
-      "It has {count}, whose labels {.code read_model(classes = )} sets."
+      "It has {count} classes. Label them with {.code read_model(classes = )}."
     } else {
       "Its classes: {.val {printable(classes)}}."
     }
@@ -124,8 +125,8 @@ class_index <- function(class, classes, count, of) {
   index
 }
 
-# What `wrt` names, each once: the indices of `feeds`, the names of `layers`, and `variables`. Its
-# `indices` count through those three in turn.
+# Sorts `wrt`, without duplicates, into the indices of `feeds`, the names of `layers`, and
+# `variables`. `indices` gives each element's position in those three joined together.
 resolve_wrt <- function(model, wrt, fed) {
   feeds <- match(wrt, fed)
   is_variable <- is.na(feeds) & has_tensor(model$store, wrt)
@@ -174,8 +175,8 @@ differentiable_variable <- function(name, model) {
   variable
 }
 
-# A format may have padded sequences into one array, or added an axis of size 1. Columns may have
-# been taken by name.
+# Gives a gradient the form of the user's input, whose sequences may have been padded, its columns
+# picked by name, or an axis of size 1 added.
 gradient_like <- function(gradient, input, features) {
   indices <- feature_indices(input, features)
   if (!is.null(indices)) {
@@ -201,7 +202,7 @@ note_gradients <- function(context, gradients) {
   }
 }
 
-# Those with a name or an alias that matches `pattern`, as a named list.
+# The trainable variables, as a named list. With a `pattern`, those whose name or alias matches it.
 trainable_variables <- function(model, pattern = NULL) {
   variables <- store_variables(model$store)
   is_trained <- vapply(variables, function(x) x$trainable && is_float_dtype(x$dtype), NA)

@@ -1,7 +1,7 @@
-# A model that apply_model() put inside another keeps its loss terms and its masks, and what cannot
-# be trained in it. See R/fit-penalties.R.
+# Passes the loss terms, masks and `untrainable` problems of a model that apply_model() put inside
+# another up to the outer model. fit-penalties.R describes those fields.
 
-# The model, or a copy with the same variables, whose calls to inner models also give those.
+# The model, or a shallow copy whose calls to inner models also return their loss terms and masks.
 with_inner_training <- function(model) {
   nodes <- model$fragment$nodes
   calls <- which(vapply(nodes, function(node) has_training_outputs(node$inner$model), NA))
@@ -32,7 +32,8 @@ models_in_bodies <- function(fragment) {
   as.list(do.call(c, lapply(bodies, inner_models)))
 }
 
-# Gives the call at `index` of the model's fragment further outputs, and lists them in the model.
+# Adds the inner model's loss terms and masks to the outputs of the call at `index`, and records
+# them in `model`.
 add_training_outputs <- function(model, index) {
   node <- model$fragment$nodes[[index]]
   call <- node$inner

@@ -1,13 +1,13 @@
 # Keras's losses, as plain data. A loss is a user's function, or a list of its full `name`, its
 # `reduction` and its settings under Keras's names. src/training/loss.h has the formulas, and says
-# what `follows_keras2` and `checks_probabilities` mean. Three more names stand for no formula:
+# what `follows_keras2` and `checks_probabilities` mean. Three special names have no formula:
 #
 #   none          the output has no loss
 #   crossentropy  whichever one suits the output and its targets
-#   unknown       a file's own, which is described as `found`
+#   unknown       a file's loss that thaw lacks, which `found` describes
 
-# `class` is Keras's. `targets` says what they must be (see check_targets()). The rest are the
-# settings, with their defaults.
+# `class` is Keras's name for it. `targets` is the kind of target that it takes (see
+# check_targets()). The other arguments are its settings, with their defaults.
 loss_kind <- function(class, targets = "numbers", ..., axis = -1, is_keras3 = FALSE) {
   list(class = class, targets = targets, settings = list(..., axis = axis), is_keras3 = is_keras3)
 }
@@ -72,7 +72,7 @@ loss_aliases <- c(
   ce = "crossentropy", crossentropy = "crossentropy"
 )
 
-# The full name for each of Keras's: a function's, a short one, or a class's.
+# Maps every name that Keras accepts for a loss to its full name.
 loss_spellings <- c(
   stats::setNames(nm = names(loss_kinds)),
   loss_aliases,
@@ -80,7 +80,7 @@ loss_spellings <- c(
   stats::setNames(names(loss_kinds), vapply(loss_kinds, `[[`, "", "class"))
 )
 
-# NA for anything but one of those.
+# NA for anything that is not the name of a loss.
 full_loss_name <- function(loss) {
   if (is_string(loss)) unname(loss_spellings[loss]) else NA_character_
 }
@@ -96,14 +96,14 @@ is_no_loss <- function(loss) identical(loss_name(loss), "none")
 
 loss_targets <- function(loss) loss_kinds[[loss_name(loss) %||% "none"]]$targets %||% "numbers"
 
-# The loss with those of `settings` that it has, and that are not NULL.
+# Overrides the loss's settings. Any that it does not have, or that is NULL, is ignored.
 with_loss_settings <- function(loss, settings) {
   settings <- Filter(Negate(is.null), settings[names(settings) %in% names(loss)])
   if (length(settings) == 0) loss else replace(loss, names(settings), settings)
 }
 
-# Whether `loss` names a node. A graph often calls its own loss "crossentropy" or "hinge", so such a
-# node comes before all but the commonest losses.
+# Whether `loss` names a node. Graphs often call their own loss node "crossentropy" or "hinge", so a
+# node takes precedence over all but the commonest names of losses.
 is_loss_node <- function(model, loss) {
   if (!is_string(loss) || !is.null(names(loss))) {
     return(FALSE)
@@ -126,7 +126,7 @@ check_loss_node <- function(model, loss) {
   })
 }
 
-# A model from a target and a prediction to what the user's function makes of them.
+# Builds a model that applies the user's loss function to `y_true` and `y_pred`.
 custom_loss_model <- function(objective, target) {
   dtype <- if (is.na(objective$dtype)) "float32" else objective$dtype
   inputs <- list(

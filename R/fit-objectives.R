@@ -29,7 +29,8 @@ new_objectives <- function(model, y, loss, loss_weights, settings) {
   factors <- for_each_output(loss_weights, outputs)
   compiled <- lapply(ports$tensor, function(tensor) model$compile$losses[[tensor]])
   has_no_loss <- vapply(compiled, is_no_loss, NA)
-  # Targets are of no use to such an output, unless nothing else could be what they are given for.
+  # Outputs that were compiled with no loss are skipped. But if that leaves nothing to train on, the
+  # targets must be meant for them, so they get the default loss.
   if (all(has_no_loss) && length(model$loss_terms) == 0) {
     compiled[] <- list(NULL)
     has_no_loss[] <- FALSE
@@ -47,7 +48,8 @@ new_objectives <- function(model, y, loss, loss_weights, settings) {
   })
 }
 
-# One of `x` for each output, which may be NULL. `x` is the same for all, or goes by name or order.
+# A list with an element of `x`, or NULL, for each output. `x` is one value for all, or is matched
+# by name or by position.
 for_each_output <- function(x, outputs, arg = rlang::caller_arg(x)) {
   if (is.null(x) || is.function(x) || (length(x) == 1 && is.null(names(x)))) {
     return(rep(if (is.list(x)) x else list(x), length(outputs)))
@@ -76,7 +78,7 @@ choose_loss <- function(model, asked, compiled, objective, y) {
     return(compiled)
   }
   loss <- new_loss(name, follows_keras2 = model$compile$follows_keras2, checks_probabilities = TRUE)
-  # What the output holds has not changed with the loss.
+  # An output that held logits for the compiled loss still does for the new one.
   was_logits <- is.list(compiled) && isTRUE(compiled$from_logits)
   with_loss_settings(loss, list(from_logits = if (was_logits) TRUE))
 }

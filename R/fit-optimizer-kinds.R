@@ -6,11 +6,11 @@
 #   settings  the defaults of its own settings
 #   slots     a function from the settings to what it keeps for each weight: a list of groups, in
 #             the order that Keras makes them. A group's slots are made together, weight by weight
-#   dialects  those that have it
+#   dialects  the dialects that have it
 #
 # A dialect is a generation of Keras's optimizers: "keras3"; "keras2", from version 2.11; and
-# "legacy", before that. "plain" is for a model that is none of Keras's files. docs/training.md
-# lists the differences.
+# "legacy", before that. "plain" is for models that do not come from Keras. docs/training.md lists
+# the differences.
 
 optimizer_kind <- function(class, rule, slots, ..., rate = 0.001,
                            dialects = c("legacy", "keras2")) {
@@ -136,7 +136,8 @@ check_setting <- function(value, name, default) {
   )
 }
 
-# The settings as src/bridge/training/optimizer.c takes them, without those that only choose slots.
+# The settings as src/bridge/training/optimizer.c takes them. Those that only decide which slots
+# exist are left out.
 engine_settings <- function(optimizer) {
   settings <- Filter(Negate(is.null), optimizer$settings)
   names(settings) <- sub("^adam_beta", "beta", names(settings))
@@ -146,8 +147,8 @@ engine_settings <- function(optimizer) {
   has_momentum <- isTRUE(settings[["momentum"]] > 0)
   is_lazy_in_legacy <- has_momentum || name %in% c("adadelta", "adamax", "ftrl")
   if (name == "nadam") settings$schedule_decay <- settings[["schedule_decay"]] %||% 1
-  # Keras's `relative_step` repeats a bound that its formula has anyway. Scaling the loss guards
-  # against the underflow of float16, in which thaw does not compute.
+  # `relative_step` has no effect, since Keras's formula always applies that bound. Loss scaling
+  # guards against underflow in float16, in which thaw does not compute.
   unused <- c(
     "amsgrad", "centered", "exclude_layers", "exclude_embeddings", "decay", "lazy", "relative_step",
     "loss_scale_factor"

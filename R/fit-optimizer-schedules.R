@@ -1,5 +1,5 @@
-# Keras's schedules of the learning rate. Each is a function of the number of steps taken, as a
-# graph value, and of the entries of its config.
+# Keras's learning rate schedules. Each takes the step count as a graph value, and the entries of
+# its config.
 
 rate_schedules <- list(
   ExponentialDecay = function(step, initial_learning_rate, decay_steps, decay_rate,
@@ -55,7 +55,7 @@ scheduled_rate <- function(schedule, step) {
   do.call(rate_schedules[[schedule[["class_name"]]]], c(list(step), config))
 }
 
-# A model from the steps taken to the rate, or NULL if that is constant.
+# A model that computes the learning rate from the step count, or NULL if the rate is constant.
 schedule_model <- function(optimizer) {
   rate <- optimizer$rate
   decay <- optimizer$settings[["decay"]] %||% 0
@@ -74,6 +74,6 @@ schedule_model <- function(optimizer) {
 abort_schedule <- function(class) {
   abort_thaw("unsupported", c(
     "The model's file has a learning rate schedule that thaw lacks: {.code {printable(class)}}.",
-    i = "Give a {.arg learning_rate} in its place."
+    i = "Give a {.arg learning_rate} instead."
   ), arg = "learning_rate")
 }

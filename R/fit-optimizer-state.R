@@ -24,7 +24,8 @@ slot_groups <- function(optimizer) {
   )
 }
 
-# Adafactor factors only what has rows and columns. Muon's velocity is for what it leaves to AdamW.
+# Whether a weight has this slot. Adafactor factors only weights of rank 2 or more. Muon keeps a
+# velocity only for the weights that it hands to AdamW.
 keeps_slot <- function(optimizer, slot, name, weight) {
   rank <- length(weight$shape)
   if (optimizer$name == "muon" && slot == "velocity") {
@@ -44,7 +45,7 @@ starts_as_weight <- function(optimizer, slot) {
   slot == "average" || (slot == "momentum" && optimizer$name == "schedulefreeadamw")
 }
 
-# Without a `value`, the engine gives it one if its weight turns out to have a gradient.
+# A slot with no `value` is filled by the engine, once its weight first has a gradient.
 new_slot <- function(optimizer, slot, weight, value = NULL) {
   if (is.null(value) && starts_as_weight(optimizer, slot) && variable_has_value(weight)) {
     value <- as.array(weight)
@@ -53,7 +54,7 @@ new_slot <- function(optimizer, slot, weight, value = NULL) {
   new_variable(weight$name, dtype, slot_shape(slot, weight$shape), value)
 }
 
-# The state with the slots that these weights need. It drops those that the settings no longer keep.
+# Adds the slots that these weights lack, and drops those that the settings no longer use.
 complete_state <- function(optimizer, weights) {
   state <- optimizer[["state"]] %||% new_optimizer_state(optimizer)
   slots <- as.character(unlist(slot_groups(optimizer)))

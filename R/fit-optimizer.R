@@ -63,7 +63,7 @@ NULL
 #   settings       all of them
 #   rate           a number, or Keras's entry for a schedule
 #   state          see fit-optimizer-state.R. NULL before a fit, which reads any that the file has
-#   refused        in the place of the first four, what the file has that thaw lacks
+#   refused        instead of the fields above, a description of an optimizer that thaw lacks
 #   is_traced_once whether Keras 2 would trace its step only once, which changes its Nadam
 #   file           for a Keras model, what reading and writing the state need (keras-optimizer.R)
 
@@ -74,7 +74,7 @@ new_optimizer <- function(name, dialect) {
   )
 }
 
-# What fit() is to use, given its arguments.
+# The optimizer for a fit: the one that is named, or else the model's, with these settings.
 choose_optimizer <- function(model, optimizer, learning_rate, ...) {
   check_string(optimizer, allow_null = TRUE)
   check_number(learning_rate, min = 0, allow_null = TRUE)
@@ -93,7 +93,7 @@ check_not_refused <- function(optimizer) {
   if (!is.null(optimizer[["refused"]])) {
     abort_thaw("unsupported", c(
       "The model's file has an optimizer that thaw lacks: {printable(optimizer$refused)}.",
-      i = "Give an {.arg optimizer} in its place, such as {.val adam}."
+      i = "Give an {.arg optimizer} instead, such as {.val adam}."
     ), arg = "optimizer")
   }
 }
@@ -125,7 +125,7 @@ with_settings <- function(optimizer, given) {
   if (length(clips) > 1) abort_thaw("argument", "Give only one of {.arg {clips}}.", arg = clips)
   if (length(clips) > 0) optimizer$settings[clipping_settings] <- list(NULL)
   optimizer$settings[names(given)] <- given
-  # AdamW is never without it.
+  # AdamW always has weight decay.
   if (optimizer$name == "adamw" && is.null(optimizer$settings[["weight_decay"]])) {
     optimizer$settings["weight_decay"] <- defaults["weight_decay"]
   }
@@ -135,8 +135,8 @@ with_settings <- function(optimizer, given) {
   optimizer
 }
 
-# What src/bridge/training/optimizer.c reads, for a named list of weights. It completes the
-# model's state.
+# The list that src/bridge/training/optimizer.c reads, for a named list of weights. It also adds the
+# missing slots to the model's optimizer state.
 plan_optimizer <- function(model, weights) {
   optimizer <- model$optimizer
   schedule <- schedule_model(optimizer)
@@ -151,7 +151,7 @@ plan_optimizer <- function(model, weights) {
   )
 }
 
-# After the last epoch, weights take their moving averages.
+# With `use_ema`, the weights are set to their moving averages after the last epoch.
 finish_optimizer <- function(model, plan) {
   if (model$optimizer$settings[["use_ema"]]) {
     Map(plan$weights, plan$states, f = function(weight, slots) {

@@ -1,14 +1,15 @@
 # What a model adds to the loss of its outputs, and what it does to its weights after each step.
-# An importer says so in these fields, each of which may be NULL:
+# An importer sets these fields, each of which may be NULL:
 #
 #   loss_terms     tensors that are added to the loss, such as penalties on a layer's output
-#   untrainable    sentences, each on something that fit() cannot honour
-#   output_masks   by an output's tensor, that of the steps which count
+#   untrainable    sentences, each a reason why fit() must refuse the model
+#   output_masks   by an output's tensor, the tensor of its mask
 #   output_logits  by an output's tensor, the input of its final softmax or sigmoid, or NA for none
 #
-# An element of the first two may be named by a tensor. It then holds only while the model's outputs
-# need that, so it goes when its layer is cut off. A variable has its `regularizer` and its
-# `constraint`, and `is_penalized_frozen = FALSE` if the first applies only while it is trained.
+# An element of the first two may be named by a tensor, its anchor. It then applies only if the
+# outputs need that tensor, so it is dropped when its layer is cut off. A variable has a
+# `regularizer` and a `constraint`. With `is_penalized_frozen = FALSE`, its regularizer applies only
+# while it is trained.
 
 # The names of the main graph's nodes that are computed on the way to `fetches`.
 computed_nodes <- function(model, fetches, feeds = model$inputs$tensor) {
@@ -16,7 +17,7 @@ computed_nodes <- function(model, fetches, feeds = model$inputs$tensor) {
   setdiff(nodes$name[nodes$graph == ""], node_of(feeds))
 }
 
-# The elements of the model's field that hold when `fetches` are its outputs.
+# The elements of `loss_terms` or `untrainable` that apply when `fetches` are the outputs.
 applicable_items <- function(model, field, fetches, feeds = model$inputs$tensor) {
   items <- model[[field]]
   anchors <- rlang::names2(items)
@@ -26,12 +27,12 @@ applicable_items <- function(model, field, fetches, feeds = model$inputs$tensor)
   unique(as.character(items))
 }
 
-# `moving` are the statistics that are to follow the batches.
+# `moving` are the moving averages that training is to update.
 check_statistics_can_update <- function(moving) {
   stuck <- Find(function(statistic) isTRUE(statistic$lacks_update), moving)
   if (!is.null(stuck)) {
     abort_thaw("unsupported", c(
-      "An earlier thaw stored this model without the training form of its batch normalization.",
+      "An earlier version of thaw stored this model, and its batch normalization can't be trained.",
       i = "Read its file again, or give {.code batch_norm = \"frozen\"}."
     ), arg = "batch_norm", variable = stuck$name)
   }
@@ -48,8 +49,8 @@ check_trainable <- function(model, fetches) {
   }
 }
 
-# A model whose output is the sum of the regularizers, or NULL. `trained` are the weights that get a
-# step. Those that `fetches` do not need belong to layers that were cut off.
+# A model that computes the sum of the regularizers, or NULL if there are none. `trained` are the
+# weights being trained. Variables that `fetches` do not need are left out.
 penalty_model <- function(model, trained, fetches) {
   penalized <- Filter(store_variables(model$store), f = function(variable) {
     !is.null(variable$regularizer) &&
@@ -66,7 +67,7 @@ penalty_model <- function(model, trained, fetches) {
   if (!is.null(penalty)) build_model(list(penalty = penalty))
 }
 
-# Gives a test of whether a variable has a node that `fetches` do not need.
+# Gives a function that tells whether a variable is cut off: `fetches` do not need its node.
 cut_off_detector <- function(model, fetches) {
   handles <- Filter(function(node) !is.null(node$slot), model$fragment$nodes)
   is_needed <- vapply(handles, `[[`, "", "name") %in% computed_nodes(model, fetches)
@@ -74,8 +75,8 @@ cut_off_detector <- function(model, fetches) {
   function(variable) is_among(variable, unneeded)
 }
 
-# A `model` from the values of those weights that have a constraint to their next values, and the
-# `indices` of those among `weights`. Or NULL.
+# A `model` that applies the constraints to the weights that have one, and their `indices` in
+# `weights`. NULL if none has.
 constraint_model <- function(weights) {
   indices <- which(!vapply(weights, function(weight) is.null(weight$constraint), NA))
   if (length(indices) == 0) {

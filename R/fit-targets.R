@@ -1,5 +1,4 @@
-# From fit()'s `y` to the arrays that outputs are compared with. R/fit-objectives.R describes an
-# objective.
+# Converts fit()'s `y` to the arrays that the losses take. fit-objectives.R describes an objective.
 
 is_labels <- function(y) is.factor(y) || is.character(y)
 
@@ -16,7 +15,7 @@ count_units <- function(objective) {
   if (is.null(shape)) NA else if (length(shape) < 2) 1 else shape[[loss_class_axis(objective)]]
 }
 
-# The names of the last axis, if they tell its elements apart and are not ones that R made up.
+# The names along the last axis, if they are distinct and are not R's defaults, such as V1 and V2.
 target_columns <- function(y) {
   names <- if (is.data.frame(y)) names(y) else if (length(dim(y)) > 1) rev(dimnames(y))[[1]]
   are_distinct <- length(names) > 1 && !anyDuplicated(names) && !anyNA(names) && all(nzchar(names))
@@ -33,7 +32,8 @@ with_target_names <- function(objective, y, known) {
   if (is_labels(y) && targets != "groups") {
     objective$classes <- find_classes(y, objective, known)
   } else if (isTRUE(length(columns) == count_units(objective))) {
-    # Another output's classes say nothing of the columns of a regression.
+    # The model's classes may belong to another output, so a regression uses them only if they
+    # overlap its column names.
     are_classes <- length(known) == length(columns) &&
       (targets != "numbers" || any(tolower(columns) %in% tolower(known)))
     objective$columns <- if (are_classes) known else columns
@@ -42,7 +42,7 @@ with_target_names <- function(objective, y, known) {
   objective
 }
 
-# The label of each of an output's units: the model's own, if the labels are among those.
+# The label of each unit of an output. These are the model's classes if they include all `labels`.
 find_classes <- function(labels, objective, known) {
   levels <- levels(if (is.factor(labels)) labels else factor(labels))
   count <- max(count_units(objective), 2)
@@ -68,7 +68,8 @@ find_classes <- function(labels, objective, known) {
   levels
 }
 
-# New labels take over the units in order, which would scramble a model that they nearly match.
+# New labels are assigned to the units in order. If they nearly match the model's classes, that
+# would silently permute those, so it is an error.
 check_other_classes <- function(levels, known) {
   loosely <- function(labels) tolower(trimws(labels))
   if (any(loosely(levels) %in% loosely(known))) {
@@ -103,7 +104,7 @@ in_column_order <- function(y, columns) {
 
 # Values ------------------------------------------------------------------------------------------
 
-# Gives the `values` of one output's target, and for sequences the matrix of their `steps`.
+# Gives the `values` of one output's target, and for sequences the mask of their `steps`.
 encode_target <- function(y, objective) {
   if (is.data.frame(y)) y <- named_matrix(y)
   check_complete(y, "y")
@@ -169,13 +170,13 @@ check_complete <- function(x, arg) {
   }
 }
 
-# Targets that a loss cannot mean -----------------------------------------------------------------
+# Checks of targets -------------------------------------------------------------------------------
 
 # What rounding in float32 may add to a probability.
 target_tolerance <- 1e-6
 
-# `counts()` gives which rows or steps enter the loss, or NULL for all. The others may be padded
-# with any number, unless it is to be looked up as a class.
+# `counts()` gives which rows or steps enter the loss, or NULL for all. The others are padding and
+# may be out of range, except for class numbers, which are used as indices.
 check_targets <- function(y, objective, counts) {
   targets <- loss_targets(objective$loss)
   check_class_count(objective, targets)
@@ -204,7 +205,7 @@ check_targets <- function(y, objective, counts) {
 abort_target <- function(wrong, wanted, objective) {
   loss <- loss_name(objective$loss) %||% "function"
   abort_thaw("argument", c(
-    "{.arg y} holds {wrong[[1]]}, which the loss {.code {loss}} can't mean.",
+    "{.arg y} holds {wrong[[1]]}, which is not a valid target for the loss {.code {loss}}.",
     i = "It takes {wanted}."
   ), arg = "y")
 }
@@ -220,7 +221,7 @@ check_class_count <- function(objective, targets) {
   }
 }
 
-# Class numbers and one-hot rows are easily given for each other.
+# Catches class numbers that were given for one-hot rows, and the reverse.
 check_class_form <- function(y, objective, targets) {
   units <- count_units(objective)
   if (is.na(units) || identical(loss_name(objective$loss), "ctc")) {

@@ -6,7 +6,7 @@
 #                    `weights`, the fetches of its `mask` and `logits`, whether it `finds_logits`,
 #                    and a `loss` or else a `custom` subgraph
 #   variables        the weights to train. None, to evaluate
-#   moving           the statistics that follow the batches
+#   moving           the moving averages to update
 #   optimizer        as plan_optimizer() gives it
 #   batch_size, fills_batches, size_power, own_gradient_count, skips_other_dense_gradients
 #
@@ -22,13 +22,14 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   inputs <- examples$inputs
   outputs <- vapply(task$objectives, `[[`, "", "output")
   request <- prepare_request(model, inputs, c(outputs, task$terms))
-  # A loss must see how its prediction was made, and gives the gaps of sequences no weight.
+  # Fetch the outputs before their padding is zeroed, so that the loss can find their logits. Padded
+  # steps get a weight of 0.
   fetches <- if (length(examples$y) > 0) request$unpadded %||% request$fetches else request$fetches
   fetches <- c(fetches[seq_along(outputs)], task$terms)
   tensors <- vapply(task$objectives, `[[`, "", "tensor")
   extras <- c(model$output_masks[tensors], model$output_logits[tensors])
   fetches <- c(fetches, unname(extras[!is.na(extras)]))
-  # Keras runs the outputs that have no loss too, which moves their averages.
+  # Keras also runs the outputs that have no loss, which updates their moving averages.
   if (length(updates$moving) > 0 && all(model$inputs$tensor %in% request$ports$tensor)) {
     fetches <- c(fetches, setdiff(intersect(model$compile$outputs, model$outputs$tensor), tensors))
   }
@@ -44,7 +45,7 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
     spec$logits <- match(model$output_logits[tensors[[i]]] %||% NA, fetches)
     c(spec, finds_logits = !tensors[[i]] %in% names(model$output_logits))
   })
-  # Keras trains on the sum of a term that is not one number, and reports its mean.
+  # For a loss term that is not a scalar, Keras trains on its sum and reports its mean.
   objectives <- c(objectives, rep(list(list(factor = 1, reduction = "none")), length(task$terms)))
 
   spec <- list(
@@ -66,8 +67,9 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   c(list(pointer = pointer, count = examples$count), spec[c("batch_size", "size_power")])
 }
 
-# In an epoch's loss, each batch counts by this power of its size. Keras 2 takes the size from the
-# targets, if there are any, and applies it to each row of a loss that is not reduced.
+# An epoch's loss is a mean in which each batch is weighted by its size to this power. Keras 3 uses
+# 1. Keras 2 multiplies by the size once if there are targets, and once more for a loss with no
+# reduction.
 size_power <- function(task) {
   if (!isTRUE(task$model$compile$follows_keras2)) {
     return(1)
@@ -76,7 +78,7 @@ size_power <- function(task) {
   (length(task$objectives) > 0) + any(vapply(task$objectives, is_unreduced, NA))
 }
 
-# It holds the model too, whose closures the native side borrows.
+# `model` is kept to protect the closures that its native side borrows.
 subgraph <- function(model, feeds = model$inputs$tensor, fetches = model$outputs$tensor) {
   list(model = model, native = model_native(model), feeds = feeds, fetches = fetches)
 }
@@ -88,7 +90,7 @@ new_columns <- function(request, is_batched) {
   list2env(list(ports = ports, values = unname(request$values)), parent = emptyenv())
 }
 
-# Gives the new column's place.
+# Gives the new column's index.
 add_column <- function(columns, name, value, dtype) {
   columns$ports <- join_ports(columns$ports, new_ports(name, dtype = dtype))
   columns$values <- c(columns$values, list(value))
@@ -113,7 +115,7 @@ objective_spec <- function(model, objective, steps, examples, columns) {
     target_dtype <- spec$custom$model$inputs$dtype[[1]] %||% dtype
     spec$target <- add_column(columns, "y", target$values, target_dtype)
   }
-  # These weights make the loss a mean over the steps that are there.
+  # These weights make the loss a mean over the steps that are not padding.
   if (!all(steps)) weights <- steps / mean(steps) * (weights %||% 1)
   if (!is.null(weights)) {
     spec$weights <- add_column(columns, "sample_weight", as.array(weights), dtype)
@@ -121,7 +123,7 @@ objective_spec <- function(model, objective, steps, examples, columns) {
   spec
 }
 
-# Whether each row or step has a say in the loss, or NULL if all do.
+# Whether each row or step contributes to the loss, or NULL if all do.
 counted_steps <- function(model, objective, examples) {
   mask <- unname(model$output_masks[objective$tensor])
   weights <- examples$weights[[objective$output]]
@@ -129,7 +131,7 @@ counted_steps <- function(model, objective, examples) {
   if (is.null(weights)) kept else as.vector(weights != 0) & as.vector(kept %||% TRUE)
 }
 
-# Either may be NULL.
+# The mask that an output and its target share. Either may be NULL.
 common_steps <- function(of_output, of_target) {
   if (!is.null(of_output) && !is.null(of_target) && !identical(of_output, of_target)) {
     abort_thaw("shape", "Each sequence in {.arg y} must be as long as its input.", arg = "y")
@@ -137,11 +139,13 @@ common_steps <- function(of_output, of_target) {
   of_output %||% of_target
 }
 
-# What the optimizer is to change. It gives the model the optimizer's state.
+# Plans which weights and statistics a step updates, and how. It also creates the optimizer's state
+# in `model`.
 plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
   weights <- weights_to_train(model, trainable)
   moving <- if (batch_norm == "auto") moving_statistics(model, weights, trainable)
-  # A graph's own gradients are those of the batch's moments, which a frozen layer does not use.
+  # A graph's own gradient nodes assume batch statistics, so they are wrong if a normalization layer
+  # is frozen.
   pairs <- if (uses_own_gradients && !freezes_layers(model, moving)) assign_grads(model$context)
   own <- pairs$gradient[match_variables(weights, pairs$variable, model)]
   weights <- weights[order(is.na(own %||% seq_along(weights)))]
@@ -156,7 +160,7 @@ plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
   )
 }
 
-# The plain variables to train, which for a partitioned one are its parts, under different names.
+# The variables to train, by name. A partitioned variable is replaced by its parts.
 weights_to_train <- function(model, pattern) {
   variables <- trainable_variables(model, pattern)
   if (length(variables) == 0) {
@@ -175,11 +179,12 @@ weights_to_train <- function(model, pattern) {
     if (is.null(parts)) variables[name] else stats::setNames(parts, part_names)
   }))
   weights <- distinct_objects(weights)
-  # Keras 2's Nadam depends on the order of the model's own list, which names slots here.
+  # Use the framework's order, on which Keras 2's Nadam depends.
   weights[order(match(addresses_of(weights), addresses_of(model$slots[model$weight_order])))]
 }
 
-# For each weight, its place among `names`: those of the store, or of parts. NULL if there are none.
+# For each weight, its index in `names`, which are those of variables or their parts. NULL if
+# `names` is.
 match_variables <- function(weights, names, model) {
   if (is.null(names)) {
     return(NULL)
@@ -211,8 +216,8 @@ run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = id
   total / sum(sizes^trainer$size_power)
 }
 
-# The statistics that move while `weights` are trained: those of the layers that are being trained.
-# A layer without weights counts as one if `pattern`, which may be NULL, matches its statistics.
+# The moving averages to update: those of the layers whose `weights` are trained. A layer with no
+# weights counts as trained if `pattern` is NULL or matches its statistics.
 moving_statistics <- function(model, weights, pattern = NULL) {
   trained <- addresses_of(weights)
   is_statistic <- function(variable) identical(variable$role, "statistic")
@@ -227,7 +232,7 @@ moving_statistics <- function(model, weights, pattern = NULL) {
   }))
 }
 
-# Whether a layer that the file trains is not among those with `moving` statistics.
+# Whether this fit freezes a normalization layer that the file would train.
 freezes_layers <- function(model, moving) {
   isTRUE(model$has_training_form) &&
     length(moving) < length(moving_statistics(model, trainable_variables(model)))

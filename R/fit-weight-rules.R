@@ -2,7 +2,7 @@
 # Keras's `class` for it, its `settings`, and whether it `follows_keras2`. The formulas take those
 # settings, with Keras's defaults, and their axes count from 0.
 
-# How far Keras keeps a norm from 0 before it divides by it.
+# What Keras adds to a norm before dividing by it.
 norm_epsilon <- 1e-7
 
 weight_formulas <- function(follows_keras2) {
@@ -29,7 +29,7 @@ weight_formulas <- function(follows_keras2) {
   )
 }
 
-# The mean size of the cosine between two different rows, or columns.
+# The mean absolute cosine similarity between different rows, or columns.
 orthogonal_penalty <- function(x, factor, mode, epsilon) {
   check_choice(mode, c("rows", "columns"))
   if (mode == "columns") x <- move_axis(x, 1, 2)

@@ -37,9 +37,9 @@ generics::fit
 #' A SavedModel from Keras 2 brings all these too, and its compile settings. Its optimizer starts
 #' afresh, as it does in Keras's `load_model()`.
 #'
-#' What cannot be honoured is an error before any weight moves. So are targets that the loss cannot
-#' mean, such as 1 and 2 for a binary cross-entropy. A loss that is no longer finite stops the
-#' training with an error.
+#' What cannot be honoured is an error before any weight moves. So are targets that are not valid
+#' for the loss, such as 1 and 2 for a binary cross-entropy. A loss that is no longer finite stops
+#' the training with an error.
 #'
 #' @section Classes:
 #' The labels of a factor are matched with the model's `classes` if they are among them. If none is,
@@ -158,12 +158,12 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   model
 }
 
-# The whole loss, as local_trainer() takes it. `trained` are the weights that get a step.
+# The total loss, as local_trainer() takes it. `trained` are the weights being trained.
 new_task <- function(model, objectives, trained, batch_size, is_own_loss) {
   model <- with_inner_training(model)
   fetches <- union(model$outputs$tensor, vapply(objectives, `[[`, "", "tensor"))
   terms <- applicable_items(model, "loss_terms", fetches)
-  # A graph's own loss has already added the terms that it collected.
+  # A graph's own loss node already includes the terms in its collection.
   if (is_own_loss && isTRUE(model$has_collected_terms)) terms <- character()
   fetches <- c(fetches, terms)
   check_trainable(model, fetches)

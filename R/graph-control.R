@@ -96,12 +96,13 @@ graph_if <- function(condition, then, otherwise) {
 
 dtypes_of <- function(values) unname(vapply(values, .subset2, "", "dtype"))
 
-# The values as one, a list with the same names, or NULL, as `form` is.
+# Gives `values` the structure of `form`: one value, a list with the same names, or NULL.
 shaped_like <- function(values, form) {
   if (is_several(form)) stats::setNames(values, names(form)) else if (!is.null(form)) values[[1]]
 }
 
-# A body holds the nodes that were made after `since`, and its own copy of small constants.
+# A body consists of the nodes made after `since`. Earlier values are captured, except small
+# constants, which are copied in.
 walk_body <- function(results, since) {
   walk_values(results, function(node) {
     is_small <- node$spec$op == "Const" && length(node$spec$attrs$value) <= 64
@@ -109,7 +110,7 @@ walk_body <- function(results, since) {
   })
 }
 
-# Stands for a value inside a loop that changes it.
+# The parameter by which a loop's body receives a value that changes between iterations.
 loop_variable <- function(value) {
   new_parameter(value$type[intersect(names(value$type), c("dtype", "shape", "item_dtype"))])
 }
@@ -141,7 +142,7 @@ step_count <- function(sequences, axis) {
   if (length(unique(sizes[!is.na(sizes)])) > 1) {
     abort_thaw("shape", "The values in {.arg x} must have one size on axis {axis}, not {sizes}.")
   }
-  # An op and not a constant, so that the body captures it.
+  # Always an op, since a small constant would be copied into the body instead of captured.
   graph_op("GatherV2", graph_op("Shape", sequences[[1]]), axis - 1, 0)
 }
 

@@ -2,7 +2,7 @@
 # It is a list of `version`, `nodes`, `parameters` and `results`. A node is a list of:
 #
 #   name, op       strings
-#   inputs         references: for each, the place of an earlier node and of its output, from 1
+#   inputs         references: for each, the index of an earlier node and of its output, from 1
 #   attrs, kinds   attributes, and the kind of each as TensorFlow names it. A `func` is a fragment
 #   types          the `dtype` and `shape` of each output
 #   slot           in a VarHandleOp, the model's slot that holds the variable
@@ -17,7 +17,8 @@ fragment_version <- 1L
 # The fragments that a loop or a branch runs.
 bodies_of <- function(node) unname(node$attrs[node$kinds == "func"])
 
-# A slot that cannot be mistaken for that of a node in a file.
+# The slot of a variable that no file declares. A node's name cannot contain ":", so they never
+# clash.
 variable_slot <- function(number) sprintf("variable:%.0f", number)
 
 # A tensor is named "node:0" for a node's first output. The node's name alone means the same.
@@ -27,7 +28,7 @@ as_tensor_name <- function(name) {
 
 node_of <- function(tensors) sub(":[0-9]+$", "", tensors)
 
-# Two uses of one variable are one value.
+# Identifies a value. All handles of one variable have the same key.
 value_key <- function(value) {
   variable <- .subset2(value, "type")$variable
   if (is.null(variable)) value else variable
@@ -105,7 +106,7 @@ leaf_node <- function(spec, value) {
   c(spec, list(types = list(list(dtype = value$dtype, shape = value$shape))))
 }
 
-# Where two nodes have one name, an earlier or a chosen one keeps it.
+# Where names clash, one that was set explicitly is kept, and otherwise the earliest.
 with_unique_names <- function(nodes, is_named) {
   names <- vapply(nodes, `[[`, "", "name")
   unique <- names
@@ -114,9 +115,9 @@ with_unique_names <- function(nodes, is_named) {
   nodes
 }
 
-# The fragment that computes `results`, and the `parameters` that it needs: the leaves that
-# `is_parameter()` accepts. `slot_of()` names the slot of each variable. Any `parameters` that are
-# given come first, needed or not.
+# Gives the `fragment` that computes `results`, and its `parameters`. Every leaf that is not a
+# variable must pass `is_parameter()`. `slot_of()` gives each variable's slot. Any `parameters` that
+# are given come first, even if unused.
 values_to_fragment <- function(results, is_parameter, slot_of, parameters = list()) {
   walk <- walk_values(results, is_leaf_node)
   is_handle <- vapply(walk$leaves, function(value) value$node$role == "variable", NA)
@@ -132,7 +133,7 @@ values_to_fragment <- function(results, is_parameter, slot_of, parameters = list
   list(fragment = new_fragment(walk, results, parameters, handles, slots), parameters = parameters)
 }
 
-# The part of a built model's fragment that lies between the `feeds` and the `fetches` of `ends`.
+# The part of a built model's fragment between the tensors `feeds` and `fetches`.
 cut_fragment <- function(fragment, feeds, fetches) {
   names <- vapply(fragment$nodes, `[[`, "", "name")
   refer <- function(tensors) {

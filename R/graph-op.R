@@ -37,9 +37,9 @@ graph_op <- function(op, ..., .name = NULL) {
 
 signatures <- new.env(parent = emptyenv())
 
-# The `names` and `types` of an op's inputs, which of them `repeats` and by what `counts`, the same
-# for its `outputs`, and the `kinds` and `defaults` of its attributes.
-# tools/generate/signatures.py describes the table that they come from.
+# An op's signature: the `names` and `types` of its inputs, which of them `repeats`, and the
+# attribute that `counts` each repeat; the same for its `outputs`; and the `kinds` and `defaults` of
+# its attributes. tools/generate/signatures.py describes the table.
 op_signature <- function(op) {
   signature <- if (nzchar(op) && nchar(op, "bytes") < 100) signatures[[op]]
   if (!is.null(signature)) {
@@ -103,7 +103,7 @@ typed_attrs <- function(attrs, signature) {
   }
   check_named_list(attrs, arg = "...")
   kinds <- unname(signature$kinds[names(attrs)])
-  # TensorFlow's private attributes come along when a node's attributes are passed on.
+  # Drop TensorFlow's private attributes, which are there if a converter passes on a node's own.
   kept <- !startsWith(names(attrs), "_") & (!vapply(attrs, is.null, NA) | kinds %in% "shape")
   attrs <- attrs[kept]
   kinds <- kinds[kept]
@@ -156,7 +156,8 @@ typed_inputs <- function(operands, signature, attrs) {
   inputs
 }
 
-# The dtype for the arrays among `peers`, the operands that share a type; NULL for their own.
+# The dtype for the R arrays among `peers`, the operands that must share a type. NULL leaves each
+# its default.
 wanted_dtype <- function(type, peers, signature, attrs) {
   kind <- signature$kinds[type]
   if (is.na(type) || kind %in% "list(type)") {
@@ -177,7 +178,7 @@ default_dtype <- function(default, arrays) {
   }
 }
 
-# A value that keeps the batch and time axes of a padded sequence is taken to be one too.
+# Passes a padded sequence's `lengths` on to the results that still have its batch and time axes.
 pass_lengths_on <- function(values, inputs) {
   lengths <- unlist(lapply(inputs, .subset2, "lengths"))
   for (value in if (length(lengths) > 0) values) {

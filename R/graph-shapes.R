@@ -1,12 +1,12 @@
 # Shapes and axes of graph values. Axes count from 1 here. A size is a number, or a graph value if
-# only the run will tell.
+# it is unknown before the run.
 
 rank_of <- function(x) {
   if (is.null(x$shape)) abort_thaw("shape", "The rank of its input is not known.")
   length(x$shape)
 }
 
-# From Python's axes, which may count from the end.
+# Converts Python's axes, which count from 0 and may be negative.
 python_axes <- function(axes, rank) {
   axes <- as.integer(unlist(axes))
   if (any(axes < -rank | axes >= rank)) {
@@ -32,7 +32,7 @@ sizes_vector <- function(sizes) {
   }
 }
 
-# Tells the builder what is known of the sizes, where it has not worked that out.
+# Adds an EnsureShape if `sizes` says more than shape inference found.
 with_known_sizes <- function(x, sizes) {
   known <- vapply(sizes, function(size) if (is_value(size) || size < 0) NA_real_ else size, 0)
   adds_sizes <- is.null(x$shape) || any(is.na(x$shape) & !is.na(known))

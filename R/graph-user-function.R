@@ -56,7 +56,7 @@ user_function <- function(inputs, forward, backward = NULL, outputs = NULL, ...,
 # The node whose callback is running, if any.
 current_udf <- new.env(parent = emptyenv())
 
-# The place of the input that the output is like, or else its type.
+# The index of the input whose type the output has, or else that type itself.
 declare_output <- function(output, inputs) {
   index <- index_among(output, inputs)
   if (!is.na(index)) {
@@ -81,7 +81,7 @@ abort_in_native <- function(op, error) {
   abort_thaw("udf", "The native function `{printable(op)}` failed.", op = op, parent = error)
 }
 
-# The engine calls the next two, with an array for each operand.
+# call_forward() and call_backward() are called from C, with an array for each operand.
 
 call_forward <- function(user, arrays) {
   results <- call_user(user, "forward", with_lengths(arrays, user$lengths))
@@ -100,7 +100,7 @@ call_backward <- function(user, arrays) {
 }
 
 call_user <- function(user, which, arguments) {
-  # The arrays stay out of the call, which error messages show.
+  # The wrapper keeps the arrays out of the call that an error message shows.
   run <- function(...) if (which == "forward") user$forward(...) else user$backward(...)
   what <- function() paste0("The `", which, "` of user function `", user$op, "`")
   with_udf_errors(do.call(run, arguments, quote = TRUE), what(), op = user$op)
@@ -114,7 +114,7 @@ with_lengths <- function(arrays, indices) {
   inputs
 }
 
-# An output is a sequence if it is like one, or keeps its batch and time axes.
+# The `lengths` of an output that is declared like a sequence input, or has its batch and time axes.
 output_lengths <- function(array, declared, inputs) {
   if (is.integer(declared)) {
     return(attr(inputs[[declared]], "lengths"))

@@ -44,7 +44,7 @@ dim.thaw_value <- function(x) x$shape
 as.logical.thaw_value <- function(x, ...) {
   abort_thaw("unsupported", c(
     "The graph value {.code {printable(x$name)}} holds no numbers until its model runs.",
-    i = 'For what stands in for {.fn ifelse} or {.fn pmax}, see {.code help("graph-arithmetic")}.'
+    i = 'For alternatives to {.fn ifelse} and {.fn pmax}, see {.code help("graph-arithmetic")}.'
   ))
 }
 
@@ -59,11 +59,11 @@ is.na.thaw_value <- function(x) as.logical(x)
 
 is_value <- function(x) inherits(x, "thaw_value")
 
-# Nodes are numbered as they are made, which tells those of a loop's body from those around it.
+# Nodes are numbered in order of creation, which shows the ones that were made inside a loop's body.
 node_counter <- new.env(parent = emptyenv())
 node_counter$last <- 0
 
-# Evaluates `code`, and puts the nodes that it does not name itself in that scope.
+# Evaluates `code`, and prefixes the generated names of its nodes with `scope`.
 with_name_scope <- function(scope, code) {
   outer <- node_counter$prefix
   on.exit(node_counter$prefix <- outer)
@@ -71,8 +71,8 @@ with_name_scope <- function(scope, code) {
   code
 }
 
-# Makes a node and gives a list of its values. `spec` is what a fragment will hold of it. `role` is
-# "input" or "parameter" for a value that comes from outside, and "variable" for a handle.
+# Makes a node and gives a list of its values. `spec` is the node as a fragment stores it. `role` is
+# "op"; "input" or "parameter" for a value from outside; or "variable" for a handle.
 add_node <- function(spec, inputs = list(), types = NULL, role = "op") {
   force(inputs)
   serial <- node_counter$last <- node_counter$last + 1
@@ -85,9 +85,10 @@ add_node <- function(spec, inputs = list(), types = NULL, role = "op") {
   lapply(seq_along(types), function(index) new_value(node, index, types[[index]]))
 }
 
-# serialize() recurses, and a closure can take a whole graph along. But it writes an environment's
-# parent first, and no environment twice. So a node's parent is an earlier node of its longest path,
-# chosen as in a Fenwick tree, and a chain of n nodes needs only about log(n)^2 levels of the stack.
+# A closure can capture a whole graph, and serialize() would overflow the stack on a long chain of
+# inputs. But it writes an environment's parent first, and each environment only once. So each
+# node's parent is an earlier node on its longest path, chosen as in a Fenwick tree. A chain of n
+# nodes then needs only about log(n)^2 levels of recursion.
 new_graph_node <- function(inputs) {
   earlier <- emptyenv()
   depth <- 0L
@@ -151,7 +152,7 @@ as_value <- function(x, dtype = NULL) {
   if (is_value(x)) x else if (is_variable(x)) read_variable(x) else graph_constant(x, dtype)
 }
 
-# A list that is not itself one tensor, as a list of raw vectors is.
+# Whether `x` is a list of tensors. A list of raw vectors is one string tensor.
 is_several <- function(x) is.list(x) && !is.object(x) && !(length(x) > 0 && is.raw(x[[1]]))
 
 as_values <- function(x) lapply(if (is_several(x)) x else list(x), as_value)

@@ -40,7 +40,7 @@ spark_predict <- function(model, data, columns = NULL, type = "response", output
   check_labels(columns)
   rlang::check_installed("sparklyr")
   settings <- list(columns = columns, type = type, outputs = outputs, batch_size = batch_size)
-  # A model that carries state must not keep that of the trial.
+  # Save the model first, since the trial run would change the state of a stateful one.
   file <- tempfile("thaw-model-", fileext = ".rds")
   saveRDS(model, file, compress = FALSE)
   trial <- score_partition(sparklyr::collect(utils::head(data)), c(settings, file = file))
@@ -52,7 +52,8 @@ spark_predict <- function(model, data, columns = NULL, type = "response", output
   sparklyr::spark_apply(data, score_partition, types, context = c(settings, file = file), ...)
 }
 
-# An executor has the files that were sent in its working folder, unless it is the driver itself.
+# Spark puts the files that were sent in an executor's working folder. The driver has only the
+# original.
 score_partition <- function(rows, task) {
   sent <- basename(task$file)
   model <- readRDS(if (file.exists(sent)) sent else task$file)

@@ -1,4 +1,4 @@
-# What vetiver asks of a class of models. These are registered if it is loaded.
+# Methods for vetiver's generics, which are registered when it is loaded.
 
 # nolint start: object_name_linter, object_length_linter.
 

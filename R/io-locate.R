@@ -1,4 +1,4 @@
-# From whatever a user names to the bytes of one model file.
+# Resolves a user's path to the bytes of one model file.
 
 # What locate_model() gives, with the file's `bytes`. A raw vector has no `path`.
 model_file <- function(path) {
@@ -12,8 +12,8 @@ model_file <- function(path) {
   file
 }
 
-# Gives `import(file)` for the model at `path`. If another process replaces the model meanwhile,
-# the files that were read may be of two models, so it starts again.
+# Gives `import(file)` for the model at `path`. It starts again if another process replaces the
+# model meanwhile, since the graph and the weights could then come from different models.
 import_unchanging <- function(path, import) {
   for (attempt in 1:20) {
     before <- model_stamp(path)
@@ -32,7 +32,7 @@ import_unchanging <- function(path, import) {
   abort_thaw("file", problem, path = path)
 }
 
-# Tells apart the states of a graph and its checkpoint. A write replaces one or the other.
+# A value that changes whenever the model's main file or its checkpoint is replaced.
 model_stamp <- function(path) {
   graph <- if (!is.raw(path)) {
     tryCatch(locate_model(as_path(path))$path, thaw_error = function(error) NULL)

@@ -65,7 +65,7 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   )
   frame <- environment()
   model <- import_unchanging(path, function(file) {
-    force(file) # An error in finding it must not reach the handlers that ask for its path.
+    force(file) # The handlers below read `file$path`, so it must not fail inside them.
     size <- if (is.null(file$path)) length(file$bytes) else file.size(file$path)
     local_file_progress("Reading", file$path %||% "the model", size, frame)
     with_path_in_errors(file$path, with_memory_errors(import_model(file, options)))
@@ -93,7 +93,7 @@ import_model <- function(file, options) {
   abort_foreign_model(file)
 }
 
-# Puts the file's name on what goes wrong with its content.
+# Adds the file's path to any format or limit error in `code` that has none.
 with_path_in_errors <- function(path, code) {
   add_path <- function(error) {
     if (is.null(path) || !is.null(error[["path"]])) {
@@ -108,7 +108,7 @@ with_path_in_errors <- function(path, code) {
   withCallingHandlers(code, thaw_format_error = add_path, thaw_limit_error = add_path)
 }
 
-# Says what a file that no reader took seems to be.
+# For a file that no format recognized. Says what it seems to be instead.
 abort_foreign_model <- function(file) {
   path <- file$path
   if (!is.null(path) && has_sstable_footer(path)) abort_weights_only(path)

@@ -1,6 +1,7 @@
-# What every writer refuses before it changes anything.
+# Checks that writers make before they change anything.
 
-# For a model of one file, which must not take the place of a part of another model.
+# For a format of one file. `allowed` are its extensions, and `forms` describes it in messages. The
+# path must not be a folder, or a file of a checkpoint or SavedModel.
 check_model_path <- function(path, allowed, forms) {
   check_extension(path, allowed, forms)
   if (dir.exists(path) || endsWith(path, "/")) abort_folder_in_the_way(path, held_model_hint(path))
@@ -19,18 +20,19 @@ check_model_path <- function(path, allowed, forms) {
   }
 }
 
-# `names` are those of the variables that `container` has no place for.
+# `names` are the variables that the file cannot hold. `container` names that file in the message.
 check_nothing_left_out <- function(names, container) {
   if (length(names) > 0) {
     abort_thaw("unsupported", c(
-      "{container} has no place for {.code {printable(names)}}, which a callback made.",
+      "{container} can't hold {.code {printable(names)}}, which a callback made.",
       i = "To keep the whole model, use {.fn saveRDS}.",
       i = "A value that never changes can be an array in the callback, and not a variable."
     ), variable = names[[1]])
   }
 }
 
-# A folder with one model in it can be read, but a write there could be meant to add another.
+# read_model() accepts a folder with one model in it. write_model() only suggests that model's path,
+# since the user may have meant to add a second model.
 held_model_hint <- function(path) {
   found <- if (dir.exists(path)) tryCatch(locate_model(path), thaw_error = function(error) NULL)
   if (!is.null(found)) {

@@ -1,6 +1,6 @@
 # Migrates a built model of stored form 1, and the models inside it.
 
-# A fit gives the outer model variables of its own, which have the names of the inner model's.
+# fit() cloned the outer model's variables, so they are matched with the inner model's by name.
 #' @export
 migrate_format.thaw_built_model <- function(model) {
   if (holds_keras_layers(model)) mark_stored_averages(model)

@@ -3,7 +3,7 @@
 #' @export
 migrate_format.thaw_keras_model <- function(model) {
   lost <- c(model$private$unapplied, if (has_stored_mask(model)) "mask")
-  model$untrainable <- sprintf("An earlier thaw stored it without its `%s`.", lost)
+  model$untrainable <- sprintf("An earlier version of thaw stored it without its `%s`.", lost)
   model$private$unapplied <- NULL
   model$private$awaits_rebuilding <- TRUE
   model$private$file <- migrate_keras_file(model$private$file)
@@ -30,7 +30,8 @@ holds_keras_layers <- function(model) {
   any(vapply(c(model, inner), inherits, NA, "thaw_keras_model"))
 }
 
-# Only their names tell them. Until the graph is built anew, nothing in it can move them.
+# Moving averages can be recognized only by name here. The stored graph has no nodes that update
+# them, so they are marked until it is rebuilt.
 mark_stored_averages <- function(model) {
   variables <- unname(model$slots)
   names <- vapply(variables, `[[`, "", "name")

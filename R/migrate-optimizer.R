@@ -1,7 +1,7 @@
 # Brings the optimizer of a model of stored form 1 up to date.
 #
-# That form kept the last fit's `name`, its count of `steps`, and its `first` and `second` moments,
-# but no settings: each fit took those from its arguments, whose defaults they therefore get.
+# That form kept the last fit's `name`, its count of `steps`, and its `first` and `second` moments.
+# It kept no settings, so they get the defaults that fit() had then.
 migrate_optimizer <- function(model) {
   old <- model[["optimizer"]]
   if (is.null(old[["name"]])) {
@@ -11,7 +11,7 @@ migrate_optimizer <- function(model) {
   optimizer <- new_optimizer(old$name, "plain")
   optimizer$rate <- 0.001
   slots <- list(momentum = old[["first"]], velocity = old[["second"]])
-  # SGD's pointed uphill, where Keras's points down.
+  # Stored form 1 kept SGD's momentum with the opposite sign to Keras's.
   if (old$name == "sgd") slots$momentum <- lapply(slots$momentum, negated_variable)
   optimizer$state <- list(iterations = old$steps, slots = slots[lengths(slots) > 0])
   model$optimizer <- optimizer

@@ -32,7 +32,7 @@ migrate_tensorflow_variables <- function(model) {
   for (slot in facts$slots$slot[facts$slots$trainable == "unlisted"]) {
     assign("trainable", FALSE, envir = model$slots[[slot]])
   }
-  # The settings of the last fit come before the file's.
+  # The last fit's optimizer takes precedence over the file's.
   optimizer <- model$optimizer
   adopt_training_facts(model, facts)
   if (length(optimizer) > 0) model$optimizer <- optimizer
@@ -42,7 +42,7 @@ migrate_tensorflow_variables <- function(model) {
   if (is_frozen && length(model$slots) > 0) claim_further_weights(model)
 }
 
-# The built-in converters knew only some spellings of a frozen graph's formulas.
+# Stored form 1 recognized fewer of a frozen graph's constants as weights. This adds the rest.
 claim_further_weights <- function(model) {
   built_in <- Filter(function(converter) is.null(converter$layer), ordered_converters())
   native <- model_native(model)

@@ -4,7 +4,7 @@
 #' @export
 migrate.thaw_model <- function(x) {
   model <- copy_model(x, list(stored_form = stored_form_version, native = NULL))
-  # A format's own fields lay among the others.
+  # Stored form 1 kept a format's private fields at the top level.
   private <- setdiff(names(model), names(model_fields))
   model$private <- mget(private, envir = model)
   rm(list = private, envir = model)

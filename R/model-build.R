@@ -28,7 +28,8 @@ build_model <- function(outputs) {
   built_model(as_values(outputs))
 }
 
-# Gives a new model its graph. `inputs`, if given, are its inputs whether or not they are needed.
+# Fills in a new model's graph, ports and variables. Any `inputs` are kept even if no output needs
+# them.
 built_model <- function(outputs, model = new_model("thaw_built_model", "built in R"),
                         inputs = NULL) {
   variables <- list()
@@ -72,7 +73,8 @@ value_ports <- function(values, names, fragment, references) {
   )
 }
 
-# An inner model's variables are listed as that model lists them, which leaves out its tables.
+# Fills the model's store. An inner model contributes its own store, with its names, and not its
+# other slots, such as hash tables.
 list_variables <- function(model) {
   inner <- inner_models(model$fragment)
   inner_slots <- unlist(lapply(inner, `[[`, "slots"), use.names = FALSE)
@@ -93,7 +95,8 @@ inner_models <- function(fragment) {
   }))
 }
 
-# What is built in R is all there, but for the models inside it.
+# A graph built in R is its own training form. If it calls inner models, one must have a training
+# form, or the graph must read the mode itself.
 has_training_form <- function(fragment) {
   inner <- inner_models(fragment)
   length(inner) == 0 || "IsTraining" %in% vapply(fragment$nodes, `[[`, "", "op") ||
@@ -121,13 +124,14 @@ apply_model <- function(model, inputs, outputs = NULL) {
   check_ops_known(model, feeds, fetches)
 
   slots <- as.character(names(model$slots))
-  # The outer model borrows the native side of this copy, which nothing else can replace.
+  # The outer model borrows the inner one's native side. A private copy ensures that nothing else
+  # replaces it.
   inner <- list(model = copy_model(model), feeds = feeds, fetches = fetches, slots = slots)
   operands <- unname(c(values, lapply(model$slots, variable_handle)))
   stats::setNames(add_node(list(op = "StatefulPartitionedCall", inner = inner), operands), outputs)
 }
 
-# A batch has every step, unless it knows its `lengths`.
+# The mask of a batch of sequences. Without `lengths`, no step is padding.
 sequence_mask <- function(x) {
   if (is.null(x$lengths)) {
     return(filled_with(TRUE, sizes_of(x, 1:2), "bool"))

@@ -1,4 +1,4 @@
-# A model like the first, with variables of its own. Their values are copied only when they change.
+# A copy of the model with its own variables, whose values are copied on write.
 #
 # Edits and inner models hold only graphs, and reach variables through the model's slots.
 clone_model <- function(model) {

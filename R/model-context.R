@@ -1,6 +1,7 @@
-# Joins the weights of a model that is being read to those of its context.
+# Shares weights between a model that is being read and its import context.
 
-# Notes that a model uses `variables`. Each becomes the entry for its key if there is none.
+# Adds the variables whose keys the context lacks, and marks the entries that the model uses as
+# `met`.
 attach_weights <- function(context, keys, variables) {
   weights <- context$weights
   known <- .Call(c_store_find, weights$pointer, keys)
@@ -13,7 +14,7 @@ attach_weights <- function(context, keys, variables) {
   }
 }
 
-# The permutation for aperm() that gives an entry the axes that it has in the file.
+# The permutation for aperm() that undoes an entry's transposes, giving the file's order of axes.
 file_axes <- function(context, key) {
   swapped_axes(rev(entry_notes(context, key)$transpose), length(context_weight(context, key)$shape))
 }
@@ -28,7 +29,8 @@ check_entry_fits <- function(context, key, stored) {
   check_fits(type, stored, paste0("The context's entry `", printable(key), "`"), key = key)
 }
 
-# The model takes the context's weight for each variable that has one, and the context the rest.
+# Where the context has a variable's key, the model switches to the context's weight. Its other
+# variables are added to the context.
 share_variables <- function(model, context) {
   own <- store_variables(model$store)
   taken <- utils::hashtab("address")
@@ -53,8 +55,10 @@ shared_variable <- function(context, key, own) {
   weight <- context_weight(context, key)
   notes <- entry_notes(context, key)
   if (!is.null(notes$transpose)) {
-    problem <- "The entry `{printable(key)}` is transposed, which only that of a constant can be."
-    abort_thaw("argument", problem, key = key)
+    abort_thaw("argument", c(
+      "The context's entry `{printable(key)}` has a `transpose`, but is a variable in this model.",
+      i = "Only a graph's constants can be transposed."
+    ), key = key)
   }
   if (is.null(own$parts) || identical(weight$offsets, own$offsets)) {
     return(weight)

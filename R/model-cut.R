@@ -1,13 +1,14 @@
-# The part of a model's graph that lies between other inputs and outputs.
+# Cuts a model's graph at other inputs and outputs.
 
-# Either may be NULL. Inputs that the outputs still need stay, after those that are named.
+# Changes the model in place. `inputs` and `outputs` are names, or NULL to keep them. Original
+# inputs that are still needed follow the named ones.
 cut_model <- function(model, inputs, outputs) {
   if (is.null(inputs) && is.null(outputs)) {
     return()
   }
   if (!is.null(outputs)) {
     ports <- find_ports(model, outputs, "outputs")
-    # What the user asks for is predicted, even if it is a loss.
+    # predict() must return an output that the user names, even if it is a loss.
     if (knows_losses(model)) ports$is_loss[] <- FALSE
     model$outputs <- ports
     model$has_guessed_outputs <- FALSE
@@ -27,7 +28,8 @@ needed_inputs <- function(model, fed = new_ports()) {
   )
 }
 
-# Those of `inputs` that `fetched` need besides `fed`, if only for the lengths of their sequences.
+# Those of `inputs` that `fetched` need when `fed` are given. An input is also needed if only the
+# mask of its sequences is read.
 needed_among <- function(inputs, model, fetched, fed = new_ports()) {
   reached <- reached_nodes(model, fed, fetched)$name
   is_read <- node_of(inputs$tensor) %in% reached & !inputs$tensor %in% fed$tensor
@@ -46,14 +48,14 @@ reached_nodes <- function(model, fed, fetched) {
 
 knows_losses <- function(model) !all(is.na(model$outputs$is_loss))
 
-# The outputs that are no losses. If all are, the values that they score.
+# The outputs that are not losses. If all are losses, the predictions that they are computed from.
 prediction_ports <- function(model) {
   is_loss <- model$outputs$is_loss %in% TRUE
   if (all(is_loss)) model$scored_ports %||% model$outputs else select_ports(model$outputs, !is_loss)
 }
 
-# The model without its losses, and without the labels that only they need. If `newdata` is a list
-# that names every input, it is the whole model.
+# The model without its loss outputs, and without the label inputs that only those need. If
+# `newdata` is a list that names every input, the whole model.
 predicting_part <- function(model, newdata = NULL, outputs = NULL) {
   check_stored_form(model)
   if (!knows_losses(model)) {

@@ -1,4 +1,5 @@
-# A model is an environment of plain R data, from which its native side can always be rebuilt.
+# A model is an environment of plain R data. Its `native` side, the engine's graph and cached plans,
+# can always be rebuilt from the other fields.
 
 # Every field that a model may have, and its type. Those that are absent are NULL.
 model_fields <- c(
@@ -6,27 +7,27 @@ model_fields <- c(
   private = "list", # The format's own fields, such as the file's bytes.
 
   # The graph.
-  fragment = "list", # If it is built from graph values (graph-fragment.R).
+  fragment = "list", # The graph, if it is built from graph values (graph-fragment.R).
   edits = "list", # What callbacks and converters did to it (edit.R).
-  file_axes = "list",
+  file_axes = "list", # The layout in the file of the constants that they transposed.
   layers = "character", # If the file declares layers, their tensors by name.
   init_node = "character", # The node that fills its tables.
 
   # Its inputs and outputs.
   inputs = "list", # Ports (model-ports.R).
   outputs = "list",
-  inner_ports = "list", # Of the other tensors that are not plain arrays.
-  scored_ports = "list", # If every output is a loss, of the values that they score.
-  input_order = "character", # The input names that an unnamed list stands for.
+  inner_ports = "list", # Ports of the inner tensors that are sequences or sparse.
+  scored_ports = "list", # If every output is a loss, ports of the predictions behind them.
+  input_order = "character", # The order of the inputs in an unnamed list.
   has_guessed_outputs = "logical", # The file does not name its outputs.
-  signature = "character", # The name of the signature that was read, and of all that there are.
-  signature_names = "character",
+  signature = "character", # The signature that was read.
+  signature_names = "character", # All of the file's signatures.
   features = "list", # The names of the columns that each input takes (predict-features.R).
   classes = "character", # The labels of the classes.
 
   # Its variables.
   slots = "list", # The variables that its nodes are bound to, by slot.
-  store = "environment", # Those that users see, by their own names.
+  store = "environment", # The variables that users see, by name.
   context = "environment", # Its weights by key, which other models may share (variable-context.R).
 
   # Training.
@@ -59,7 +60,8 @@ new_model <- function(class, format, private = list(), ...) {
 
 new_memo <- function() new.env(parent = emptyenv())
 
-# Gives the model, unless a field is unknown or malformed. That is a bug in its format's code.
+# Gives the model. An unknown or malformed field is a bug in a format's code, so its error has no
+# thaw class.
 validate_model <- function(model) {
   types <- vapply(as.list.environment(model), typeof, "")
   for (field in setdiff(names(types), names(model_fields))) {
@@ -72,7 +74,7 @@ validate_model <- function(model) {
   model
 }
 
-# Another model with the same fields, but for those in `changes`. It shares the first's variables.
+# A shallow copy with `changes` applied. It shares the original's variables.
 copy_model <- function(model, changes = list()) {
   # Hashed, since every prediction looks up several of its many fields.
   copy <- list2env(as.list.environment(model), parent = emptyenv(), hash = TRUE)

@@ -15,16 +15,16 @@ format_options <- c("signature", "checkpoint", "half_pixel_centers")
 # The format that was registered last is asked first.
 #
 #   name          as users know it: "CNTK"
-#   detect        function(bytes): NULL for another format's file, or else whatever `read` should
-#                 be told of it
+#   detect        function(bytes): NULL for another format's file. Any other value is passed on
+#                 to `read`
 #   read          function(file, detected, options): a model from new_model(). `file` has the
 #                 `bytes` and, unless they were a raw vector, the `path`. `options` are
 #                 read_model()'s `signature`, `checkpoint`, `byte_order`, `callbacks` and
 #                 `half_pixel_centers`
 #   takes         which of `format_options` it honours. The others are refused
-#   extensions    those by which its file is picked out of a folder
-#   locate        function(path): if the path stands for another file, as a folder may, a list with
-#                 that `path` and anything else for `file`. Otherwise NULL
+#   extensions    the file extensions by which its model is found in a folder
+#   locate        function(path): for a path that is not itself the model's file, such as a folder,
+#                 a list with that file's `path`, which `read` gets as `file`. Otherwise NULL
 #   reads_by_path whether `read` opens the file itself. If so, `detect` and `read` may get only its
 #                 first 4,096 `bytes`
 #   open_weights  function(path): a checkpoint reader if the file is the format's, or else NULL
@@ -45,7 +45,7 @@ register_format <- function(name, detect, read, takes = character(), extensions 
 
 unregister_format <- function(name) registry$formats[[name]] <- NULL
 
-# The first answer of a format's `locate` or `open_weights` that is not NULL.
+# Calls each format's `locate` or `open_weights`, and gives the first result that is not NULL.
 ask_formats <- function(question, path) {
   for (format in registry$formats) {
     answer <- format[[question]](path)
@@ -67,7 +67,7 @@ is_any_model <- function(bytes) {
 # A model that is built from graph values inherits both from "thaw_built_model", which is written as
 # a SavedModel. Any other must have both.
 
-# A new native model with the source graph and no slot bound, made from the model's fields alone.
+# Rebuilds the native side from the model's fields alone. The caller binds its slots.
 open_source <- function(model) UseMethod("open_source")
 
 # Writes the model with its present weights, through replace_files() (docs/writing.md).
@@ -75,7 +75,7 @@ write_as_file <- function(model, path) UseMethod("write_as_file")
 
 # Resolve names ------------------------------------------------------------------------------------
 
-# The tensor that each name stands for, or NA. The names of the model's own ports never get here.
+# The tensor for each name, or NA. It is not asked for the names of the model's inputs and outputs.
 resolve_names <- function(model, names) UseMethod("resolve_names")
 
 # The names to offer for one that was mistyped.
@@ -93,14 +93,14 @@ edit_graph.thaw_model <- function(model, editor, options) {
   cut_model(model, options$inputs, options$outputs)
 }
 
-# Refuses a run that the format knows to be impossible. `fed` and `fetched` are ports.
+# Signals an error if this combination of inputs and outputs cannot run. Both are ports.
 check_run <- function(model, fed, fetched) UseMethod("check_run")
 
 #' @export
 check_run.thaw_model <- function(model, fed, fetched) NULL
 
 # Loads what only training needs into `model`, which is fit()'s own copy. `x` is fit()'s argument,
-# and `keeps_optimizer` says whether the model's own optimizer is to go on.
+# and `keeps_optimizer` says whether training continues with the model's optimizer.
 prepare_training <- function(model, x, keeps_optimizer) UseMethod("prepare_training")
 
 #' @export

@@ -1,5 +1,6 @@
-# A model's layers, as summary() and plot() show them and as `outputs` takes them. A layer is the
-# operators that share a scope. Each has one result, which its name stands for.
+# Groups a model's operators into the layers that summary() and plot() show. A layer is the
+# operators that share a name scope. Its name also refers to its result, so it can be given as
+# `outputs`.
 
 # Parallel vectors, in the order that they run: the `layer`, the `tensor` and `shape` of its result,
 # its `ops`, its count of `parameters`, and the indices of its `inputs`.
@@ -20,11 +21,12 @@ all_layer_tensors <- function(model) {
   })
 }
 
-# The deepest comes first. A name means one tensor at every depth, so each builds on those before.
+# The layers at each depth of scope, the deepest first. A name must mean the same tensor at every
+# depth, so each level is told which names the shallower ones have taken.
 layers_by_depth <- function(model, depth) {
   steps <- model_steps(model)
   paths <- scope_paths(steps, names(model[["layers"]]))
-  steps$name <- joined(paths)
+  steps$name <- join_scopes(paths)
   levels <- list()
   named <- character()
   for (level in seq_len(min(depth, max(lengths(paths) - 1, 1)))) {
@@ -37,11 +39,12 @@ layers_by_depth <- function(model, depth) {
 
 # Steps --------------------------------------------------------------------------------------------
 
-# The operators that lead from the inputs to the outputs: `name`, `op`, `is_input`, the indices of
-# their `inputs`, and the `parameters` that each is the first to use. The inputs come first.
+# A step is an operator on the path from the inputs to the outputs. Gives columns: `name`, `op`,
+# `is_input`, the indices of each step's `inputs`, and the count of `parameters` that it is the
+# first to use. The model's inputs come first.
 #
-# `values` are those of their results that can be fetched: `tensor`, `dtype`, `shape`, the `step`
-# that makes each, and the steps that are its `users`, among which 0 is the model's caller.
+# `values` lists the results that can be fetched: `tensor`, `dtype`, `shape`, the `step` that makes
+# each, and the steps that are its `users`. User 0 means that it is an output of the model.
 model_steps <- function(model) {
   model <- predicting_part(model)
   variables <- unname(distinct_objects(model$slots))
@@ -52,15 +55,18 @@ model_steps <- function(model) {
   maker <- rep(seq_len(count), nodes$output_count)
   inputs <- lapply(nodes$operands, function(values) maker[values])
   is_input <- seq_len(count) <= length(ports$name)
-  # Nothing leads back from an unknown operator, so all that could be built before it is kept.
+  # With an unknown operator the outputs cannot be traced back, so every node that was built is
+  # kept.
   is_needed <- seq_len(count) %in% maker[outline$results] | length(unsupported_ops(model)) > 0
   for (i in rev(seq_len(count))) if (is_needed[[i]]) is_needed[inputs[[i]]] <- TRUE
-  # An operator may end by restoring the file's order of axes, which the next one need not wait for.
+  # An operator may end in a transpose back to the file's layout, which the next operator bypasses.
+  # Keep that node, since it gives the result that users can fetch.
   is_bypassed <- !is_needed & nodes$name %in% nodes$name[is_needed] &
     seq_len(count) %in% maker[outline$fetchable$value] & lengths(inputs) == 1
   is_needed <- is_needed | is_bypassed
 
-  # What is computed from weights alone is no step, and hands them on to whatever uses it.
+  # A node that depends only on weights is not a step. Its weights count towards the step that uses
+  # it.
   is_step <- is_input
   reads <- nodes$reads
   for (i in which(is_needed & !is_input)) {
@@ -106,8 +112,8 @@ step_values <- function(outline, ports, maker, operands, is_bypassed) {
 
 # Scopes -------------------------------------------------------------------------------------------
 
-# The parts of each step's name. A scope around most of the model says nothing, and is left out as
-# long as there are scopes inside it. Of the `declared` layers, only an inner model is such a scope.
+# Splits each step's name at "/". An outer scope that holds most of the model is dropped, as long as
+# there are scopes inside it. A `declared` layer is dropped only if it is itself a model.
 scope_paths <- function(steps, declared) {
   whole <- name_leaf(setdiff(declared, name_scope(declared)))
   paths <- strsplit(steps$name[!steps$is_input], "/", fixed = TRUE)
@@ -122,14 +128,15 @@ scope_paths <- function(steps, declared) {
   c(as.list(steps$name[steps$is_input]), paths)
 }
 
-# TensorFlow often names a scope's last node after the scope.
+# Each step's scope, down to `depth`. A node that has a scope's own name belongs to it, as
+# TensorFlow often names a scope's last node that way.
 scopes_at <- function(paths, depth) {
-  scopes <- joined(Map(utils::head, paths, pmax(1, pmin(depth, lengths(paths) - 1))))
-  names <- joined(paths)
+  scopes <- join_scopes(Map(utils::head, paths, pmax(1, pmin(depth, lengths(paths) - 1))))
+  names <- join_scopes(paths)
   replace(scopes, names %in% scopes, names[names %in% scopes])
 }
 
-joined <- function(paths) vapply(paths, paste, "", collapse = "/")
+join_scopes <- function(paths) vapply(paths, paste, "", collapse = "/")
 
 # Layers -------------------------------------------------------------------------------------------
 
@@ -152,16 +159,17 @@ group_steps <- function(model, steps, scopes, named) {
   ))
 }
 
-# A group that gives nothing that R can hold, such as a tensor list, joins the next one that does.
+# A group with no result that R can hold, such as one that gives only a tensor list, is merged into
+# the next group that has one.
 with_fetchable_results <- function(steps, groups) {
   kept <- which(groups %in% groups[steps$values$step])
   others <- setdiff(seq_along(groups), kept)
   replace(groups, others, groups[kept[pmin(findInterval(others, kept) + 1, length(kept))]])
 }
 
-# Gives each group's name as `layer`, and the `tensor`, `shape` and `step` of its result: the last
-# value that leaves it, and numbers rather than a mask. A name that means something already keeps
-# that meaning, so unless that is a result of the group, the group goes by its last node's name.
+# Gives each group's name as `layer`, and the `tensor`, `shape` and `step` of its result. That is
+# the last value used outside the group, with floats preferred to masks. If the name already refers
+# to some other tensor, the group is named after its last node instead.
 name_results <- function(model, steps, groups, names, named) {
   values <- steps$values
   group <- groups[values$step]
@@ -186,7 +194,7 @@ name_results <- function(model, steps, groups, names, named) {
   with_declared_results(model, results, which(!is.na(declared)), values)
 }
 
-# Where the file says what each layer gives, that holds.
+# A result that the file declares for a layer overrides the one that was inferred.
 with_declared_results <- function(model, results, indices, values) {
   if (length(indices) == 0) {
     return(results)

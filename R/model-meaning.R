@@ -1,20 +1,20 @@
 # What an output means is the column `meaning` of its port:
 #
-#   probabilities         of classes, of which each row has one. With one unit, of the second class
-#   binary_probabilities  each unit's own, as a sigmoid gives them
+#   probabilities         of exclusive classes. With one unit, that of the second class
+#   binary_probabilities  independent for each unit, as from a sigmoid
 #   logits                a softmax makes them probabilities, or for one unit a sigmoid
 #   binary_logits         a sigmoid makes each unit a probability
-#   margins               the sign tells the class, as a hinge loss teaches
+#   margins               the sign gives the class, as after a hinge loss
 #   values                on the scale of the targets
-#   linear                straight from a dense or convolution layer, and no loss has said more
+#   linear                straight from a dense or convolution layer, with no known loss
 #   unrecorded            linear, and fitted to a loss that stored form 1 did not keep
-#   NA                    nothing tells
+#   NA                    unknown
 #
-# A loss sets it, with note_loss(). The graph says the rest, also for inner nodes.
+# note_loss() sets it from a loss. Otherwise, as for inner nodes, it is inferred from the graph.
 
 logit_meanings <- c("logits", "binary_logits", "linear")
 
-# Records what training with `loss`, a Keras name, makes of one of the model's own outputs.
+# Sets an output's meaning from the loss that trains it. `loss` is a Keras name.
 note_loss <- function(model, output, loss, from_logits = NULL) {
   index <- match(output, model$outputs$name)
   if (is.na(index) || !is_string(loss)) {
@@ -36,7 +36,7 @@ note_loss <- function(model, output, loss, from_logits = NULL) {
   invisible()
 }
 
-# A final softmax or sigmoid settles it, whatever the loss was told.
+# The meaning of each output. A final softmax or sigmoid overrides what the loss recorded.
 output_meanings <- function(model, outputs) {
   tensors <- find_tensors(model, outputs, "outputs")
   from_graph <- graph_meanings(model, tensors)

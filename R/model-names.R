@@ -1,7 +1,7 @@
-# From the names that users give to a model's tensors.
+# Resolves the names that users give to a model's tensors.
 
-# The tensors that `names` stand for: the model's own names for that side first, then those of the
-# other side, then any node's, then a layer's.
+# `side` is "inputs" or "outputs". Names are looked up among the ports of that side, then those of
+# the other side, then the nodes, then the layers.
 find_tensors <- function(model, names, side) {
   own <- .subset2(model, side)
   tensors <- own$tensor[match(names, own$name)]
@@ -29,14 +29,14 @@ feed_ports <- function(model, names) {
   }
   memoized(model, list("feeds", names), {
     ports <- infer_ports(model, find_ports(model, names, "inputs"), inputs)
-    # The sizes that an inner node was seen to have need not be the only ones that work.
+    # An inner node may accept other sizes than were inferred for it, so only its rank is kept.
     inner <- !ports$tensor %in% inputs$tensor & lengths(ports$shape) > 0
     ports$shape[inner] <- lapply(ports$shape[inner], `*`, NA)
     ports
   })
 }
 
-# As find_tensors(), but by the names that the file states, and NA for any other.
+# Like find_tensors(), but without the inferred layers, and with NA for an unknown name.
 named_tensors <- function(model, names, side) {
   ports <- join_ports(model[[side]], model[[setdiff(c("inputs", "outputs"), side)]])
   tensors <- ports$tensor[match(names, ports$name)]

@@ -5,13 +5,13 @@
 #   dtype, shape  NA and NULL if they are unknown. `shape` is a list
 #   meaning       of an output: probabilities, logits or values (model-meaning.R)
 #   is_loss       whether an output is a loss or a metric, which predict() leaves out. NA if the
-#                 file does not tell
+#                 file does not say
 #
 # The layout of the value, which is NA for a plain array:
 #
 #   dynamic_axes  0, 1 for a batch axis, or 2 for that and a sequence axis
-#   mask          for sequences, the bool tensor (batch, time) of the steps that are there
-#   padded        for sequences, the tensor with zeros at the other steps, if `tensor` may not have
+#   mask          for sequences, the bool tensor (batch, time) that is FALSE for padding
+#   padded        for sequences, the same values with zeros as padding, if `tensor` may differ
 #   indices       for a sparse input, the tensor that takes the index of each row's 1 instead
 
 # `...` are any other columns.
@@ -46,7 +46,7 @@ ports_frame <- function(ports) {
   frame
 }
 
-# Fills in what the graph says of `ports`, when `fed` are its inputs.
+# Infers the dtypes and shapes of `ports`, given that `fed` are the graph's inputs.
 infer_ports <- function(model, ports, fed = new_ports()) {
   found <- .Call(c_model_infer_shapes, model_native(model), fed, ports$tensor)
   ports$dtype <- ifelse(is.na(found$dtype), ports$dtype, found$dtype)
@@ -63,7 +63,7 @@ merge_shapes <- function(shape, fallback) {
   shape
 }
 
-# Gives `ports` the layout that the model states for their tensors.
+# Copies the layout columns from the model's own ports for the same tensors.
 with_layout <- function(ports, model) {
   stated <- join_ports(model$inputs, model$outputs)
   if (!is.null(model$inner_ports)) stated <- join_ports(model$inner_ports, stated)

@@ -20,7 +20,7 @@ reset_states <- function(model) {
   invisible(model)
 }
 
-# Whole numbers that a run changes are seeds and their counters, which Keras leaves alone.
+# Integer state is random seeds and their counters, which Keras does not reset.
 state_variables <- function(model) {
   is_state <- function(x) identical(x$role, "state") && is_float_dtype(x$dtype)
   Filter(variable_has_value, Filter(is_state, model$slots))

@@ -1,4 +1,4 @@
-# A model's native side, and what users may ask of any model.
+# A model's native side, and the accessors that work on any model.
 
 check_model <- function(x, arg = rlang::caller_arg(x)) {
   check_class(x, "thaw_model", "a model", arg = arg)
@@ -10,7 +10,7 @@ model_native <- function(model) {
     return(native)
   }
   check_stored_form(model)
-  # What another session, and perhaps another version, memoized does not hold here.
+  # The model was unserialized, perhaps by another version of thaw, so its cache is stale.
   model$memo <- new_memo()
   adopt_native(model, open_source(model))
 }
@@ -28,7 +28,7 @@ bind_slots <- function(model, slots) {
   .Call(c_model_bind, model_native(model), slots)
 }
 
-# Keeps an answer that is slow to find and depends only on the model's graph.
+# Caches `answer`, which is evaluated only on a miss and must depend only on the model's graph.
 memoized <- function(model, key, answer) {
   model_native(model)
   memo <- model$memo
@@ -38,9 +38,9 @@ memoized <- function(model, key, answer) {
 
 #' What a model takes, gives and holds
 #'
-#' `model_inputs()` and `model_outputs()` list a model's two ends. For a file that does not name
-#' them, such as a frozen graph, the outputs are the nodes that nothing uses, bar those that train,
-#' save or log, and the inputs are the placeholders that these need.
+#' `model_inputs()` and `model_outputs()` list inputs and outputs. For a file that does not name
+#' them, such as a frozen graph, the outputs are the nodes that nothing uses, except those that
+#' train, save or log, and the inputs are the placeholders that these need.
 #'
 #' `model_variables()` is the model's own store: assigning one of its variables changes the next
 #' prediction. A variable's name is its checkpoint key, or else its node's name. One from a

@@ -99,8 +99,9 @@ check_has_rows <- function(outputs, has_rows) {
   }
 }
 
-# The model's classes are those of its own output, and need not be those of an inner node. Several
-# sigmoids may be labels that do not exclude each other, or the pixels of an image.
+# Whether `x` holds class scores. The model's classes describe its own output (`is_own`), and
+# perhaps not an inner node. Several sigmoid units are not taken for classes: they may be
+# independent labels, or pixels.
 scores_classes <- function(x, classifier, is_own) {
   count <- NCOL(x)
   if (!may_be_scores(x)) {

@@ -36,7 +36,7 @@ run_batches <- function(call, pointer, model, data) {
   results
 }
 
-# These errors would not arise if rows could be split or dropped.
+# Adds to an error why the rows could not be split or dropped, which would have avoided it.
 with_mixed_rows_hint <- function(batching, is_missing, code) {
   withCallingHandlers(
     code,
@@ -51,7 +51,8 @@ with_mixed_rows_hint <- function(batching, is_missing, code) {
   )
 }
 
-# Outputs are NA but for `rows`. A constant one is that of the first batch.
+# Runs `rows` in batches, and joins the results. Other rows are NA. An output without rows is taken
+# from the first batch.
 collect_batches <- function(call, rows, run_rows) {
   batching <- call$batching
   size <- batching$size
@@ -83,7 +84,7 @@ missing_rows_like <- function(part, count) {
   matrix(if (is.list(part)) list(NA) else part[NA_integer_], count, prod(dim(part)[-1]))
 }
 
-# Only a model with state can fail this, as the graph has not shown its outputs' shapes.
+# Only a stateful model can fail this check. For any other, the shapes were inferred beforehand.
 check_part <- function(part, rows, named_shape) {
   if (!isTRUE(count_rows(part) == rows) || !identical(dim(part)[-1], named_shape[[1]])) {
     abort_thaw("shape", c(
@@ -93,7 +94,8 @@ check_part <- function(part, rows, named_shape) {
   }
 }
 
-# When no row is complete. Independent outputs are not run, as many graphs fail on an empty batch.
+# The results when there are no complete rows. Outputs with independent rows are made without a run,
+# since many graphs fail on an empty batch.
 results_without_rows <- function(model, call, data) {
   batching <- call$batching
   empty <- function(dtype, shape) {

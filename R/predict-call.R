@@ -10,25 +10,26 @@
 #                what the engine is asked for
 #   decode       the format's function from the fetched arrays to a list of outputs
 #   outputs      their names
-#   detour       NULL, or the name of a `function(call, pointer, model, data)` that takes the place
-#                of the steps above: to run them in batches, or to convert the data and start again
+#   detour       NULL, or the name of a `function(call, pointer, model, data)` that replaces
+#                the steps above: to run them in batches, or to convert the data and start again
 #   row_names    a function of the data. Outputs take them where `has_rows`, if they have as many
-#   unwraps      whether the one output stands for the list
+#   unwraps      whether the one output is returned without a list
 #   present      a function from that to the result
-#   scalars      for each selection, NULL or the number that it must hold for the call to serve
-#   row_range    the least and most rows that it serves, or NULL for only as many as it was made for
+#   scalars      for each selection, NULL or the number that it must hold for the call to be reused
+#   row_range    the range of row counts that it can be reused for, or NULL for only its own count
 #
-# A call serves all data of its layout, so it must depend on nothing else of them. Nor may it hold
-# them, which is why its functions are made by factories that force their arguments.
+# A call is reused for all data of the same layout, so it may depend only on that layout. It must
+# not keep the data alive either, which is why its functions come from factories that force their
+# arguments.
 
 # `prepare(model, data, settings)` checks the settings, and gives a call.
 prepare_and_run <- function(model, data, settings, prepare) {
   check_model(model)
-  model_native(model) # The cache hangs on it.
+  model_native(model) # The cache of calls belongs to the native side.
   call <- prepare(model, data, settings)
   if (!is.null(call$conversions)) call[c("settings", "prepare")] <- list(settings, prepare)
   pointer <- .Call(c_call_create, call)
-  # What is wrong with a layout shows in its first run, so only that pays for better messages.
+  # A bad layout fails on its first run, so only that run pays for the handlers that improve errors.
   result <- with_input_names(model, {
     with_row_count_hint(call, .Call(c_call_run, pointer, model, data))
   })
@@ -60,7 +61,7 @@ abort_unknown_call_ops <- function(model, call) {
   abort_unknown_ops(unknown_ops(model, call$ports$tensor, call$fetches, call$targets))
 }
 
-# The engine knows an input that is missing by its node, and a user by the signature's name for it.
+# The engine reports a missing input by its node. This replaces that with the input's name.
 with_input_names <- function(model, code) {
   withCallingHandlers(code, thaw_argument_error = function(error) {
     name <- model$inputs$name[model$inputs$tensor %in% paste0(error[["node"]], ":0")]
@@ -68,7 +69,8 @@ with_input_names <- function(model, code) {
   })
 }
 
-# A graph may take inputs with different numbers of rows, but if it fails, that is the likely cause.
+# Inputs may have different numbers of rows. But if the run then fails on shapes, that is the likely
+# cause.
 with_row_count_hint <- function(call, code) {
   withCallingHandlers(code, thaw_shape_error = function(error) {
     counts <- call$row_counts

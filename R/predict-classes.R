@@ -1,4 +1,4 @@
-# From an output's scores to classes and their probabilities.
+# Converts an output's scores to classes and probabilities.
 
 # An Estimator's classifier has several outputs, of which one holds the probabilities.
 scoring_outputs <- function(model, outputs) {
@@ -7,8 +7,8 @@ scoring_outputs <- function(model, outputs) {
   if (is_estimator) scored[[1]] else outputs
 }
 
-# What is known of how one output stands for classes. Beside those in model-meaning.R, its
-# `meaning` may be "numbers" of classes, or "unknown".
+# Describes how one output encodes classes. Its `meaning` is one from model-meaning.R, "numbers" for
+# class numbers, or "unknown".
 new_classifier <- function(model, output) {
   port <- find_ports(model, output, "outputs")
   dtype <- memoized(model, list("dtype", model$inputs, port$tensor), {
@@ -23,14 +23,15 @@ new_classifier <- function(model, output) {
   )
 }
 
-# Gives a function from the one output to predict()'s result.
+# Gives the function that turns the one output into predict()'s result.
 class_presenter <- function(model, outputs, type) {
   if (length(outputs) > 1) abort_no_scores(type, outputs)
   choose <- if (type == "class") class_decoder else probability_decoder
   lazy_decoder(new_classifier(model, outputs), choose)
 }
 
-# The graph may not tell how many units an output has, so its decoder is chosen once a run has.
+# The number of units may be unknown before a run, so the decoder is chosen from the first result,
+# and again if its shape changes.
 lazy_decoder <- function(classifier, choose) {
   force(classifier)
   force(choose)
@@ -53,7 +54,7 @@ abort_no_scores <- function(type, outputs) {
   ), arg = "type")
 }
 
-# Whether `x` has numbers for each row, or else one label.
+# Whether `x` has a vector of numbers, or one label, for each row.
 may_be_scores <- function(x) {
   length(dim(x)) %in% 1:2 && (is.numeric(x) || is.logical(x) || is.character(x) && NCOL(x) == 1)
 }
@@ -100,7 +101,7 @@ numbered_classes <- function(x, classifier) {
   structure(codes, levels = levels, names = rownames(x), class = "factor")
 }
 
-# The score of one unit above which a row is of the second class.
+# The threshold for an output with one unit. A higher score means the second class.
 class_boundary <- function(meaning) if (meaning %in% c(logit_meanings, "margins")) 0 else 0.5
 
 # For an output with one unit.

@@ -1,7 +1,7 @@
 # Encodes a data frame for a model whose one input is serialized tf.Example records.
 
-# The features that the model parses, as columns; or NULL if it parses none. All count as
-# used unless `outputs` are given.
+# The features that the model parses, as columns; or NULL if it parses none. `is_used` marks those
+# that `outputs` need, or all if that is NULL.
 example_features <- function(model, outputs = NULL) {
   inputs <- model$inputs
   if (!identical(inputs$dtype, "string")) {
@@ -29,7 +29,7 @@ example_encoder <- function(frame, features, input) {
   selections <- lapply(seq_along(given$name), function(i) {
     select_feature(frame, lapply(given, `[[`, i))
   })
-  # The parser insists on these, though nothing reads them.
+  # The parser requires these features, although no output uses them.
   blank <- select_ports(features, !features$is_used & !features$has_default & !is.na(features$size))
   incomplete <- Filter(function(selection) may_be_incomplete(selection, frame), selections)
   new_example_encoder(given, blank, selections, incomplete, nrow(frame), input)

@@ -1,7 +1,7 @@
 # A model's `features` are the names of the columns that its inputs take: a list, named by input, of
 # character vectors. An input that is not in it takes columns in order.
 
-# From the forms that read_model() takes.
+# Normalizes read_model()'s `features`.
 as_features <- function(features, model) {
   if (is.null(features)) {
     return(NULL)
@@ -48,7 +48,7 @@ column_count <- function(shape) {
   if (is.null(shape)) NA else if (length(shape) < 2) 1 else shape[[column_axis(shape)]]
 }
 
-# Gives the model's inputs that have no features the names of the columns that `x` has for them.
+# Records the column names of `x` as the features of the inputs that have none yet.
 learn_features <- function(model, x) {
   part <- predicting_part(model, x)
   labels <- lapply(select_inputs(part, x, model$outputs$name), `[[`, "labels")
@@ -60,7 +60,7 @@ learn_features <- function(model, x) {
   invisible()
 }
 
-# For an array whose named columns are not just `features`, their indices in it. Otherwise NULL.
+# The indices of `features` among an array's named columns. NULL if no reordering is needed.
 feature_indices <- function(x, features) {
   names <- if (is.atomic(x) && length(dim(x)) > 1) column_names(x)
   if (!is.null(features) && !is.null(names) && !identical(names, features)) {

@@ -27,7 +27,7 @@ select_inputs <- function(model, newdata, outputs = NULL) {
 
 is_plain_list <- function(x) is.list(x) && is.null(dim(x)) && !inherits(x, "POSIXlt")
 
-# Whether the names in `newdata` are those of columns, among which each input finds its own.
+# Whether the names in `newdata` are column names, from which each input picks its own.
 is_table_of_inputs <- function(model, newdata) {
   if (!is_plain_list(newdata)) {
     has_columns <- is.atomic(newdata) && !is.null(column_names(newdata))
@@ -45,8 +45,8 @@ select_from_values <- function(model, newdata) {
   Map(select_input, values, paths, names(values), MoreArgs = list(model = model))
 }
 
-# Whether a list has an item for each row, and not for each input. Such items are sequences, or raw
-# vectors, which are strings that are not text.
+# Whether a list is one input with an item for each row, rather than a list of inputs. Such items
+# are sequences, or raw vectors that hold binary strings.
 is_one_input <- function(model, x) {
   if (!is.null(names(x))) {
     names_files(model, x)
@@ -82,7 +82,7 @@ name_inputs <- function(model, inputs) {
   stats::setNames(inputs, as.character(order))
 }
 
-# `x`, which is at `path`, is all that the input `name` gets.
+# The selection for the input `name`, whose whole value is `x`, found at `path` in the data.
 select_input <- function(x, path, name, model, is_column = FALSE) {
   port <- feed_ports(model, name)
   features <- model$features[[name]]
@@ -103,7 +103,8 @@ select_input <- function(x, path, name, model, is_column = FALSE) {
   c(select_value(x, path, is_column), list(labels = if (length(dim(x)) > 1) column_names(x)))
 }
 
-# The names of a vector for an input with one column are those of its rows, unless they hold that.
+# Whether the names of `x` are feature names. For a list, or a vector for a one-column input, they
+# are taken as row names unless they include a feature.
 names_features <- function(x, features) {
   if (is.null(features) || !(is.atomic(x) || is_plain_list(x))) {
     return(FALSE)
@@ -131,7 +132,7 @@ select_features <- function(table, features, port) {
   selection
 }
 
-# Databases give whole numbers so.
+# Converts integer64 columns, which database drivers often return, to doubles.
 integer64_converter <- function(indices) {
   force(indices)
   function(table) {
@@ -170,7 +171,8 @@ select_from_table <- function(model, x, outputs) {
   })
 }
 
-# One of a matrix's columns may have the input's name by chance, as `x` has beside `y` and `z`.
+# Whether one column holds the whole input. A column may have the input's name by chance, as with an
+# input `x` and the columns `x`, `y` and `z`.
 has_input_column <- function(table, port) {
   widths <- port$shape[[1]][-1]
   is_matrix <- length(table$names) > 1 && isTRUE(sum(table$widths) == prod(widths))
@@ -228,7 +230,8 @@ with_batch_axis <- function(selection, shape, data) {
   selection
 }
 
-# Whether the first of `sizes` counts rows whatever it is, for an input that takes any number.
+# Whether the first of `sizes` is the batch axis, however many rows there are, and the input takes
+# any number of rows.
 has_batch_axis <- function(sizes, shape, is_column) {
   if (is.null(shape)) {
     return(length(sizes) > 1)
@@ -239,8 +242,8 @@ has_batch_axis <- function(sizes, shape, is_column) {
 
 has_one_per_row <- function(sizes, shape) length(sizes) == 1 && isTRUE(all(shape[-1] == 1))
 
-# How many axes of size one go before and after `sizes`: that of the batch, if they are those of one
-# example, and last ones that the input has.
+# How many axes of size 1 to add `before` and `after` `sizes` to match `shape`. A single example
+# needs a batch axis before, and the input may have further axes of size 1 at its end.
 missing_axes <- function(sizes, shape, is_column) {
   spare <- length(shape) - length(sizes)
   if (spare <= 0) {

@@ -1,10 +1,10 @@
-# A request turns the names and values that a user gives into the graph's, and its results back. It
-# serves any rows of inputs of one layout, and is a list of:
+# A request maps a user's names and values to the graph's feeds and fetches, and the results back.
+# It works for any rows of inputs with one layout, and is a list of:
 #
 #   ports     those that are fed: one for each input, and then the masks of sequences
 #   fetches   a tensor for each output, and then the masks of sequences
-#   encode    a function from a list of inputs to a value for each port; NULL if they are those
-#   decode    a function from an array for each fetch to a list of outputs; NULL if they are those
+#   encode    a function from a list of inputs to a value for each port; NULL if unchanged
+#   decode    a function from an array for each fetch to a list of outputs; NULL if unchanged
 #
 # Unless all are plain arrays, it also has for each output its tensor before the padding is zeroed
 # (`unpadded`), and the indices of its mask among the ports (`mask_ports`) and among the fetches
@@ -90,7 +90,7 @@ request_decoder <- function(outputs, plain, mask_fetches) {
   }
 }
 
-# Otherwise a batch of one would be broadcast against the others.
+# Without this check, a batch of one row would be broadcast against the others.
 check_batch_sizes <- function(inputs, names) {
   sizes <- vapply(inputs, NROW, 0)
   if (any(sizes != sizes[1])) {

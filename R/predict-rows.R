@@ -1,16 +1,17 @@
 # Decides, for one layout of the data, whether and how predict() may split, pad or drop rows.
 
-# A batch is as large as keeps any one value below this.
+# The default batch size is the largest that keeps every tensor below this many bytes.
 batch_bytes <- 32 * 2^20
 
-# So few rows make one batch, whatever their size.
+# Up to this many rows run as one batch, whatever their size.
 min_batch_size <- 16
 
 # Sets each selection's `is_batched`. Inputs that differ in their number of rows run as they are.
 mark_batched <- function(selections, shapes) {
   counts <- selection_counts(selections)
   declared <- vapply(shapes, function(shape) c(shape, NA)[[1]], 0)
-  # A vector of a fixed size is one example. So is any input of a fixed size beside a free batch.
+  # These are single examples, not batches: a vector of fixed size, and a fixed-size input beside
+  # one with a free batch size.
   is_example <- lengths(shapes) == 1 & declared > 1 |
     declared == counts & any(is.na(declared) & !is.na(counts))
   is_batched <- !is.na(counts) & !is_example %in% TRUE
@@ -37,7 +38,7 @@ fixed_batch_size <- function(model, names) {
   if (length(sizes) == 1) sizes
 }
 
-# Completes a call with what it needs to know of rows. Its `batching` is a list of:
+# Adds to a call how its rows are batched. Its `batching` is a list of:
 #
 #   count, size      the number of rows, and the most in one run
 #   fixed_size       the only number that the graph takes, or NULL
@@ -65,7 +66,7 @@ with_batching <- function(call, model, data, request, settings) {
     fixed_size = fixed_batch_size(model, names(batched)), verbose = settings$verbose,
     incomplete = Filter(function(selection) may_be_incomplete(selection, data), batched)
   )
-  # The graph need not be asked about rows that go through as they are, and have no names.
+  # Rows that run as one batch and have no names need no analysis of their independence.
   if (is_one_run(batching) && is.null(call$row_names)) {
     return(with_row_range(call, batching))
   }
@@ -106,11 +107,11 @@ row_names_reader <- function(path) {
   if (length(path) == 0) row_names else function(data) row_names(value_at(data, path))
 }
 
-# What the engine shows of the outputs' rows, for a batch of any size of these data.
+# The engine's analysis of whether each output's rows are independent, for any batch size.
 row_facts <- function(model, call, data, request, fixed_size) {
   values <- gather_rows(call$selections, data, largest_row(call$selections, data))
   if (!is.null(request$encode)) values <- request$encode(values)
-  # Masks have a row for each of the inputs'.
+  # The values after the inputs are masks, which are batched.
   is_batched <- is_batched_selection(call$selections)
   is_batched <- unname(c(is_batched, rep(TRUE, length(values) - length(is_batched))))
   check_row_shapes(request$ports, values, is_batched, selection_counts(call$selections))
@@ -124,7 +125,8 @@ row_facts <- function(model, call, data, request, fixed_size) {
   first_sizes <- vapply(found$shape, function(x) if (is.null(x)) NA else c(x, -1)[[1]], 0)
   has_rows <- found$rows != "constant" & first_sizes %in% c(NA, fixed_size)
   kinds <- found$rows
-  # A fixed size is folded into constants, so one with as many rows may have come from that.
+  # A fixed batch size is constant-folded, so a constant output with that many rows may depend on
+  # it.
   if (isTRUE(fixed_size > 1)) kinds[kinds == "constant" & first_sizes %in% fixed_size] <- "mixed"
   # In a batch of one row, that row has no others to depend on.
   if (isTRUE(fixed_size == 1) && !found$writes_state) {
@@ -149,7 +151,7 @@ scalar_input <- function(selection, data) {
   if (is_numeric_column(x) && !anyNA(x)) as.vector(x)
 }
 
-# The ports with the dtypes and shapes of these values.
+# The ports with the shapes of these values, and their dtypes where a port has none.
 ports_like <- function(ports, values) {
   is_open <- is.na(ports$dtype)
   list(
@@ -159,7 +161,7 @@ ports_like <- function(ports, values) {
   )
 }
 
-# The row to stand for all: that with the longest sequence, or else the first.
+# The row that sizes a batch: the one with the longest sequence, or else the first.
 largest_row <- function(selections, data) {
   batched <- selections[is_batched_selection(selections)]
   first <- Find(is.list, lapply(batched, function(selection) value_at(data, selection$paths[[1]])))
@@ -167,7 +169,8 @@ largest_row <- function(selections, data) {
   if (length(first) == count) unname(which.max(lengths(first))) else seq_len(min(count, 1))
 }
 
-# The engine would check them too, but it sees neither rows that are dropped nor their true number.
+# The engine checks shapes too, but it never sees dropped rows, and would report a batch's size
+# instead of the data's.
 check_row_shapes <- function(ports, values, is_batched, counts) {
   for (i in which(lengths(ports$shape) > 0 & is_batched)) {
     expected <- ports$shape[[i]]
@@ -205,6 +208,6 @@ check_batch_fits <- function(model, call, facts) {
   abort_thaw("shape", c(
     "The model takes a batch of {size} row{?s}, but {.arg newdata} has {format_count(count)}.",
     x = "{batching$cause}",
-    i = if (is_stateful) "Give a whole number of batches." else "So rows can't be added or split."
+    i = if (is_stateful) "Give a whole number of batches." else "So thaw can't pad or split them."
   ), arg = "newdata")
 }

@@ -63,7 +63,7 @@ select_exact_inputs <- function(model, inputs) {
   })
 }
 
-# A planned request with the `values` for these inputs, and the outputs' `masks` that they give.
+# A request with its encoded `values`, and for each output the mask that comes from an input.
 prepare_request <- function(model, inputs, outputs) {
   inputs <- convert_data(inputs, Filter(needs_conversion, select_exact_inputs(model, inputs)))
   request <- plan_request(model, inputs, outputs)

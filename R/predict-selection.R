@@ -5,12 +5,12 @@
 #   offsets, lengths  the range that each part takes of that vector
 #   dim               the sizes of the parts side by side; or NULL for one value, just as it is
 #   is_batched        whether its first axis holds the rows of the call
-#   takes_any_rows    whether it would be the same, but for its first size, with any rows but none
+#   takes_any_rows    whether only its first size changes with the number of rows, from 1 up
 #   is_column         whether it comes from a table, so that its first axis cannot be missing
 #   labels            the names of the columns that it takes, if it is made of columns
 #   row_names         the path of the value that may have its row names, or NULL
-#   convert           or NULL. A function that the value must go through first, since its layout
-#                     does not tell how to read it
+#   convert           NULL, or a function to apply to the value first, because its layout alone
+#                     does not determine how to read it
 
 select_as_is <- function(path, convert = NULL) list(paths = list(path), convert = convert)
 
@@ -34,7 +34,7 @@ missing_rows <- function(selections, data) {
   is_missing
 }
 
-# All that the layout tells is whether a vector has an NA somewhere.
+# Whether a selection may have an NA. The layout records that only for whole vectors.
 may_be_incomplete <- function(selection, data) {
   has_missing <- function(path) .Call(c_has_missing, value_at(data, path))
   any(vapply(unique(selection$paths), has_missing, NA))
@@ -149,7 +149,8 @@ check_column_types <- function(columns, labels, is_text) {
   ), arg = "newdata", columns = unfit)
 }
 
-# R counts days or seconds from 1970, which is unlikely to be what the model was trained on.
+# R stores dates as days or seconds since 1970, which is unlikely to be what the model was trained
+# on.
 check_not_date <- function(x, name) {
   if (inherits(x, c("Date", "POSIXt", "difftime"))) {
     abort_thaw("argument", c(

@@ -1,14 +1,14 @@
-# A batch of sequences is a list of arrays, time first, for a user. For the engine it is one array
-# (batch, time, ...), and a logical matrix of the steps that are there.
+# Users give a batch of sequences as a list of arrays, time first. The engine takes one padded array
+# (batch, time, ...), and a mask: a logical matrix that is FALSE for padding.
 
-# Gives that `data` and those `steps`. `sample` is the shape of every step.
+# Gives the padded `data`, and the mask as `steps`. `sample` is the shape of one step.
 pad_sequences <- function(sequences, sample, filler, min_steps = 0L) {
   .Call(c_sequences_pad, sequences, sample, filler, min_steps)
 }
 
-# How values of the layout of `x` are fed: whether they `are_indices`, whether sequences come as a
-# plain batch (`is_plain`), and a function (`encode`) that gives their `data`, and for sequences
-# their `steps`. It is NULL if they are fed as they are.
+# How to feed values with the layout of `x`: whether they `are_indices`, whether they lack a time
+# axis (`is_plain`), and an `encode` function that gives their `data` and, for sequences, `steps`.
+# `encode` is NULL if they are fed as they are.
 input_form <- function(x, input) {
   if (is_sequence(input) && is_sequence_list(x)) sequences_form(x, input) else array_form(x, input)
 }
@@ -57,7 +57,8 @@ sequences_form <- function(sequences, input) {
   list(are_indices = are_indices, is_plain = FALSE, encode = encode)
 }
 
-# A graph that unpacks sequences sees their padding, so every batch gets that of the whole input.
+# A graph that unpacks sequences can see their padding, so every batch is padded to the `longest` of
+# the whole input.
 sequences_encoder <- function(input, are_indices, has_indices, sample, longest) {
   force(longest)
   force(input)

@@ -21,7 +21,7 @@ as_one_hot <- function(x, input) {
   if (length(dim(x)) > 1) x else outer(c(as_indices(x, input)), seq_len(class_count(input)), `==`)
 }
 
-# A vector for a sparse input is one dense example if it holds zeros, which no index is.
+# Indices start at 1, so a vector with a smaller number is taken as one dense example.
 sparse_vector_converter <- function(input, may_be_dense) {
   force(input)
   force(may_be_dense)
@@ -40,7 +40,7 @@ input_converter <- function(model, x, port) {
   is_list <- is_sequence_list(x)
   if (!is.na(port$dynamic_axes) && any(vapply(if (is_list) x else list(x), is_foreign, NA))) {
     input <- port_at(port)
-    # Indices would lose the names by which columns are matched.
+    # Columns are to be matched by name, so a one-hot matrix must not be turned into indices.
     if (!is.null(model$features[[port$name]])) input$indices <- NA_character_
     plain_array_converter(input, is_list)
   }

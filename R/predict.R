@@ -137,7 +137,7 @@ check_can_sample <- function(model) {
   if (!isTRUE(model$has_training_form)) {
     abort_thaw("unsupported", c(
       "{.code training = TRUE} can't turn on this model's dropout.",
-      i = "Its file holds only the form for predicting."
+      i = "Its file holds only the graph for inference."
     ), arg = "training")
   }
 }

@@ -3,12 +3,13 @@
 
 box_size <- c(x = 0.36, y = 0.34) # From the centre to the edge.
 
-# `inputs` has the indices of each box's inputs. Beyond these sizes, names would be too small.
+# `inputs` has the indices of each box's inputs. A graph with more rows or columns than these is
+# drawn as a snake, so that its labels stay legible.
 plot_layout <- function(inputs, max_rows = 14, max_columns = 9) {
   from <- as.integer(unlist(inputs))
   to <- rep(seq_along(inputs), lengths(inputs))
   rows <- box_rows(inputs)
-  # An arrow that leads back comes of a layer that is called twice.
+  # An arrow leads backwards if a layer is called twice.
   fits <- all(from < to) && max(rows) <= max_rows && max(tabulate(rows)) <= max_columns
   if (fits) layered_layout(rows, from, to) else snake_layout(length(inputs), from, to)
 }
@@ -43,7 +44,7 @@ layered_layout <- function(rows, from, to) {
   list(x = x[seq_len(count)], y = rows[seq_len(count)], edges = edges)
 }
 
-# Row by row, moves each cell as near to the mean of its `neighbours` as the others leave room for.
+# Row by row, moves each cell towards the mean position of its `neighbours`, without overlaps.
 align_rows <- function(x, rows, widths, sequence, cells, neighbours) {
   for (row in sequence) {
     own <- which(rows == row)

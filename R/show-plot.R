@@ -40,7 +40,7 @@ plot.thaw_model <- function(x, ..., boxes = 36, main = x$format) {
   invisible(x)
 }
 
-# Only neighbours are joined, so the boxes keep the layers' order, and each layer is in one.
+# Merges layers until there are at most `boxes`. Only neighbours are merged, so the order is kept.
 collapse_layers <- function(layers, boxes) {
   joins <- list(
     function(labels) by_first_words(layers, 3),
@@ -69,13 +69,14 @@ join_layers <- function(layers, labels, groups) {
   )
 }
 
-# Numbers the stretches of layers that have one label. Each input is a stretch of its own.
+# Numbers the runs of consecutive layers that have the same label. Each input is its own run.
 runs_of <- function(layers, labels) {
   lengths <- rle(paste(cumsum(layers$is_input), layers$is_input, labels))$lengths
   rep(seq_along(lengths), lengths)
 }
 
-# Layers keep their whole names unless all that have the same first words are neighbours.
+# Labels layers by the first `count` words of their names, where all layers that share those words
+# are adjacent.
 by_first_words <- function(layers, count) {
   words <- sub(sprintf("^(([^_]+_){%d}[^_]+)_.*", count - 1), "\\1", layers$layer)
   runs <- runs_of(layers, words)
@@ -83,7 +84,8 @@ by_first_words <- function(layers, count) {
   ifelse(tabulate(runs)[runs] > 1 & !is_scattered, words, layers$layer)
 }
 
-# A follower takes only the layer before it, keeps its shape, and has no product or loop of its own.
+# Merges a minor layer into the one before it. It is minor if that is its only input, it keeps the
+# shape, and it has no matmul, convolution or loop.
 with_minor_layers_merged <- function(layers, labels) {
   runs <- runs_of(layers, labels)
   layers <- join_layers(layers, labels, runs)

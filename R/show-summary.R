@@ -35,7 +35,7 @@ summary.thaw_model <- function(object, ..., depth = 1) {
 print.thaw_summary <- function(x, ...) {
   columns <- printable_frame(x)
   right <- names(Filter(is.numeric, x))
-  # The operators give way, so that each layer keeps to one line.
+  # Shorten the operators' column, so that each layer fits on one line.
   if (!is.null(columns[["operators"]])) {
     excess <- max(nchar(format_table(columns), "width")) - getOption("width")
     width <- max(nchar(columns$operators), 0) - max(excess, 0)

@@ -1,6 +1,6 @@
 # What a MetaGraph's collections say of training.
 #
-# `regularization_losses` is TensorFlow's own list of terms for the loss. What it has no place for
+# `regularization_losses` is TensorFlow's own list of terms for the loss. Everything else
 # is one JSON object in `thaw_training`, in Keras's words: `outputs`, `masks`, `logits`, `loss`,
 # `loss_weights`, `optimizer`, `constraints` by a variable's key, and the `untrainable` sentences.
 # Beyond Keras's, it may have a `loss_node`, and the optimizer's `dialect` and whether it `is_lazy`.

@@ -6,7 +6,7 @@ file_constants <- function(model, keys) {
   Filter(Negate(is.null), types)
 }
 
-# Gives the file's constants the entries that the context already has for them.
+# Binds each of the file's constants whose key is in the context to that entry.
 share_constants <- function(editor) {
   context <- editor$context
   keys <- setdiff(names(context), names(editor$model$store))
@@ -17,7 +17,8 @@ share_constants <- function(editor) {
   })
 }
 
-# From now on the constant is the context's weight, unless a converter gave that another shape.
+# Binds the constant to the context's weight, unless a converter changed that weight's shape or
+# dtype.
 bind_constant <- function(editor, key, stored) {
   context <- editor$context
   type <- type_in_file(context, key)

@@ -1,7 +1,6 @@
-# The built-in converters. Each op's translator already gives the best nodes for it, such as a
-# strided view for a slice, so these replace nothing. They claim the constants that a graph uses as
-# weights (src/tensorflow/weights.h). A topology is the usual spelling of such a use, and gives its
-# converter a rank among those of users.
+# The built-in converters. They replace no nodes, since each op's translator already emits the best
+# ones. They only claim the constants that a graph uses as weights (src/tensorflow/weights.h). Each
+# has a topology, the usual pattern of that use, whose size ranks it among users' converters.
 
 # Parts of topologies, which the table below names in capitals.
 topology_parts <- c(
@@ -14,7 +13,7 @@ topology_parts <- c(
   INV_SD = "Rsqrt((Add | AddV2)(Const, Const))"
 )
 
-# The use that each claims, and its topology.
+# For each converter, the kind of weight that it claims, and its topology.
 builtin_converters <- list(
   batch_norm = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(Const, Mul(INV_SD, Const))))"),
   batch_norm_unscaled = c("normalization", "ADD(Mul(., .), Sub(Const, Mul(Const, INV_SD)))"),

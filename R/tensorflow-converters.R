@@ -150,7 +150,8 @@ abort_topology <- function(term, advice) {
   abort_thaw("argument", c(problem, i = "{advice}"), arg = "topology")
 }
 
-# The registry lists the latest last, and that one is tried first among a user's of one size.
+# The order in which converters are tried: larger topologies first, then users' before built-in
+# ones, then the user's most recent first.
 ordered_converters <- function() {
   all <- .Call(c_registry_list, "converters")
   is_builtin <- vapply(all, function(converter) is.null(converter$layer), NA)
@@ -196,7 +197,7 @@ convert_match <- function(editor, match, layer) {
   replace_node(editor, site, values, match_inputs(root), unique(match_paths(match)))
 }
 
-# Makes a graph value the node that a match describes.
+# Turns a graph value into a "thaw_node", with the fields of the node that was matched.
 as_node <- function(value, match, editor) {
   site <- match$site
   inputs <- Map(site$inputs, match$inner, f = function(input, inner) {

@@ -7,7 +7,7 @@ edit_graph.thaw_tensorflow_model <- function(model, editor, options) {
   run_converters(editor)
 }
 
-# Offers each node that a callback may rebuild. `outputs` are the names that the user asked for.
+# Calls the callback of each node that has one. `outputs` are the names that the user asked for.
 run_callbacks <- function(model, editor, callbacks, outputs) {
   is_known <- .Call(c_model_op_names, model_native(model))
   ops <- intersect(names(is_known), names(Filter(Negate(is.null), callbacks)))
@@ -15,7 +15,7 @@ run_callbacks <- function(model, editor, callbacks, outputs) {
   if (length(ops) == 0 && all(lengths(lapply(classes, find_udf_method, callbacks)) == 0)) {
     return()
   }
-  # Inside a loop of TensorFlow 1, shapes are known only on the way to some output.
+  # Shapes inside a TensorFlow 1 loop can be inferred only by walking back from an output.
   named <- named_tensors(model, as.character(outputs), "outputs")
   fetches <- c(named[!is.na(named)], model$outputs$tensor)
   .Call(c_model_call_back, model_native(model), model$inputs, fetches, ops, function(site) {

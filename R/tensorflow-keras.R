@@ -1,8 +1,8 @@
-# What a SavedModel from Keras 2 says of training outside its graph: the compile settings, the
-# constraints and the masks. They are in the JSON of its layers, of which only the telling ones are
-# parsed. Keras compiles such a model afresh when it loads it, so the optimizer's state is not read.
+# Reads the training settings that a Keras 2 SavedModel keeps outside its graph: compile settings,
+# constraints and masks. They are in the JSON of its layers, which is parsed only where a search
+# finds one. The optimizer's state is not read, since Keras does not restore it either.
 
-# `layers` are as c_tensorflow_open gives them. Whatever goes wrong here only stops fit().
+# `layers` are as c_tensorflow_open gives them. An error here is reported only by fit().
 adopt_keras_metadata <- function(model, layers) {
   if (!identical(layers$id[1], 0L)) {
     return()
@@ -27,7 +27,7 @@ read_keras_training <- function(model, layers) {
     return()
   }
   text <- layers$metadata[[1]]
-  # The layers come before the settings, take most of the time, and say only which output is which.
+  # Skip the layers' configs, which are slow to parse and are needed only to tell outputs apart.
   if (!has_masks && length(model$outputs$name) == 1 && !holds('"output_layers": *[{]')[[1]]) {
     start <- regexpr('"training_config":', text, fixed = TRUE)
     text <- paste0("{", substring(text, start, nchar(text)))
@@ -47,8 +47,8 @@ constrain_weights <- function(model, entry, slots) {
   }
 }
 
-# The tensors of the outputs, in Keras's order and by its names. NULL unless the signature gives
-# those of the model.
+# The outputs' tensors, in Keras's order and with its names. NULL if the signature's outputs are not
+# the Keras model's.
 keras_ordered_outputs <- function(model, root) {
   ports <- model$outputs
   last_layers <- keras_output_layers(root)
@@ -60,7 +60,7 @@ keras_ordered_outputs <- function(model, root) {
   }
 }
 
-# None for a subclassed model.
+# The names of the layers that give the outputs. Empty for a subclassed model.
 keras_output_layers <- function(entry) {
   layers <- entry[["config"]][["layers"]]
   if (identical(entry[["class_name"]], "Sequential") && length(layers) > 0) {
@@ -81,7 +81,7 @@ adopt_saved_compile <- function(model, root, outputs) {
   adopt_optimizer_entry(model, config[["optimizer_config"]], "keras2")
 }
 
-# With a new state. `entry` may be NULL.
+# Sets the model's optimizer from a Keras entry, which may be NULL, with a fresh state.
 adopt_optimizer_entry <- function(model, entry, dialect) {
   if (!is.null(entry)) {
     optimizer <- optimizer_from_entry(entry, dialect)
@@ -92,7 +92,7 @@ adopt_optimizer_entry <- function(model, entry, dialect) {
 
 # Masks -------------------------------------------------------------------------------------------
 
-# The graph computes each mask where it arises, whether or not anything reads it.
+# The graph has a node for each mask even if nothing reads it, so a mask can be found by name.
 find_output_masks <- function(model, root, outputs) {
   scope <- root[["config"]][["name"]]
   for (i in seq_along(keras_output_layers(root))) {
@@ -121,7 +121,7 @@ mask_after <- function(owner, name, scope, given) {
   layers <- owner[["config"]][["layers"]]
   names <- vapply(layers, function(layer) layer[["config"]][["name"]], "")
   masks <- list()
-  # A model lists its layers in an order that can run.
+  # A model lists its layers in topological order.
   for (i in seq_len(match(name, names))) {
     layer <- layers[[i]]
     sources <- if (owner[["class_name"]] == "Sequential") {
@@ -168,6 +168,6 @@ passed_mask <- function(class, config, first, distinct) {
   if (class %in% c("InputLayer", "TimeDistributed", "MultiHeadAttention", "Attention")) {
     return(first)
   }
-  # Keras loads a layer of the author's own as its traces, which carry no mask.
+  # Keras loads a custom layer as its traced functions, which pass on no mask.
   switch(keras_kinds()[[class]]$masks %||% "drops", keeps = first, own = NA)
 }

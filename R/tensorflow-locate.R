@@ -1,4 +1,4 @@
-# From a checkpoint or a SavedModel's folder to a graph's file, and from that to its checkpoint.
+# Finds a graph's file from a checkpoint or a SavedModel's folder, and a checkpoint from its graph.
 
 # NULL for a path that leads to no graph, or that is itself a model's file.
 locate_tensorflow <- function(path) {
@@ -42,7 +42,7 @@ model_of_checkpoint <- function(path) {
 
 # The checkpoint to read with a graph `file`, or NULL. `wanted` is the user's choice, or NULL.
 graph_checkpoint <- function(file, container, wanted) {
-  # While a write is pending, the model's own prefix stands for the pending checkpoint.
+  # After a killed write, the model's usual prefix means the checkpoint in the pending folder.
   is_own <- !is.null(wanted) && !is.null(file$prefix) &&
     identical(locate_checkpoint(wanted)$path, absolute_path(file$prefix))
   (if (!is_own) wanted) %||% file$checkpoint %||% checkpoint_beside(file$path, container)

@@ -48,7 +48,7 @@ weight_node <- function(name, variable, axes = NULL, inputs = character()) {
   node
 }
 
-# Has `change(value)` give a new AttrValue for each of the node's attributes with one of `keys`.
+# Replaces the AttrValue of each attribute in `keys` with `change(value)`.
 change_attrs <- function(node, keys, change) {
   node$attr <- open_messages(node$attr, "AttrEntry")
   for (i in which(field_of(node$attr, "key") %in% keys)) {
@@ -75,7 +75,7 @@ output_labels <- function(op, count, definitions = list()) {
   paste0(groups, ":0")[seq_len(count)]
 }
 
-# Nodes that are being collected for a graph or a function, under names that TensorFlow accepts.
+# Collects the nodes of a graph or a function, and keeps their names unique and valid.
 new_node_list <- function(taken = character(), in_function = FALSE) {
   nodes <- new.env(parent = emptyenv())
   nodes$all <- list()

@@ -1,4 +1,4 @@
-# The nodes and signatures that are added to a file's graph, whether it is being read or written.
+# Builds placeholders and signatures, for a written graph or for a SavedModel's methods.
 
 written_outputs <- function(nodes, name, op, dtypes) {
   labels <- if (nodes$in_function) output_labels(op, length(dtypes)) else seq_along(dtypes) - 1

@@ -2,8 +2,8 @@
 
 keras_metadata_name <- "keras_metadata.pb"
 
-# Keeps the rest of the folder, so that the model can be written again when that has gone. `assets`
-# are those of the MetaGraph that was read, and `path` is the graph's, or NULL.
+# Reads the rest of the folder into the model, so that it can be written after the folder is gone.
+# `assets` are those of the MetaGraph that was read. `path` is the graph's file, or NULL.
 load_folder <- function(model, assets, path) {
   if (is.null(path)) {
     model$private$extra_files <- unread_assets(model, "was not in the raw vector that was read")
@@ -58,7 +58,7 @@ named_assets <- function(bytes) {
   unique(join_path("assets", names[is_inner_path(names)]))
 }
 
-# Has `change(name)` give each asset of an opened MetaGraph its file name.
+# Replaces the file name of each asset in an opened MetaGraph with `change(name)`.
 change_asset_names <- function(meta, change) {
   change_asset <- function(bytes) {
     asset <- open_message(bytes, "AssetFileDef")

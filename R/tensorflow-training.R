@@ -3,9 +3,9 @@
 # fields that they go into:
 #
 #   file_trainable       by slot, what the file says of whether its variable is trained
-#   swaps_functions      whether it trains by other functions than it predicts by
-#   swapped_calls        the calls for which that is so
-#   statistic_updates    the nodes that move a TensorFlow 1 graph's averages
+#   swaps_functions      whether it has separate functions for training
+#   swapped_calls        the calls that have such a function
+#   statistic_updates    the nodes that update a TensorFlow 1 graph's moving averages
 #   has_traced_training  whether a loss term or a mask comes from a SavedModel's objects and
 #                        functions, so that a copy of its main graph would lack it
 
@@ -34,7 +34,7 @@ defer_errors_to_fit <- function(model, problem, code) {
   })
 }
 
-# What is state depends on the outputs, so this comes after the graph is cut.
+# Call this after the graph is cut, since which variables are state depends on the outputs.
 assign_roles <- function(model) {
   slots <- names(model$private$file_trainable)
   if (length(slots) == 0) {
@@ -56,8 +56,8 @@ assign_roles <- function(model) {
   }
 }
 
-# The graph's structure decides, unless the file says that the variable is trained. The usual names
-# count last, for an average that the graph neither computes nor uses in a known way.
+# A role comes from how the graph uses a variable, unless the file lists it as trainable. A name
+# such as "moving_mean" is the last resort, for an average whose use is not recognized.
 roles_by_use <- function(uses, trainable, names) {
   is_written <- uses$is_written %in% TRUE
   is_trained <- trainable == "listed" | (trainable == "yes" & !is_written)
@@ -67,8 +67,9 @@ roles_by_use <- function(uses, trainable, names) {
   ifelse(is_statistic, "statistic", ifelse(is_written & !is_trained, "state", "weight"))
 }
 
-# A SavedModel trains by other functions than it predicts by. Callbacks rebuild the nodes of both,
-# but converters only those that predict, and a variable that either adds belongs to one node.
+# A SavedModel may have separate functions for training. Converters edit only the functions for
+# predicting, and a variable that a callback adds is not shared between the two. Either makes the
+# model untrainable.
 check_edits_can_train <- function(model, edits, is_by_converter) {
   if (!isTRUE(model$private$swaps_functions)) {
     return()
@@ -79,8 +80,8 @@ check_edits_can_train <- function(model, edits, is_by_converter) {
   if (any(is_lost)) {
     model$has_training_form <- FALSE
     model$untrainable <- c(model$untrainable, paste0(
-      "Node `", edits[is_lost][[1]]$name, "` was replaced, but not in the functions that the ",
-      "SavedModel trains by. Read it without that converter or callback."
+      "Node `", edits[is_lost][[1]]$name, "` was replaced, but not in the SavedModel's ",
+      "training functions. Read it without that converter or callback."
     ))
   }
 }

@@ -29,7 +29,8 @@ load_variables <- function(model, slots, reader) {
   }
   bind_slots(model, stats::setNames(variables[owner], slots$slot))
 
-  # What a SavedModel does not restore is plumbing, such as the path of an asset.
+  # A variable that a SavedModel does not restore is internal, such as an asset's path, and is not
+  # listed.
   is_saved_model <- model$private$container == "SavedModel"
   is_listed <- is_owner & !slots$is_table & (!is_saved_model | !is.na(stated_keys))
   listed_keys <- slots$key[is_listed]
@@ -80,7 +81,7 @@ parse_slice <- function(text) {
   list(full_shape = as.double(words[-length(words)]), offset = as.double(starts))
 }
 
-# Adds the variable of one key to the store. A partitioned one has several places in `slots`.
+# Adds the variable of one key to the store. A partitioned one has several `indices` in `slots`.
 list_variable <- function(store, variables, slots, indices) {
   key <- slots$key[[indices[[1]]]]
   slices <- lapply(slots$slice[indices], parse_slice)

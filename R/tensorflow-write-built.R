@@ -1,7 +1,7 @@
 # Writes a model that was built in R as a SavedModel, in the form that every TensorFlow loads: one
 # graph with a signature and a saver.
 
-# Any version of the format that has all the ops which the builder uses will do.
+# The GraphDef version. Any that has all the builder's ops would do.
 graph_producer <- 1645L
 
 #' @export

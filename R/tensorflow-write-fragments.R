@@ -15,8 +15,9 @@ new_graph_writer <- function(slots, freezes = FALSE, function_names = character(
   writer
 }
 
-# Gives the fragment's results. Nodes without inputs wait for `anchor`, which keeps them in the
-# frame of a TensorFlow 1 loop. `written` has, by slot, the variables that are already there.
+# Writes the fragment's nodes, and gives its results. Nodes without inputs get the control input
+# `anchor`, which keeps them in the frame of a TensorFlow 1 loop. `written` has, by slot, the
+# variables that are already in the graph.
 write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anchor = NULL,
                            written = list()) {
   values <- vector("list", length(fragment$nodes))
@@ -44,7 +45,7 @@ write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anch
   at(fragment$results)
 }
 
-# The mode is one bool input for each graph, as in TensorFlow 1, which is false unless it is fed.
+# Each graph gets one bool input for the training mode, as in TensorFlow 1. It is false unless fed.
 write_learning_phase <- function(nodes, anchor) {
   if (is.null(nodes$switch)) {
     off <- constant_node("keras_learning_phase/input", FALSE, "bool")
@@ -95,7 +96,7 @@ write_op <- function(writer, nodes, spec, inputs, anchor) {
 with_implied_attrs <- function(spec, input_dtypes, output_dtypes) {
   signature <- stated_signature(spec$op)
   attrs <- as.list(spec$attrs)
-  # The inputs come last, as they overrule what the builder noted.
+  # The inputs come last, so that their actual dtypes override those that the builder recorded.
   sides <- list(list(signature$outputs, output_dtypes), list(signature, input_dtypes))
   for (side in sides) {
     arguments <- side[[1]]
@@ -130,7 +131,7 @@ state_attrs <- function(user) {
   list(attrs, kinds)
 }
 
-# Makes a variable's node when it is first needed. Any other value is given back.
+# Writes a variable's node on its first use. Any other value is given back unchanged.
 write_handle <- function(value, writer, nodes, anchor) {
   variable <- value$variable
   if (is.null(variable)) {
@@ -159,7 +160,7 @@ note_stateful <- function(writer, node, variable, is_reference = FALSE) {
   writer$stateful[[length(writer$stateful) + 1]] <- entry
 }
 
-# The op that does for a constant what this one does for a variable.
+# Replaces an op that reads a variable with the equivalent op for a constant.
 freeze_op <- function(nodes, spec, inputs, anchor) {
   if (spec$op == "ReadVariableOp") {
     spec[c("op", "attrs", "kinds")] <- list("Identity", list(), character())

@@ -24,7 +24,7 @@ write_inner_model <- function(writer, nodes, spec, operands) {
   }
   if (any(is_inner_tensor(model, inner$fetches))) {
     abort_thaw("unsupported", c(
-      "Can't write a model that ends inside a SavedModel's function as a part of another.",
+      "Can't write an inner model whose output is a node inside a SavedModel's function.",
       i = "{.fn saveRDS} keeps any model."
     ))
   }
@@ -34,8 +34,8 @@ write_inner_model <- function(writer, nodes, spec, operands) {
   written_values(fetched, field_of(spec$types, "dtype")[seq_along(fetched)])
 }
 
-# Copies the nodes that the fetches need, and gives the fetches' new names. The `feeds` of `ends`
-# are the outer graph's tensors, named by the inner ones that they replace.
+# Copies the nodes that `fetches` need, and gives the fetches' new names. `feeds` are the outer
+# graph's tensors, named by the inner ones that they replace.
 copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
   graph <- patched_graph(model, open_container(model)$meta, slots)
   swapped_calls <- model$private$swapped_calls
@@ -50,7 +50,7 @@ copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
     as.character(ifelse(is.na(fed), renamed, ifelse(is_control, paste0("^", input_node(fed)), fed)))
   }
   copy_node <- node_copier(writer, graph$library$`function`)
-  # No output needs the writes that move a TensorFlow 1 graph's averages.
+  # Also copy the updates of a TensorFlow 1 graph's moving averages, on which no output depends.
   updates <- model$private$statistic_updates
   needed <- field_of(nodes_to_copy(graph$node, fetches, names(feeds)), "name")
   wanted <- c(fetches, updates$write[updates$measure %in% needed])
@@ -64,11 +64,12 @@ copy_graph <- function(writer, nodes, model, slots, feeds, fetches, prefix) {
   rename(fetches)
 }
 
-# Stands for the outer graph's switch. No file can name a node so.
+# A temporary name for the outer graph's learning phase. It is not a valid node name, so it cannot
+# clash.
 inner_learning_phase <- "<is training>"
 
-# A SavedModel's training traces hang on its objects, which are not copied. So each call that has
-# one becomes a branch between the two.
+# A SavedModel finds its training functions through its object graph, which is not copied. So each
+# call that has one becomes an If between the two functions.
 with_training_branches <- function(graph, swapped_calls) {
   functions <- graph$library$`function`
   for (swapped in swapped_calls) {
@@ -128,7 +129,8 @@ nodes_to_copy <- function(nodes, fetches, fed) {
   nodes[is_needed]
 }
 
-# Gives the node's variable, table or frame a name of its own, and has its state restored.
+# Gives the node's variable, table or loop frame a unique name, and arranges for its contents to be
+# restored.
 rename_state <- function(writer, nodes, node, slots, slot, prefix) {
   if (node$op %in% c("Enter", "RefEnter")) {
     return(change_attrs(node, "frame_name", function(old) list(s = c(charToRaw(prefix), old$s))))
@@ -170,7 +172,8 @@ node_copier <- function(writer, functions) {
       definition$signature <- open_message(definition$signature, "OpDef")
       definition$signature$name <- reserve_name(writer$functions, name)
       utils::sethash(copies, name, definition$signature$name)
-      # These name the function's twins for other hardware and for gradients, which are left behind.
+      # These attributes refer to variants for other hardware and for gradients, which are not
+      # copied.
       definition$attr <- NULL
       definition$node_def <- lapply(definition$node_def, copy_node)
       append_nodes(writer$functions, list(definition))

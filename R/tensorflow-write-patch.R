@@ -1,10 +1,11 @@
-# Brings the graph of a TensorFlow model's file up to date: the present values of its constants, and
-# what converters put in the place of its nodes.
+# Patches the graph of a TensorFlow model's file with the current values of its constants, and with
+# the nodes that converters substituted.
 
 # The slots that stand for constants of the file, and not for its variables, tables or assets.
 constant_slots <- function(model) names(file_constants(model, as.character(names(model$slots))))
 
-# A callback's user function is the file's own custom op, which stays as it is.
+# The edits to write. One in which a callback supplied a user function is left out, so that the file
+# keeps its custom op.
 written_edits <- function(model) {
   has_user_function <- function(fragment) {
     any(vapply(fragment$nodes, FUN.VALUE = NA, function(node) {
@@ -19,8 +20,9 @@ is_patched <- function(model) {
     length(constant_slots(model)) > 0
 }
 
-# An opened MetaGraph in the form of TensorFlow 1, which Python then loads as TensorFlow Serving
-# does. That loader would take the signature that names the init op for one to call.
+# Removes the object graph from an opened MetaGraph, so that Python loads it as a TensorFlow 1
+# model. That loader would mistake the init op's signature for a callable one, so it moves to a
+# collection.
 without_object_graph <- function(meta) {
   meta$object_graph_def <- NULL
   signatures <- open_messages(meta$signature_def, "SignatureEntry")
@@ -110,8 +112,8 @@ patch_nodes <- function(patch, messages, graph, arguments = character()) {
   apply_edits(patch, nodes, edits, new_node_list(c(arguments, names), nzchar(graph)))
 }
 
-# By slot, the weights of an edit that are constants of its match. Those stay in the file, under
-# their own names and swapped back.
+# By slot, the edit's weights that are constants among the nodes it matched. They stay in the file
+# with their own names and layout, and a Transpose is added where needed.
 matched_weights <- function(patch, nodes, edit, anchor) {
   slots <- paste0(edit$graph, if (nzchar(edit$graph)) "/" else "", edit$bypassed, recycle0 = TRUE)
   is_used <- slots %in% patch$constants & slots %in% field_of(edit$fragment$nodes, "slot")

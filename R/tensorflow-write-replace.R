@@ -1,10 +1,10 @@
-# Replaces a graph and its checkpoint, which are several files, as if in one step.
+# Atomically replaces a graph and its checkpoint, which are several files.
 #
-# Mostly only one of the two changes. When both do, the whole new model first goes into a *pending*
-# folder, and a *bridge* takes the graph's place: the new graph, changed to read that folder.
+# Usually only one of the two changes. When both do, the whole new model first goes into a *pending*
+# folder, and the graph is replaced by a *bridge*: the new graph, changed to read from that folder.
 
-# What is at the first of `paths` that exists. It `is_same` if it reads the same checkpoints as the
-# `new` graph to the same effect, as that one's `origin` does.
+# Describes the existing graph, at the first of `paths` that exists. `is_same` means that it has the
+# bytes of the `new` graph, or of `origin`, the equivalent file that the model was read from.
 find_old_graph <- function(paths, new, origin) {
   path <- Find(is_file, paths)
   if (is.null(path)) {
@@ -30,10 +30,11 @@ reads_checkpoint <- function(old, prefix) {
   length(checkpoint_files(prefix)) > 0 || is_estimator_graph(old$path)
 }
 
-# `steps` has those of the `graph`, the `checkpoint`, other `files` and perhaps a `bridge`.
+# Orders `steps`, which has entries for the `graph`, the `checkpoint`, other `files` and perhaps a
+# `bridge`, so that a whole model is on disk after each.
 in_safe_order <- function(steps, old, prefix) {
   order <- if (is.null(old$path) || !reads_checkpoint(old, prefix)) {
-    # Loaders look for an index before they ask the graph where to read.
+    # The checkpoint goes first, since loaders check that an index exists before they restore.
     c("checkpoint", "bridge", "files", "graph")
   } else if (!is.null(steps$bridge)) {
     c("bridge", "files", "checkpoint", "graph")
@@ -61,14 +62,14 @@ stage_bridge <- function(staged, bytes, path, prefix, staging) {
   )
 }
 
-# `suffix` leads from the checkpoint's prefix to the pending folder. If the old checkpoint
-# `has_v1_shards`, a loader gives their pattern in the place of the prefix.
+# `suffix`, appended to the checkpoint's prefix, gives the pending folder. If the old checkpoint
+# `has_v1_shards`, a loader passes their pattern instead of the prefix.
 bridge_bytes <- function(bytes, suffix, has_v1_shards) {
   found <- identify_graph(bytes)
   if (found$format == "SavedModel") {
     file <- open_message(found$bytes, "SavedModel")
     file$meta_graphs <- lapply(open_messages(file$meta_graphs, "MetaGraphDef"), function(meta) {
-      # With that, TensorFlow's Python loader would read the usual prefix without asking the graph.
+      # With an object graph, TensorFlow's Python loader would ignore the graph's restore ops.
       meta <- without_object_graph(meta)
       assets <- paste0("../", saved_model_prefix("."), suffix, "/assets/")
       meta <- change_asset_names(meta, function(name) paste0(assets, name))
@@ -109,7 +110,8 @@ restoring_from <- function(meta, suffix, has_v1_shards) {
   meta
 }
 
-# Writes a graph or a MetaGraph at `new$path`, and its checkpoint. `origin` is as above.
+# Writes a graph or a MetaGraph at `new$path`, and its checkpoint. See find_old_graph() for
+# `origin`.
 replace_graph <- function(new, variables, prefix, origin) {
   replace_files(prefix, function(staging) {
     old <- find_old_graph(new$path, new, origin)

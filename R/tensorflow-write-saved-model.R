@@ -1,8 +1,8 @@
-# Puts a SavedModel's files in a new folder, or in the place of the one that a folder holds.
+# Writes a SavedModel's files to a new folder, or over the SavedModel in an existing one.
 
-# `files` are carried files (file-carrying.R), the graph among them. `origin` is for a model that
-# was read: its `folder`; the `graph` file that it had there, if its own means the same; and that
-# graph `with_signatures` for its methods, without which a bridge could not be called.
+# `files` are carried files (file-carrying.R), including the graph. For a model that was read,
+# `origin` has its `folder`; its original `graph` file, if that is still equivalent; and that graph
+# `with_signatures` for its methods, which a bridge needs in order to be callable.
 write_saved_model <- function(path, files, variables, origin = list()) {
   folder <- saved_model_folder(as_path(path))
   is_there <- dir.exists(folder)
@@ -25,7 +25,7 @@ write_saved_model <- function(path, files, variables, origin = list()) {
 
 saved_model_folder <- function(path) {
   if (basename(path) %in% saved_model_names && is_saved_model_file(path)) path <- dirname(path)
-  # In this order, another writer may begin or finish between any two of these looks.
+  # In this order, the checks hold even if another writer starts or finishes between them.
   present <- list.files(path, all.files = TRUE, no.. = TRUE)
   is_begun <- has_unfinished_write(saved_model_prefix(path))
   if (is_saved_model_folder(path)) {
@@ -99,7 +99,8 @@ stage_saved_model <- function(folder, new, old, changes, staging) {
   steps
 }
 
-# Once the graph is no link, nothing tells where the other files may lead. So they become copies.
+# The graph's link identifies the blob folder. Once it is replaced, the other links would be
+# refused, so they become copies.
 detach_from_blobs <- function(folder, new, old, staging) {
   blobs <- if (!is.null(old$path)) blob_folder_of(old$path)
   if (is.null(blobs)) {
@@ -113,8 +114,8 @@ detach_from_blobs <- function(folder, new, old, staging) {
   move_steps(copies, paths)
 }
 
-# The names of the files to be `added`, `replaced` and `removed`. They `are_coupled` if neither
-# graph can be opened with the other's.
+# The names of the files to be `added`, `replaced` and `removed`. They `are_coupled` if the old and
+# new graphs each need their own version of them.
 compare_files <- function(folder, files, old, is_in_place) {
   is_extra <- startsWith(as.character(names(files)), "assets.extra")
   is_there <- file.exists(join_path(folder, names(files)))
@@ -134,7 +135,7 @@ compare_files <- function(folder, files, old, is_in_place) {
   # Where the file system ignores case, an old name may lead to a file that is to stay.
   stays <- tolower(valid_text(stale)) %in% tolower(valid_text(names[is_there]))
   stale <- stale[is_file(join_path(folder, stale)) & !stays]
-  # Keras's metadata describes one graph, so it is never there before that is.
+  # Keras's metadata describes one graph, so it must not appear before that graph does.
   is_late <- !is_there & names == keras_metadata_name & !old$is_same
   replaced <- c(replaced, names[is_late])
   coupled <- c(names[!is_extra], keras_metadata_name)
@@ -161,7 +162,7 @@ check_no_foreign_assets <- function(replaced, folder, old) {
       path <- join_path(folder, name)
       abort_thaw("file", c(
         "Can't write the asset {.file {path}}.",
-        x = "A file of that name is there, which is no part of the model that the folder holds.",
+        x = "A file of that name is already there, and the folder's model does not use it.",
         i = "Move it away, or choose a new folder."
       ), path = path)
     }

@@ -1,5 +1,5 @@
-# thaw writes V2 checkpoints, which the savers of TensorFlow before 0.12 cannot restore. So their
-# ops give way to the later ones, which read both versions.
+# thaw writes V2 checkpoints, which savers from before TensorFlow 0.12 cannot restore. So their ops
+# are replaced by the V2 ops, which read both versions.
 
 has_v1_saver <- function(bytes) {
   # As NodeDef's field `op`: its tag, its length and its text.
@@ -17,8 +17,8 @@ with_v2_saver <- function(meta) {
   added <- new_node_list(names(ops))
   is_restore <- ops %in% c("Restore", "RestoreSlice")
   nodes[is_restore] <- lapply(nodes[is_restore], as_restore_v2, added)
-  # A V1 file that is saved later would be hidden by the index of the same prefix. A sharded saver
-  # names its files by a pattern, which nothing hides.
+  # Upgrade the save ops too, or the V2 index would hide a V1 file that is saved later at the same
+  # prefix. A sharded saver uses other file names, and can stay.
   is_plain <- function(node) !ops[input_node(node$input[1])] %in% "ShardedFilename"
   is_save <- ops %in% c("Save", "SaveSlices") & vapply(nodes, is_plain, NA)
   nodes[is_save] <- lapply(nodes[is_save], as_save_v2, added)
@@ -61,7 +61,7 @@ add_text <- function(added, node, text) {
   append_node(added, constant_node(paste0(node$name, "/slices"), text, "string"))
 }
 
-# Of a V1 op's own attributes, the V2 op has only that of the dtypes, under another key.
+# The V2 op keeps only the V1 op's dtypes attribute, which is renamed from `key` to "dtypes".
 with_dtypes_attr <- function(node, key) {
   attrs <- open_messages(node$attr, "AttrEntry")
   keys <- field_of(attrs, "key")

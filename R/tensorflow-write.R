@@ -4,7 +4,7 @@
 write_as_file.thaw_tensorflow_model <- function(model, path) {
   check_nothing_left_out(unwritten_variables(model), "TensorFlow's file")
   variables <- c(checkpoint_variables(model), model$private$other_tensors)
-  # What the file was, if the new graph does the same with the same checkpoint.
+  # The original file, if the graph to be written is equivalent to it.
   origin <- if (!is_patched(model)) model$private$file_bytes %||% model$private$bytes
   if (model$private$container == "SavedModel") {
     signed <- if (!is_rebuilt(model)) model$private$bytes
@@ -18,7 +18,7 @@ write_as_file.thaw_tensorflow_model <- function(model, path) {
   replace_graph(new, variables, target$prefix, origin)
 }
 
-# All but the checkpoint, by their paths in the folder.
+# The SavedModel's files other than its checkpoint, named by their paths in the folder.
 saved_model_files <- function(model) {
   is_text <- model$private$is_text && !is.null(model$private$file_bytes) && !is_rebuilt(model)
   graph <- stats::setNames(list(graph_bytes(model, is_text)), saved_model_names[[1 + is_text]])
@@ -37,7 +37,7 @@ encode_graph_file <- function(model, as_text) {
   container <- open_container(model)
   meta <- container$meta
   if (is_patched(model)) meta$graph_def <- patched_graph(model, meta)
-  # Text gave only a part of this, and TensorFlow can do without all of it.
+  # Only part of the object graph is parsed from text, and TensorFlow can load the model without it.
   if (model$private$is_text && !is.null(meta$object_graph_def)) meta <- without_object_graph(meta)
   upgrade <- if (has_v1_saver(model$private$bytes)) with_v2_saver else identity
   if (model$private$container != "SavedModel") {
@@ -83,7 +83,8 @@ is_read_from <- function(model, graph, checkpoint) {
       has_bytes(graph, graph_bytes(model, model$private$is_text)))
 }
 
-# A callback's user function stays the file's custom op, so the variables that it made have no node.
+# The variables that a callback made for a user function. That is written as the file's custom op,
+# so they have no node.
 unwritten_variables <- function(model) {
   slots_of <- function(edits) unlist(lapply(edits, function(x) field_of(x$fragment$nodes, "slot")))
   slots <- setdiff(slots_of(model$edits), c("", slots_of(written_edits(model))))

@@ -65,7 +65,7 @@ check_needs_no_variables <- function(slots, file) {
     abort_thaw("file", c(
       paste(subject, "has variables, but their files are missing."),
       i = "A SavedModel is a whole folder, which includes {.file variables/variables.index}.",
-      i = "If they are elsewhere, give their place as {.arg checkpoint}."
+      i = "If they are elsewhere, give their path as {.arg checkpoint}."
     ), path = path)
   }
 }
@@ -128,7 +128,7 @@ initialize_tables <- function(model, node, assets) {
   fed <- !duplicated(assets$tensor) & .Call(c_model_has_values, native, assets$tensor)
   ports <- new_ports(assets$tensor[fed])
   names <- as.list(asset_names(assets)[fed])
-  # With an unknown operator this does nothing, which harms only the runs that need its tables.
+  # With an unknown operator this does nothing, and only the runs that need the tables fail.
   .Call(c_model_run, native, ports, names, NULL, node, "double", "exact")
 }
 
@@ -145,7 +145,8 @@ keep_for_writing <- function(model, file, reader) {
     model$private$file_bytes <- file$bytes
   }
   model$private$read_prefix <- reader$path
-  # A bare graph may be given a few variables from a large checkpoint, which no write replaces.
+  # Keep the checkpoint's other tensors, which a write would otherwise lose. The exception is a bare
+  # graph with a checkpoint from elsewhere, which may be large and is never replaced.
   is_beside <- !is.null(file$path) && !is.null(reader) && length(model$private$slot_keys) > 0 &&
     dirname(reader$path) == normalizePath(dirname(file$path), "/")
   keys <- if (!is_bare || is_beside) names(reader)

@@ -43,8 +43,8 @@
 #' @export
 import_context <- function(tensors = list()) {
   check_named_list(tensors)
-  # `notes` holds the rest of each entry: `gradient`, `transpose`, whether a model has `met` it, and
-  # whether a converter `transformed` it, after which it need not fit the file.
+  # `notes` holds the rest of each entry: its `gradient` and `transpose`; `met`, which is set once a
+  # model uses it; and `transformed`, which is set if a converter changed its shape from the file's.
   fields <- list(weights = variable_store(), notes = new.env(parent = emptyenv()))
   context <- new_reference(fields, "thaw_context")
   for (key in names(tensors)) context[[key]] <- tensors[[key]]

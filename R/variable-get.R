@@ -93,7 +93,7 @@ check_request <- function(request) {
 
 reuse_modes <- c("reuse_or_create", "create_only", "reuse_only")
 
-# The arguments that a scope can supply, but for `reuse`.
+# Checks the arguments that a scope can supply, except `reuse`.
 check_variable_defaults <- function(given) {
   if (!is.null(given$dtype)) {
     check_string(given$dtype, arg = "dtype")
@@ -174,7 +174,7 @@ full_shape <- function(request, store) {
   given <- array_shape(request$initializer)
   if (length(shape) == 1 && length(given) == 0) given <- 1L
   if (!shapes_compatible(shape, given)) {
-    problem <- "is to have shape {format_shape(shape)}, and its initializer {format_shape(given)}."
+    problem <- "needs shape {format_shape(shape)}, but its initializer has {format_shape(given)}."
     abort_request("shape", request, problem)
   }
   given
@@ -199,7 +199,8 @@ record_request <- function(variable, request) {
   assign("caching_device", device, envir = variable)
 }
 
-# Evaluates `code`, a call of a user's function that has that `role` for a variable.
+# Evaluates `code`, which calls a user's function for a variable. `role` names that function in an
+# error: "initializer".
 call_for_variable <- function(role, name, code) {
   withCallingHandlers(code, error = function(error) {
     if (!inherits(error, "thaw_error")) {

@@ -91,7 +91,7 @@ check_same_parts <- function(variable, request) {
   same <- length(asked) == length(variable$offsets) &&
     all(unlist(asked) == unlist(variable$offsets))
   if (!same) {
-    problem <- "has {length(variable$parts)} part{?s}, which the partitioner does not give."
+    problem <- "has {length(variable$parts)} part{?s}, but the partitioner splits it differently."
     abort_request("argument", request, problem)
   }
 }
@@ -104,7 +104,8 @@ create_partitioned <- function(store, request) {
   names <- sprintf("%s/part_%d", request$name, seq_along(plan$shapes) - 1L)
   taken <- printable(names[has_tensor(store, names)])
   if (length(taken) > 0) {
-    abort_request("argument", request, "can't have parts named {.code {taken}}, as others are.")
+    problem <- "can't be partitioned, as {.code {taken}} already exist{?s/}."
+    abort_request("argument", request, problem)
   }
   create_part <- function(name, shape, offset) {
     part <- new_variable(name, request$dtype, shape)

@@ -5,7 +5,8 @@ variable_suffix <- "/.ATTRIBUTES/VARIABLE_VALUE"
 
 short_key <- function(key) sub(variable_suffix, "/*", valid_text(key), fixed = TRUE)
 
-# `other_names` has NA or another name for each tensor, unless its checkpoint gives Python's.
+# `other_names` has an alias or NA for each tensor. An object-based checkpoint shows its Python
+# names instead.
 print_tensors <- function(x, title, n, other_names = NA) {
   listing <- list_tensors(x)
   objects <- tryCatch(checkpoint_objects(x), thaw_error = function(error) NULL)

@@ -51,13 +51,13 @@ check_not_factory <- function(x, arg) {
   }
 }
 
-# The variable also answers to each alias that is given to no other.
+# The variable can also be found by each alias that no other variable has.
 store_add <- function(store, variable, aliases = character(), name = variable$name) {
   .Call(c_store_add, store$pointer, variable, name, as.character(aliases))
   invisible(variable)
 }
 
-# The variable takes over the name, place and aliases of one that is there.
+# The variable takes over the position and aliases of the one called `name`.
 store_replace <- function(store, variable, name) {
   .Call(c_store_replace, store$pointer, variable, name)
 }

@@ -100,7 +100,7 @@ names.thaw_reader <- function(x) list_tensors(x)$name
 #' @export
 names.thaw_store <- function(x) as.character(names(store_variables(x)))
 
-# str() and R's front ends ask a closed reader too.
+# str() and IDEs call length() on a closed reader too, so it must not fail.
 #' @export
 length.thaw_reader <- function(x) length(tryCatch(names(x), thaw_error = function(error) NULL))
 
@@ -116,7 +116,7 @@ as.data.frame.thaw_reader <- function(x, ...) {
 #' @export
 as.data.frame.thaw_store <- as.data.frame.thaw_reader
 
-# As environments, they would otherwise give NULL for any name.
+# Without this method, `[[` on these environments would silently give NULL.
 #' @export
 `[[.thaw_reader` <- function(x, ...) {
   problem <- "Can't subset {describe_type(x)}."
@@ -126,7 +126,7 @@ as.data.frame.thaw_store <- as.data.frame.thaw_reader
 #' @export
 `[[.thaw_store` <- `[[.thaw_reader`
 
-# `what` is "tensor" or "variable". `x` says which of the `names` it has.
+# `x` is a reader or a store. `what` is "tensor" or "variable", for the message.
 check_has_tensors <- function(x, names, what) {
   unknown <- names[!has_tensor(x, names)]
   if (length(unknown) > 0) {

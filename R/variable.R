@@ -77,7 +77,7 @@ print.thaw_variable <- function(x, ...) {
 #' @export
 `$<-.thaw_variable` <- function(x, name, value) `[[<-`(x, name, value = value) # nolint
 
-# One that the first release stored has no role until its model is brought up to date.
+# A variable of stored form 1 has no role until its model is migrated.
 is_weight <- function(variable) (variable$role %||% "weight") == "weight"
 
 check_variable <- function(x, arg = rlang::caller_arg(x)) {
@@ -97,7 +97,8 @@ new_variable <- function(name, dtype, shape, value = NULL, trainable = TRUE, rol
   variable
 }
 
-# For an importer. A statistic `follows` the weights of its layer: it moves while one is trained.
+# For importers. A statistic `follows` the weights of its layer: it is updated while any of them is
+# trained.
 set_role <- function(variable, role, follows = list()) {
   assign("role", role, envir = variable)
   if (role != "weight") assign("trainable", FALSE, envir = variable)
@@ -114,8 +115,8 @@ new_partitioned_variable <- function(name, full_shape, parts, offsets) {
   variable
 }
 
-# Another variable with the same fields and value, which is copied only when one of them changes.
-# `clone_part` lets a caller who has cloned the parts, or the weights that it follows, supply those.
+# A copy of the variable, whose value is copied on write. `clone_part` is applied to its parts and
+# to the weights that it follows, so that a caller can supply existing clones.
 clone_variable <- function(variable, clone_part = clone_variable) {
   clone <- if (is.null(variable$parts)) {
     .Call(c_variable_clone, variable)
