@@ -82,8 +82,10 @@ test_that("what cannot be carried over is an error before anything is written", 
   path <- local_written("two-tags")
   out <- withr::local_tempfile()
   stored <- read_model(path)
-  stored$private$extra_files <- list()
-  stored$stored_form <- 1L
+  # Stored form 1 had a format's fields at the top level, and kept no other MetaGraph's assets.
+  list2env(c(stored$private, stored_form = 1L), stored)
+  stored$extra_files <- list()
+  rm("private", envir = stored)
   expect_error(write_model(stored, out), "train.txt", class = "thaw_file_error")
   expect_false(file.exists(out))
   write_model(doubled(stored), path)
