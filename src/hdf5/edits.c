@@ -1,4 +1,4 @@
-// Changes a file that list_file() has accepted. R/keras-hdf5-write.R describes each kind of edit.
+// Changes a file that list_file() has accepted. R/keras-hdf5-edit.R describes each kind of edit.
 #include <stdlib.h>
 #include <string.h>
 

@@ -5,7 +5,7 @@
 //   program  an Hdf5Reply, then the records and the data
 //
 // A record is the HDF5_FIELD_COUNT fields below, each as text that ends in a NUL. R/keras-hdf5.R
-// and R/keras-hdf5-write.R list the kinds.
+// and R/keras-hdf5-edit.R list the kinds.
 #ifndef THAW_HDF5_PROTOCOL_H
 #define THAW_HDF5_PROTOCOL_H
 
