@@ -128,8 +128,10 @@ user_call <- function() {
     }
     # A closure, such as a handler, is attributed to the frame that created it, not to its caller.
     maker <- Position(function(frame) identical(frame, enclosure), frames[seq_len(index - 1)])
-    # A function called from C has no parent frame, so continue with the frame before it.
-    index <- if (is.na(maker)) min(parents[[index]], index - 1) else maker
+    # A function called from C has no parent frame, so continue with the frame before it. R calls
+    # the handlers of an error from C as if from the top level.
+    is_from_c <- parents[[index]] >= index || identical(sys.function(index), .handleSimpleError)
+    index <- if (!is.na(maker)) maker else if (is_from_c) index - 1 else parents[[index]]
   }
   entry
 }

@@ -24,6 +24,7 @@ test_that("another package can supply an op from C", {
   unscaled <- custom_model(op = "Cube")
   error <- expect_error(predict(unscaled, x), "Cube", class = "thaw_udf_error")
   expect_equal(conditionMessage(error$parent), "Cube needs a scale.")
+  expect_match(rlang::call_name(error$call), "^predict")
   expect_no_leak(try(predict(unscaled, x), silent = TRUE))
 
   unloadNamespace("thawcube")
