@@ -136,7 +136,8 @@ abort_unknown_arguments <- function(unknown, known, advice = NULL) {
   abort_thaw("argument", c("Unknown argument{?s}: {.arg {unknown}}.", hint), arg = unknown)
 }
 
-check_suggested <- function(package, what = "This Keras file") {
+# `what` starts the message.
+check_suggested <- function(package, what) {
   if (!requireNamespace(package, quietly = TRUE)) {
     abort_thaw("unavailable", c(
       "{what} needs the package {.pkg {package}}.",

@@ -4,7 +4,7 @@
 # may have such a name too, so the content decides.
 is_state_file <- function(path) {
   is_named_as_state_file(path) && is_file(path) && !has_sstable_footer(path) &&
-    !is_any_model(read_bytes(path))
+    !is_any_model(path)
 }
 
 is_named_as_state_file <- function(path) grepl("checkpoint([.]txt)?$", path, useBytes = TRUE)

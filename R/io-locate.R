@@ -6,9 +6,7 @@ model_file <- function(path) {
     return(list(bytes = path))
   }
   file <- locate_model(as_path(path))
-  head <- read_bytes(file$path, 4096)
-  opens_it <- function(format) format$reads_by_path && !is.null(format$detect(head))
-  file$bytes <- if (any(vapply(registry$formats, opens_it, NA))) head else read_bytes(file$path)
+  file$bytes <- read_model_bytes(file$path)
   file
 }
 

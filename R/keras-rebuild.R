@@ -1,7 +1,7 @@
 # Rebuilds the graph of a Keras model of stored form 1.
 #
 # The graph of such a Keras model has no masks, terms or training form of batch normalization. It
-# predicts as it is. Its first fit() builds it anew from the file's bytes, since that needs jsonlite.
+# predicts as it is. Its first fit() builds it anew from the file's bytes.
 
 # Gives `model`, a clone, the graph that its file gives today, on the variables that it has. `x` is
 # data for it. A model whose architecture came apart as JSON did not keep that, and stays as it is.

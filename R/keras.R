@@ -1,10 +1,10 @@
 #' Keras models
 #'
 #' [read_model()] opens the `.h5` files of Keras 2.0 to 3 and the `.keras` files of Keras 2 and 3,
-#' with Sequential, Functional, nested and shared layers. It needs the package jsonlite, but the
-#' model that it gives predicts without that. An architecture that was saved apart from its weights
-#' is read as `read_model("model.json", checkpoint = "weights.h5")`. The `checkpoint` may also be
-#' the `.weights.json` file of sharded weights, or a TensorFlow checkpoint from `save_weights()`.
+#' with Sequential, Functional, nested and shared layers. An architecture that was saved apart from
+#' its weights is read as `read_model("model.json", checkpoint = "weights.h5")`. The `checkpoint`
+#' may also be the `.weights.json` file of sharded weights, or a TensorFlow checkpoint from
+#' `save_weights()`.
 #'
 #' A setting or a stored call argument that thaw cannot honour is refused by name. A subclassed
 #' model's graph is not in its file: export it as a SavedModel.

@@ -55,8 +55,16 @@ ask_formats <- function(question, path) {
   }
 }
 
-# Whether a format recognizes the bytes. One that finds them damaged does not.
-is_any_model <- function(bytes) {
+# The bytes for `detect` and `read`: the whole file, or its start if its format `reads_by_path`.
+read_model_bytes <- function(path) {
+  head <- read_bytes(path, 4096)
+  opens_it <- function(format) format$reads_by_path && !is.null(format$detect(head))
+  if (any(vapply(registry$formats, opens_it, NA))) head else read_bytes(path)
+}
+
+# Whether a format recognizes the file. One that finds it damaged does not.
+is_any_model <- function(path) {
+  bytes <- read_model_bytes(path)
   detects <- function(format) {
     tryCatch(!is.null(format$detect(bytes)), thaw_error = function(error) FALSE)
   }

@@ -27,8 +27,8 @@ give one sequence, put it in a list.
 
 \section{Sparse inputs}{
 
-A sparse input takes dense values, a matrix from the Matrix package, or a vector with the place
-of each row's 1, counted from 1. That may be a factor with a level for each place. For sequences,
+A sparse input takes dense values, a matrix from the Matrix package, or a vector with the index
+of each row's 1, counted from 1. That may be a factor with a level for each index. For sequences,
 give a list of these.
 }
 

@@ -117,9 +117,9 @@ and so are a file's activity penalties and \code{add_loss()} terms. After each s
 A SavedModel from Keras 2 brings all these too, and its compile settings. Its optimizer starts
 afresh, as it does in Keras's \code{load_model()}.
 
-What cannot be honoured is an error before any weight moves. So are targets that the loss cannot
-mean, such as 1 and 2 for a binary cross-entropy. A loss that is no longer finite stops the
-training with an error.
+What cannot be honoured is an error before any weight moves. So are targets that are not valid
+for the loss, such as 1 and 2 for a binary cross-entropy. A loss that is no longer finite stops
+the training with an error.
 }
 
 \section{Classes}{

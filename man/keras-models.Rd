@@ -5,9 +5,10 @@
 \title{Keras models}
 \description{
 \code{\link[=read_model]{read_model()}} opens the \code{.h5} files of Keras 2.0 to 3 and the \code{.keras} files of Keras 2 and 3,
-with Sequential, Functional, nested and shared layers. It needs the packages hdf5r, jsonlite and
-(for \code{.keras}) zip; the model that it gives predicts without them. An architecture that was saved
-apart from its weights is read as \code{read_model("model.json", checkpoint = "weights.h5")}.
+with Sequential, Functional, nested and shared layers. An architecture that was saved apart from
+its weights is read as \code{read_model("model.json", checkpoint = "weights.h5")}. The \code{checkpoint}
+may also be the \code{.weights.json} file of sharded weights, or a TensorFlow checkpoint from
+\code{save_weights()}.
 }
 \details{
 A setting or a stored call argument that thaw cannot honour is refused by name. A subclassed

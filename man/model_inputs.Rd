@@ -24,9 +24,9 @@ A shape is a vector with \code{NA} for an unknown size, or \code{NULL} for an un
 \code{model_variables()} gives a \code{\link[=variable_store]{variable_store()}}, and \code{unsupported_ops()} a character vector.
 }
 \description{
-\code{model_inputs()} and \code{model_outputs()} list a model's two ends. For a file that does not name
-them, such as a frozen graph, the outputs are the nodes that nothing uses, bar those that train,
-save or log, and the inputs are the placeholders that these need.
+\code{model_inputs()} and \code{model_outputs()} list inputs and outputs. For a file that does not name
+them, such as a frozen graph, the outputs are the nodes that nothing uses, except those that
+train, save or log, and the inputs are the placeholders that these need.
 }
 \details{
 \code{model_variables()} is the model's own store: assigning one of its variables changes the next

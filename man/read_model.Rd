@@ -60,6 +60,7 @@ Opens another framework's model, which is told by its content and not by its nam
 \tabular{ll}{
    framework \tab what \code{path} may be \cr
    TensorFlow \tab A SavedModel's folder; a graph or MetaGraph, binary or text \cr
+    \tab A folder of numbered SavedModels, of which the highest is read \cr
     \tab A checkpoint's prefix or folder, if its graph is beside it \cr
    CNTK \tab A v2 model file, or either file of a trainer's checkpoint. See \link{cntk-models} \cr
    Keras \tab An \code{.h5} or \code{.keras} file, or an architecture in JSON. See \link{keras-models} \cr
