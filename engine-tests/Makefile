@@ -48,9 +48,14 @@ $(OUT)/tests/%: $(OUT)/engine-tests/%.o $(OUT)/engine.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZERS) $^ $(LDLIBS) -o $@
 
-$(OUT)/fuzzers/%: $(OUT)/engine-tests/fuzz/%.o $(OUT)/engine.a
+# The fuzzers get R's LAPACK, without which they would stop short of every factorization.
+LAPACK = $(OUT)/engine-tests/lapack/install.o $(OUT)/src/bridge/lapack.o
+$(OUT)/src/bridge/lapack.o: CPPFLAGS += $(shell R CMD config --cppflags)
+LAPACK_LIBS := $(foreach name,LAPACK_LIBS BLAS_LIBS,$(shell R CMD config $(name)))
+
+$(OUT)/fuzzers/%: $(OUT)/engine-tests/fuzz/%.o $(LAPACK) $(OUT)/engine.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(SANITIZERS) -fsanitize=fuzzer $^ $(LDLIBS) -o $@
+	$(CC) $(CFLAGS) $(SANITIZERS) -fsanitize=fuzzer $^ $(LDLIBS) $(LAPACK_LIBS) -o $@
 
 $(OUT)/threads-under-tsan: engine-tests/threads.c $(wildcard src/base/*.c src/kernels/*.c)
 	$(CC) -Isrc $(CFLAGS) -fsanitize=thread $^ -lm -o $@

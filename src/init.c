@@ -5,7 +5,6 @@
 #include "bridge/building/native_function.h"
 #include "bridge/entry_points.h"
 #include "bridge/host.h"
-#include "bridge/lapack.h"
 #include "bridge/options.h"
 #include "bridge/variables/variable_state.h"
 
@@ -48,7 +47,6 @@ attribute_visible void R_init_thaw(DllInfo *library) {
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);
   install_r_host();
-  install_r_lapack();
   install_option_names();
   export_native_interface();
   register_variable_state(library);

@@ -4,6 +4,7 @@
 #include <R_ext/Utils.h>
 
 #include "base/host.h"
+#include "bridge/lapack.h"
 #include "bridge/scope.h"
 
 static Status poll_interrupt(Scope *scope, void *data) {
@@ -31,7 +32,24 @@ static Status random_seed(uint64_t *seed) {
   return scope_protect_jumps(draw_seed, seed);
 }
 
+typedef struct {
+  Status (*body)(void *context);
+  void *context;
+} Guarded;
+
+static Status run_guarded(Scope *scope, void *data) {
+  (void)scope;
+  const Guarded *guarded = data;
+  return guarded->body(guarded->context);
+}
+
+// R turns LAPACK's complaint about an argument into an R error.
+static Status guard_lapack(Status (*body)(void *context), void *context) {
+  return scope_protect_jumps(run_guarded, &(Guarded){body, context});
+}
+
 void install_r_host(void) {
   static const Host host = {check_interrupt, random_seed};
   host_install(&host);
+  install_r_lapack(guard_lapack);
 }

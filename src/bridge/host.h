@@ -1,4 +1,4 @@
-// R as the engine's host: its interrupts and its random numbers.
+// R as the engine's host: its interrupts, its random numbers and its LAPACK.
 #ifndef THAW_BRIDGE_HOST_H
 #define THAW_BRIDGE_HOST_H
 

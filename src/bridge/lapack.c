@@ -6,25 +6,6 @@
 #include <R_ext/BLAS.h>
 #include <R_ext/Lapack.h>
 
-#include "bridge/scope.h"
-#include "ops/math/lapack.h"
-
-typedef struct {
-  Status (*body)(void *context);
-  void *context;
-} Guarded;
-
-static Status run_guarded(Scope *scope, void *data) {
-  (void)scope;
-  const Guarded *guarded = data;
-  return guarded->body(guarded->context);
-}
-
-// R turns LAPACK's complaint about an argument into an R error.
-static Status guard(Status (*body)(void *context), void *context) {
-  return scope_protect_jumps(run_guarded, &(Guarded){body, context});
-}
-
 static Rcomplex *as_complex(double *parts) {
   return (Rcomplex *)parts;
 }
@@ -128,7 +109,8 @@ static int32_t gesvd(Dense a, Dense s, Dense u, Dense vt, Workspace work) {
   return info;
 }
 
-void install_r_lapack(void) {
-  static const Lapack ROUTINES = {guard, potrf, getrf, getrs, trsm, geqrf, orgqr, syev, gesvd};
-  lapack_install(&ROUTINES);
+void install_r_lapack(LapackGuard *guard) {
+  static Lapack routines = {NULL, potrf, getrf, getrs, trsm, geqrf, orgqr, syev, gesvd};
+  routines.guard = guard;
+  lapack_install(&routines);
 }

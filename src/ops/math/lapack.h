@@ -15,10 +15,12 @@ typedef struct {
 
 enum { WORKSPACE_QUERY = -1 };
 
+// Calls `body`. A routine may leave it by the host's error handler, which then becomes a status.
+typedef Status LapackGuard(Status (*body)(void *context), void *context);
+
 // Those that give a number give LAPACK's `info`, which is 0 on success.
 typedef struct {
-  // A routine may leave by the host's error handler. Inside `body`, that becomes a status.
-  Status (*guard)(Status (*body)(void *context), void *context);
+  LapackGuard *guard;
 
   int32_t (*potrf)(Dense matrix); // On the lower triangle.
   int32_t (*getrf)(Dense matrix, int32_t *pivots);
