@@ -9,7 +9,15 @@ defer <- function(clean_up, frame) {
 }
 
 # Keys for matching environments, such as variables, by identity.
-addresses_of <- function(objects) vapply(objects, rlang::obj_address, "", USE.NAMES = FALSE)
+addresses_of <- function(objects) .Call(c_addresses, as.list(objects))
+
+# With "" for an element that has no name.
+names_of <- function(x) names(x) %||% character(length(x))
+
+has_all_names <- function(x) !is.null(names(x)) && !anyNA(names(x)) && all(nzchar(names(x)))
+
+# A list that has the same `value` under each name.
+under_names <- function(names, value) stats::setNames(rep(list(value), length(names)), names)
 
 distinct_objects <- function(objects) objects[!duplicated(addresses_of(objects))]
 

@@ -197,7 +197,7 @@ match_variables <- function(weights, names, model) {
       hint <- nearest_names_hint(name, names(model$store))
       abort_thaw("argument", c(problem, hint), variable = name)
     }
-    rlang::obj_address(variable)
+    addresses_of(list(variable))
   })
   match(addresses_of(weights), addresses)
 }
@@ -227,7 +227,7 @@ moving_statistics <- function(model, weights, pattern = NULL) {
     if (length(statistic$follows) > 0) {
       any(addresses_of(statistic$follows) %in% trained)
     } else {
-      is.null(pattern) || rlang::obj_address(statistic) %in% matched
+      is.null(pattern) || addresses_of(list(statistic)) %in% matched
     }
   }))
 }

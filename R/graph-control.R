@@ -147,7 +147,7 @@ step_count <- function(sequences, axis) {
 }
 
 check_step_result <- function(result) {
-  holds <- is_several(result) && rlang::is_named(result) &&
+  holds <- is_several(result) && has_all_names(result) &&
     all(names(result) %in% c("state", "output"))
   if (!holds) {
     problem <- "{.arg step} must return `list(state = , output = )`, not {describe_type(result)}."
@@ -161,7 +161,7 @@ next_states <- function(given, states) {
     problem <- "{.arg step} must return {length(states)} state{?s}, not {length(given)}."
     abort_thaw("argument", problem, arg = "step")
   }
-  if (rlang::is_named(given) && setequal(names(given), names(states))) given <- given[names(states)]
+  if (has_all_names(given) && setequal(names(given), names(states))) given <- given[names(states)]
   Map(given, states, f = function(value, state) {
     value <- as_value(value, state$dtype)
     check_fits(value, state, "The next state")

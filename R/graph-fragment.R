@@ -48,8 +48,8 @@ walk_values <- function(results, is_leaf) {
     state <- utils::gethash(progress, key, "new")
     if (state == "new" && identical(key, node)) {
       utils::sethash(progress, key, "open")
-      stack[top + seq_along(node$inputs)] <- rev(node$inputs)
       top <- top + length(node$inputs)
+      stack[top + 1 - seq_along(node$inputs)] <- node$inputs
       next
     }
     if (state == "new") leaves[[length(leaves) + 1]] <- value
@@ -81,10 +81,14 @@ new_fragment <- function(walk, results, parameters, handles = list(), slots = ch
   for (i in seq_along(leaves)) utils::sethash(indices, value_key(leaves[[i]]), i)
   for (i in seq_along(walk$nodes)) utils::sethash(indices, walk$nodes[[i]], length(leaves) + i)
   refer <- function(values) {
-    as.vector(vapply(values, FUN.VALUE = integer(2), function(value) {
+    references <- rep.int(1L, 2 * length(values))
+    for (i in seq_along(values)) {
+      value <- values[[i]]
       leaf <- utils::gethash(indices, value_key(value))
-      if (is.null(leaf)) c(utils::gethash(indices, value$node), value$index) else c(leaf, 1L)
-    }))
+      references[[2 * i - 1]] <- leaf %||% utils::gethash(indices, .subset2(value, "node"))
+      if (is.null(leaf)) references[[2 * i]] <- .subset2(value, "index")
+    }
+    references
   }
   nodes <- c(
     lapply(parameters, function(x) leaf_node(placeholder_spec(x$type, x$node$spec$name), x)),
@@ -110,7 +114,8 @@ leaf_node <- function(spec, value) {
 with_unique_names <- function(nodes, is_named) {
   names <- vapply(nodes, `[[`, "", "name")
   unique <- names
-  unique[order(!is_named)] <- make.unique(names[order(!is_named)], sep = "_")
+  order <- c(which(is_named), which(!is_named))
+  unique[order] <- make.unique(names[order], sep = "_")
   for (i in which(unique != names)) nodes[[i]]$name <- unique[[i]]
   nodes
 }

@@ -23,7 +23,7 @@ graph_op <- function(op, ..., .name = NULL) {
   check_string(.name, allow_null = TRUE)
   signature <- op_signature(op)
   arguments <- list(...)
-  is_attr <- nzchar(rlang::names2(arguments))
+  is_attr <- nzchar(names_of(arguments))
   spec <- c(list(op = op, name = .name), typed_attrs(arguments[is_attr], signature))
   operands <- arguments[!is_attr]
   several <- vapply(operands, is_several, NA)
@@ -138,10 +138,14 @@ vector_inputs <- c(
 )
 
 typed_inputs <- function(operands, signature, attrs) {
+  untyped <- !vapply(operands, is_value, NA)
+  if (!any(untyped)) {
+    return(operands)
+  }
   indices <- input_indices(signature, length(operands))
   types <- signature$types[indices]
   inputs <- operands
-  for (i in which(!vapply(operands, is_value, NA))) {
+  for (i in which(untyped)) {
     operand <- operands[[i]]
     inputs[[i]] <- if (!is_variable(operand)) {
       dtype <- wanted_dtype(types[[i]], operands[types %in% types[[i]]], signature, attrs)

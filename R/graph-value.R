@@ -81,8 +81,13 @@ add_node <- function(spec, inputs = list(), types = NULL, role = "op") {
   if (is.null(types)) types <- .Call(c_graph_infer, spec, lapply(inputs, .subset2, "type"))
   spec$types <- lapply(types, `[`, c("dtype", "shape"))
   node <- new_graph_node(inputs)
-  list2env(list(spec = spec, serial = serial, role = role, is_named = is_named), envir = node)
-  lapply(seq_along(types), function(index) new_value(node, index, types[[index]]))
+  node$spec <- spec
+  node$serial <- serial
+  node$role <- role
+  node$is_named <- is_named
+  values <- vector("list", length(types))
+  for (index in seq_along(types)) values[[index]] <- new_value(node, index, types[[index]])
+  values
 }
 
 # A closure can capture a whole graph, and serialize() would overflow the stack on a long chain of
@@ -94,21 +99,26 @@ new_graph_node <- function(inputs) {
   depth <- 0L
   for (input in inputs) {
     source <- .subset2(input, "node")
-    if (isTRUE(source$depth > depth)) {
+    if (!is.null(source$depth) && source$depth > depth) {
       earlier <- source
       depth <- source$depth
     }
   }
   wanted_depth <- bitwAnd(depth + 1L, depth)
-  while ((earlier$depth %||% 0L) > wanted_depth) earlier <- parent.env(earlier)
-  list2env(list(inputs = inputs, depth = depth + 1L), parent = earlier)
+  while (!is.null(earlier$depth) && earlier$depth > wanted_depth) earlier <- parent.env(earlier)
+  node <- new.env(hash = FALSE, parent = earlier)
+  node$inputs <- inputs
+  node$depth <- depth + 1L
+  node
 }
 
 new_value <- function(node, index, type) {
-  name <- if (index == 1) node$spec$name else paste0(node$spec$name, ":", index - 1)
-  shape <- if (is.null(type$item_dtype)) type$shape else integer()
-  fields <- list(name = name, dtype = type$dtype, shape = shape, type = type, node = node)
-  value <- list2env(fields, parent = emptyenv())
+  value <- new.env(hash = FALSE, parent = emptyenv())
+  value$name <- if (index == 1) node$spec$name else paste0(node$spec$name, ":", index - 1)
+  value$dtype <- type$dtype
+  value$shape <- if (is.null(type$item_dtype)) type$shape else integer()
+  value$type <- type
+  value$node <- node
   value$index <- index
   class(value) <- "thaw_value"
   value

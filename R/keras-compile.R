@@ -39,9 +39,9 @@ read_keras_losses <- function(config, compile) {
   }
   if (length(losses) == 0) {
     unknown <- list(name = "unknown", found = "losses or weights that do not match its outputs")
-    return(list(losses = rlang::rep_named(compile$outputs, list(unknown))))
+    return(list(losses = under_names(compile$outputs, unknown)))
   }
-  lapply(list(losses = losses, loss_weights = weights), rlang::set_names, compile$outputs)
+  lapply(list(losses = losses, loss_weights = weights), stats::setNames, compile$outputs)
 }
 
 is_one_entry <- function(x) !is.list(x) || is_string(x[["class_name"]])
@@ -55,7 +55,7 @@ entries_by_output <- function(x, compile) {
   if (is_one_entry(x)) {
     return(rep(list(x), count))
   }
-  is_flat <- rlang::is_named(x) && all(vapply(x, is_one_entry, NA))
+  is_flat <- has_all_names(x) && all(vapply(x, is_one_entry, NA))
   for (names in if (is_flat) list(compile$keys, names(compile$outputs))) {
     if (all(names(x) %in% names)) {
       return(unname(x[names]))

@@ -42,14 +42,15 @@ mark_numbers <- function(text, pattern, class) {
 }
 
 # Replaces the objects that stand for Python's own values.
-decode_python <- function(x, depth = 0) {
+decode_python <- function(x, levels = limit_on("json_depth")) {
   if (!is.list(x)) {
     return(x)
   }
-  if (depth > limit_on("json_depth")) abort_thaw("limit", "Its JSON is nested too deeply.")
-  x <- lapply(x, decode_python, depth + 1)
+  if (levels < 0) abort_thaw("limit", "Its JSON is nested too deeply.")
+  for (i in seq_along(x)) if (is.list(x[[i]])) x[i] <- list(decode_python(x[[i]], levels - 1))
+  class <- x[["class_name"]]
   config <- x[["config"]]
-  switch(if (rlang::is_string(x[["class_name"]])) x[["class_name"]] else "none",
+  switch(if (is.character(class)) class[[1]] else "none",
     `__float__` = as.double(config),
     `__int__` = structure(as.double(config), dtype = "int"),
     `__tuple__` = ,
@@ -159,7 +160,7 @@ listed_layers <- function(entries, parent, attribute) {
   groups <- snake_case(ifelse(classes %in% names(python_names), python_names[classes], classes))
   counts <- stats::ave(seq_along(groups), groups, FUN = seq_along) - 1
   suffixes <- ifelse(counts > 0, paste0("_", counts), "")
-  rlang::set_names(layers, paste0(attribute, "/", groups, suffixes))
+  stats::setNames(layers, paste0(attribute, "/", groups, suffixes))
 }
 
 snake_case <- function(name) {
@@ -181,7 +182,7 @@ is_keras_reference <- function(x) inherits(x, "keras_reference")
 
 is_bare_reference <- function(x) {
   is.list(x) && is.null(names(x)) && length(x) %in% 3:4 &&
-    rlang::is_string(x[[1]]) && is_number(x[[2]])
+    is_string(x[[1]]) && is_number(x[[2]])
 }
 
 # Keras 2 does not mark its references.

@@ -8,6 +8,13 @@ find_keras_callback <- function(import, ops) {
   if (is.null(import$callbacks)) {
     return(NULL)
   }
+  # Looking for a method is slow, and most layers share their class with others.
+  known <- import$found_callbacks <- import$found_callbacks %||% utils::hashtab()
+  if (is.null(known[[ops]])) known[[ops]] <- list(look_for_callback(import, ops))
+  known[[ops]][[1]]
+}
+
+look_for_callback <- function(import, ops) {
   for (op in unique(c(rev(ops[-1]), custom_op_name(ops[[1]]), ops[[1]]))) {
     callback <- import$callbacks[[op]]
     is_builtin <- op %in% names(keras_kinds())

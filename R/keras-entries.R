@@ -8,7 +8,7 @@ entry_rules <- local({
   function() {
     are_sizes <- function(x, least = 1) length(x) > 0 && is_whole(x) && all(x >= least)
     is_scalar <- function(x) is.numeric(x) && length(x) == 1 && !is.na(x)
-    rules <- function(names, ...) rlang::rep_named(names, list(entry_rule(...)))
+    rules <- function(names, ...) under_names(names, entry_rule(...))
     table <<- table %||% c(
       rules(
         c("rate", "dropout", "recurrent_dropout"), "a number from 0 to 1",
@@ -61,7 +61,7 @@ check_entry_values <- function(layer) {
     value <- layer$settings[[name]]
     if (!is.null(value)) {
       if (!rule$holds(value)) abort_malformed_entry(layer, name, rule, json_excerpt(value))
-    } else if (rlang::is_missing(defaults[[name]])) {
+    } else if (is.symbol(defaults[[name]]) && !nzchar(defaults[[name]])) {
       abort_malformed_entry(layer, name, rule, "null or absent")
     } else if (name %in% names(layer$settings) && !may_be_null(name, defaults[[name]])) {
       abort_malformed_entry(layer, name, rule, "null")

@@ -129,7 +129,7 @@ keras_functional <- function(x, layer, mask = NULL, training = NA) {
 
 layers_by_name <- function(model) {
   layers <- model$children
-  list2env(rlang::set_names(layers, vapply(layers, `[[`, "", "name")), parent = emptyenv())
+  list2env(stats::setNames(layers, vapply(layers, `[[`, "", "name")), parent = emptyenv())
 }
 
 model_ends <- function(model, side) {
@@ -250,7 +250,7 @@ keras_inputs <- function(model) {
     name <- if (is_input_layer(layer)) layer$name else "input"
     graph_input(name, c(integer(), shape), input_layer_dtype(layer))
   })
-  rlang::set_names(inputs, vapply(inputs, .subset2, "", "name"))
+  stats::setNames(inputs, vapply(inputs, .subset2, "", "name"))
 }
 
 # Without an input layer, the first layer says, or the first inside it.

@@ -26,12 +26,12 @@ kind_defaults <- function(kind) {
 }
 
 # The same kind under several class names.
-kinds_named <- function(names, kind) rlang::rep_named(names, list(kind))
+kinds_named <- function(names, kind) under_names(names, kind)
 
 # A kind for each number of spatial `dimensions`, which `template` has a place for.
 kinds_by_rank <- function(template, dimensions, kind, other_axes = 2) {
   kinds <- lapply(dimensions + other_axes, function(rank) replace(kind, "rank", rank))
-  rlang::set_names(kinds, sprintf(template, dimensions))
+  stats::setNames(kinds, sprintf(template, dimensions))
 }
 
 keras_kinds <- local({
@@ -48,10 +48,15 @@ keras_kinds <- local({
 })
 
 # Entries that say how a layer was made, and not what it computes.
-keras_plain_entries <- paste0(
-  "^(name|trainable|dtype|seed|autocast|dynamic|batch_input_shape|input_shape|input_dim|",
-  "input_length|lora_rank|lora_alpha)$|_(initializer|regularizer|constraint)$"
-)
+is_plain_entry <- function(names) {
+  plain <- c(
+    "name", "trainable", "dtype", "seed", "autocast", "dynamic", "batch_input_shape", "input_shape",
+    "input_dim", "input_length", "lora_rank", "lora_alpha"
+  )
+  names <- as.character(names)
+  names %in% plain | endsWith(names, "_initializer") | endsWith(names, "_regularizer") |
+    endsWith(names, "_constraint")
+}
 
 # Sets the layer's `ops`, `is_operation`, `callback`, `kind` and `settings`.
 choose_keras_kind <- function(layer, entry) {
@@ -61,7 +66,7 @@ choose_keras_kind <- function(layer, entry) {
   layer$is_operation <- !is.null(operation)
   layer$ops <- unique(c(operation, layer$class, entry[["class_name"]], entry[["registered_name"]]))
   layer$callback <- find_keras_callback(layer$import, layer$ops)
-  is_plain <- grepl(keras_plain_entries, names(layer$config))
+  is_plain <- is_plain_entry(names(layer$config))
   if (layer$is_operation) {
     layer$settings <- operation_settings(layer)
   } else {
@@ -104,13 +109,17 @@ refuse_setting <- function(layer, name, value = NULL, what = "setting") {
   ), layer = layer$path, setting = name)
 }
 
+keras_plain_policies <- c(
+  "float16", "bfloat16", "float32", "float64", "mixed_float16", "mixed_bfloat16", "int32", "int64",
+  "uint32", "uint64"
+)
+
 # What the layer computes in. For a half-width policy, see keras-precision.R.
 layer_dtype <- function(layer) {
   policy <- layer$config[["dtype"]]
   if (is.list(policy)) {
     policy <- policy[["config"]][["name"]] %||% policy[["class_name"]]
-    is_plain <- grepl("^(mixed_)?b?float(16|32|64)$|^u?int(32|64)$", policy)
-    if (!is_plain) refuse_setting(layer, "dtype", policy)
+    if (!policy %in% keras_plain_policies) refuse_setting(layer, "dtype", policy)
   }
   if (identical(policy, "float64")) "float64" else "float32"
 }

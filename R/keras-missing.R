@@ -13,7 +13,7 @@ missing_ops <- function(values) unique(unlist(lapply(values, .subset2, "missing_
 missing_layer_outputs <- function(layer, ops, inputs) {
   import <- layer$import
   names <- vapply(ops, custom_op_name, "")
-  import$missing <- c(import$missing, rlang::set_names(names, layer$path))
+  import$missing <- c(import$missing, stats::setNames(names, layer$path))
   stand_ins(layer, ops, inputs)
 }
 

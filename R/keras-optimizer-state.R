@@ -38,7 +38,7 @@ layout_shapes <- function(layout, weights) {
 file_weights <- function(optimizer, model) {
   names <- optimizer$file$weights
   check_has_tensors(model$store, names, "variable")
-  lapply(rlang::set_names(names), store_get, store = model$store)
+  lapply(stats::setNames(nm = names), store_get, store = model$store)
 }
 
 # Reading -----------------------------------------------------------------------------------------

@@ -73,7 +73,7 @@ stored_layer <- function(stored, layer, inputs) {
   listed <- c(unlist(import$listed), import$inputs)
   # An inner model's input is a copy of a value that is listed.
   listed_name <- function(value) {
-    index <- match(rlang::obj_address(value), addresses_of(listed))
+    index <- match(addresses_of(list(value)), addresses_of(listed))
     if (is.na(index)) listed_name(value$node$inputs[[1]]) else names(listed)[[index]]
   }
   # The model's own inputs are there for a mask.

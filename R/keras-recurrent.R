@@ -32,7 +32,7 @@ recurrent_kinds <- function() {
 
 # Its weights go by the outer layer's name.
 inner_layer <- function(layer, entry) {
-  rlang::set_names(list(new_keras_layer(layer$config[[entry]], layer, layer$path)), entry)
+  stats::setNames(list(new_keras_layer(layer$config[[entry]], layer, layer$path)), entry)
 }
 
 split_off_cell <- function(layer) {

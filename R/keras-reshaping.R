@@ -125,7 +125,7 @@ resize_images <- function(x, sizes, interpolation, layer, antialias = FALSE) {
   )
   kernels <- c(
     if (antialias) c(bilinear = "triangle", bicubic = "keyscubic"),
-    rlang::set_names(c("lanczos3", "lanczos5", "gaussian", "mitchellcubic"))
+    stats::setNames(nm = c("lanczos3", "lanczos5", "gaussian", "mitchellcubic"))
   )
   size <- sizes_vector(sizes)
   y <- if (interpolation %in% names(kernels)) {

@@ -19,7 +19,7 @@ keras_spectral_normalization <- function(x, layer, power_iterations = 1, trainin
     )
     # The gradient at the new kernel is the variable's, as in Keras.
     changed <- with_known_sizes(kernel + graph_op("StopGradient", change), kernel$shape)
-    inner$changed_weights <- rlang::set_names(list(changed), role)
+    inner$changed_weights <- stats::setNames(list(changed), role)
     on.exit(inner$changed_weights <- NULL)
   }
   y <- call_wrapped(inner, x, list(), training)[[1]]

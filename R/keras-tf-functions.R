@@ -42,7 +42,7 @@ one_operator <- function(op, ..., renamed = character()) {
   function(...) {
     given <- list(...)
     signature <- op_signature(op)
-    names <- c(signature$names[[1]], rlang::names2(given)[-1])
+    names <- c(signature$names[[1]], names_of(given)[-1])
     names(given) <- ifelse(names %in% names(renamed), renamed[names], names)
     given <- c(given, defaults[setdiff(names(defaults), names(given))])
     if (!all(signature$names %in% names(given))) abort_lost_operands(op)

@@ -31,20 +31,32 @@ is_layer_frozen <- function(layer) isFALSE(layer$config[["trainable"]])
 describe_layer_weights <- function(layer) {
   roles <- basename(as.character(names(layer$weights)))
   weights <- layer$weights[!roles %in% keras_statistics]
+  is_trained <- is_layer_trained(layer)
+  fixed <- fixed_roles(layer, roles)
   Map(weights, roles[!roles %in% keras_statistics], f = function(variable, role) {
-    variable$trainable <- is_layer_trained(layer) && is_float_dtype(variable$dtype) &&
-      !role %in% fixed_roles(layer, roles)
-    role <- sub("^lora_(.*)_[ab]$", "\\1", role)
+    fields <- list(trainable = is_trained && is_float_dtype(variable$dtype) && !role %in% fixed)
     for (field in c("regularizer", "constraint")) {
-      name <- paste0(sub("(.)_kernel$", "\\1", role), "_", field)
+      name <- paste0(rule_subject(role), "_", field)
       entry <- layer$config[[name]] %||% layer$kind$implied[[name]]
-      variable[[field]] <- keras_weight_rule(entry, layer$import$is_keras3, layer$import)
+      fields[field] <- list(keras_weight_rule(entry, layer$import$is_keras3, layer$import))
     }
-    if (layer$import$is_keras3) variable$is_penalized_frozen <- FALSE
+    if (layer$import$is_keras3) fields$is_penalized_frozen <- FALSE
+    list2env(fields, variable)
   })
   # A layer that only a wrapper holds frozen still moves its averages.
-  follows <- if (is_layer_frozen(layer) || is_layer_trained(layer)) weights else list()
+  follows <- if (is_layer_frozen(layer) || is_trained) weights else list()
   lapply(layer$weights[roles %in% keras_statistics], set_role, "statistic", follows)
+}
+
+# What a config calls a weight in the names of its regularizer and its constraint.
+rule_subject <- function(role) {
+  if (startsWith(role, "lora_")) {
+    substring(role, 6, nchar(role) - 2)
+  } else if (endsWith(role, "_kernel")) {
+    substring(role, 1, nchar(role) - 7)
+  } else {
+    role
+  }
 }
 
 # Keras's `trainable_variables`, in its order.
@@ -63,7 +75,7 @@ keras_weight_rule <- function(entry, is_keras3, import = NULL) {
   is_function <- identical(entry[["class_name"]], "function")
   name <- toString(if (is_function) config else entry[["class_name"]])
   # A null `axis` means all axes, and any other null the default.
-  is_set <- !vapply(config, is.null, NA) | rlang::names2(config) == "axis"
+  is_set <- !vapply(config, is.null, NA) | names_of(config) == "axis"
   settings <- if (is.list(config)) lapply(config[is_set], simplify_json)
   callback <- find_keras_callback(import, unique(c(sub(".*>", "", name), name)))
   if (!is.null(callback)) {
@@ -153,13 +165,13 @@ training_values <- function(import, outputs) {
 set_training_fields <- function(model, import, outputs, tensor_of) {
   for (note in import$notes) {
     item <- if (is_value(note$item)) tensor_of(note$item) else note$item
-    model[[note$field]] <- c(model[[note$field]], rlang::set_names(item, tensor_of(note$anchor)))
+    model[[note$field]] <- c(model[[note$field]], stats::setNames(item, tensor_of(note$anchor)))
   }
   by_output <- function(field) {
     tensors <- vapply(outputs, FUN.VALUE = "", function(value) {
       if (is.null(value[[field]])) NA_character_ else tensor_of(value[[field]])
     })
-    rlang::set_names(tensors, vapply(outputs, tensor_of, ""))
+    stats::setNames(tensors, vapply(outputs, tensor_of, ""))
   }
   model$output_masks <- by_output("mask")
   model$output_logits <- by_output("logits")

@@ -62,7 +62,8 @@ stored_weight_order <- function(layers, roles) {
     numbered <<- numbered + length(own)
     is_fixed <- own %in% c(keras_statistics, fixed_roles(layer, own))
     # Those that were never trainable come last. LoRA freezes a weight after it has been made.
-    order <- order(is_fixed & !own %in% lora_base(own))
+    is_last <- is_fixed & !own %in% lora_base(own)
+    order <- c(which(!is_last), which(is_last))
     is_trainable <- (!is_fixed & !is_layer_frozen(layer))[order]
     numbers <- numbers[order]
     list(all = numbers, trainable = numbers[is_trainable], fixed = numbers[!is_trainable])

@@ -101,8 +101,9 @@ load_keras_weights <- function(layers, archive) {
 }
 
 load_layer_weights <- function(layer, arrays) {
+  dtype <- if (length(arrays) > 0) layer_dtype(layer)
   layer$weights <- Map(arrays, weight_names(layer), f = function(array, name) {
-    array_variable(array, name, if (is_float_dtype(array$dtype)) layer_dtype(layer) else array$dtype)
+    array_variable(array, name, if (is_float_dtype(array$dtype)) dtype else array$dtype)
   })
   names(layer$weights) <- names(layer$datasets)
   describe_layer_weights(layer)

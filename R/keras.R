@@ -181,7 +181,7 @@ build_keras_graph <- function(model, tree) {
 
   addresses <- addresses_of(results)
   set_training_fields(model, import, outputs, function(value) {
-    tensors[[match(rlang::obj_address(value), addresses)]]
+    tensors[[match(addresses_of(list(value)), addresses)]]
   })
   adopt_keras_compile(
     model, import$compile, stats::setNames(model$outputs$tensor, names(outputs)), import$is_keras3,

@@ -89,10 +89,14 @@ list_variables <- function(model) {
 }
 
 inner_models <- function(fragment) {
-  do.call(c, lapply(fragment$nodes, function(node) {
-    in_bodies <- do.call(c, lapply(bodies_of(node), inner_models))
-    c(if (!is.null(node$inner)) list(node$inner$model), in_bodies)
-  }))
+  models <- list()
+  for (node in fragment$nodes) {
+    if (!is.null(node$inner)) models <- c(models, node$inner$model)
+    if (any(node$kinds == "func")) {
+      models <- c(models, do.call(c, lapply(bodies_of(node), inner_models)))
+    }
+  }
+  models
 }
 
 # A graph built in R is its own training form. If it calls inner models, one must have a training

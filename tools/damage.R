@@ -1,20 +1,24 @@
 #!/usr/bin/env Rscript
-# Truncates and flips bytes in each file of a corpus. Reading and running the damaged model must
+# Truncates and flips bytes in each file of a corpus. Using the damaged model must
 # give a result or a thaw_error within seconds. Each case runs in a fork, under a cap of 4 GB. It
 # uses the installed thaw, and needs Linux's `prlimit`.
 #
-# Usage: tools/damage.R CORPUS [TRIALS-PER-FILE [PATTERN [SEED]]]
+# Usage: tools/damage.R [--root=FOLDER] CORPUS [TRIALS-PER-FILE [PATTERN [SEED]]]
 #
-# A corpus holds `values.R` and `udfs.R`, and folders with a model and a `case.json`. PATTERN is a
-# regular expression on those folders. Damaged files that fail are kept in build/damaged.
+# A corpus holds `values.R` and `udfs.R`, and folders with a model and a `case.json`. With --root,
+# those come from another folder. PATTERN is a regular expression on them. Damaged files that fail
+# are kept in build/damaged.
 
 library(thaw)
 
 arguments <- commandArgs(trailingOnly = TRUE)
+root <- sub("^--root=", "", grep("^--root=", arguments, value = TRUE))
+arguments <- arguments[!startsWith(arguments, "--root=")]
 argument <- function(position, default) {
   if (length(arguments) < position) default else arguments[[position]]
 }
 corpus <- normalizePath(arguments[[1]], mustWork = TRUE)
+root <- normalizePath(c(root, corpus)[[1]], mustWork = TRUE)
 trials <- as.integer(argument(2, 9))
 seed <- as.integer(argument(4, 1))
 seconds_per_trial <- 10
@@ -50,6 +54,10 @@ case_user <- function(case, folder) {
       signature = run$signature, checkpoint = inside(case$checkpoint)
     )
     utils::capture.output(print(model), type = "output")
+    # Only then does the HDF5 library change a damaged file.
+    if (startsWith(case$format, "keras")) {
+      write_model(model, inside(if (case$format == "keras-h5") "copy.h5" else "copy.keras"))
+    }
     if (!is.null(run)) run_model(model, inputs, outputs = names(run$outputs))
   }
 }
@@ -81,7 +89,7 @@ keep_copy <- function(folder, id) {
 damage_case <- function(id, folder, files) {
   system2("prlimit", c("--as=4000000000", "--pid", Sys.getpid()))
   set.seed(seed)
-  case <- c(jsonlite::read_json(file.path(corpus, id, "case.json")), folder = file.path(corpus, id))
+  case <- c(jsonlite::read_json(file.path(root, id, "case.json")), folder = file.path(root, id))
   use <- case_user(case, folder)
   unlist(lapply(file.path(folder, files), function(path) {
     original <- readBin(path, "raw", file.size(path))
@@ -95,12 +103,12 @@ damage_case <- function(id, folder, files) {
 }
 
 check_case <- function(id) {
-  files <- dir(file.path(corpus, id), recursive = TRUE)
+  files <- dir(file.path(root, id), recursive = TRUE)
   files <- files[!grepl("^(case[.]json|values/)", files)]
   folder <- tempfile()
   on.exit(unlink(folder, recursive = TRUE))
   lapply(file.path(folder, dirname(files)), dir.create, showWarnings = FALSE, recursive = TRUE)
-  file.copy(file.path(corpus, id, files), file.path(folder, files), copy.mode = FALSE)
+  file.copy(file.path(root, id, files), file.path(folder, files), copy.mode = FALSE)
   job <- parallel::mcparallel(damage_case(id, folder, files))
   patience <- seconds_per_trial * (3 + trials * length(files))
   got <- suppressWarnings(parallel::mccollect(job, wait = FALSE, timeout = patience))
@@ -114,7 +122,7 @@ try(read_model(raw(1)), silent = TRUE)
 invisible(compiler::enableJIT(0)) # Each fork would compile the same functions again.
 
 outcomes <- character()
-ids <- dirname(dir(corpus, "^case[.]json$", recursive = TRUE))
+ids <- dirname(dir(root, "^case[.]json$", recursive = TRUE))
 for (id in grep(argument(3, ""), ids, value = TRUE)) {
   got <- check_case(id)
   fine <- got %in% c("result", "thaw_error")

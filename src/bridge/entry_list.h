@@ -6,6 +6,9 @@
 #include "bridge/training/entries.h"
 #include "bridge/variables/entries.h"
 
+// addresses.c
+X(addresses, 1)
+
 // limits.c
 X(limits, 0)
 
