@@ -8,7 +8,7 @@ unary_ops_by_class <- function() {
   on_floats <- c(
     Arccos = "Acos", Arccosh = "Acosh", Arcsin = "Asin", Arcsinh = "Asinh", Arctan = "Atan",
     Arctanh = "Atanh",
-    rlang::set_names(c(
+    stats::setNames(nm = c(
       "Ceil", "Cos", "Cosh", "Erf", "Erfc", "Erfinv", "Exp", "Expm1", "Floor", "Log", "Log1p",
       "Rsqrt", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"
     ))
@@ -58,7 +58,7 @@ binary_ops_by_class <- function() {
     Power = "Pow", Subtract = "Sub"
   )
   division <- c(Divide = "RealDiv", DivideNoNan = "DivNoNan", TrueDivide = "RealDiv")
-  exact <- rlang::set_names(c(
+  exact <- stats::setNames(nm = c(
     "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Equal", "Greater", "GreaterEqual", "Less",
     "LessEqual", "NotEqual"
   ))

@@ -8,7 +8,7 @@ activation_ops <- function() {
   )
   softmax <- function(op) function(x, axis = -1) softmax_along(x, reduced_axes(x, axis), op)
   c(
-    rlang::set_names(keras_activations(is_keras3 = TRUE)[snake_case(named)], named),
+    stats::setNames(keras_activations(is_keras3 = TRUE)[snake_case(named)], named),
     list(
       Gelu = function(x, approximate = TRUE) keras_gelu(x, approximate),
       LogSoftmax = softmax("LogSoftmax"),

@@ -70,7 +70,7 @@ as_operand <- function(x) if (holds_values(x)) as_tensor(x) else nested_array(x)
 
 tf_operator_functions <- function() {
   # The functions of a module that are named after their operators.
-  named <- function(module, ops) rlang::set_names(ops, paste0(module, snake_case(ops)))
+  named <- function(module, ops) stats::setNames(ops, paste0(module, snake_case(ops)))
   ops <- c(
     named("", c(
       "Bitcast", "BroadcastTo", "DynamicPartition", "ExtractVolumePatches", "Identity", "IdentityN",
@@ -152,7 +152,7 @@ tf_string_functions <- function() {
     to_hash_bucket_strong = "StringToHashBucketStrong", to_number = "StringToNumber",
     upper = "StringUpper"
   )
-  c(rlang::set_names(lapply(ops, one_operator), paste0("strings.", names(ops))), list(
+  c(stats::setNames(lapply(ops, one_operator), paste0("strings.", names(ops))), list(
     io.decode_base64 = one_operator("DecodeBase64"),
     io.encode_base64 = one_operator("EncodeBase64"),
     strings.reduce_join = function(x, axis = NULL, keepdims = FALSE, separator = "") {

@@ -178,7 +178,7 @@ resize_without_half_pixels <- function(x, size, method = 0, align_corners = FALS
     bilinear = "ResizeBilinear", nearest = "ResizeNearestNeighbor", bicubic = "ResizeBicubic",
     area = "ResizeArea"
   )
-  op <- chosen(c(ops, rlang::set_names(ops, 0:3)), as.character(method), "method")
+  op <- chosen(c(ops, stats::setNames(ops, 0:3)), as.character(method), "method")
   on_images(x, NULL, function(x) {
     sizes <- fitted_sizes(x, size, preserve_aspect_ratio)
     if (!holds_values(sizes) && isTRUE(all(x$shape[2:3] == unlist(sizes)))) {

@@ -85,7 +85,7 @@ tf_reduction_functions <- function() {
     }
   }
   c(
-    rlang::set_names(lapply(ops, reduction), paste0("math.reduce_", names(ops))),
+    stats::setNames(lapply(ops, reduction), paste0("math.reduce_", names(ops))),
     kinds_named(c("arg_max", "math.argmax"), place_of("ArgMax")),
     kinds_named(c("arg_min", "math.argmin"), place_of("ArgMin")),
     list(
@@ -190,7 +190,7 @@ tf_signal_functions <- function() {
     functions <- lapply(1:3, function(rank) {
       function(x, fft_length = NULL) transform(x, fft_length, rank)
     })
-    rlang::set_names(functions, paste0("signal.", name, c("", "2d", "3d")))
+    stats::setNames(functions, paste0("signal.", name, c("", "2d", "3d")))
   }
   window <- function(name) {
     function(x, periodic = TRUE, dtype = "float32") raised_cosine(name, x, dtype, periodic)

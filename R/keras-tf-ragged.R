@@ -49,8 +49,8 @@ tf_ragged_functions <- function() {
     }
   }
   c(
-    rlang::set_names(lapply(makers, class_method), paste0("RaggedTensor.", names(makers))),
-    rlang::set_names(lapply(methods, instance_method), paste0("input.", names(methods))),
+    stats::setNames(lapply(makers, class_method), paste0("RaggedTensor.", names(makers))),
+    stats::setNames(lapply(methods, instance_method), paste0("input.", names(methods))),
     list(strings.split = split_strings)
   )
 }
