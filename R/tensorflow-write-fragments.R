@@ -38,6 +38,10 @@ write_fragment <- function(writer, nodes, fragment, arguments, prefix = "", anch
       write_learning_phase(nodes, anchor)
     } else if (spec$op == "AfterAssigning") {
       write_assignment(writer, nodes, spec, at(spec$inputs), anchor)
+    } else if (spec$op == "KeyIndices") {
+      write_lookup(writer, nodes, spec, at(spec$inputs), anchor)
+    } else if (spec$op == "Require") {
+      write_requirement(nodes, spec, at(spec$inputs), anchor)
     } else {
       write_op(writer, nodes, spec, at(spec$inputs), anchor)
     }
@@ -104,6 +108,9 @@ with_implied_attrs <- function(spec, input_dtypes, output_dtypes) {
     for (i in seq_along(arguments$names)) {
       dtypes <- side[[2]][indices %in% i]
       type <- arguments$types[[i]]
+      # Where several lists have their own lengths, only the node itself can tell them.
+      is_stated <- any(c(type, arguments$counts[[i]]) %in% names(spec$attrs))
+      if (is_stated && sum(arguments$repeats) > 1 && arguments$repeats[[i]]) next
       if (signature$kinds[type] %in% "list(type)") attrs[[type]] <- dtypes
       if (signature$kinds[type] %in% "type" && length(dtypes) > 0) attrs[[type]] <- dtypes[[1]]
       if (!is.na(arguments$counts[[i]])) attrs[[arguments$counts[[i]]]] <- length(dtypes)

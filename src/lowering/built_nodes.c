@@ -1,6 +1,10 @@
 #include "lowering/built_nodes.h"
 
+#include "lowering/attributes.h"
+#include "lowering/mode.h"
+#include "ops/core/identity.h"
 #include "ops/state/state.h"
+#include "ops/state/table.h"
 
 static void translate_slot(Translation *t) {
   const char *slot = t->node->params;
@@ -76,4 +80,36 @@ Status node_set_inner_model(Node *node, const InnerModel *inner) {
   node->params = inner;
   node->translator = &INNER_MODEL;
   return OK;
+}
+
+static void translate_key_indices(Translation *t) {
+  add_output(t, op_key_indices(t->builder, t->inputs[0], t->inputs[1]));
+}
+
+static const Translator KEY_INDICES = {.op = "KeyIndices",
+                                       .translate = translate_key_indices,
+                                       .least_inputs = 2,
+                                       .outputs = "indices:int64"};
+
+static void translate_require(Translation *t) {
+  Builder *b = t->builder;
+  const char *message = arena_text(&b->graph->module->arena, attr_string(t, "message", ""));
+  if (message == NULL) {
+    builder_check(b, fail_memory());
+    return;
+  }
+  add_output(t, op_require(b, t->inputs[0], t->inputs[1], message));
+}
+
+static const Translator REQUIRE = {.op = "Require",
+                                   .translate = translate_require,
+                                   .least_inputs = 2,
+                                   .flags = TRANSLATES_ANY_RANK};
+
+const Translator *built_node_translator(const char *op) {
+  static const Translator *const NAMED[] = {&IS_TRAINING, &AFTER_ASSIGNING, &KEY_INDICES, &REQUIRE};
+  for (size_t i = 0; i < COUNT_OF(NAMED); i++) {
+    if (text_equal(op, NAMED[i]->op)) return NAMED[i];
+  }
+  return NULL;
 }

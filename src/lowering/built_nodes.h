@@ -24,4 +24,8 @@ typedef struct {
 // `inner` and all that it points to must outlive the node.
 MUST_USE Status node_set_inner_model(Node *node, const InnerModel *inner);
 
+// Those that need only their attributes go by name: the two of mode.h, `KeyIndices` (see
+// op_key_indices()) and `Require` (see op_require()). NULL for any other.
+const Translator *built_node_translator(const char *op);
+
 #endif

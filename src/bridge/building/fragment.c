@@ -15,10 +15,10 @@
 
 enum { FRAGMENT_VERSION = 1 };
 
-// The builder has TensorFlow's operators, and two that no file can name.
+// The builder has TensorFlow's operators, and a few that no file can name.
 static const Translator *builder_translator(const char *op) {
-  if (text_equal(op, IS_TRAINING.op)) return &IS_TRAINING;
-  return text_equal(op, AFTER_ASSIGNING.op) ? &AFTER_ASSIGNING : tensorflow_translator(op);
+  const Translator *own = built_node_translator(op);
+  return own != NULL ? own : tensorflow_translator(op);
 }
 
 Status node_fields_from_r(SEXP list, NodeFields *spec) {

@@ -17,9 +17,8 @@ RowRule rows_of_list_stack; // And of its reverse.
 
 // sparse_rules.c
 RowRule rows_of_range, rows_of_where, rows_of_distinct, rows_of_split_strings, rows_of_cross;
-RowRule rows_of_filled_rows, rows_of_indices_in_runs, rows_of_cells, rows_of_ngrams,
-    rows_of_characters;
-RowRule rows_of_repeats;
+RowRule rows_of_filled_rows, rows_of_indices_in_runs, rows_of_cells, rows_of_ngrams;
+RowRule rows_of_characters, rows_of_encoded, rows_of_repeats;
 RowRule rows_of_padding; // Of a broadcast to the dense shape of a sparse matrix.
 // Three outputs from `first` on are the indices, values and shape of a matrix with the batch's
 // rows.

@@ -173,6 +173,15 @@ void rows_of_characters(const RowCall *rows) {
   fact_set_apart(&rows->outputs[2], rows->outputs[1].layout);
 }
 
+// Splits that count up in ones make a string of each code.
+void rows_of_encoded(const RowCall *rows) {
+  const Node *splits = rows->node->inputs[1].node;
+  const Tensor *step = splits->op == &OP_RANGE ? value_constant(splits->inputs[2]) : NULL;
+  if (rows->inputs[0].kind == ROWS_APART && step != NULL && is_number(step, 1)) {
+    fact_set_apart(&rows->outputs[0], rows->inputs[0].layout);
+  }
+}
+
 void rows_of_repeats(const RowCall *rows) {
   const RowFact *counts = &rows->inputs[0];
   for (int32_t i = 0; i < 2 && counts->kind == ROWS_APART && counts->layout.axis == 0; i++) {

@@ -171,6 +171,32 @@ Value op_table_find(Builder *b, Value table, Value keys, Value fallback) {
   return emit(b, &(NodeSpec){.op = &OP_TABLE_FIND, INPUTS(table, keys, fallback)});
 }
 
+static Status infer_key_indices(const Call *call) {
+  TRY(require_rank(&call->inputs[1], 1, "The known keys"));
+  call->outputs[0] = tensor_description(DTYPE_INT64, &call->inputs[0].shape);
+  return require_same_dtype(&call->inputs[1], &call->inputs[0]);
+}
+
+static Status run_key_indices(const Call *call) {
+  const Tensor *keys = &call->inputs[0];
+  KeyIndex *index;
+  TRY(find_index(&call->inputs[1], &index));
+  for (int64_t i = tensor_count(keys) - 1; i >= 0; i--) {
+    call->outputs[0].i64[i] = map_get(&index->indices, element_at(keys, i));
+    TRY(host_check_interrupt(WORK_PER_KEY));
+  }
+  return OK;
+}
+
+static const Op OP_KEY_INDICES = {.name = "key_indices",
+                                  .infer = infer_key_indices,
+                                  .run = run_key_indices,
+                                  .keeps_axis = keeps_first_input};
+
+Value op_key_indices(Builder *b, Value keys, Value known) {
+  return emit(b, &(NodeSpec){.op = &OP_KEY_INDICES, INPUTS(keys, known)});
+}
+
 // Contents that nothing else reads, at the start of buffers that have room for more. So a table
 // that grows a key at a time takes linear time in all.
 typedef struct {

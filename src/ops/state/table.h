@@ -11,6 +11,9 @@ Span element_bytes(const Tensor *x, int64_t index);
 // The value of each key, or else `fallback`: one value, or one for each key.
 Value op_table_find(Builder *b, Value table, Value keys, Value fallback);
 
+// The int64 index of each key in the vector `known`, or -1. That vector is hashed only once.
+Value op_key_indices(Builder *b, Value keys, Value known);
+
 // Of equal keys the last wins, but a fixed table refuses two values for one key.
 void op_table_fill(Builder *b, Value table, Value keys, Value values); // In place of all it held.
 void op_table_insert(Builder *b, Value table, Value keys, Value values);

@@ -300,8 +300,10 @@ static Status run_encode(const Call *call) {
   return OK;
 }
 
-static const Op OP_ENCODE_CHARACTERS = {
-    .name = "encode_characters", .infer = infer_encode, .run = run_encode};
+static const Op OP_ENCODE_CHARACTERS = {.name = "encode_characters",
+                                        .infer = infer_encode,
+                                        .run = run_encode,
+                                        .derive_rows = rows_of_encoded};
 
 Value op_encode_characters(Builder *b, Value codes, Value splits, UnicodeParams params) {
   return emit(b, &(NodeSpec){.op = &OP_ENCODE_CHARACTERS, PARAMS(params), INPUTS(codes, splits)});

@@ -284,6 +284,11 @@ static Value values_to_count(Builder *b, Value values) {
                     "The values to count must not be negative.");
 }
 
+// Whether each value is known to count as 1.
+static bool is_unweighted(const Translation *t) {
+  return tensor_count(value_type(t->inputs[t->input_count - 1])) == 0;
+}
+
 // Counts each value in its row of `row_count`. The size and the weights are the last two inputs.
 static Value count_bins(Translation *t, Value rows, Value row_count, Value values) {
   Builder *b = t->builder;
@@ -297,7 +302,8 @@ static Value count_bins(Translation *t, Value rows, Value row_count, Value value
       b, one,
       op_select(b, has_none, op_reduce_all(b, REDUCE_PRODUCT, op_shape_of(b, values)),
                 op_zero(b, DTYPE_INT64)));
-  const Value weights = is_binary ? one : op_concat(b, (const Value[]){flat, ones}, 2, 0);
+  const Value weights =
+      is_binary || is_unweighted(t) ? one : op_concat(b, (const Value[]){flat, ones}, 2, 0);
   values = values_to_count(b, values);
   const Value pairs =
       op_stack(b, (const Value[]){op_broadcast_like(b, rows, values), values}, 2, -1);
@@ -305,11 +311,6 @@ static Value count_bins(Translation *t, Value rows, Value row_count, Value value
                     op_reshape_to(b, pairs, &SHAPE(UNKNOWN, 2)), weights,
                     (Indexing){.has_tuples = true, .is_lenient = true},
                     is_binary ? SCATTER_UPDATE : SCATTER_ADD);
-}
-
-// Whether each value is known to count as 1.
-static bool is_unweighted(const Translation *t) {
-  return tensor_count(value_type(t->inputs[t->input_count - 1])) == 0;
 }
 
 // Counts along the last axis. With no row numbers, the rows are plainly independent.
