@@ -39,6 +39,9 @@ with_known_sizes <- function(x, sizes) {
   if (adds_sizes) graph_op("EnsureShape", x, shape = unname(known)) else x
 }
 
+# The sizes of `x` that are known now, and -1 for the others.
+known_or_free <- function(x) replace(x$shape, is.na(x$shape), -1)
+
 reshape_to <- function(x, sizes) {
   with_known_sizes(graph_op("Reshape", x, sizes_vector(sizes)), sizes)
 }

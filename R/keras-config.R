@@ -52,7 +52,8 @@ decode_python <- function(x, levels = limit_on("json_depth")) {
   config <- x[["config"]]
   switch(if (is.character(class)) class[[1]] else "none",
     `__float__` = as.double(config),
-    `__int__` = structure(as.double(config), dtype = "int"),
+    `__int__` = structure(as.double(config), dtype = "int", digits = config),
+    `__bytes__` = config[["value"]] %||% x[["value"]],
     `__tuple__` = ,
     TensorShape = x[["items"]] %||% config[["value"]] %||% config,
     `__numpy__` = ,
@@ -91,11 +92,13 @@ keras_layer_tree <- function(archive, callbacks = NULL) {
   entry <- parse_keras_json(archive$config)
   import <- new.env(parent = emptyenv())
   import$callbacks <- callbacks
+  import$assets <- archive$members
   import$backend <- archive$backend %||% entry[["backend"]]
   import$version <- archive$version %||% entry[["keras_version"]] %||%
     if (grepl('"batch_shape"|DTypePolicy', archive$config)) "3" else "2"
   with_format_errors("Its architecture is not as Keras writes it.", {
     import$is_keras3 <- keras_generation(import$version) >= 3
+    if (identical(entry[["class_name"]], "FeatureSpace")) entry <- feature_space_model(entry)
     if (!is_model_entry(entry)) abort_subclassed(entry[["class_name"]])
     import$compile <- keras_compile_config(archive, entry)
     new_keras_layer(entry, list(import = import), path = character())
@@ -156,11 +159,17 @@ flatten_layers <- function(layer) {
 listed_layers <- function(entries, parent, attribute) {
   layers <- lapply(entries, new_keras_layer, parent)
   classes <- vapply(layers, function(layer) if (layer$is_operation) "" else layer$class, "")
+  groups <- numbered_groups(classes, attribute)
+  stated <- vapply(entries, function(entry) entry[["group"]] %||% NA_character_, "")
+  rlang::set_names(layers, ifelse(is.na(stated), groups, stated))
+}
+
+numbered_groups <- function(classes, attribute) {
   python_names <- c(Model = "Functional", GroupQueryAttention = "GroupedQueryAttention")
   groups <- snake_case(ifelse(classes %in% names(python_names), python_names[classes], classes))
   counts <- stats::ave(seq_along(groups), groups, FUN = seq_along) - 1
   suffixes <- ifelse(counts > 0, paste0("_", counts), "")
-  stats::setNames(layers, paste0(attribute, "/", groups, suffixes))
+  paste0(attribute, "/", groups, suffixes)
 }
 
 snake_case <- function(name) {

@@ -17,8 +17,7 @@ core_kinds <- function() {
     ReversibleEmbedding = embedding(keras_reversible_embedding, function(config) {
       c("embeddings", if (isFALSE(config[["tie_weights"]])) "reverse_embeddings")
     }),
-    Masking = keras_kind(keras_masking, masks = "own"),
-    Rescaling = keras_kind(keras_rescaling, masks = "own")
+    Masking = keras_kind(keras_masking, masks = "own")
   )
 }
 
@@ -75,9 +74,4 @@ keras_fourier_features <- function(x, layer, output_dim) {
 keras_masking <- function(x, mask_value = 0) {
   mask <- reduce_axes("Any", x != mask_value, rank_of(x))
   with_mask(choose_where(add_last_axis(mask), x, 0), mask)
-}
-
-keras_rescaling <- function(x, layer, scale, offset = 0, mask = NULL) {
-  y <- x * nested_array(layer$config[["scale"]]) + nested_array(layer$config[["offset"]] %||% 0)
-  with_mask(y, if (layer$import$is_keras3) mask)
 }

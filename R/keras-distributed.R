@@ -47,7 +47,7 @@ distribute_by_step <- function(x, layer, mask, training) {
   # What was noted inside a branch can't be reached from outside it.
   if (length(import$notes) > length(notes)) {
     import$notes <- notes
-    problem <- "holds batch normalization along with an activity penalty or an augmentation."
+    problem <- "holds batch normalization along with an activity penalty."
     note_untrainable(layer, outputs, problem)
   }
   outputs

@@ -24,7 +24,8 @@ entry_rules <- local({
       rules(
         c(
           "units", "filters", "output_dim", "depth_multiplier", "n", "power_iterations",
-          "virtual_batch_size", "sliding_window"
+          "virtual_batch_size", "sliding_window", "height", "width", "num_tokens", "num_bins",
+          "max_tokens", "output_sequence_length", "num_mel_bins", "sequence_stride", "frame_length"
         ),
         "a whole number of at least 1", function(x) length(x) == 1 && are_sizes(x)
       ),
@@ -32,6 +33,7 @@ entry_rules <- local({
         c("kernel_size", "strides", "dilation_rate", "pool_size", "output_size", "size", "dims"),
         "whole numbers of at least 1", are_sizes
       ),
+      preprocessing_entry_rules(rules),
       rules("cropping", "whole numbers of at least 0", function(x) are_sizes(unlist(x), 0)),
       rules(c("axis", "axes", "groups"), "whole numbers", function(x) {
         length(x) == 0 || is_whole(x)
@@ -46,6 +48,21 @@ entry_rules <- local({
     table
   }
 })
+
+preprocessing_entry_rules <- function(rules) {
+  are_numbers <- function(x, counts) is.numeric(x) && length(x) %in% counts && !anyNA(x)
+  c(
+    rules(
+      c("num_oov_indices", "num_ops", "num_chains", "chain_depth"), "a whole number of at least 0",
+      function(x) are_numbers(x, 1) && is_whole(x) && x >= 0
+    ),
+    rules(
+      c("factor", paste0(c("height", "width", "x", "y", "addition", "threshold"), "_factor")),
+      "one or two numbers", function(x) are_numbers(x, 1:2)
+    ),
+    rules(c("value_range", "tile_grid_size"), "two numbers", function(x) are_numbers(x, 2))
+  )
+}
 
 # Keras reads null in these as their default.
 nullable_entries <- c("strides", "data_format", "activation", "recurrent_activation", "alpha")

@@ -3,7 +3,7 @@
 model_kinds <- function() {
   model_kind <- function(build) {
     keras_kind(
-      build, masks = "own",
+      build, masks = "own", casts_inputs = FALSE,
       children = function(layer) listed_layers(layer$config$layers, layer, "layers"),
       ignores = c("layers", "input_layers", "output_layers", "build_input_shape")
     )
@@ -228,6 +228,9 @@ keras_inputs <- function(model) {
     model$children[1]
   } else {
     mget(vapply(model_ends(model, "input_layers"), `[[`, "", "layer"), layers_by_name(model))
+  }
+  if (model$class == "Sequential" && layers[[1]]$class == "DenseFeatures") {
+    return(feature_column_inputs(layers[[1]], model$config[["build_input_shape"]]))
   }
   is_stateful <- any(vapply(flatten_layers(model), is_stateful_layer, NA))
   inputs <- lapply(unname(layers), function(layer) {

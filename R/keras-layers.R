@@ -9,19 +9,23 @@
 # `masks` says whether the output "drops" the input's mask, "keeps" it, or has its "own".
 # With `takes_integers`, only floats are cast to the layer's dtype. `ignores` are harmless entries,
 # and `implied` are those that the class sets itself. `rank` is that of its input, if it has only
-# one. `rounds` says what a half-width policy rounds, besides the outputs.
+# one. `rounds` says what a half-width policy rounds, besides the outputs. Without `casts_inputs`,
+# they come in whatever dtype they have.
 keras_kind <- function(build, weights = NULL, masks = "drops", takes_integers = FALSE,
                        ignores = character(), children = NULL, implied = list(), rank = NULL,
-                       rounds = c("inputs", "weights")) {
+                       rounds = c("inputs", "weights"), casts_inputs = TRUE) {
   list(
     build = build, weights = weights, masks = masks, takes_integers = takes_integers,
-    ignores = ignores, children = children, implied = implied, rank = rank, rounds = rounds
+    ignores = ignores, children = children, implied = implied, rank = rank, rounds = rounds,
+    casts_inputs = casts_inputs
   )
 }
 
-# The arguments that a kind takes, with Keras's defaults. A cell has a `step` function too.
+# The arguments that a kind takes, with Keras's defaults. A cell has a `step` function too, and an
+# augmentation has `draw`.
 kind_defaults <- function(kind) {
-  defaults <- c(formals(kind$build), if (!is.null(kind$step)) formals(kind$step))
+  inner <- kind$step %||% kind$draw
+  defaults <- c(formals(kind$build), if (!is.null(inner)) formals(inner))
   defaults[!duplicated(names(defaults))]
 }
 
@@ -41,7 +45,8 @@ keras_kinds <- local({
       model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
       pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(),
       recurrent_kinds(), cell_kinds(), attention_kinds(), training_kinds(),
-      locally_connected_kinds()
+      locally_connected_kinds(), category_kinds(), feature_space_kinds(), image_kinds(),
+      augmentation_kinds(), audio_kinds()
     )
     table
   }
@@ -134,7 +139,7 @@ build_layer <- function(layer, args, kwargs = list(), build = layer$kind$build) 
     return(build_operation(layer, args, kwargs))
   }
   check_honoured(layer, kwargs, c("training", "mask", "name"), "call argument")
-  if (!layer$class %in% keras_model_classes) {
+  if (kind$casts_inputs) {
     conform <- function(x, ...) {
       round_operands(cast_inputs(x, layer_dtype(layer), ...), layer, "inputs")
     }

@@ -2,15 +2,10 @@
 
 noise_kinds <- function() {
   kind <- function(build, ...) keras_kind(build, masks = "keeps", ...)
-  augmentations <- c(
-    "Brightness", "Contrast", "Flip", "Height", "Rotation", "Translation", "Width", "Zoom", "Shear",
-    "Hue", "Saturation", "Sharpness", "ColorJitter", "Grayscale", "Erasing", "GaussianBlur"
-  )
   c(
     kinds_named(
       paste0("SpatialDropout", 1:3, "D"), kind(keras_spatial_dropout, ignores = "noise_shape")
     ),
-    kinds_named(paste0("Random", augmentations), kind(keras_augmentation, ignores = "*")),
     list(
       AlphaDropout = kind(keras_alpha_dropout),
       Dropout = kind(keras_dropout, takes_integers = TRUE),
@@ -83,17 +78,4 @@ keras_gaussian_noise <- function(x, layer, stddev, training = NA) {
   with_noise(x, layer, training, stddev, function(x) {
     x + stddev * random_like(x, "RandomStandardNormal")
   })
-}
-
-keras_augmentation <- function(x, layer, training = NA) {
-  if (isTRUE(training)) refuse_setting(layer, "training", TRUE, "call argument")
-  if (isFALSE(training)) {
-    return(x)
-  }
-  y <- with_mask(x, NULL)
-  note_untrainable(layer, list(y), paste0(
-    "augments images, which thaw can't. To train without that, give `read_model()` `callbacks = ",
-    "list(", layer$class, " = function(inputs, name, state) inputs[[1]])`."
-  ))
-  y
 }

@@ -20,7 +20,7 @@ operation_name <- function(layer, entry) {
   module <- entry[["module"]]
   is_operation <- if (is.null(module)) {
     !is.null(entry[["inbound_nodes"]]) && !"trainable" %in% names(layer$config) &&
-      !is_input_layer(layer)
+      !layer$class %in% c("InputLayer", "Discretization", "HashedCrossing", "Pipeline")
   } else {
     grepl("^keras[.](src[.])?(ops|activations|quantizers)", module)
   }

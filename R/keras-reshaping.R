@@ -7,12 +7,10 @@ reshaping_kinds <- function() {
     kinds_by_rank("ZeroPadding%dD", 1:3, kind(keras_zero_padding)),
     kinds_by_rank("UpSampling%dD", 1:3, kind(keras_up_sampling)),
     list(
-      CenterCrop = keras_kind(keras_center_crop),
       Flatten = kind(keras_flatten),
       Permute = kind(function(x, dims) graph_op("Transpose", x, c(0, dims))),
       RepeatVector = kind(function(x, n) graph_op("Tile", add_axis(x, 2), c(1, n, 1))),
-      Reshape = kind(keras_reshape),
-      Resizing = keras_kind(keras_resizing, ignores = c("fill_mode", "fill_value"))
+      Reshape = kind(keras_reshape)
     )
   )
 }
@@ -57,19 +55,6 @@ keras_cropping <- function(x, cropping, data_format = "channels_last") {
   }))
 }
 
-keras_center_crop <- function(x, layer, height, width, data_format = "channels_last") {
-  with_channels_last(x, data_format, function(x) {
-    if (any(x$shape[2:3] < c(height, width), na.rm = TRUE)) {
-      refuse_setting(layer, "height, width", c(height, width))
-    }
-    starts <- Map(function(size, kept) (size - kept) %/% 2, sizes_of(x, 2:3), c(height, width))
-    sizes <- c(-1, height, width, -1)
-    with_known_sizes(
-      graph_op("Slice", x, sizes_vector(c(0, starts, 0)), sizes), c(sizes[1:3], sizes_of(x, 4))
-    )
-  })
-}
-
 keras_up_sampling <- function(x, layer, size = 2, data_format = "channels_last",
                               interpolation = "nearest") {
   with_channels_last(x, data_format, function(x) {
@@ -109,13 +94,6 @@ has_half_pixel_centers <- function(layer) {
     i = "Give {.code half_pixel_centers = TRUE} if it is from TensorFlow 1.15 or 2.",
     i = "Give {.code half_pixel_centers = FALSE} if it is from an earlier one."
   ), layer = layer$path, arg = "half_pixel_centers")
-}
-
-keras_resizing <- function(x, layer, height, width, interpolation = "bilinear", antialias = FALSE,
-                           data_format = "channels_last") {
-  with_channels_last(x, data_format, function(x) {
-    resize_images(x, list(height, width), interpolation, layer, antialias)
-  })
 }
 
 # As `tf.image.resize()`.

@@ -3,12 +3,13 @@
 # Weights that no gradient changes.
 keras_statistics <- c(
   "moving_mean", "moving_variance", "mean", "variance", "count", "moving_stddev", "renorm_mean",
-  "renorm_stddev", "vector_u", "unscaled_kernel", "phase"
+  "renorm_stddev", "vector_u", "unscaled_kernel", "phase", "idf_weights", "summary"
 )
 
 # The names of a built-in layer's own weights, in order. "query/kernel" is that of an inner layer.
 weight_roles <- function(layer) {
-  as.character(if (!is.null(layer$kind$weights)) layer$kind$weights(layer$config))
+  roles <- as.character(if (!is.null(layer$kind$weights)) layer$kind$weights(layer$config))
+  roles[!roles %in% unsaved_roles(layer)]
 }
 
 # Those of a layer's `roles` that Keras freezes, whatever the layer's own flag says.
@@ -23,6 +24,7 @@ fixed_roles <- function(layer, roles) {
 # Gives each layer of the tree its `datasets`, the paths of its arrays by role. The result has them
 # all, by the name of the variable.
 locate_keras_weights <- function(tree, archive) {
+  tree$import$assets <- archive$members %||% tree$import$assets
   if (is.null(archive$listing)) {
     locate_in_groups(tree, "", numbered_datasets(names(archive$arrays)))
   } else {
@@ -62,6 +64,7 @@ numbered_datasets <- function(paths) {
   plain <- gsub("\\", "/", as.character(paths), fixed = TRUE)
   plain <- gsub("/_layer_checkpoint_dependencies/", "/layers/", plain, fixed = TRUE)
   plain <- gsub("/_(query|key|gate|value|output)_dense/", "/\\1_dense/", plain)
+  plain <- sub("/vars/idf_weights$", "/vars/0", plain)
   kept <- which(grepl("/vars/[0-9]+$", plain) & !grepl("seed_generator/", plain, fixed = TRUE))
   kept <- kept[order(as.double(basename(plain[kept])))]
   groups <- sub("vars/[0-9]+$", "", plain[kept])
@@ -78,9 +81,11 @@ locate_in_groups <- function(layer, group, numbered) {
     layer$datasets <- stats::setNames(paths, paste0(inner, basename(paths)))
     return()
   }
+  # It holds two copies of its state, of which Keras loads the inner layer's last.
+  layer$group <- if (layer$class == "TextVectorization") paste0(own, "_lookup_layer/") else own
   roles <- weight_roles(layer)
   inner <- ifelse(dirname(roles) == ".", "", paste0(dirname(roles), "_dense/"))
-  paths <- as.character(unlist(numbered[paste0(own, unique(inner), recycle0 = TRUE)]))
+  paths <- as.character(unlist(numbered[paste0(layer$group, unique(inner), recycle0 = TRUE)]))
   # It also lists the inner layer's kernel, of which Keras loads the inner layer's own copy last.
   if (layer$class == "SpectralNormalization") paths <- utils::tail(paths, 1)
   check_weight_count(layer, length(roles), length(paths))

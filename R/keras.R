@@ -18,6 +18,12 @@
 #' layer's second output is `"lstm:1"`, and its second call is `"dense@2"`. Variables are
 #' `"layer/weight"`.
 #'
+#' @section Preprocessing:
+#' A model with layers such as TextVectorization, StringLookup or DenseFeatures takes raw data: a
+#' character vector, or a data frame with a column for each input. A FeatureSpace that was saved
+#' alone is read as a model. A vocabulary that `adapt()` found is only in a `.keras` file. A Python
+#' function for `standardize` or `split` is supplied by a callback of its name.
+#'
 #' @section Custom layers:
 #' A custom layer or activation is supplied with [register_udf_deserialize_callback()], by its class
 #' or function name. So is a `Lambda` layer, as `"Lambda"`, unless it wraps one of Keras's or
@@ -41,9 +47,11 @@
 #' was called with `training = TRUE` or `FALSE` always takes that form. Keras 3 overrides that
 #' argument.
 #'
-#' `fit()` stops at what it cannot honour, such as a layer that augments images. A callback can take
-#' that layer's place, or supply a custom regularizer or constraint: it gets the weight as its
-#' input, and the settings as its `state`.
+#' Augmentation layers change the images in `fit()` and `predict(training = TRUE)`, and
+#' follow [set.seed()].
+#'
+#' `fit()` stops at what it cannot honour. A callback can take a layer's place, or supply a custom
+#' regularizer or constraint: it gets the weight as its input, and the settings as its `state`.
 #'
 #' @examplesIf rlang::is_installed("jsonlite")
 #' model <- read_model(system.file("extdata", "iris.keras", package = "thaw"))

@@ -25,6 +25,14 @@ layer's second output is \code{"lstm:1"}, and its second call is \code{"dense@2"
 \code{"layer/weight"}.
 }
 
+\section{Preprocessing}{
+
+A model with layers such as TextVectorization, StringLookup or DenseFeatures takes raw data: a
+character vector, or a data frame with a column for each input. A FeatureSpace that was saved
+alone is read as a model. A vocabulary that \code{adapt()} found is only in a \code{.keras} file. A Python
+function for \code{standardize} or \code{split} is supplied by a callback of its name.
+}
+
 \section{Custom layers}{
 
 A custom layer or activation is supplied with \code{\link[=register_udf_deserialize_callback]{register_udf_deserialize_callback()}}, by its class
@@ -52,9 +60,11 @@ A layer is frozen if its own flag says so, also inside a frozen model. In Keras 
 was called with \code{training = TRUE} or \code{FALSE} always takes that form. Keras 3 overrides that
 argument.
 
-\code{fit()} stops at what it cannot honour, such as a layer that augments images. A callback can take
-that layer's place, or supply a custom regularizer or constraint: it gets the weight as its
-input, and the settings as its \code{state}.
+Augmentation layers change the images in \code{fit()} and \code{predict(training = TRUE)}, and
+follow \code{\link[=set.seed]{set.seed()}}.
+
+\code{fit()} stops at what it cannot honour. A callback can take a layer's place, or supply a custom
+regularizer or constraint: it gets the weight as its input, and the settings as its \code{state}.
 }
 
 \examples{

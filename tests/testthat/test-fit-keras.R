@@ -59,19 +59,6 @@ test_that("a loss whose settings cannot be honoured is refused, and the model st
   }
 })
 
-test_that("an augmentation stops fit(), unless it is cut off or replaced", {
-  case <- keras_answers("convolutions3")
-  model <- read_model(keras_fixture("convolutions3.keras"))
-  x <- stats::setNames(case$inputs, model_inputs(model)$name)
-  y <- stats::setNames(case$outputs[1], model_outputs(model)$name[[1]])
-  expect_error(fit(model, x, y), "random_flip", class = "thaw_unsupported_error")
-  cut <- read_model(keras_fixture("convolutions3.keras"), outputs = names(y))
-  expect_lt(fit_history(fit(cut, x[1], y))$loss, 1e-8)
-  unchanged <- list(RandomFlip = function(inputs, name, state) inputs[[1]])
-  replaced <- read_model(keras_fixture("convolutions3.keras"), callbacks = unchanged)
-  expect_lt(fit_history(fit(replaced, x, y))$loss, 1e-8)
-})
-
 test_that("a layer with LoRA stops fit(), unless it is frozen", {
   x <- numbers(4, 3)
   train <- function(layer) fit(read_edited_keras(with_entry(layer, '"lora_rank": 2')), x, x[, 1:2])

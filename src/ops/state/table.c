@@ -182,7 +182,7 @@ static Status run_key_indices(const Call *call) {
   KeyIndex *index;
   TRY(find_index(&call->inputs[1], &index));
   for (int64_t i = tensor_count(keys) - 1; i >= 0; i--) {
-    call->outputs[0].i64[i] = map_get(&index->indices, element_at(keys, i));
+    call->outputs[0].i64[i] = map_get(&index->indices, element_bytes(keys, i));
     TRY(host_check_interrupt(WORK_PER_KEY));
   }
   return OK;
