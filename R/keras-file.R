@@ -109,7 +109,7 @@ keras_json_archive <- function(text, path, frame) {
     abort_thaw("format", "Its shards of weights must be files in its own folder.")
   }
   paths <- join_path(dirname(path), names)
-  check_own_files(paths, dirname(path), store_behind(path))
+  check_own_files(paths, dirname(path), blob_folder_of(path))
   for (shard in paths[!is_file(paths)]) {
     abort_thaw("file", "Can't find {.file {shard}}, a shard of the weights.", path = shard)
   }

@@ -78,7 +78,7 @@ test_that("reading tensors", {
     get_tensor(closed, "dense/kernel"),
     read_checkpoint(prefix),
     read_checkpoint(damaged),
-    check_suggested("no.such.package")
+    check_suggested("no.such.package", "This column")
   )
 })
 
