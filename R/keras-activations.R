@@ -14,7 +14,7 @@ activation_kinds <- function() {
   )
 }
 
-# Their arguments are those of `keras.ops` and `tf.nn`, whose calls in a model they also serve.
+# These also serve calls of `keras.ops` and `tf.nn`, so they take those functions' arguments.
 keras_activations <- function(is_keras3) {
   op <- function(name) function(x) graph_op(name, x)
   sigmoid <- function(x) with_logits(graph_op("Sigmoid", x), x)
@@ -141,11 +141,13 @@ keras_relu <- function(x, max_value = NULL, negative_slope = 0, threshold = 0) {
 }
 
 keras_prelu <- function(x, layer, shared_axes = NULL) {
-  if (is.null(layer$weights$alpha)) {
-    start_slopes(layer, replace(x$shape[-1], unlist(shared_axes), 1))
-  }
-  graph_op("Relu", x) - layer_weight(layer, "alpha") * graph_op("Relu", -x)
+  shape <- if (!is.null(x$shape)) replace(x$shape[-1], prelu_axes(x, shared_axes), 1)
+  if (is.null(layer$weights$alpha)) start_slopes(layer, shape)
+  graph_op("Relu", x) - layer_weight(layer, "alpha", shape) * graph_op("Relu", -x)
 }
+
+# Keras subtracts 1 to index an example's axes, even from an axis that counts from the end.
+prelu_axes <- function(x, shared_axes) python_axes(unlist(shared_axes) - 1, rank_of(x) - 1)
 
 # Makes the weight of a PReLU that was saved before it was built.
 start_slopes <- function(layer, shape) {
@@ -158,7 +160,7 @@ start_slopes <- function(layer, shape) {
   describe_layer_weights(layer)
 }
 
-# Keras adds up the running sums of the support, where the paper adds up its values.
+# This follows Keras, whose threshold sums the support's cumulative sums. The paper sums its values.
 keras_sparsemax <- function(x, axis = -1) {
   rank <- rank_of(x)
   axis <- python_axes(axis, rank)
@@ -189,14 +191,21 @@ keras_softmax <- function(x, layer, axis = -1, mask = NULL) {
   if (is.null(mask) && identical(as.double(axis), -1)) {
     return(softmax_last(x))
   }
-  masked_softmax(x, mask, python_axes(axis, rank_of(x)), zeroes = layer$import$is_keras3)
+  is_keras3 <- layer$import$is_keras3
+  if (is_keras3 && !is.null(mask$numbers)) mask <- as_float(mask$numbers) > 0.5
+  masked_softmax(x, mask, python_axes(axis, rank_of(x)), if (is_keras3) "zero" else "lower")
 }
 
-# Where all is masked, the weights are equal; or with `zeroes`, 0.
-masked_softmax <- function(x, mask, axes = rank_of(x), zeroes = FALSE) {
+# Keras has three ways to mask a score: "lower" it by 1e9, "replace" it with -1e9, or replace it and
+# "zero" its result. Where all scores are masked, the first two give equal weights, and only the
+# first passes a gradient.
+masked_softmax <- function(x, mask, axes = rank_of(x), method = "lower") {
   if (is.null(mask)) {
     return(softmax_along(x, axes))
   }
+  if (method == "lower") {
+    return(softmax_along(x + (1 - mask_numbers(mask, x$dtype)) * -1e9, axes))
+  }
   y <- softmax_along(choose_where(mask, x, -1e9), axes)
-  if (zeroes) choose_where(mask, y, 0) else y
+  if (method == "zero") choose_where(mask, y, 0) else y
 }

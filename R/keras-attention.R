@@ -6,12 +6,9 @@ attention_kinds <- function() {
     roles <- and_bias("kernel")(config)
     paste0(rep(inner, each = length(roles)), "/", roles)
   }
-  # The weights' shapes say all that these do.
-  sizes <- c(
-    "num_heads", "key_dim", "value_dim", "head_dim", "num_query_heads", "num_key_value_heads",
-    "output_shape", "query_shape", "key_shape", "value_shape", "use_bias", "flash_attention"
-  )
-  heads <- keras_kind(keras_multi_head_attention, projections, "own", ignores = sizes)
+  # Keras 2 records the shapes that it was built for. Flash attention gives the same numbers.
+  harmless <- c("query_shape", "key_shape", "value_shape", "flash_attention")
+  heads <- keras_kind(keras_multi_head_attention, projections, "own", ignores = harmless)
   scales <- function(config) {
     c(
       if (isTRUE(config[["use_scale"]])) "scale",
@@ -24,17 +21,21 @@ attention_kinds <- function() {
   )
 }
 
-# A matrix of how far each step of the query lies after each step of the value.
+# A matrix of each query step's index minus each value step's.
 step_distances <- function(query, value) {
   steps <- function(x) graph_op("Range", 0L, size_of(x, 2), 1L)
   add_last_axis(steps(query)) - steps(value)
 }
 
+# Grouped attention says `num_query_heads` for `num_heads`, and `head_dim` for `key_dim`.
 keras_multi_head_attention <- function(query, value, key = value, layer, query_mask = query$mask,
                                        value_mask = value$mask, key_mask = key$mask,
                                        attention_mask = NULL, return_attention_scores = FALSE,
                                        use_causal_mask = FALSE, training = NA, dropout = 0,
-                                       attention_axes = NULL, use_gate = FALSE,
+                                       num_heads = num_query_heads, num_query_heads = NA,
+                                       num_key_value_heads = num_heads, key_dim = head_dim,
+                                       head_dim = NA, value_dim = key_dim, output_shape = NULL,
+                                       attention_axes = NULL, use_bias = TRUE, use_gate = FALSE,
                                        sliding_window = NULL) {
   spread <- function(mask, axis) if (!is.null(mask)) graph_op("ExpandDims", mask_of(mask), axis)
   mask <- join_masks(list(
@@ -44,13 +45,14 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
     if (!is.null(sliding_window)) add_axis(abs(step_distances(query, value)) < sliding_window, 1),
     mask_of(if (!is.null(attention_mask)) as_value(nested_array(attention_mask)))
   ))
-  if (layer$import$is_keras3 && layer$class == "MultiHeadAttention") {
-    # It leaves its activity penalty to its inner layers.
-    layer$skips_activity <- TRUE
-    # And it takes the masks off the inputs, for the layers that use them later too.
-    for (input in list(query, value, key)) input$mask <- NULL
-  }
-  heads <- Map(project_heads, list(query, key, value), c("query", "key", "value"), list(layer))
+  is_keras3 <- layer$import$is_keras3
+  # Keras 3 puts this layer's activity penalty on its projections instead.
+  layer$skips_activity <- is_keras3 && layer$class == "MultiHeadAttention"
+  heads <- list(
+    project_heads(query, "query", layer, c(num_heads, key_dim)),
+    project_heads(key, "key", layer, c(num_key_value_heads, key_dim)),
+    project_heads(value, "value", layer, c(num_key_value_heads, value_dim))
+  )
   rank <- rank_of(heads[[1]])
   # In grouped attention, several heads of the query share one of the key and the value.
   sharing <- heads[[1]]$shape[[rank - 1]] / heads[[2]]$shape[[rank - 1]]
@@ -59,16 +61,19 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
   labels <- attention_labels(rank, python_axes(attention_axes %||% seq_len(rank - 3), rank - 1))
   scaled <- heads[[1]] * (1 / sqrt(last_size(heads[[1]])))
   scores <- einsum_of(list(heads[[2]], scaled), labels[c("source", "target")], labels$scores)
+  if (!is_keras3) mask <- mask$numbers %||% mask
   mask <- with_head_axes(mask, rank_of(scores), labels$count)
-  zeroes <- layer$import$is_keras3 && (dropout > 0 || return_attention_scores || rank != 4)
-  scores <- masked_softmax(scores, mask, rank_of(scores) - seq_len(labels$count) + 1, zeroes)
+  # Keras 3 uses its Softmax layer only where dot_product_attention() can't serve.
+  is_plain <- dropout == 0 && !return_attention_scores && rank == 4
+  method <- if (!is_keras3) "lower" else if (is_plain) "replace" else "zero"
+  scores <- masked_softmax(scores, mask, rank_of(scores) - seq_len(labels$count) + 1, method)
   dropped <- keras_dropout(scores, layer, dropout, training = training)
   y <- einsum_of(list(dropped, heads[[3]]), labels[c("scores", "source")], labels$target)
-  if (use_gate) y <- y * graph_op("Sigmoid", project_heads(query, "gate", layer))
-  c(
-    with_mask(project_heads(y, "output", layer, 2), mask_of(query_mask)),
-    if (return_attention_scores) scores
-  )
+  if (use_gate) {
+    y <- y * graph_op("Sigmoid", project_heads(query, "gate", layer, c(num_heads, value_dim)))
+  }
+  y <- project_heads(y, "output", layer, output_shape %||% last_size(query), bound = 2)
+  c(with_mask(y, mask_of(query_mask)), if (return_attention_scores) scores)
 }
 
 # Gives a mask the rank of scores that attend over `count` axes.
@@ -79,13 +84,13 @@ with_head_axes <- function(mask, rank, count) {
   mask
 }
 
-# An inner dense layer, which sums over the last `bound` axes of `x`.
-project_heads <- function(x, inner, layer, bound = 1) {
-  kernel <- layer_weight(layer, paste0(inner, "/kernel"))
+# An inner dense layer, which replaces the last `bound` axes of `x` with axes of these `sizes`.
+project_heads <- function(x, inner, layer, sizes, bound = 1) {
+  kernel <- layer_weight(layer, paste0(inner, "/kernel"), c(utils::tail(x$shape, bound), sizes))
   free <- letters[seq_len(rank_of(x) - bound)]
   own <- LETTERS[seq_len(rank_of(kernel))]
   y <- einsum_of(list(x, kernel), list(c(free, own[1:bound]), own), c(free, own[-(1:bound)]))
-  bias <- layer_weight(layer, paste0(inner, "/bias"), kernel$shape[-(1:bound)])
+  bias <- layer_weight(layer, paste0(inner, "/bias"), sizes)
   if (!is.null(bias)) y <- y + bias
   if (layer$import$is_keras3) penalize_activity(layer, list(y))
   y
@@ -118,15 +123,16 @@ keras_attention <- function(x, layer, mask = NULL, training = NA, return_attenti
 
 attention_scores <- function(query, key, layer, score_mode) {
   check_choice(score_mode, c("dot", "concat"))
-  scaled <- function(x, role = "scale") {
-    if (is.null(layer$weights[[role]])) x else x * layer_weight(layer, role)
+  scaled <- function(x, role = "scale", shape = integer()) {
+    weight <- layer_weight(layer, role, shape)
+    if (is.null(weight)) x else x * weight
   }
   if (layer$class == "Attention" && score_mode == "dot") {
     return(scaled(graph_op("BatchMatMulV2", query, key, adj_y = TRUE)))
   }
   sums <- graph_op("ExpandDims", query, -2) + graph_op("ExpandDims", key, -3)
   if (layer$class == "AdditiveAttention") {
-    reduce_axes("Sum", scaled(tanh(sums)), rank_of(sums))
+    reduce_axes("Sum", scaled(tanh(sums), shape = last_size(query)), rank_of(sums))
   } else {
     scaled(reduce_axes("Sum", tanh(scaled(sums)), rank_of(sums)), "concat_score_weight")
   }

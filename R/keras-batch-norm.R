@@ -19,7 +19,7 @@ keras_batch_normalization <- function(x, layer, axis = -1, momentum = 0.99, epsi
     )
     return(extended_batch_normalization(x, layer, axes, settings, mask, training))
   }
-  weight <- weights_along(layer, x, axes)
+  weight <- batch_norm_weights(layer, x, axes)
   averages <- layer$weights[c("moving_mean", "moving_variance")]
   is_fused <- !isFALSE(fused) && !synchronized && can_fuse(layer, x, axes)
   of_batch <- function() {
@@ -32,6 +32,12 @@ keras_batch_normalization <- function(x, layer, axis = -1, momentum = 0.99, epsi
   }
   moments <- tracked_moments(averages[[1]], averages[[2]], momentum, of_batch, training)
   standardize(x, lapply(moments, along_axes, x, axes), epsilon, weight("gamma"), weight("beta"))
+}
+
+# With several axes or virtual batches, Keras 2 pads the weights' shape with ones.
+batch_norm_weights <- function(layer, x, axes) {
+  is_plain <- length(axes) == 1 && is.null(layer$settings[["virtual_batch_size"]])
+  weights_along(layer, x, axes, if (is_plain) x$shape[[axes]])
 }
 
 # Whether Keras 2 gives the work to TensorFlow's fused op, which ignores a mask.
@@ -58,7 +64,7 @@ masked_moments <- function(x, axes, mask) {
 
 # Renormalization and virtual batches, whose training form does more than take other moments.
 extended_batch_normalization <- function(x, layer, axes, settings, mask, training) {
-  weight <- weights_along(layer, x, axes)
+  weight <- batch_norm_weights(layer, x, axes)
   by_averages <- function() {
     averages <- list(mean = weight("moving_mean"), variance = weight("moving_variance"))
     standardize(x, averages, settings$epsilon, weight("gamma"), weight("beta"))
@@ -84,7 +90,7 @@ extended_batch_normalization <- function(x, layer, axes, settings, mask, trainin
 # Normalizes each slice of `group_axis`, which may be NULL, by its own moments. The averages follow
 # the mean of those.
 normalize_groups <- function(x, layer, axes, group_axis, settings, mask) {
-  weight <- weights_along(layer, x, axes)
+  weight <- batch_norm_weights(layer, x, axes)
   others <- seq_len(rank_of(x))[-c(axes, group_axis)]
   moments <- if (is_value(mask)) masked_moments(x, others, mask) else moments_along(x, others)
   seen <- lapply(moments, function(moment) reduce_axes("Mean", moment, group_axis, keep = TRUE))

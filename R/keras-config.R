@@ -48,6 +48,10 @@ decode_python <- function(x, levels = limit_on("json_depth")) {
   }
   if (levels < 0) abort_thaw("limit", "Its JSON is nested too deeply.")
   for (i in seq_along(x)) if (is.list(x[[i]])) x[i] <- list(decode_python(x[[i]], levels - 1))
+  # Keras 2.2 writes a NumPy number, such as a ReLU's `max_value`, like this.
+  if (identical(x[["type"]], "ndarray")) {
+    return(x[["value"]])
+  }
   class <- x[["class_name"]]
   config <- x[["config"]]
   switch(if (is.character(class)) class[[1]] else "none",

@@ -39,7 +39,7 @@ layer_outputs <- function(layer, args, kwargs, training) {
   first <- flatten_nest(unname(c(args, kwargs[c("inputs", "query")])), is_value)
   mask <- kwargs[["mask"]]
   if (is_value(mask) || length(flatten_nest(mask, is_value)) == 0) {
-    mask <- mask_of(if (is_value(mask)) mask else if (length(first) > 0) first[[1]]$mask)
+    mask <- if (is_value(mask)) mask_of(mask) else if (length(first) > 0) first[[1]]$mask
   }
   # Keras 3 does not hand a mask to a layer that is also given its initial state.
   has_state <- layer$import$is_keras3 && length(kwargs[["initial_state"]]) > 0
@@ -65,7 +65,8 @@ call_training <- function(layer, stored, inherited) {
   as.logical(stored)
 }
 
-# A wrapper's inner layer. Its outputs are not the model's to list, nor can the wrapper do without.
+# Calls a wrapper's inner layer, whose outputs the model does not list. If the inner layer is
+# missing, so is the wrapper.
 call_wrapped <- function(layer, x, kwargs, training) {
   import <- layer$import
   was_listing <- import$is_listing
@@ -78,7 +79,7 @@ call_wrapped <- function(layer, x, kwargs, training) {
   outputs
 }
 
-# As "lstm" and "lstm:1" for the first call, and "lstm@2" and "lstm@2:1" for the second.
+# Names the outputs "lstm" and "lstm:1" for a first call, and "lstm@2" and "lstm@2:1" for a second.
 list_layer_outputs <- function(layer, outputs) {
   count <- layer$call_count <- (layer$call_count %||% 0) + 1
   suffixes <- paste0(if (count > 1) paste0("@", count), c("", paste0(":", seq_along(outputs))))
@@ -109,14 +110,14 @@ keras_functional <- function(x, layer, mask = NULL, training = NA) {
   if (length(values) != length(inputs)) {
     abort_thaw("shape", "It takes {length(inputs)} input{?s}, not {length(values)}.")
   }
-  if (length(values) == 1) values <- list(with_mask(values[[1]], mask))
+  values <- with_given_masks(values, mask)
   results <- utils::hashtab()
   for (i in seq_along(inputs)) {
     input <- layers[[input_names[[i]]]]
     utils::sethash(results, list(input, 1), list(conform_input(values[[i]], input)))
   }
-  run_calls(layer$children, reference_finder(layer, layers, results), results, training)
-  find <- reference_finder(layer, layers, results, is_output = TRUE)
+  find <- reference_finder(layer, layers, results)
+  run_calls(layer$children, find, results, training)
   outputs <- unname(lapply(model_ends(layer, "output_layers"), function(reference) {
     find(reference) %||% abort_unconnected(reference$layer)
   }))
@@ -125,6 +126,15 @@ keras_functional <- function(x, layer, mask = NULL, training = NA) {
     note_for_training(layer$import, "loss_terms", term, outputs)
   }
   outputs
+}
+
+# Keras 3 stores the masks of an inner model's inputs with its call, nested as the inputs are.
+with_given_masks <- function(values, mask) {
+  masks <- flatten_nest(mask, function(x) is.null(x) || is_value(x))
+  if (length(masks) != length(values)) {
+    return(values)
+  }
+  Map(function(x, mask) if (is.null(mask)) x else with_mask(x, mask_of(mask)), values, masks)
 }
 
 layers_by_name <- function(model) {
@@ -151,24 +161,36 @@ conform_input <- function(value, input) {
   value
 }
 
-# Gives a function from a reference to its value, or to NULL if that is not yet built.
-reference_finder <- function(model, layers, results, is_output = FALSE) {
+# Gives a function from a reference to the key of the call that it means.
+call_locator <- function(model, layers, is_output = FALSE) {
   from_zero <- if (!model$import$is_keras3) layers_called_from_zero(model)
   function(reference) {
     layer <- layers[[reference$layer]] %||% abort_unconnected(reference$layer)
-    # A model's own construction may count as its first call.
+    # Keras may count an inner model's construction as its first call.
     skips_one <- if (model$import$is_keras3) {
       is_output && layer$class == "Functional" && reference$call > 0
     } else {
       layer$class %in% keras_model_classes && !layer$name %in% from_zero
     }
-    call <- if (length(layer$calls) <= 1) 1 else reference$call + 1 - skips_one
-    outputs <- utils::gethash(results, list(layer, as.double(call)))
+    list(layer, as.double(if (length(layer$calls) <= 1) 1 else reference$call + 1 - skips_one))
+  }
+}
+
+# Gives a function from a reference to its value, or to NULL if that is not yet built. `user` is the
+# key of the call that takes the value, or NULL if it is an output of the model.
+reference_finder <- function(model, layers, results) {
+  locate <- call_locator(model, layers)
+  locate_output <- call_locator(model, layers, is_output = TRUE)
+  is_mask_removed <- mask_removals(model, layers)
+  function(reference, user = NULL) {
+    key <- if (is.null(user)) locate_output(reference) else locate(reference)
+    outputs <- utils::gethash(results, key)
     if (is.null(outputs)) {
       return(NULL)
     }
-    if (reference$output >= length(outputs)) abort_too_few_outputs(layer, reference$output + 1)
-    outputs[[reference$output + 1]]
+    if (reference$output >= length(outputs)) abort_too_few_outputs(key[[1]], reference$output + 1)
+    value <- outputs[[reference$output + 1]]
+    if (!is.null(value$mask) && is_mask_removed(reference, user)) with_mask(value, NULL) else value
   }
 }
 
@@ -178,17 +200,22 @@ layers_called_from_zero <- function(model) {
   unlist(lapply(references, function(reference) if (reference$call == 0) reference$layer))
 }
 
-# The calls are listed by layer, so those of a shared layer may have to wait for later ones.
-run_calls <- function(layers, find, results, training) {
-  waiting <- unlist(recursive = FALSE, lapply(unname(layers), function(layer) {
+# A call's key is a list of its layer and its index among that layer's calls.
+call_keys <- function(layers) {
+  unlist(recursive = FALSE, lapply(unname(layers), function(layer) {
     lapply(seq_along(layer$calls), function(i) list(layer, as.double(i)))
   }))
+}
+
+# The calls are listed by layer, so those of a shared layer may have to wait for later ones.
+run_calls <- function(layers, find, results, training) {
+  waiting <- call_keys(layers)
   run <- function(key) {
     call <- key[[1]]$calls[[key[[2]]]]
-    if (any(vapply(lapply(flatten_nest(call, is_keras_reference), find), is.null, NA))) {
+    if (any(vapply(lapply(flatten_nest(call, is_keras_reference), find, key), is.null, NA))) {
       return(FALSE)
     }
-    call <- resolve_references(call, find)
+    call <- resolve_references(call, function(reference) find(reference, key))
     utils::sethash(results, key, call_layer(key[[1]], call$args, call$kwargs, training))
     TRUE
   }
@@ -256,7 +283,7 @@ keras_inputs <- function(model) {
   stats::setNames(inputs, vapply(inputs, .subset2, "", "name"))
 }
 
-# Without an input layer, the first layer says, or the first inside it.
+# Without an input layer, the shape is on the first layer, or on the first layer inside that.
 first_input_shape <- function(layer) {
   has_layers <- layer$class %in% keras_model_classes && length(layer$children) > 0
   input_layer_shape(layer) %||% if (has_layers) first_input_shape(layer$children[[1]])

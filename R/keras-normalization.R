@@ -1,4 +1,4 @@
-# The normalization layers, spelled as TensorFlow spells them, which is what the planner fuses.
+# The normalization layers. They use the same ops as TensorFlow, since the planner fuses those.
 
 normalization_kinds <- function() {
   affine <- function(config) {
@@ -46,16 +46,24 @@ standardize <- function(x, moments, epsilon, gamma, beta) {
   x * factor + if (is.null(beta)) -moments$mean * factor else beta - moments$mean * factor
 }
 
-# Gives a function from a role to that weight, shaped for `axes` of `x`.
-weights_along <- function(layer, x, axes) {
-  function(role) along_axes(layer_weight(layer, role), x, axes)
+# Gives a function from a role to that weight, which is stored with `shape`, reshaped to broadcast
+# along `axes` of `x`.
+weights_along <- function(layer, x, axes, shape) {
+  function(role) along_axes(layer_weight(layer, role, shape), x, axes)
+}
+
+# A weight has a size for each of `axis`. Keras's versions list several in different orders, unless
+# they were given in order.
+shape_on_axes <- function(x, axis) {
+  axes <- python_axes(axis, rank_of(x))
+  if (is.unsorted(axes) || is.unsorted(axis)) rep(NA, length(axes)) else x$shape[axes]
 }
 
 keras_layer_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, center = TRUE,
                                       scale = TRUE, rms_scaling = FALSE) {
   if (!layer$import$is_keras3) x <- round_for_layer(x, layer)
   axes <- sort(python_axes(axis, rank_of(x)))
-  weight <- weights_along(layer, x, axes)
+  weight <- weights_along(layer, x, axes, shape_on_axes(x, axis))
   moments <- moments_along(x, axes)
   if (rms_scaling) {
     return(x * graph_op("Rsqrt", moments$variance + epsilon) * weight("gamma"))
@@ -65,7 +73,8 @@ keras_layer_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, cente
 
 keras_rms_normalization <- function(x, layer, axis = -1, epsilon = 1e-6) {
   mean_square <- reduce_axes("Mean", x^2, python_axes(axis, rank_of(x)), keep = TRUE)
-  x * graph_op("Rsqrt", mean_square + epsilon) * layer_weight(layer, "scale")
+  scale <- layer_weight(layer, "scale", shape_on_axes(x, axis))
+  x * graph_op("Rsqrt", mean_square + epsilon) * scale
 }
 
 keras_unit_normalization <- function(x, layer, axis = -1) {
@@ -80,7 +89,7 @@ keras_group_normalization <- function(x, layer, groups = 32, axis = -1, epsilon 
   if (groups == -1) groups <- sizes[[axis]]
   split_sizes <- append(sizes[-axis], c(groups, sizes[[axis]] / groups), after = axis - 1)
   grouped <- reshape_to(x, split_sizes)
-  weight <- weights_along(layer, grouped, axis + 0:1)
+  weight <- weights_along(layer, grouped, axis + 0:1, x$shape[[axis]])
   within <- seq_len(rank_of(grouped))[-c(1, axis)]
   moments <- if (is.null(mask) || layer$import$is_keras3) {
     moments_along(grouped, within)

@@ -22,13 +22,14 @@ keras_pooling <- function(op) {
 }
 
 keras_global_pooling <- function(op) {
-  function(x, data_format = "channels_last", keepdims = FALSE, mask = NULL) {
+  function(x, layer, data_format = "channels_last", keepdims = FALSE, mask = NULL) {
     axes <- spatial_axes(x, data_format)
     if (is.null(mask) || op == "Max" || length(axes) > 1) {
       return(reduce_axes(op, x, axes, keepdims))
     }
-    mask <- add_axis(mask, if (axes == 2) 3 else 2)
-    reduce_axes("Sum", choose_where(mask, x, 0), axes, keepdims) /
+    is_keras3 <- layer$import$is_keras3
+    mask <- add_axis(if (is_keras3) mask else mask_numbers(mask, x$dtype), if (axes == 2) 3 else 2)
+    reduce_axes("Sum", if (is_keras3) choose_where(mask, x, 0) else x * mask, axes, keepdims) /
       reduce_axes("Sum", cast_value(mask, x$dtype), axes, keepdims)
   }
 }

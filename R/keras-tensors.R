@@ -30,7 +30,17 @@ with_logits <- function(probabilities, logits) {
   probabilities
 }
 
-mask_of <- function(x) if (!is.null(x)) cast_value(x, "bool")
+# A mask that was given as numbers keeps them as `$numbers`, since a few layers use those.
+mask_of <- function(x) {
+  if (is.null(x) || x$dtype == "bool") {
+    return(x)
+  }
+  mask <- cast_value(x, "bool")
+  mask$numbers <- x
+  mask
+}
+
+mask_numbers <- function(mask, dtype) cast_value(mask$numbers %||% mask, dtype)
 
 # `combine` of the masks that exist, or NULL.
 join_masks <- function(masks, combine = `&`) Reduce(combine, Filter(Negate(is.null), masks))

@@ -90,3 +90,23 @@ expect_predicts_and_fits <- function(file, batch_size = 4, tolerance = 2e-5) {
   expect_outputs(predict(tuned, x), case$fitted, 5 * tolerance, paste("fitted", file))
   invisible(tuned)
 }
+
+# A Keras 2 architecture, from the JSON of its layers.
+sequential_json <- function(..., version = "2.4.0") {
+  template <- '{"class_name": "Sequential", "keras_version": "%s", "config": {"layers": [%s]}}'
+  charToRaw(sprintf(template, version, paste(c(...), collapse = ", ")))
+}
+
+layer_json <- function(class, entries = character(), name = tolower(class)) {
+  entries <- paste(c(sprintf('"name": "%s"', name), entries), collapse = ", ")
+  sprintf('{"class_name": "%s", "config": {%s}}', class, entries)
+}
+
+# A Sequential model with no weights, from the JSON of its layers.
+read_weightless_keras <- function(..., version, half_pixel_centers = NULL) {
+  read_model(
+    sequential_json(..., version = version),
+    checkpoint = keras_fixture("weightless.h5", "keras-layers"),
+    half_pixel_centers = half_pixel_centers
+  )
+}

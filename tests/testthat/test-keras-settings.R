@@ -7,6 +7,8 @@ subjects <- list(
   "renormalization and spectral normalization" = in_both("normalizations"),
   "norms of tiny vectors" = in_both("tiny"),
   "layers that keep or drop a mask" = in_both("masks"),
+  "masked attention" = in_both("attention"),
+  "masks that are numbers" = in_both("numeric_masks"),
   "the layers that only one generation has" = c("only_keras22.h5", "only_keras33.keras"),
   "a recurrent layer with time first" = "time_major2.h5",
   "a reversible embedding" = "reversible3.keras"
@@ -56,4 +58,29 @@ test_that("a run needs only the layers between its inputs and its outputs", {
     head <- read_model(case$path, inputs = c("pair", "pair:1"))
     expect_outputs(predict(head, list(code, code)), case$first, 2e-5, file)
   }
+})
+
+test_that("bilinear upsampling goes by the file's version, or else by the argument", {
+  upsample <- function(version, entries = NULL, ...) {
+    input <- layer_json("InputLayer", c('"batch_input_shape": [null, 1, 2, 1]', entries))
+    layer <- layer_json("UpSampling2D", '"size": [1, 2], "interpolation": "bilinear"')
+    model <- read_weightless_keras(input, layer, version = version, ...)
+    c(predict(model, array(0:1, c(1, 1, 2, 1))))
+  }
+  corners <- c(0, 0.5, 1, 1)
+  centers <- c(0, 0.25, 0.75, 1)
+  expect_equal(upsample("2.2.4"), corners)
+  expect_equal(upsample("2.3.1"), corners)
+  expect_equal(upsample("2.3.0-tf"), centers)
+  expect_equal(upsample("2.13.1"), centers)
+  expect_equal(upsample("2.2.4-tf", '"ragged": false'), centers)
+  expect_error(upsample("2.2.4-tf"), "half_pixel_centers", class = "thaw_unsupported_error")
+  expect_equal(upsample("2.2.4-tf", half_pixel_centers = FALSE), corners)
+  expect_equal(upsample("2.2.4", half_pixel_centers = TRUE), centers)
+})
+
+test_that("a number may be stored as Keras 2.2 stores NumPy's", {
+  entries <- c('"batch_input_shape": [null, 2]', '"max_value": {"type": "ndarray", "value": 6.0}')
+  model <- read_weightless_keras(layer_json("ReLU", entries), version = "2.2.0")
+  expect_equal(c(predict(model, c(-1, 7))), c(0, 6))
 })

@@ -1,14 +1,3 @@
-# A Keras 2 architecture, from the JSON of its layers.
-sequential_json <- function(..., version = "2.4.0") {
-  template <- '{"class_name": "Sequential", "keras_version": "%s", "config": {"layers": [%s]}}'
-  charToRaw(sprintf(template, version, paste(c(...), collapse = ", ")))
-}
-
-layer_json <- function(class, entries = character(), name = tolower(class)) {
-  entries <- paste(c(sprintf('"name": "%s"', name), entries), collapse = ", ")
-  sprintf('{"class_name": "%s", "config": {%s}}', class, entries)
-}
-
 test_that("a Keras file that is not a whole model", {
   start_of <- function(name) file_bytes(keras_fixture(name))[1:9000]
   expect_messages(
