@@ -70,11 +70,13 @@ keras_activations <- function(is_keras3) {
   )
 }
 
+activation_entries <- c("activation", "recurrent_activation")
+
 is_layer_entry <- function(entry) is.list(entry) && !identical(entry[["class_name"]], "function")
 
 # The layers that serve as a layer's activations, by the entries that hold them.
 activation_layers <- function(layer) {
-  names <- if (!is.null(layer$kind)) c("activation", "recurrent_activation")
+  names <- if (!is.null(layer$kind)) activation_entries
   names <- Filter(function(name) is_layer_entry(layer$settings[[name]]), names)
   if (length(names) > 0) sapply(names, activation_layer, layer, simplify = FALSE)
 }
@@ -99,14 +101,30 @@ activate <- function(x, activation = "linear", layer) {
     inner <- layer$children[[Find(is_own, names(layer$children))]]
     return(call_wrapped(inner, with_mask(x, NULL), list(), FALSE)[[1]])
   }
+  apply <- activation_function(activation, layer) %||% signal_missing(missing_activations(layer))
+  apply(x)
+}
+
+# A function's name, without and with its package.
+activation_names <- function(activation) {
   name <- if (is.list(activation)) activation[["config"]] else activation
-  ops <- unique(c(sub(".*>", "", name), name))
-  callback <- find_keras_callback(layer$import, ops)
-  if (!is.null(callback)) {
-    return(call_keras_callback(callback, list(x), layer$name, list())[[1]])
+  c(sub(".*>", "", name), name)
+}
+
+# A callback or one of Keras's own activations, or NULL.
+activation_function <- function(activation, layer) {
+  names <- activation_names(activation)
+  callback <- find_keras_callback(layer$import, unique(names))
+  if (is.null(callback)) {
+    return(keras_activations(layer$import$is_keras3)[[names[[2]]]])
   }
-  builtin <- keras_activations(layer$import$is_keras3)[[name]] %||% signal_missing(ops[[1]])
-  builtin(x)
+  function(x) call_keras_callback(callback, list(x), layer$name, list())[[1]]
+}
+
+missing_activations <- function(layer) {
+  entries <- Filter(Negate(is.null), layer$settings[activation_entries])
+  is_missing <- function(x) !is_layer_entry(x) && is.null(activation_function(x, layer))
+  unique(vapply(Filter(is_missing, entries), function(x) activation_names(x)[[1]], ""))
 }
 
 leaky_relu <- function(x, slope) graph_op("LeakyRelu", x, alpha = slope)

@@ -15,9 +15,10 @@ attention_kinds <- function() {
       if (identical(config[["score_mode"]], "concat")) "concat_score_weight"
     )
   }
+  scored <- function(...) keras_kind(keras_attention, scales, "own", ...)
   c(
     kinds_named(c("MultiHeadAttention", "GroupedQueryAttention", "GroupQueryAttention"), heads),
-    kinds_named(c("Attention", "AdditiveAttention"), keras_kind(keras_attention, scales, "own"))
+    list(AdditiveAttention = scored(implied = list(use_scale = TRUE)), Attention = scored())
   )
 }
 

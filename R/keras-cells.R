@@ -3,16 +3,17 @@
 # dropout, as lists: of one value, or of one for each gate.
 
 cell_kinds <- function() {
-  cell <- function(step) {
+  cell <- function(step, ...) {
     ignores <- c("implementation", "unit_forget_bias", "rank")
     weights <- and_bias("kernel", "recurrent_kernel")
-    c(keras_kind(keras_cell, weights, ignores = ignores), step = step)
+    c(keras_kind(keras_cell, weights, ignores = ignores, ...), step = step)
   }
   list(
     ConvLSTMCell = cell(keras_conv_lstm_cell),
     CuDNNGRUCell = cell(keras_cudnn_gru_cell),
     CuDNNLSTMCell = cell(keras_cudnn_lstm_cell),
-    GRUCell = cell(keras_gru_cell),
+    # A file from before `reset_after` existed has the form without it.
+    GRUCell = cell(keras_gru_cell, implied = list(reset_after = FALSE)),
     LSTMCell = cell(keras_lstm_cell),
     SimpleRNNCell = cell(keras_simple_cell),
     StackedRNNCells = keras_kind(keras_cell, ignores = "cells", children = function(layer) {
@@ -103,7 +104,7 @@ keras_conv_lstm_cell <- function(x, h, states, layer, filters, kernel_size, stri
 }
 
 keras_gru_cell <- function(x, h, states, layer, units, activation = "tanh",
-                           recurrent_activation = "sigmoid", use_bias = TRUE, reset_after = FALSE) {
+                           recurrent_activation = "sigmoid", use_bias = TRUE, reset_after = TRUE) {
   weights <- cell_weights(layer, x, units, 3, c(if (reset_after) 2, 3 * units))
   gru_state(x, h, states[[1]], weights, layer, activation, recurrent_activation, reset_after)
 }

@@ -1,7 +1,9 @@
-# TimeDistributed. Keras 2 calls the inner layer once, on rows that are all steps, and Keras 3 calls
-# it for each step. That matters only to training, so while the inner layer is built, the import's
-# `distribution` tells it by how many `rows` to divide an activity penalty, and how many `passes`
-# Keras makes through it.
+# TimeDistributed. Keras 2 calls the inner layer once, with every step as a row. Keras 3 calls it
+# once for each step. Only training can tell the difference, so while the inner layer is built,
+# `import$distribution` has:
+#
+#   rows    the number by which to divide an activity penalty
+#   passes  how many times Keras runs the inner layer
 
 keras_time_distributed <- function(x, layer, mask = NULL, training = NA) {
   inner <- layer$children$layer
@@ -15,7 +17,7 @@ keras_time_distributed <- function(x, layer, mask = NULL, training = NA) {
     # To find the mask of an inner model, Keras 2 runs it again.
     list(rows = leading[[1]] * leading[[2]], passes = 1 + inner$class %in% keras_model_classes)
   }
-  # Keras 3 goes past the code that would add the inner layer's own penalty.
+  # Keras 3 calls the inner layer's call() directly, which skips its activity penalty.
   inner$skips_activity <- import$is_keras3
   if (inner$class == "Dense" && !is.null(inner$kind)) {
     with_logits(call_wrapped(inner, x, list(mask = mask), training)[[1]], NULL)
@@ -53,7 +55,7 @@ distribute_by_step <- function(x, layer, mask, training) {
   outputs
 }
 
-# The steps go through the inner layer as so many more examples.
+# Each step goes through the inner layer as a row of its own.
 distribute_at_once <- function(x, layer, mask, training) {
   inner <- layer$children$layer
   leading <- sizes_of(flatten_nest(x, is_value)[[1]], 1:2)

@@ -150,7 +150,7 @@ model_ends <- function(model, side) {
 conform_input <- function(value, input) {
   given <- value
   if (is.null(value$shape) && !is.null(input_layer_shape(input))) {
-    value <- with_rank(value, length(input_layer_shape(input)))
+    value <- with_rank(value, length(input_layer_shape(input)), input)
   }
   extra <- length(value$shape) - length(input_layer_shape(input) %||% value$shape)
   if (extra == 1 && isTRUE(last_size(value) == 1)) value <- squeeze_axes(value, length(value$shape))

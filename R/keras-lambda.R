@@ -29,7 +29,7 @@ lambda_function <- function(config) {
 }
 
 lambda_activation <- function(called, layer, arguments) {
-  # Keras 3 says "builtins" of the functions that it finds by name.
+  # Keras 3 stores every function's module as "builtins", and then finds activations by name.
   is_own <- grepl("^builtins$|(^|[._])keras[.](src[.])?activations", called$module)
   activation <- if (is_own) keras_activations(layer$import$is_keras3)[[called$name]]
   if (identical(called$name, "relu") && is_own) {

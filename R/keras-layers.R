@@ -5,12 +5,18 @@
 # else is refused. It may also ask for `layer`, for its first input's `mask`, and for `training`,
 # which is NA where the run decides.
 
-# `weights(config)` names the weights in order, and `children(layer)` makes the inner layers.
-# `masks` says whether the output "drops" the input's mask, "keeps" it, or has its "own".
-# With `takes_integers`, only floats are cast to the layer's dtype. `ignores` are harmless entries,
-# and `implied` are those that the class sets itself. `rank` is that of its input, if it has only
-# one. `rounds` says what a half-width policy rounds, besides the outputs. Without `casts_inputs`,
-# they come in whatever dtype they have.
+# A row of the table:
+#
+#   weights         function(config): the roles of its weights, in order. `build` gives each one's
+#                   shape when it asks layer_weight() for it
+#   masks           whether the output "drops" the input's mask, "keeps" it, or has its "own"
+#   takes_integers  whether integer inputs stay so. Otherwise they are cast to the layer's dtype
+#   ignores         the entries that do not change what it computes, or "*" for all
+#   children        function(layer): its inner layers
+#   implied         entries that a file may lack, with what Keras then takes them to be
+#   rank            that of its input, if only one is possible
+#   rounds          what a half-width policy rounds, besides the outputs
+#   casts_inputs    whether its inputs are cast at all
 keras_kind <- function(build, weights = NULL, masks = "drops", takes_integers = FALSE,
                        ignores = character(), children = NULL, implied = list(), rank = NULL,
                        rounds = c("inputs", "weights"), casts_inputs = TRUE) {
@@ -83,8 +89,18 @@ choose_keras_kind <- function(layer, entry) {
     if (layer$class == "Lambda") layer$kind <- lambda_kind(layer)
   }
   if (is.null(layer$callback)) layer$kind <- layer$kind %||% application_kind(layer, entry)
+  add_implied_entries(layer)
   if (!is.null(layer$kind) && !layer$is_operation && !layer$class %in% keras_model_classes) {
     layer$half_dtype <- policy_half_dtype(layer$config[["dtype"]])
+  }
+}
+
+add_implied_entries <- function(layer) {
+  for (name in names(layer$kind$implied)) {
+    if (is.null(layer$config[[name]])) {
+      layer$config[[name]] <- layer$kind$implied[[name]]
+      if (!is_plain_entry(name)) layer$settings[[name]] <- layer$config[[name]]
+    }
   }
 }
 
@@ -96,7 +112,8 @@ check_keras_settings <- function(layer) {
   }
 }
 
-# What Keras adds from one version to the next is null or false until it is used.
+# An unknown entry is let through if it is null or false, which is how a newer Keras writes a
+# feature that is not in use.
 check_honoured <- function(layer, given, ignored, what) {
   is_used <- vapply(given, function(value) length(value) > 0 && !isFALSE(value), NA)
   unknown <- setdiff(names(given)[is_used], c(names(kind_defaults(layer$kind)), ignored))
@@ -162,7 +179,8 @@ cast_inputs <- function(x, dtype, takes_integers = FALSE) {
   with_mask(cast_value(x, dtype), x$mask)
 }
 
-# Says which layer could not be built. Its settings and weights are the file's, so that is at fault.
+# Names the layer that could not be built. Its settings and weights came from the file, so this is a
+# format error.
 with_layer_errors <- function(layer, code) {
   replacing_errors(code, function(error) {
     if (inherits(error, paste0("thaw_", c("format", "limit", "unsupported", "udf"), "_error"))) {

@@ -52,7 +52,7 @@ masked_product <- function(inputs, masks) {
   if (any(vapply(masks, is.null, NA))) y else choose_where(join_masks(masks, `|`), y, 0)
 }
 
-# A masked step takes no part.
+# Maximum or Minimum, which ignore an input where it is masked.
 masked_extreme <- function(op) {
   function(inputs, masks) {
     y <- inputs[[1]]

@@ -13,7 +13,7 @@ missing_ops <- function(values) unique(unlist(lapply(values, .subset2, "missing_
 missing_layer_outputs <- function(layer, ops, inputs) {
   import <- layer$import
   names <- vapply(ops, custom_op_name, "")
-  import$missing <- c(import$missing, stats::setNames(names, layer$path))
+  import$missing <- c(import$missing, stats::setNames(names, rep(layer$path, length(names))))
   stand_ins(layer, ops, inputs)
 }
 
@@ -38,7 +38,9 @@ mark_missing <- function(outputs, ops, inputs) {
 # assumes one, which the run checks. If it needs to know more, it becomes a stand-in too.
 build_behind_missing <- function(layer, call, inputs, build) {
   attempt <- function(call) tryCatch(build(call), thaw_error = function(error) NULL)
-  ranked <- function() map_values(call, function(x) with_rank(x, implied_rank(layer, inputs)))
+  ranked <- function() {
+    map_values(call, function(x) with_rank(x, implied_rank(layer, inputs), layer))
+  }
   is_vague <- any(vapply(inputs, function(x) is.null(x$shape), NA))
   outputs <- if (!is_vague || is.null(layer$kind$rank)) attempt(call)
   if (is.null(outputs) && is_vague) outputs <- attempt(ranked())
@@ -59,12 +61,13 @@ implied_rank <- function(layer, inputs) {
     (if (length(axes) > 0) max(unlist(axes)) + 1)
 }
 
-with_rank <- function(x, rank) {
+with_rank <- function(x, rank, layer) {
   rank <- rank %||% x$likely_rank
   if (!is.null(x$shape) || is.null(rank)) {
     return(x)
   }
-  with_traits_of(with_known_sizes(x, rep(-1, rank)), x)
+  name <- paste0(layer$path, "/assumed_rank")
+  with_traits_of(graph_op("EnsureShape", x, shape = rep(NA_real_, rank), .name = name), x)
 }
 
 without_missing_ops <- function(x) {
@@ -75,7 +78,7 @@ without_missing_ops <- function(x) {
   x
 }
 
-# What the file says of a layer's outputs, which it says only where they are used.
+# The types of a layer's outputs. The file records them only with the layers that use them.
 recorded_output_types <- function(layer) {
   uses <- layer_uses(layer)
   indices <- vapply(uses, function(use) as.double(use$output), 0)
@@ -121,7 +124,7 @@ references_by_layer <- function(model) {
   split(references, vapply(references, `[[`, "", "layer"))
 }
 
-# `missing` has the ops of the layers that were given up on, named by their paths.
+# `missing` has the op of each stand-in, named by its layer's path.
 abort_missing_layers <- function(ops, missing) {
   layers <- printable(unique(names(missing)[missing %in% ops]))
   example <- paste0(

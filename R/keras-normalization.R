@@ -52,8 +52,8 @@ weights_along <- function(layer, x, axes, shape) {
   function(role) along_axes(layer_weight(layer, role, shape), x, axes)
 }
 
-# A weight has a size for each of `axis`. Keras's versions list several in different orders, unless
-# they were given in order.
+# The shape of a weight that has a size for each of `axis`. If those are out of order, some versions
+# of Keras sort them and others do not, so any sizes fit.
 shape_on_axes <- function(x, axis) {
   axes <- python_axes(axis, rank_of(x))
   if (is.unsorted(axes) || is.unsorted(axis)) rep(NA, length(axes)) else x$shape[axes]

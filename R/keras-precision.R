@@ -22,7 +22,7 @@ round_to_half <- function(x, half, layer) {
     return(x)
   }
   rounded <- function() cast_value(cast_value(x, half), "float32")
-  # Keras scales the loss so that gradients survive float16. Here they go around it.
+  # Small gradients would vanish in float16. Keras scales the loss; here they skip the rounding.
   straight_through <- function() x + graph_op("StopGradient", rounded() - x)
   y <- if (half == "float16") when_training(layer, NA, straight_through, rounded) else rounded()
   y <- with_traits_of(y, x)

@@ -30,7 +30,7 @@ recurrent_kinds <- function() {
   )
 }
 
-# Its weights go by the outer layer's name.
+# A wrapper's inner layer, whose weights are named after the wrapper.
 inner_layer <- function(layer, entry) {
   stats::setNames(list(new_keras_layer(layer$config[[entry]], layer, layer$path)), entry)
 }
@@ -89,7 +89,7 @@ time_axis <- function(time_major) if (isTRUE(time_major)) 1 else 2
 
 reverse_steps <- function(x, axis) graph_op("ReverseV2", x, axes_vector(axis))
 
-# A cell's state has a size that only its code knows, so a custom one is supplied with its RNN.
+# Only a custom cell's code knows the size of its state, so a callback must supply the whole RNN.
 stacked_cells <- function(cell) {
   if (is.null(cell$kind)) signal_missing("RNN")
   is_stack <- cell$class == "StackedRNNCells"
@@ -113,7 +113,7 @@ nest_states <- function(states, zeros) {
   unname(split(unname(states), rep(seq_along(zeros), lengths(zeros))))
 }
 
-# `run(dropouts)`, with those of cell_dropouts() in training.
+# Calls `run(dropouts)`: with those of cell_dropouts() in training, and otherwise with none.
 with_cell_dropout <- function(layer, training, cells, sizes, zeros, run) {
   rates <- unlist(lapply(cells, function(cell) cell$config[c("dropout", "recurrent_dropout")]))
   when_training(
@@ -139,8 +139,8 @@ cell_dropouts <- function(cells, sizes, zeros) {
   })
 }
 
-# Keras drops other units for each gate in its first `implementation`, which recurrent dropout
-# needs.
+# The number of dropout masks. Keras draws one for each gate in `implementation` 1, which recurrent
+# dropout forces.
 dropout_count <- function(cell) {
   config <- cell$config
   is_by_gate <- isTRUE(config[["implementation"]] == 1) || isTRUE(config[["recurrent_dropout"]] > 0)

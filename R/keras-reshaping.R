@@ -44,11 +44,12 @@ border_sizes <- function(x, sizes, data_format) {
   borders
 }
 
-keras_zero_padding <- function(x, padding, data_format = "channels_last") {
+keras_zero_padding <- function(x, padding = 1, data_format = "channels_last") {
   graph_op("Pad", x, border_sizes(x, padding, data_format))
 }
 
-keras_cropping <- function(x, cropping, data_format = "channels_last") {
+keras_cropping <- function(x, cropping = if (rank_of(x) == 4) 0 else 1,
+                           data_format = "channels_last") {
   borders <- border_sizes(x, cropping, data_format)
   python_index(x, Map(borders[, 1], borders[, 2], f = function(before, after) {
     list(start = before, stop = if (after > 0) -after)
@@ -73,7 +74,8 @@ keras_up_sampling <- function(x, layer, size = 2, data_format = "channels_last",
   })
 }
 
-# Bilinear upsampling has them since TensorFlow 1.15. Standalone Keras never had, up to its 2.3.
+# TensorFlow 1.15 gave bilinear upsampling half-pixel centres. Standalone Keras, which ended at
+# version 2.3, never had them.
 has_half_pixel_centers <- function(layer) {
   import <- layer$import
   if (identical(import$backend, "theano")) refuse_setting(layer, "backend", "theano")

@@ -17,7 +17,7 @@ keras_spectral_normalization <- function(x, layer, power_iterations = 1, trainin
       function() normalize_spectrally(variable, layer, power_iterations) - kernel,
       function() as_value(0, kernel$dtype)
     )
-    # The gradient at the new kernel is the variable's, as in Keras.
+    # As in Keras, the variable gets the gradient at the new kernel, and none through the change.
     changed <- with_known_sizes(kernel + graph_op("StopGradient", change), kernel$shape)
     inner$changed_weights <- stats::setNames(list(changed), role)
     on.exit(inner$changed_weights <- NULL)
@@ -26,10 +26,10 @@ keras_spectral_normalization <- function(x, layer, power_iterations = 1, trainin
   if (layer$import$is_keras3 && y$dtype != x$dtype) cast_value(y, x$dtype) else y
 }
 
-# Each is a part of the graph.
+# Each iteration adds nodes to the graph.
 max_power_iterations <- 100
 
-# The normalized kernel, in a run that stores it, along with the wrapper's singular vector.
+# The normalized kernel. A run that needs it also stores it, and the new singular vector.
 normalize_spectrally <- function(variable, layer, power_iterations) {
   kernel <- read_variable(variable)
   weights <- reshape_to(kernel, c(prod(kernel$shape) / last_size(kernel), last_size(kernel)))

@@ -37,7 +37,7 @@ describe_layer_weights <- function(layer) {
     fields <- list(trainable = is_trained && is_float_dtype(variable$dtype) && !role %in% fixed)
     for (field in c("regularizer", "constraint")) {
       name <- paste0(rule_subject(role), "_", field)
-      entry <- layer$config[[name]] %||% layer$kind$implied[[name]]
+      entry <- layer$config[[name]]
       fields[field] <- list(keras_weight_rule(entry, layer$import$is_keras3, layer$import))
     }
     if (layer$import$is_keras3) fields$is_penalized_frozen <- FALSE

@@ -2,6 +2,11 @@
 
 in_both <- function(name) paste0(name, c("2.h5", "3.keras"))
 
+keras_config_text <- function(path) {
+  folder <- withr::local_tempdir()
+  readLines(utils::unzip(path, "config.json", exdir = folder), warn = FALSE)
+}
+
 subjects <- list(
   "cells that a model calls itself" = in_both("cells"),
   "renormalization and spectral normalization" = in_both("normalizations"),
@@ -83,4 +88,30 @@ test_that("a number may be stored as Keras 2.2 stores NumPy's", {
   entries <- c('"batch_input_shape": [null, 2]', '"max_value": {"type": "ndarray", "value": 6.0}')
   model <- read_weightless_keras(layer_json("ReLU", entries), version = "2.2.0")
   expect_equal(c(predict(model, c(-1, 7))), c(0, 6))
+})
+
+test_that("all that one layer lacks is listed", {
+  case <- keras_layers_case("stateful3.keras")
+  text <- keras_config_text(case$path)
+  text <- gsub('"sigmoid"', '"gate"', gsub('"tanh"', '"squash"', text, fixed = TRUE), fixed = TRUE)
+  expect_setequal(
+    unsupported_ops(read_model(charToRaw(text), checkpoint = case$path)), c("gate", "squash")
+  )
+})
+
+test_that("sizes in a config that do not fit the weights are an error", {
+  path <- keras_layers_case("attention3.keras")$path
+  text <- sub('"key_dim": 2', '"key_dim": 3', keras_config_text(path), fixed = TRUE)
+  expect_error(
+    read_model(charToRaw(text), checkpoint = path), "query/kernel", class = "thaw_format_error"
+  )
+})
+
+test_that("a GRU whose config has no `reset_after` is from before that existed", {
+  cell_of <- function(...) {
+    json <- rawToChar(sequential_json(layer_json("GRU", c('"units": 2', ...))))
+    keras_layer_tree(list(config = json))$children[[1]]$children$cell
+  }
+  expect_false(cell_of()$settings$reset_after)
+  expect_true(cell_of('"reset_after": true')$settings$reset_after)
 })
