@@ -42,8 +42,8 @@ read_extents <- function(extents, start = 0, size = Inf) {
 
 # Bytes with gaps ----------------------------------------------------------------------------------
 
-# Plain data for a model to keep: the `bytes` outside some gaps, and the sizes of the `runs` that are
-# kept and left out in turn. The gaps may overlap, and come in any order.
+# Plain data for a model to keep: the `bytes` outside some gaps, and the sizes of the `runs` that
+# are kept and left out in turn. The gaps may overlap, and come in any order.
 without_gaps <- function(extents, start, size) {
   order <- order(start)
   ends <- cummax(c(0, (start + size)[order]))

@@ -7,7 +7,8 @@ zip_extents <- function(members, zip64_from = zip_overflow) {
   files <- Map(names(members), members, f = function(name, content) {
     headers <- zip_headers(name, content, start, zip64_from)
     start <<- start + length(headers$member) + extents_size(content)
-    list(extents = join_extents(list(raw_extents(headers["member"]), content)), entry = headers$entry)
+    extents <- join_extents(list(raw_extents(headers["member"]), content))
+    list(extents = extents, entry = headers$entry)
   })
   directory <- lapply(files, `[[`, "entry")
   end <- zip_end_records(length(files), start, sum(lengths(directory)), zip64_from)

@@ -55,7 +55,8 @@ array_variable <- function(array, name, dtype = array$dtype) {
   if (array$dtype == "string") {
     return(new_variable(name, "string", array$shape, array_value(array)))
   }
-  variable <- .Call(c_extents_to_variable, name, dtype, array$dtype, array$shape, array_extents(array))
+  extents <- array_extents(array)
+  variable <- .Call(c_extents_to_variable, name, dtype, array$dtype, array$shape, extents)
   assign("trainable", TRUE, envir = variable)
   variable
 }

@@ -19,7 +19,8 @@ adopt_quantization <- function(layer) {
   policy <- layer$config[["dtype"]]
   if (is.list(policy)) {
     settings <- policy[["config"]]
-    policy <- settings[["name"]] %||% paste0(settings[["mode"]], "_from_", settings[["source_name"]])
+    policy <- settings[["name"]] %||%
+      paste0(settings[["mode"]], "_from_", settings[["source_name"]])
   }
   kind <- if (identical(policy, "int8_from_float32")) quantized_kinds()[[layer$class]]
   if (!is.null(kind) && !is.null(layer$kind)) {

@@ -4,7 +4,8 @@ keras_reader <- function(path) {
   archive <- local_keras_checkpoint(path)$archive
   paths <- keras_weight_paths(archive)
   store <- variable_store()
-  for (variable in Map(array_variable, archive$arrays[paths], names(paths))) store_add(store, variable)
+  variables <- Map(array_variable, archive$arrays[paths], names(paths))
+  for (variable in variables) store_add(store, variable)
   fields <- list(path = absolute_path(path), store = store)
   structure(list2env(fields, parent = emptyenv()), class = c("thaw_keras_reader", "thaw_reader"))
 }

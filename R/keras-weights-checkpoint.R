@@ -34,7 +34,8 @@ short_object_keys <- function(keys) {
 
 # What the keys of the model start with: "", or its name in a `tf.train.Checkpoint` and a slash.
 model_key <- function(keys) {
-  starts <- unique(sub("layer_with_weights-.*", "", grep("layer_with_weights-", keys, value = TRUE)))
+  of_layers <- grep("layer_with_weights-", keys, value = TRUE)
+  starts <- unique(sub("layer_with_weights-.*", "", of_layers))
   if (length(starts) != 1) {
     abort_thaw("format", c(
       "It is a TensorFlow checkpoint, but not one of a single Keras model.",
@@ -68,7 +69,7 @@ locate_in_checkpoint <- function(layer, start, keys) {
   Map(locate_in_checkpoint, children, starts, list(inside))
 }
 
-# The keys of all that a top-level layer holds, in the order of an `.h5` file and by their names there.
+# The keys of all that a top-level layer holds, ordered and named as in an `.h5` file.
 held_keys <- function(top) {
   layers <- flatten_layers(top)
   roles <- lapply(layers, function(layer) as.character(names(layer$keys)))

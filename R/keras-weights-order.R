@@ -76,7 +76,8 @@ stored_weight_order <- function(layers, roles) {
   }
   weights <- gather(top)
   # In Keras 3 each weight has its own flag, and only the top layer's overrides those.
-  if (top$import$is_keras3 && is_layer_frozen(top)) weights$all else c(weights$trainable, weights$fixed)
+  is_overridden <- top$import$is_keras3 && is_layer_frozen(top)
+  if (is_overridden) weights$all else c(weights$trainable, weights$fixed)
 }
 
 # In Keras 2 a frozen wrapper freezes all that is inside it. Loading drops a model's own flag.

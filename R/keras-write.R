@@ -43,7 +43,8 @@ weight_edits <- function(store, archive, datasets) {
   own <- Map(datasets, names(datasets), archive$arrays[datasets], f = function(path, name, array) {
     put_hdf5_variable(path, store_get(store, name), array$dtype)
   })
-  later <- archive$arrays[!names(archive$arrays) %in% c(datasets, names(archive$shards[[1]]$arrays))]
+  covered <- c(datasets, names(archive$shards[[1]]$arrays))
+  later <- archive$arrays[!names(archive$arrays) %in% covered]
   others <- Map(names(later), later, f = function(path, array) {
     put_hdf5_bytes(path, array$dtype, array$shape, read_extents(array_extents(array)))
   })

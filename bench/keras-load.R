@@ -30,7 +30,7 @@ medians_of <- function(command, ...) {
 
 if (!dir.exists(folder)) stopifnot(system2(python, shQuote(c(peer, "make", folder))) == 0)
 script <- tempfile(fileext = ".R")
-writeLines(c("invisible(compiler::enableJIT(0))", "(", deparse(load_in_thaw), ")(commandArgs(TRUE))"), script)
+writeLines(c("(", deparse(load_in_thaw), ")(commandArgs(TRUE))"), script)
 rows <- lapply(dir(folder, full.names = TRUE), function(path) {
   thaw <- medians_of(file.path(R.home("bin"), "Rscript"), script, path)
   keras <- medians_of(python, peer, "time", path)

@@ -58,6 +58,13 @@ test_that("sharded weights are read, and written as one file", {
   expect_error(checkpoint_reader(alone), "its own folder", class = "thaw_format_error")
 })
 
+test_that("a shard may not be a link that leads out of its folder", {
+  skip_on_os("windows")
+  folder <- local_folder(w.json = file_bytes(stored("sharded.weights.json")))
+  file.symlink(Sys.glob(stored("sharded_*.h5")), folder)
+  expect_error(checkpoint_reader(file.path(folder, "w.json")), "link", class = "thaw_error")
+})
+
 test_that("int8, LoRA and half-width weights are read and written, under any names", {
   for (name in outer(c("int8", "lora", "halves"), c(".keras", ".h5"), paste0)) {
     case <- sub("[.].*", "", name)
