@@ -106,12 +106,12 @@ extract_patches <- function(x, size, strides = NULL, dilation_rate = 1, padding 
   strides <- strides %||% size
   on_images(x, data_format, rank = max(length(size), 2) + 2, function(x) {
     if (length(size) < 3) {
-      return(image_patches(x, size, strides, dilation_rate, tolower(padding)))
+      return(image_patches(x, size, strides, dilation_rate, lower_ascii(padding)))
     }
     count <- prod(size) * known_size(x, 5)
     picks <- one_hot(count_up_to(count), count, dtype = x$dtype)
     picks <- reshape_to(picks, c(size, last_size(x), count))
-    convolve_with(x, picks, strides, tolower(padding), dilation_rate)
+    convolve_with(x, picks, strides, lower_ascii(padding), dilation_rate)
   })
 }
 
@@ -120,7 +120,7 @@ transform_projectively <- function(x, transforms, interpolation, fill_mode, fill
   y <- graph_op(
     "ImageProjectiveTransformV3", x, reshape_to(as_tensor(transforms, "float32"), list(-1, 8)),
     as_sizes(sizes_of(x, 2:3)), fill_value,
-    interpolation = toupper(interpolation), fill_mode = toupper(fill_mode)
+    interpolation = upper_ascii(interpolation), fill_mode = upper_ascii(fill_mode)
   )
   with_known_sizes(y, sizes_of(x))
 }

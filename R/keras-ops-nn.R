@@ -24,14 +24,14 @@ window_ops <- function() {
     function(x, ..., strides = 1, padding = "valid", data_format = NULL, dilation_rate = 1) {
       kernels <- lapply(list(...), as_tensor, x$dtype)
       in_layout(x, data_format, function(x) {
-        convolve(x, kernels, strides, tolower(padding), dilation_rate)
+        convolve(x, kernels, strides, lower_ascii(padding), dilation_rate)
       })
     }
   }
   pooling <- function(op) {
     function(x, pool_size, strides = NULL, padding = "valid", data_format = NULL) {
       in_layout(x, data_format, function(x) {
-        pool_windows(op, x, pool_size, strides %||% pool_size, tolower(padding))
+        pool_windows(op, x, pool_size, strides %||% pool_size, lower_ascii(padding))
       })
     }
   }
@@ -54,7 +54,7 @@ window_ops <- function() {
                              data_format = NULL, dilation_rate = 1) {
       in_layout(x, data_format, function(x) {
         kernel <- as_tensor(kernel, x$dtype)
-        convolve_transposed(x, kernel, strides, tolower(padding), output_padding, dilation_rate)
+        convolve_transposed(x, kernel, strides, lower_ascii(padding), output_padding, dilation_rate)
       })
     },
     DepthToSpace = blocks("DepthToSpace"),

@@ -56,7 +56,7 @@ optimizer_from_entry <- function(entry, dialect) {
     !isFALSE(config[["is_legacy_optimizer"]])
   if (dialect == "keras2" && is_legacy) dialect <- "legacy"
   # Keras 2 registers its own new optimizers as it would a user's.
-  name <- tolower(if (dialect == "keras2") sub("^(Custom>|experimental)", "", class) else class)
+  name <- lower_ascii(if (dialect == "keras2") sub("^(Custom>|experimental)", "", class) else class)
   if (!dialect %in% optimizer_kinds[[name]]$dialects || !is_from_keras(entry)) {
     return(list(refused = paste0("`", class, "`")))
   }

@@ -143,7 +143,7 @@ on_windows <- function(x, padding, data_format, f, fill = 0) {
     x <- pad_with(x, padding, value = fill)
     padding <- "valid"
   }
-  in_layout(x, data_format, function(x) f(x, tolower(padding), part))
+  in_layout(x, data_format, function(x) f(x, lower_ascii(padding), part))
 }
 
 tf_conv_transpose <- function(x, filters, output_shape, strides = 1, padding = "SAME",

@@ -32,7 +32,7 @@ node_attribute <- function(value, name) {
     shape = if (!isTRUE(value$shape[["unknownRank"]])) {
       vapply(value$shape[["dim"]], function(axis) as.double(axis[["size"]] %||% 0), 0)
     },
-    type = standard_dtype(tolower(sub("^DT_", "", items))),
+    type = standard_dtype(lower_ascii(sub("^DT_", "", items))),
     refuse_argument(name)
   )
 }

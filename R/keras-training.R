@@ -29,7 +29,7 @@ is_layer_frozen <- function(layer) isFALSE(layer$config[["trainable"]])
 
 # Gives each of a layer's variables its role, and the rules that training applies to it.
 describe_layer_weights <- function(layer) {
-  roles <- basename(as.character(names(layer$weights)))
+  roles <- name_leaf(as.character(names(layer$weights)))
   weights <- layer$weights[!roles %in% keras_statistics]
   is_trained <- is_layer_trained(layer)
   fixed <- fixed_roles(layer, roles)

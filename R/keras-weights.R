@@ -66,7 +66,7 @@ numbered_datasets <- function(paths) {
   plain <- gsub("/_(query|key|gate|value|output)_dense/", "/\\1_dense/", plain)
   plain <- sub("/vars/idf_weights$", "/vars/0", plain)
   kept <- which(grepl("/vars/[0-9]+$", plain) & !grepl("seed_generator/", plain, fixed = TRUE))
-  kept <- kept[order(as.double(basename(plain[kept])))]
+  kept <- kept[order(as.double(name_leaf(plain[kept])))]
   groups <- sub("vars/[0-9]+$", "", plain[kept])
   split(as.character(paths)[kept], factor(groups, sort(unique(groups), method = "radix")))
 }
@@ -78,13 +78,13 @@ locate_in_groups <- function(layer, group, numbered) {
     inside <- inside[order(names(inside) != own)]
     paths <- as.character(unlist(inside))
     inner <- rep(substring(names(inside), nchar(own) + 1), lengths(inside))
-    layer$datasets <- stats::setNames(paths, paste0(inner, basename(paths)))
+    layer$datasets <- stats::setNames(paths, paste0(inner, name_leaf(paths)))
     return()
   }
   # It holds two copies of its state, of which Keras loads the inner layer's last.
   layer$group <- if (layer$class == "TextVectorization") paste0(own, "_lookup_layer/") else own
   roles <- weight_roles(layer)
-  inner <- ifelse(dirname(roles) == ".", "", paste0(dirname(roles), "_dense/"))
+  inner <- ifelse(name_scope(roles) == "", "", paste0(name_scope(roles), "_dense/"))
   paths <- as.character(unlist(numbered[paste0(layer$group, unique(inner), recycle0 = TRUE)]))
   # It also lists the inner layer's kernel, of which Keras loads the inner layer's own copy last.
   if (layer$class == "SpectralNormalization") paths <- utils::tail(paths, 1)
