@@ -1,6 +1,6 @@
 # Shared by tools/test-engine and tools/stress/fuzz, which source it after common.sh.
 ENGINE=build/engine
-FUZZERS="table bundle text tensorflow cntk"
+FUZZERS="table bundle text tensorflow cntk inputs"
 export UBSAN_OPTIONS=print_stacktrace=1
 
 build_engine() {
@@ -23,6 +23,10 @@ make_seeds() {
   for cases in "$fixtures"/ops/*.pb.xz; do
     xz -dc "$cases" >"$seeds/cases"
     "$ENGINE/tests/seeds/split_cases" "$seeds/cases" "$seeds/tensorflow/$(basename "$cases" .pb.xz)"
+  done
+  for name in media serving; do
+    xz -dc "$fixtures/ops/$name.pb.xz" >"$seeds/cases"
+    "$ENGINE/tests/seeds/split_strings" "$seeds/cases" "$seeds/inputs/$name"
   done
   xz -dc "$fixtures/row-graphs.pb.xz" >"$seeds/tensorflow/row-graphs"
   for model in "$fixtures"/*/saved_model.pb inst/extdata/*/saved_model.pb; do
