@@ -24,7 +24,10 @@ static void translate_table(Translation *t) {
   for (int32_t i = 0; i < t->input_count && i < (int32_t)COUNT_OF(table.marks); i++) {
     const Tensor *key = value_constant(t->inputs[i]);
     if (key == NULL || tensor_count(key) != 1) break;
-    table.marks[table.mark_count++] = element_bytes(key, 0);
+    const Span bytes = element_bytes(key, 0);
+    uint8_t *copy = BUILDER_NEW(t->builder, uint8_t, (int64_t)bytes.size);
+    if (copy != NULL && bytes.size > 0) memcpy(copy, bytes.data, bytes.size);
+    table.marks[table.mark_count++] = (Span){copy, bytes.size};
   }
   add_output(t, op_handle(t->builder, &table));
 }
