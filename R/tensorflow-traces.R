@@ -26,22 +26,24 @@ call_fitting_trace <- function(nodes, traces, arguments) {
   }
   results <- vector("list", length(traces))
   for (i in seq_along(traces)) {
-    shapes <- trace_shapes(traces[[i]])
+    fits <- add_shape_test(nodes, arguments, trace_shapes(traces[[i]]))
     if (i < length(traces)) {
-      paths <- lapply(arguments, part_paths, nodes, add_shape_test(nodes, arguments, shapes))
-      own <- lapply(paths, `[[`, 2)
+      paths <- lapply(arguments, part_paths, nodes, fits)
+      results[[i]] <- call_trace(nodes, traces[[i]], lapply(paths, `[[`, 2))
       arguments <- lapply(paths, `[[`, 1)
     } else {
-      own <- Map(add_shape_check, list(nodes), arguments, shapes)
+      check <- if (!is.null(fits)) add_last_check(nodes, fits, traces)
+      results[[i]] <- call_trace(nodes, traces[[i]], arguments, check)
     }
-    results[[i]] <- call_trace(nodes, traces[[i]], own)
   }
   lapply(seq_along(results[[1]]), function(i) join_paths(nodes, lapply(results, `[[`, i)))
 }
 
-call_trace <- function(nodes, trace, arguments) {
+# `control` is NULL, or a control input.
+call_trace <- function(nodes, trace, arguments, control = NULL) {
+  inputs <- c(field_of(arguments, "input"), trace$captures, control)
   call <- append_node(nodes, new_node(
-    "method_call", "StatefulPartitionedCall", c(field_of(arguments, "input"), trace$captures),
+    "method_call", "StatefulPartitionedCall", inputs,
     attrs = list(f = trace$name, Tin = trace$inputs$dtype, Tout = trace$outputs$dtype),
     kinds = c("func", "list(type)", "list(type)")
   ))
@@ -68,15 +70,21 @@ join_paths <- function(nodes, values) {
   written_outputs(nodes, name, "Merge", dtype)[[1]]
 }
 
-add_shape_check <- function(nodes, value, shape) {
-  name <- add_choice_node(
-    nodes, "EnsureShape", value$input,
-    T = value$dtype, attrs = list(shape = shape), kinds = "shape"
-  )
-  written_outputs(nodes, name, "EnsureShape", value$dtype)[[1]]
+# A control input that fails unless `test` holds. TensorFlow's optimizer would take an EnsureShape
+# for the truth about every path.
+add_last_check <- function(nodes, test, traces) {
+  shapes <- vapply(traces, FUN.VALUE = "", function(trace) {
+    paste(vapply(trace_shapes(trace), format_shape, ""), collapse = " and ")
+  })
+  text <- paste0("The model was saved only for inputs of shape ", paste(shapes, collapse = ", or "))
+  message <- append_node(nodes, constant_node("trace_choice/Const", text, "string"))
+  paste0("^", add_choice_node(
+    nodes, "Assert", c(test, message),
+    attrs = list(T = "string"), kinds = "list(type)"
+  ))
 }
 
-# The name of a bool: whether each value fits its shape.
+# The name of a bool: whether each value fits its shape. NULL if any would.
 add_shape_test <- function(nodes, values, shapes) {
   has_rank <- !vapply(shapes, is.null, NA)
   tests <- unlist(Map(add_size_tests, list(nodes), values[has_rank], shapes[has_rank]))

@@ -36,7 +36,7 @@ test_that("the choice of a trace is made for the whole input, and holds in a cop
   x <- matrix(1:6 + 0, 3)
   expect_equal(predict(model, x, batch_size = 2), 2 * x + 102)
   expect_equal(model_gradients(model, list(x = x), wrt = "x")$x, 0 * x + 2)
-  expect_error(predict(model, matrix(0, 2, 4)), class = "thaw_shape_error")
+  expect_error(predict(model, matrix(0, 2, 4)), "saved only for", class = "thaw_error")
   write_model(model, path <- tempfile())
   expect_equal(predict(read_model(path), x[1, , drop = FALSE]), matrix(c(5, 11), 1))
 })
