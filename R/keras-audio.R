@@ -19,18 +19,16 @@ keras_mel_spectrogram <- function(x, layer, fft_length = 2048, sequence_stride =
                                   sampling_rate = 16000, num_mel_bins = 128, min_freq = 20,
                                   max_freq = sampling_rate %/% 2, power_to_db = TRUE, top_db = 80,
                                   mag_exp = 2, min_power = 1e-10, ref_power = 1) {
-  frames <- centred_frames(x, fft_length, sequence_stride)
-  if (!is.null(window)) {
-    weights <- if (is.character(window)) cosine_window(window, sequence_length, layer) else window
-    spare <- fft_length - length(weights)
-    frames <- frames * array(c(double(spare %/% 2), weights, double(spare - spare %/% 2)))
+  if (is.character(window) && !window %in% c("hann", "hamming")) {
+    refuse_setting(layer, "window", window)
   }
-  complex <- if (x$dtype == "float64") "complex128" else "complex64"
-  spectrum <- graph_op("RFFT", frames, array(as.integer(fft_length)), Tcomplex = complex)
+  spectrum <- signal_ops()$STFT(x, sequence_length, sequence_stride, fft_length, window)
+  power <- spectrum[[1]]^2 + spectrum[[2]]^2
+  if (mag_exp != 2) power <- power^(mag_exp / 2)
   bins <- fft_length %/% 2 + 1
-  power <- graph_op("ComplexAbs", spectrum, Tout = x$dtype)^as.double(mag_exp)
   filters <- mel_filters(bins, num_mel_bins, sampling_rate, min_freq, max_freq)
-  y <- times_matrix(with_known_sizes(power, c(rep(-1, rank_of(x)), bins)), filters)
+  power <- with_known_sizes(power, c(rep(-1, rank_of(x)), bins))
+  y <- times_matrix(power, cast_value(filters, x$dtype))
   if (power_to_db) {
     y <- 10 * log10(graph_op("Maximum", y, min_power)) - 10 * log10(max(abs(ref_power), min_power))
     y <- graph_op("Maximum", y, max(y) - top_db)
@@ -38,28 +36,14 @@ keras_mel_spectrogram <- function(x, layer, fft_length = 2048, sequence_stride =
   move_axis(y, rank_of(y), rank_of(y) - 1)
 }
 
-# Windows of the last axis, whose ends are reflected so that the first is centred on its start.
-centred_frames <- function(x, size, stride) {
-  margins <- replace(double(rank_of(x)), rank_of(x), size %/% 2)
-  padded <- graph_op("MirrorPad", x, cbind(margins, margins, deparse.level = 0), mode = "REFLECT")
-  starts <- graph_op("Range", 0, size_of(padded, rank_of(x)) - size + 1, stride)
-  places <- add_last_axis(starts) + graph_op("Range", 0, size, 1)
-  graph_op("GatherV2", padded, places, rank_of(x) - 1)
-}
-
-# TensorFlow's periodic window, which for an odd size is the symmetric one.
-cosine_window <- function(name, size, layer) {
-  level <- switch(name, hann = 0.5, hamming = 0.54, refuse_setting(layer, "window", name))
-  if (size == 1) 1 else level - (1 - level) * cospi(2 * (seq_len(size) - 1) / (size - size %% 2))
-}
-
 # A triangle in each column, evenly spaced on the mel scale. The lowest frequency is left out.
 mel_filters <- function(bins, count, sampling_rate, lowest, highest) {
   mel <- function(hertz) 1127 * log1p(hertz / 700)
-  heard <- mel(seq(0, sampling_rate / 2, length.out = bins))
-  edges <- seq(mel(lowest), mel(highest), length.out = count + 2)
-  distances <- abs(outer(heard, edges[seq_len(count) + 1], `-`)) / (edges[[2]] - edges[[1]])
-  pmax(1 - distances, 0) * (heard > 0)
+  count_up <- function(count) cast_value(count_up_to(count), "float64")
+  heard <- add_last_axis(mel(count_up(bins) * (sampling_rate / 2 / (bins - 1))))
+  spacing <- (mel(highest) - mel(lowest)) / (count + 1)
+  distances <- abs((heard - mel(lowest)) / spacing - (count_up(count) + 1))
+  choose_where(heard > 0, greater(1 - distances, 0), 0)
 }
 
 keras_stft_spectrogram <- function(x, layer, mode = "log", frame_length = 256,

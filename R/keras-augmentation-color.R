@@ -52,12 +52,7 @@ draw_color_jitter <- function(x, layer, value_range = byte_range, brightness_fac
   function(x) Reduce(function(x, change) change(x), changes, x)
 }
 
-gray_levels <- function(x) {
-  if (isTRUE(last_size(x) == 1)) {
-    return(x)
-  }
-  reduce_axes("Sum", x * array(c(0.2989, 0.587, 0.114)), 4, keep = TRUE)
-}
+gray_levels <- function(x) if (isTRUE(last_size(x) == 1)) x else luminance(x)
 
 draw_grayscale <- function(x, factor = 0.5) {
   chosen <- draw_per_image(x) < factor
@@ -107,7 +102,10 @@ draw_solarization <- function(x, addition_factor = 0, threshold_factor = 0,
 
 # Nothing is drawn, but Keras equalizes only in training, and by the whole batch's histograms.
 draw_equalization <- function(x, value_range = byte_range, bins = 256) {
-  function(x) with_byte_levels(x, value_range, function(levels) equalize_channels(levels, bins))
+  # Rounded as in Keras, since whole levels lie on the edges of bins.
+  scale <- 255 / abs(diff(value_range))
+  offset <- -min(value_range) * scale
+  function(x) (equalize_channels(x * scale + offset, bins) - offset) / scale
 }
 
 equalize_channels <- function(x, bins) {
@@ -134,7 +132,7 @@ filter_channels <- function(x, weights) {
 }
 
 gaussian_weights <- function(size, sigma) {
-  offsets <- cast_value(graph_op("Range", 0, size, 1) - (size - 1) %/% 2, sigma$dtype)
+  offsets <- cast_value(count_up_to(size) - (size - 1) %/% 2, sigma$dtype)
   weights <- exp(-0.5 * (offsets / sigma)^2)
   weights / sum(weights)
 }

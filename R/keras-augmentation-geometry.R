@@ -34,7 +34,7 @@ keras_random_crop <- function(x, layer, height, width, data_format = "channels_l
 
 crop_what_fits <- function(x, target, layer) {
   starts <- centred_starts(x, inscribed_sizes(x, target))
-  sizes <- Map(smaller_size, Map(`-`, sizes_of(x, 2:3), starts), target)
+  sizes <- Map(lesser, Map(`-`, sizes_of(x, 2:3), starts), target)
   resize_images(crop_images(x, starts, sizes), as.list(target), "bilinear", layer)
 }
 
@@ -63,14 +63,8 @@ check_sampling <- function(layer, fill_mode, interpolation) {
 # column and row to the place that it is read from.
 projective_warp <- function(transforms, layer, fill_mode, interpolation, fill_value) {
   check_sampling(layer, fill_mode, interpolation)
-  transforms <- reshape_to(cast_value(transforms, "float32"), c(-1, 8))
-  function(x) {
-    warped <- graph_op(
-      "ImageProjectiveTransformV3", x, transforms, sizes_vector(sizes_of(x, 2:3)), fill_value,
-      fill_mode = toupper(fill_mode), interpolation = toupper(interpolation)
-    )
-    with_known_sizes(warped, known_or_free(x))
-  }
+  force(transforms)
+  function(x) transform_projectively(x, transforms, interpolation, fill_mode, fill_value)
 }
 
 # From the first 6 entries, each a number or a value for each image.
@@ -126,15 +120,7 @@ draw_perspective <- function(x, layer, factor = 1, scale = 1, interpolation = "b
   corners <- extents * cbind(c(0, 1, 0, 1), c(0, 0, 1, 1))
   shifts <- draw_uniform(list(size_of(x, 1), 4, 2), "float32", c(-0.5, 0.5) * scale)
   moved <- corners + corners * shifts
-  zeros <- graph_op("ZerosLike", split_evenly(moved, 2)[[1]])
-  own <- concat_along(list(moved, zeros + 1), 3)
-  none <- graph_op("ZerosLike", own)
-  targets <- lapply(split_evenly(corners, 2), function(target) zeros + target)
-  equations <- list(
-    concat_along(list(own, none, -targets[[1]] * moved), 3),
-    concat_along(list(none, own, -targets[[2]] * moved), 3)
-  )
-  transforms <- graph_op("MatrixSolve", concat_along(equations, 2), concat_along(targets, 2))
+  transforms <- homography_between(moved, graph_op("ZerosLike", moved) + corners)
   warp <- projective_warp(transforms, layer, "constant", interpolation, fill_value)
   chosen <- draw_chosen(x, factor)
   function(x) choose_where(chosen, warp(x), x)
@@ -148,8 +134,8 @@ draw_elastic <- function(x, layer, factor = 1, scale = 1, interpolation = "bilin
     return(identity)
   }
   strength <- draw_uniform(list(), x$dtype, factor_range(scale, 0))
-  sigma <- smaller_size(image_extent(x, 2), image_extent(x, 3)) * (0.05 * strength)
-  reach <- larger_size(image_extent(x, 2), image_extent(x, 3)) * (0.1 * strength)
+  sigma <- lesser(image_extent(x, 2), image_extent(x, 3)) * (0.05 * strength)
+  reach <- greater(image_extent(x, 2), image_extent(x, 3)) * (0.1 * strength)
   noise <- random_values("RandomStandardNormal", c(sizes_of(x, 1:3), 1), x$dtype) * sigma
   weights <- gaussian_weights(6 * cast_value(sigma, "int32") + 1, sigma + 2^-126)
   noise <- filter_channels(noise, reshape_to(weights, c(-1, 1)))

@@ -21,7 +21,7 @@ augmentation_kinds <- function() {
   kind <- function(build, ...) keras_kind(build, ..., ignores = "bounding_box_format")
   c(
     lapply(draws, function(draw) c(kind(keras_augmentation, masks = "keeps"), draw = draw)),
-    list(RandomCrop = kind(keras_random_crop))
+    list(RandomCrop = kind(keras_random_crop, rank = 4))
   )
 }
 
@@ -68,7 +68,7 @@ draw_beta <- function(sizes, shape, dtype) {
   first / (first + draw_gamma(sizes, shape, dtype))
 }
 
-draw_order <- function(count) graph_op("RandomShuffle", graph_op("Range", 0, count, 1))
+draw_order <- function(count) graph_op("RandomShuffle", count_up_to(count))
 
 # The sizes of one number for each image.
 image_scalars <- function(x) list(size_of(x, 1), 1, 1, 1)

@@ -136,7 +136,7 @@ look_up_tokens <- function(x, vocabulary, mask_index, bucket = NULL) {
   if (!is.null(vocabulary$mask)) ids <- choose_where(found == 0, mask_index, ids)
   count <- vocabulary$first - vocabulary$first_oov
   if (is.null(vocabulary$tokens)) {
-    lacking_state(ids, "vocabulary.")
+    lacking_vocabulary(ids, vocabulary)
   } else if (count == 0) {
     requiring(ids, found >= 0, "A value is not in the vocabulary, and `num_oov_indices` is 0.")
   } else {
@@ -145,12 +145,13 @@ look_up_tokens <- function(x, vocabulary, mask_index, bucket = NULL) {
 }
 
 tokens_at <- function(ids, vocabulary, dtype) {
-  if (is.null(vocabulary$tokens)) ids <- lacking_state(ids, "vocabulary.")
-  unknown <- rep(vocabulary$oov, vocabulary$first - vocabulary$first_oov)
-  tokens <- c(vocabulary$mask, unknown, vocabulary$tokens, vocabulary$oov)
-  last <- length(tokens) - 1
-  ids <- choose_where(ids >= 0 & ids < last, ids, last)
-  graph_op("GatherV2", graph_constant(tokens, dtype, as_vector = TRUE), ids, 0)
+  if (is.null(vocabulary$tokens)) ids <- lacking_vocabulary(ids, vocabulary)
+  tokens <- c(vocabulary$tokens, vocabulary$oov, vocabulary$mask)
+  count <- length(vocabulary$tokens)
+  places <- ids - vocabulary$first
+  places <- choose_where(places >= 0 & places < count, places, count)
+  if (!is.null(vocabulary$mask)) places <- choose_where(ids == 0, count + 1, places)
+  graph_op("GatherV2", graph_constant(tokens, dtype, as_vector = TRUE), places, 0)
 }
 
 # `encode(mode, dtype)` encodes the indices. Keras 3 counts in integers, whatever the layer's dtype.
@@ -230,7 +231,7 @@ keras_discretization <- function(x, layer, bin_boundaries = bins, bins = NULL, n
   if (is_cast) x <- cast_value(x, layer_dtype(layer))
   boundaries <- as.double(unlist(bin_boundaries))
   ids <- graph_op("Bucketize", x, boundaries = boundaries)
-  if (is.null(bin_boundaries)) ids <- lacking_state(ids, "bin boundaries.")
+  if (is.null(bin_boundaries)) ids <- lacking_state(ids, "The layer was saved before `adapt()`.")
   dtype <- if (is_keras3 && mode == "int") "int32" else encoding_dtype(layer, mode)
   depth <- if (is.null(bin_boundaries)) num_bins else length(boundaries) + 1
   encode_indices(ids, mode, depth, dtype)

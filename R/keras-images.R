@@ -2,7 +2,9 @@
 # a batch of images with their channels last.
 
 image_kinds <- function() {
-  kind <- function(build, ...) keras_kind(build, ignores = c("bounding_box_format", ...))
+  kind <- function(build, ...) {
+    keras_kind(build, ignores = c("bounding_box_format", ...), rank = 4)
+  }
   list(
     AutoContrast = kind(keras_auto_contrast, "data_format"),
     CenterCrop = kind(keras_center_crop),
@@ -21,11 +23,10 @@ image_kinds <- function() {
 # Applies `f` to a layer's input. Keras takes one of rank 3 for a single image.
 with_image_batch <- function(x, layer, data_format, f) {
   check_plain_images(x, layer)
-  if (rank_of(x) == 3) {
-    return(squeeze_axes(with_channels_last(add_axis(x, 1), data_format, f), 1))
+  if (!rank_of(x) %in% 3:4) {
+    abort_thaw("shape", "It takes images, not shape {format_shape(x$shape)}.")
   }
-  if (rank_of(x) != 4) abort_thaw("shape", "It takes images, not shape {format_shape(x$shape)}.")
-  with_channels_last(x, data_format, f)
+  on_images(x, data_format, f)
 }
 
 check_plain_images <- function(x, layer) {
@@ -54,14 +55,6 @@ scales_first_channels <- function(scale, x) {
 
 # Sizes --------------------------------------------------------------------------------------------
 
-smaller_size <- function(a, b) {
-  if (is_value(a) || is_value(b)) graph_op("Minimum", a, b) else min(a, b)
-}
-
-larger_size <- function(a, b) {
-  if (is_value(a) || is_value(b)) graph_op("Maximum", a, b) else max(a, b)
-}
-
 # A branch on the sizes of a value, which only the run may tell.
 if_sizes <- function(condition, then, otherwise) {
   if (is_value(condition)) {
@@ -89,7 +82,7 @@ proportional_sizes <- function(x, target) {
 
 # The largest that fit in the images.
 inscribed_sizes <- function(x, target) {
-  lapply(Map(smaller_size, proportional_sizes(x, target), sizes_of(x, 2:3)), larger_size, 1)
+  lapply(Map(lesser, proportional_sizes(x, target), sizes_of(x, 2:3)), greater, 1)
 }
 
 crop_and_resize_to <- function(x, target, layer) {
@@ -115,7 +108,7 @@ keras_resizing <- function(x, layer, height, width, interpolation = "bilinear", 
     if (crop_to_aspect_ratio) {
       x <- crop_centre(x, inscribed_sizes(x, target))
     } else if (pad_to_aspect_ratio) {
-      margin <- function(wanted, size) larger_size(wanted - size, 0) %/% 2
+      margin <- function(wanted, size) greater(wanted - size, 0) %/% 2
       margins <- Map(margin, proportional_sizes(x, target), sizes_of(x, 2:3))
       margins <- as_value(sizes_vector(c(0, margins, 0)))
       x <- graph_op("PadV2", x, graph_op("Pack", list(margins, margins), axis = 1), fill_value)
@@ -158,7 +151,7 @@ keras_adaptive_equalization <- function(x, layer, value_range = byte_range, clip
     tile <- Map(function(size, count) (size + count - 1) %/% count, sizes_of(x, 2:3), grid)
     tables <- tile_tables(levels, grid, tile, clip_limit)
     channels <- size_of(x, 4)
-    cells <- levels + graph_op("Range", 0, channels, 1) * 256
+    cells <- levels + count_up_to(channels) * 256
     rows <- nearest_tiles(x, 2, tile[[1]], grid[[1]])
     columns <- nearest_tiles(x, 3, tile[[2]], grid[[2]])
     y <- blend_corners(rows, columns, function(row, column) {
@@ -197,7 +190,7 @@ nearest_tiles <- function(x, axis, size, count) {
 
 # 0, 1, ... along an axis of the images, shaped to broadcast with them.
 pixel_positions <- function(x, axis, dtype = x$dtype) {
-  positions <- cast_value(graph_op("Range", 0, size_of(x, axis), 1), dtype)
+  positions <- cast_value(count_up_to(size_of(x, axis)), dtype)
   reshape_to(positions, replace(rep(1, 4), axis, -1))
 }
 

@@ -30,6 +30,7 @@ layers_in_sequence <- function(layer) {
 needed_rank <- function(layer) {
   switch(layer$class,
     Embedding = 2,
+    TextVectorization = 1,
     RNN = 3,
     Bidirectional = needed_rank(layer$children[[1]]),
     TimeDistributed = 1 + (needed_rank(layers_in_sequence(layer$children[[1]])[[1]]) %||% 2),

@@ -105,7 +105,12 @@ keras_normalization <- function(x, layer, axis = NULL, mean = NULL, variance = N
   axes <- sort(python_axes(axis, rank_of(x)))
   statistic <- function(role) {
     value <- layer_weight(layer, role) %||% as_value(nested_array(layer$config[[role]]), x$dtype)
-    if (prod(value$shape) == 1) reshape_to(value, list()) else along_axes(value, x, axes)
+    if (prod(value$shape) == 1) {
+      return(reshape_to(value, list()))
+    }
+    # One that was given may have to be repeated along some of the axes.
+    if (isTRUE(prod(value$shape) < prod(x$shape[axes]))) value <- broadcast_to(value, x$shape[axes])
+    along_axes(value, x, axes)
   }
   deviation <- graph_op("Maximum", sqrt(statistic("variance")), 1e-7)
   y <- if (invert) statistic("mean") + x * deviation else (x - statistic("mean")) / deviation

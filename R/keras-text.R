@@ -12,8 +12,7 @@ keras_text_vectorization <- function(x, layer, max_tokens = NULL, standardize = 
   if (!is.null(split) && mode == "one_hot") refuse_setting(layer, "output_mode", mode)
   if (!is.null(split) && is.null(output_mode)) refuse_setting(layer, "output_mode", "null")
   if (x$dtype != "string") abort_thaw("dtype", "It takes strings, not {.val {x$dtype}}.")
-  # A number asks for all widths up to it, and a list for just those.
-  widths <- if (is.list(layer$config[["ngrams"]])) ngrams else if (!is.null(ngrams)) seq_len(ngrams)
+  widths <- ngram_widths(ngrams, layer)
   x <- standardize_text(x, standardize, layer)
   tokens <- if (is.null(split)) {
     list(values = dense_ngrams(x, widths))
@@ -39,6 +38,14 @@ keras_text_vectorization <- function(x, layer, max_tokens = NULL, standardize = 
     )
     with_known_sizes(counts, c(-1, depth))
   })
+}
+
+max_ngram_width <- 100
+
+# A number asks for all widths up to it, and a list for just those.
+ngram_widths <- function(ngrams, layer) {
+  if (max(ngrams, length(ngrams)) > max_ngram_width) refuse_setting(layer, "ngrams", max(ngrams))
+  if (is.null(ngrams) || is.list(layer$config[["ngrams"]])) ngrams else seq_len(ngrams)
 }
 
 standardize_text <- function(x, standardize, layer) {

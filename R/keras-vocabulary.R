@@ -8,26 +8,27 @@
 #   first_oov   the index of the first bucket for unknown values, from 0
 #   first       that of the first of `tokens`
 #   size        the number of all indices
+#   is_path     whether the config has the path of a file in its place
 layer_vocabulary <- function(layer, mask, oov, num_oov_indices, output_mode) {
   first_oov <- as.double(!is.null(mask) && output_mode == "int")
-  special <- c(rep(mask, first_oov), rep(oov %||% NA, num_oov_indices))
+  first <- first_oov + num_oov_indices
   given <- layer$config[["vocabulary"]]
   stated_size <- layer$config[["vocabulary_size"]]
-  if (is.list(given) || is.array(given)) {
-    tokens <- token_text(given)
-    is_special <- seq_along(tokens) <= length(special)
-    if (identical(tokens[is_special], special)) tokens <- tokens[!is_special]
-  } else {
-    tokens <- saved_tokens(layer, stated_size)
-    tokens <- tokens[seq_along(tokens) > length(special)]
+  is_given <- is.list(given) || is.array(given)
+  tokens <- if (is_given) token_text(given) else saved_tokens(layer, stated_size)
+  # A list that was given may start with the special tokens, and a saved one always does.
+  leading <- tokens[seq_along(tokens) <= first]
+  special <- ifelse(seq_along(leading) <= first_oov, mask, oov %||% NA)
+  if (!is_given || (length(leading) == first && identical(leading, special))) {
+    tokens <- tokens[seq_along(tokens) > first]
   }
   if (anyDuplicated(c(mask, tokens))) {
     repeated <- printable(c(mask, tokens)[[anyDuplicated(c(mask, tokens))]])
     abort_vocabulary(layer, sprintf('It has the token "%s" twice.', repeated))
   }
   list(
-    tokens = tokens, mask = mask, oov = oov, first_oov = first_oov, first = length(special),
-    size = max(length(special) + length(tokens), if (is.null(tokens)) stated_size)
+    tokens = tokens, mask = mask, oov = oov, first_oov = first_oov, first = first,
+    size = max(first + length(tokens), if (is.null(tokens)) stated_size), is_path = is_string(given)
   )
 }
 
@@ -86,10 +87,16 @@ abort_vocabulary <- function(layer, problem, advice = NULL) {
 }
 
 # `ids`, as a value that stops any run that needs it. So the rest of the model can still be used.
-lacking_state <- function(ids, what) {
-  requiring(ids, ids != ids, paste(
-    "The file does not hold this layer's", what, "In Python, save the whole model as a `.keras`",
-    "file or a SavedModel."
+lacking_state <- function(ids, problem) requiring(ids, ids != ids, problem)
+
+lacking_vocabulary <- function(ids, vocabulary) {
+  lacking_state(ids, paste(
+    "The file does not hold this layer's vocabulary.",
+    if (vocabulary$is_path) {
+      "It only names another file. In Python, give the layer a list, or write a SavedModel."
+    } else {
+      "In Python, save the whole model as a `.keras` file or a SavedModel."
+    }
   ))
 }
 
@@ -102,6 +109,7 @@ inverse_document_frequencies <- function(layer, vocabulary, depth) {
   given <- unlist(layer$config[["idf_weights"]]) %||% 1
   # That of an unknown token has the type of the others.
   unknown <- as.vector(mean(given), typeof(given))
-  weights <- c(rep(unknown, vocabulary$size - length(given)), given)
-  array(c(weights, rep(0, depth - length(weights))))
+  weights <- graph_constant(given, layer_dtype(layer), as_vector = TRUE)
+  weights <- pad_last_axis(weights, vocabulary$size - length(given), 0L, value = unknown)
+  pad_last_axis(weights, 0L, depth - vocabulary$size)
 }

@@ -55,6 +55,10 @@ locate_in_checkpoint <- function(layer, start, keys) {
   }
   roles <- weight_roles(layer)
   attributes <- sub("^(.*)/", "_\\1_dense/", roles)
+  if (layer$class == "DenseFeatures") {
+    escaped <- gsub(".", "..", roles, fixed = TRUE)
+    attributes <- paste0(escaped, ".Sembedding_weights", recycle0 = TRUE)
+  }
   check_weight_count(layer, length(roles), sum(attributes %in% rest))
   layer$keys <- stats::setNames(paste0(start, attributes, recycle0 = TRUE), roles)
   children <- layer$children

@@ -24,7 +24,7 @@ fixed_roles <- function(layer, roles) {
 # Gives each layer of the tree its `datasets`, the paths of its arrays by role. The result has them
 # all, by the name of the variable.
 locate_keras_weights <- function(tree, archive) {
-  tree$import$assets <- archive$members %||% tree$import$assets
+  tree$import$assets <- tree$import$assets %||% archive$members
   if (is.null(archive$listing)) {
     locate_in_groups(tree, "", numbered_datasets(names(archive$arrays)))
   } else {

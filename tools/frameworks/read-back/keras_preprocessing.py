@@ -14,8 +14,9 @@ import tf_keras
 
 ROOT = Path(__file__).resolve().parents[3]
 FIXTURES = runpy.run_path(str(ROOT / "tools/fixtures/keras_preprocessing.py"))
-# The first lacks its vocabulary. Keras can't load the others' own files, for a token's line break.
-INCOMPLETE, UNLOADABLE = "classifier3.h5", ("text2.keras", "text3.keras")
+INCOMPLETE = "classifier3.h5"  # It lacks its vocabulary.
+# Keras can't load its own files of these: for a token's line break, or for adapted idf weights.
+UNLOADABLE = ("text2.keras", "text3.keras", "lookups2.keras")
 
 Record = dict[str, Any]
 
@@ -33,6 +34,13 @@ def array_of(stored: Record) -> np.ndarray:
 
 def tensor_of(stored: Record, dtype: tf.DType) -> tf.Tensor:
     return tf.constant(array_of(stored).astype(dtype.as_numpy_dtype))
+
+
+def natural_tensor(stored: Record) -> tf.Tensor:
+    first = stored.get("values", [0.0])[0]
+    if isinstance(first, str):
+        return tensor_of(stored, tf.int64 if first.isdigit() else tf.string)
+    return tensor_of(stored, tf.int64 if isinstance(first, int) else tf.float32)
 
 
 def cases(folder: Path) -> Iterator[tuple[str, Record]]:
@@ -71,16 +79,11 @@ def verify_saved_models(folder: Path) -> None:
 
 
 def verify_keras_files(folder: Path) -> None:
-    """A copy gives what the file that it came from gives."""
     for name, case in cases(folder):
         if name in UNLOADABLE:
             continue
-        k = keras if "3." in name else tf_keras
-        models = [k.models.load_model(folder / f"{start}{name}") for start in ("", "copy-")]
-        make = FIXTURES[name.split(".")[0][:-1]]
-        data = {key: tf.constant(x) for key, x in make(k)[1].items()}
-        first, second = [tf.nest.flatten(m(data.get("x", data), **(
-            {"training": False} if hasattr(m, "predict") else {}
-        ))) for m in models]
-        for a, b in zip(first, second, strict=True):
-            np.testing.assert_array_equal(a, b, err_msg=name)
+        model = (keras if "3." in name else tf_keras).models.load_model(folder / f"copy-{name}")
+        data = {key: natural_tensor(stored) for key, stored in case["inputs"].items()}
+        x = data.get("x", data)
+        outputs = model.predict(x, verbose=0) if hasattr(model, "predict") else model(x)
+        check(name, tf.nest.flatten(outputs), case)
