@@ -38,6 +38,10 @@ test_that("ops that work within each row keep rows independent", {
     ),
     pooling = op("MaxPool", images, ksize = ints(1, 2, 2, 1), strides = ones, padding = "VALID"),
     resize = op("ResizeBilinear", images, ints(3, 5)),
+    warp = op(
+      "ImageProjectiveTransformV3", images, op("ConcatV2", list(x, y), 1L), ints(3, 5), 0,
+      interpolation = "BILINEAR"
+    ),
     embedding = op("GatherV2", weights, ids, 0L),
     gather_in_rows = op("GatherV2", x, ids, 1L, batch_dims = 1L),
     one_hot = op("OneHot", ids, 4L, 1, 0),

@@ -3,7 +3,6 @@
 #include "ops/array/layout.h"
 #include "ops/control/control.h"
 #include "ops/core/basic.h"
-#include "ops/core/custom_gradient.h"
 #include "ops/core/identity.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/independence/row_rules.h"
@@ -178,8 +177,6 @@ Status derive_rows(const RowContext *context, const Node *node, const RowFact *i
     outputs[0] = (RowFact){ROWS_UNUSED, node->outputs[0], .varies = true, .cause = node};
   } else if (node->op == &OP_REQUIRE || node->op == &OP_STOP_GRADIENT) {
     outputs[0] = inputs[0]; // A check can fail a run, but changes no answer.
-  } else if (node->op == &OP_CUSTOM_GRADIENT) {
-    memcpy(outputs, inputs, (size_t)node->output_count * sizeof *outputs);
   } else if (!mixed.varies) {
     TRY(derive_computed(context, node, inputs, outputs));
   }

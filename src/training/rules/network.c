@@ -1,6 +1,8 @@
 // Gradients of matmuls, convolution, pooling, resizing, softmax and the CTC loss.
+#include "ops/array/layout.h"
 #include "ops/array/shapes.h"
 #include "ops/image/resize.h"
+#include "ops/image/warp.h"
 #include "ops/math/elementwise.h"
 #include "ops/math/matmul.h"
 #include "ops/math/reduce.h"
@@ -90,6 +92,15 @@ static void resize_rule(const Backward *r) {
   GIVE(r, 0, op_resize(b, r->gradients[0], op_sizes_of(b, r->inputs[0], 1, 3), params));
 }
 
+// As in TensorFlow, this is not the derivative: the gradient is warped by the inverse transform.
+static void warp_rule(const Backward *r) {
+  Builder *b = r->builder;
+  const Value gradient = r->gradients[0], size = op_sizes_of(b, r->inputs[0], 1, 3);
+  WarpParams back = *(const WarpParams *)r->node->params;
+  back.is_inverse = !back.is_inverse;
+  GIVE(r, 0, op_warp(b, gradient, r->inputs[1], size, op_zero(b, value_dtype(gradient)), back));
+}
+
 static void softmax_rule(const Backward *r) {
   Builder *b = r->builder;
   const Value y = output_of(r, 0), g = r->gradients[0];
@@ -125,6 +136,7 @@ const GradientRuleEntry NETWORK_RULES[] = {
     {&OP_POOL_GATHER, pool_gather_rule},
     {&OP_POOL_SCATTER, pool_scatter_rule},
     {&OP_RESIZE, resize_rule},
+    {&OP_WARP, warp_rule},
     {&OP_SOFTMAX, softmax_rule},
     {&OP_LOG_SOFTMAX, log_softmax_rule},
     {&OP_CTC_LOSS, ctc_loss_rule},
