@@ -48,6 +48,13 @@ test_that("reductions and running totals agree, zeros included", {
   expect_gradients(function(x, y) op("Range", scalar(x), 3, scalar(y)), 0.1, 0.8)
 })
 
+test_that("isotonic regression agrees at any rank, and where sizes are not known", {
+  fitted <- function(x) op("IsotonicRegression", x, output_dtype = "float64")[[1]]
+  expect_gradients(fitted, c(3, 1, 2, 4, -1))
+  expect_gradients(fitted, numbers(2, 2, 5))
+  expect_gradients(fitted, numbers(2, 5), shapes = list(c(NA, NA)))
+})
+
 test_that("the ops that move elements agree", {
   x <- numbers(2, 3, 2)
   expect_gradients(function(x) op("Transpose", op("Reshape", x, c(3L, 2L, 2L)), c(1L, 2L, 0L)), x)

@@ -31,6 +31,7 @@ test_that("ops that work within each row keep rows independent", {
     argmax = op("ArgMax", x, 1L),
     cumsum = op("Cumsum", x, 1L),
     top_k = op("TopKV2", x, 2L)[[1]],
+    isotonic = op("IsotonicRegression", x)[[1]],
     convolution = op("Conv2D", images, kernel, strides = ones, padding = "SAME"),
     transposed_convolution = op(
       "Conv2DBackpropInput", op("Shape", images), kernel, images,
@@ -62,6 +63,7 @@ test_that("ops that work along the batch mix rows", {
     gram = op("MatMul", x, op("MatMul", x, x, transpose_a = TRUE)),
     outer = op("Sum", op("ExpandDims", x, 0L) * op("ExpandDims", y, 1L), 1L),
     cumsum = op("Cumsum", x, 0L),
+    isotonic = op("IsotonicRegression", op("Sum", x, 1L))[[1]],
     reversed = op("ReverseV2", x, ints(0)),
     shifted = op("Slice", op("Pad", x, matrix(c(1L, 0L, 0L, 0L), 2)), ints(0, 0), op("Shape", x)),
     first_row = x + op("GatherV2", x, 0L, 0L),

@@ -1,8 +1,10 @@
-// Reductions, running totals and ranges.
+// Reductions, running totals, isotonic regression and ranges.
 #include "lowering/attributes.h"
+#include "ops/array/shapes.h"
 #include "ops/core/basic.h"
 #include "ops/core/identity.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/isotonic.h"
 #include "ops/math/reduce.h"
 #include "ops/math/scan.h"
 #include "tensorflow/translators.h"
@@ -72,6 +74,16 @@ static void translate_lin_space(Translation *t) {
   add_output(t, op_select(b, op_equal(b, indices, gaps), stop, points));
 }
 
+// A scalar counts as a row of one.
+static void translate_isotonic_regression(Translation *t) {
+  Builder *b = t->builder;
+  const Value x = op_cast(b, t->inputs[0], attr_dtype(t, "output_dtype", DTYPE_FLOAT32));
+  const bool is_scalar = value_rank(x) == 0;
+  const IsotonicFit fit = op_isotonic(b, is_scalar ? op_expand(b, x, 0) : x);
+  add_output(t, is_scalar ? x : fit.fitted);
+  add_output(t, is_scalar ? op_squeeze(b, fit.segments, 0) : fit.segments);
+}
+
 static const Translator TRANSLATORS[] = {
     {"Sum", translate_reduction, 2, .variant = REDUCE_SUM},
     {"Mean", translate_reduction, 2, .variant = REDUCE_MEAN},
@@ -86,6 +98,8 @@ static const Translator TRANSLATORS[] = {
     {"Cumsum", translate_scan, 2, .variant = SCAN_SUM},
     {"Cumprod", translate_scan, 2, .variant = SCAN_PRODUCT},
     {"CumulativeLogsumexp", translate_scan, 2, .variant = SCAN_LOG_SUM_EXP},
+    {"IsotonicRegression", translate_isotonic_regression, 1,
+     .outputs = "output:output_dtype=float32 segments:int32"},
     {"Range", translate_range, 3, .flags = TRANSLATES_ANY_RANK},
     {"LinSpace", translate_lin_space, .least_inputs = 3},
 };

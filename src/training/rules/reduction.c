@@ -1,8 +1,10 @@
-// Gradients of reductions, running totals and ranges.
+// Gradients of reductions, running totals, isotonic regression and ranges.
+#include "ops/array/gather.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
 #include "ops/core/basic.h"
 #include "ops/math/elementwise.h"
+#include "ops/math/isotonic.h"
 #include "ops/math/reduce.h"
 #include "ops/math/scan.h"
 #include "training/rule.h"
@@ -97,6 +99,25 @@ static void scan_rule(const Backward *r) {
   }
 }
 
+// For each element, the total of `terms` over its segment of the last axis.
+static Value segment_totals(Builder *b, Value terms, Value segments) {
+  const int32_t last = value_rank(segments) - 1;
+  const Indexing in_rows = {.axis = last, .batch_rank = last};
+  const Value zeros = op_zeros(b, value_dtype(terms), op_shape_of(b, segments));
+  return op_gather(b, op_scatter(b, zeros, segments, terms, in_rows, SCATTER_ADD), segments,
+                   in_rows);
+}
+
+// Each result is its segment's mean, so each element gets the mean of its segment's gradients.
+static void isotonic_rule(const Backward *r) {
+  Builder *b = r->builder;
+  const Value g = op_widen(b, r->gradients[0]), segments = output_of(r, 1);
+  const Value counts = segment_totals(b, op_integer(b, DTYPE_INT32, 1), segments);
+  const Value means =
+      op_divide(b, segment_totals(b, g, segments), op_cast(b, counts, value_dtype(g)));
+  GIVE(r, 0, op_cast(b, means, value_dtype(r->inputs[0])));
+}
+
 static void range_rule(const Backward *r) {
   Builder *b = r->builder;
   const Value g = r->gradients[0];
@@ -105,5 +126,8 @@ static void range_rule(const Backward *r) {
   GIVE_SUMMED(r, 2, op_multiply(b, g, steps));
 }
 
-const GradientRuleEntry REDUCTION_RULES[] = {
-    {&OP_REDUCE, reduce_rule}, {&OP_SCAN, scan_rule}, {&OP_RANGE, range_rule}, {0}};
+const GradientRuleEntry REDUCTION_RULES[] = {{&OP_REDUCE, reduce_rule},
+                                             {&OP_SCAN, scan_rule},
+                                             {&OP_ISOTONIC, isotonic_rule},
+                                             {&OP_RANGE, range_rule},
+                                             {0}};
