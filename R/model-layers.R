@@ -8,10 +8,20 @@ model_layers <- function(model, depth = 1) {
   layers_by_depth(model, depth)[[1]]
 }
 
-# The tensors of the layers that have these names at any depth; NA for other names.
+# The tensors of the layers that have these names at any depth, or else of the nodes inside called
+# functions that have them; NA for other names.
 layer_tensors <- function(model, names) {
-  tensors <- all_layer_tensors(model)
-  unname(tensors[match(names, names(tensors))])
+  layers <- all_layer_tensors(model)
+  tensors <- unname(layers[match(names, names(layers))])
+  if (anyNA(tensors)) tensors[is.na(tensors)] <- inner_node_tensors(model, names[is.na(tensors)])
+  tensors
+}
+
+# By a node's own name, as profile_model() shows it. NA if several calls have a node of that name.
+inner_node_tensors <- function(model, names) {
+  tensors <- unique(model_steps(model)$values$tensor)
+  own <- sub("^.*[|]", "", tensors)
+  tensors[match(as_tensor_name(names), replace(own, own %in% own[duplicated(own)], NA))]
 }
 
 all_layer_tensors <- function(model) {
