@@ -21,7 +21,7 @@ typedef void ParallelTask(const void *context, int64_t begin, int64_t end, int32
 MUST_USE Status parallel_for(int64_t count, int64_t item_work, ParallelTask *task,
                              const void *context);
 
-// The same, for tasks that keep scratch memory for each of `threads` threads.
+// The same, for tasks with scratch memory for each of `threads`, which is 1 or threads_count().
 MUST_USE Status parallel_for_threads(int32_t threads, int64_t count, int64_t item_work,
                                      ParallelTask *task, const void *context);
 

@@ -20,7 +20,7 @@ typedef struct {
   GradientRule *rule;
 } GradientRuleEntry;
 
-// One for each file in rules/, ended by a zeroed entry.
+// One for each file in rules/, ended by a zeroed entry. A new one goes in rule.c's list too.
 extern const GradientRuleEntry CONTROL_RULES[], DEFERRED_RULES[], ELEMENTWISE_RULES[],
     FOURIER_RULES[], INDEXING_RULES[], LAYOUT_RULES[], LINEAR_ALGEBRA_RULES[], LIST_RULES[],
     NETWORK_RULES[], REDUCTION_RULES[], STATE_RULES[];
