@@ -181,7 +181,7 @@ call_locator <- function(model, layers, is_output = FALSE) {
 reference_finder <- function(model, layers, results) {
   locate <- call_locator(model, layers)
   locate_output <- call_locator(model, layers, is_output = TRUE)
-  is_mask_removed <- mask_removals(model, layers)
+  as_seen <- mask_remover(model, layers)
   function(reference, user = NULL) {
     key <- if (is.null(user)) locate_output(reference) else locate(reference)
     outputs <- utils::gethash(results, key)
@@ -189,8 +189,7 @@ reference_finder <- function(model, layers, results) {
       return(NULL)
     }
     if (reference$output >= length(outputs)) abort_too_few_outputs(key[[1]], reference$output + 1)
-    value <- outputs[[reference$output + 1]]
-    if (!is.null(value$mask) && is_mask_removed(reference, user)) with_mask(value, NULL) else value
+    as_seen(outputs[[reference$output + 1]], reference, user)
   }
 }
 
@@ -207,11 +206,13 @@ call_keys <- function(layers) {
   }))
 }
 
+call_of <- function(key) key[[1]]$calls[[key[[2]]]]
+
 # The calls are listed by layer, so those of a shared layer may have to wait for later ones.
 run_calls <- function(layers, find, results, training) {
   waiting <- call_keys(layers)
   run <- function(key) {
-    call <- key[[1]]$calls[[key[[2]]]]
+    call <- call_of(key)
     if (any(vapply(lapply(flatten_nest(call, is_keras_reference), find, key), is.null, NA))) {
       return(FALSE)
     }
