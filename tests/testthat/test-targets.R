@@ -85,7 +85,7 @@ test_that("labels that the steps cannot spell are refused", {
   model <- scaling_model(shape = c(NA, 2, 3))
   train <- function(y) fit(model, array(0, c(1, 2, 3)), rbind(y), "ctc")
   expect_equal(fit_history(train(c(1, 0)))$loss, -log(3 / 9), tolerance = 1e-6)
-  expect_error(train(c(1, 1)), "spell", class = "thaw_error")
+  expect_error(train(c(1, 1)), "too many labels", class = "thaw_error")
 })
 
 test_that("a variable's constraint may be a function", {
