@@ -165,7 +165,7 @@ listed_layers <- function(entries, parent, attribute) {
   classes <- vapply(layers, function(layer) if (layer$is_operation) "" else layer$class, "")
   groups <- numbered_groups(classes, attribute)
   stated <- vapply(entries, function(entry) entry[["group"]] %||% NA_character_, "")
-  rlang::set_names(layers, ifelse(is.na(stated), groups, stated))
+  stats::setNames(layers, ifelse(is.na(stated), groups, stated))
 }
 
 numbered_groups <- function(classes, attribute) {

@@ -47,7 +47,7 @@ einsum_weight_shapes <- function(equation, input_shape, output_shape, bias_axes)
   terms <- strsplit(strsplit(gsub("[. ]", "", equation), ",|->")[[1]], "")
   if (length(terms) != 3) abort_thaw("shape", "Its `equation` must have two inputs and an output.")
   from_end <- function(labels, sizes) {
-    rlang::set_names(utils::tail(c(rep(NA, length(labels)), sizes), length(labels)), labels)
+    stats::setNames(utils::tail(c(rep(NA, length(labels)), sizes), length(labels)), labels)
   }
   elided <- if (startsWith(equation, "...")) 0 else max(0, length(input_shape) - length(terms[[1]]))
   outputs <- from_end(terms[[3]], output_shape)

@@ -17,7 +17,7 @@ find_keras_callback <- function(import, ops) {
 look_for_callback <- function(import, ops) {
   for (op in unique(c(rev(ops[-1]), custom_op_name(ops[[1]]), ops[[1]]))) {
     callback <- import$callbacks[[op]]
-    is_builtin <- op %in% names(keras_kinds())
+    is_builtin <- !grepl(">", op, fixed = TRUE) && op %in% names(keras_kinds(op))
     if (is.null(callback) && !is_builtin) callback <- find_callback(import$callbacks, op)
     if (!is.null(callback)) {
       return(list(op = op, run = callback))

@@ -71,13 +71,13 @@ embedding_roles <- function(config) {
 column_features <- function(columns) {
   found <- do.call(c, lapply(unname(columns), function(column) {
     if (is.character(column)) {
-      return(rlang::set_names(list(list()), column))
+      return(stats::setNames(list(list()), column))
     }
     config <- column[["config"]]
     key <- config[["key"]] %||% config[["weight_feature_key"]]
     own <- list(list(dtype = config[["dtype"]] %||% "int64", shape = unlist(config[["shape"]])))
     inner <- c(config[c("categorical_column", "source_column")], config[["keys"]])
-    c(if (!is.null(key)) rlang::set_names(own, key), column_features(Filter(length, inner)))
+    c(if (!is.null(key)) stats::setNames(own, key), column_features(Filter(length, inner)))
   }))
   found <- found[order(as.character(names(found)), lengths(found) == 0, method = "radix")]
   found[!duplicated(names(found))]
@@ -96,7 +96,7 @@ feature_column_inputs <- function(layer, built_shapes) {
 keras_dense_features <- function(x, layer) {
   columns <- layer$config[["feature_columns"]]
   needed <- names(column_features(columns))
-  if (is_value(x) || is.null(names(x))) x <- rlang::set_names(as_values(x), needed)
+  if (is_value(x) || is.null(names(x))) x <- stats::setNames(as_values(x), needed)
   for (name in setdiff(needed, names(x))) {
     abort_thaw("shape", "It is not given the feature {.code {printable(name)}}.")
   }

@@ -44,19 +44,27 @@ kinds_by_rank <- function(template, dimensions, kind, other_axes = 2) {
   stats::setNames(kinds, sprintf(template, dimensions))
 }
 
+# Making a family's rows loads its code, which is slow and takes memory. So with a `class`, the
+# table goes only as far as that one's family.
 keras_kinds <- local({
-  table <- NULL
-  function() {
-    table <<- table %||% c(
-      model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
-      pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(),
-      recurrent_kinds(), cell_kinds(), attention_kinds(), training_kinds(),
-      locally_connected_kinds(), category_kinds(), feature_space_kinds(), image_kinds(),
-      augmentation_kinds(), audio_kinds()
-    )
+  table <- list()
+  families <- expression(
+    model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
+    pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(), recurrent_kinds(),
+    cell_kinds(), attention_kinds(), training_kinds(), locally_connected_kinds(), category_kinds(),
+    feature_space_kinds(), image_kinds(), augmentation_kinds(), audio_kinds()
+  )
+  function(class = NULL) {
+    while (length(families) > 0 && !isTRUE(class %in% names(table))) {
+      table <<- c(table, eval(families[[1]]))
+      families <<- families[-1]
+    }
     table
   }
 })
+
+# NULL for a class that is not Keras's own.
+keras_kind_of <- function(class) keras_kinds(class)[[class]]
 
 # Entries that say how a layer was made, and not what it computes.
 is_plain_entry <- function(names) {
@@ -85,7 +93,7 @@ choose_keras_kind <- function(layer, entry) {
   }
   is_graphless <- layer$class %in% keras_model_classes && !is_model_entry(entry)
   if (is.null(layer$callback) && !is_foreign && !is_graphless) {
-    layer$kind <- if (layer$is_operation) operation_kind(layer) else keras_kinds()[[layer$class]]
+    layer$kind <- if (layer$is_operation) operation_kind(layer) else keras_kind_of(layer$class)
     if (layer$class == "Lambda") layer$kind <- lambda_kind(layer)
   }
   if (is.null(layer$callback)) layer$kind <- layer$kind %||% application_kind(layer, entry)

@@ -77,7 +77,7 @@ keys_in_run_order <- function(model, locate, locate_output) {
   )]
 }
 
-call_id <- function(key) paste(rlang::obj_address(key[[1]]), key[[2]])
+call_id <- function(key) paste(addresses_of(key[1]), key[[2]])
 
 removes_masks <- function(layer) layer$class == "MultiHeadAttention" && !is.null(layer$kind)
 

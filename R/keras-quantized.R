@@ -3,7 +3,7 @@
 
 quantized_kinds <- function() {
   with_scale <- function(class, build, scale) {
-    kind <- keras_kinds()[[class]]
+    kind <- keras_kind_of(class)
     weights <- function(config) c(kind$weights(config), scale)
     utils::modifyList(kind, list(build = build, weights = weights, is_quantized = TRUE))
   }

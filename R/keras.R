@@ -84,21 +84,25 @@ locate_keras <- function(path) {
 }
 
 read_keras <- function(file, container, options) {
+  loaded <- read_keras_layers(file, options)
+  tree <- loaded$tree
+  format <- paste("Keras", printable(tree$import$version))
+  model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, list(file = loaded$kept))
+  with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
+  list_keras_weights(model, flatten_layers(tree))
+  model$optimizer <- keras_optimizer(tree)
+  model
+}
+
+# The `tree` of layers with their weights, and what is `kept` of the files. The rest of them can go
+# before the graph is built.
+read_keras_layers <- function(file, options) {
   file$archive <- local_keras_archive(file)
   if (is.null(file$archive$config)) abort_no_architecture()
   tree <- keras_layer_tree(file$archive, as.list(options$callbacks))
   tree$import$half_pixel_centers <- options$half_pixel_centers
-  layers <- flatten_layers(tree)
-  lapply(layers, check_keras_settings)
-
-  kept <- load_keras_file(file, options$checkpoint %||% file$checkpoint, tree)
-
-  format <- paste("Keras", printable(tree$import$version))
-  model <- new_model(c("thaw_keras_model", "thaw_built_model"), format, list(file = kept))
-  with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
-  list_keras_weights(model, layers)
-  model$optimizer <- keras_optimizer(tree)
-  model
+  lapply(flatten_layers(tree), check_keras_settings)
+  list(tree = tree, kept = load_keras_file(file, options$checkpoint %||% file$checkpoint, tree))
 }
 
 # Gives the layers their weights, and gives what the model keeps of its files.

@@ -169,5 +169,5 @@ passed_mask <- function(class, config, first, distinct) {
     return(first)
   }
   # Keras loads a custom layer as its traced functions, which pass on no mask.
-  switch(keras_kinds()[[class]]$masks %||% "drops", keeps = first, own = NA)
+  switch(keras_kind_of(class)$masks %||% "drops", keeps = first, own = NA)
 }
