@@ -38,13 +38,16 @@ int8_dense <- function(x, layer, units, activation = "linear", use_bias = TRUE) 
 }
 
 # Its scale is stored in the shape that broadcasts with the output.
-int8_einsum_dense <- function(x, layer, equation, activation = "linear", bias_axes = NULL) {
+int8_einsum_dense <- function(x, layer, equation, output_shape, activation = "linear",
+                              bias_axes = NULL) {
+  shapes <- einsum_weight_shapes(equation, x$shape, output_shape, bias_axes)
   operands <- list(
     quantize_input(x, layer, summed_axes(equation, rank_of(x))),
-    cast_value(layer_weight(layer, "kernel"), "float32")
+    cast_value(layer_weight(layer, "kernel", shapes$kernel), "float32")
   )
   y <- graph_op("Einsum", operands, equation = equation) / layer_weight(layer, "kernel_scale")
-  activate(if (is.null(bias_axes)) y else y + layer_weight(layer, "bias"), activation, layer)
+  if (!is.null(bias_axes)) y <- y + layer_weight(layer, "bias", shapes$bias)
+  activate(y, activation, layer)
 }
 
 int8_embedding <- function(x, layer, output_dim, mask_zero = FALSE) {
