@@ -6,10 +6,10 @@
 
 // Gives a named list of integers.
 Status entry_limits(Scope *scope) {
-  static const int VALUES[] = {MAX_SHARDS,     MAX_KERAS_GROWTH,  
-                               MAX_JSON_DEPTH, MAX_CARRIED_BYTES, MAX_LOCK_SECONDS};
-  SEXP limits = scope_keep(scope, NAMED_LIST("shards", "keras_growth", "json_depth",
-                                             "carried_bytes", "lock_seconds"));
+  static const int VALUES[] = {MAX_SHARDS, MAX_KERAS_GROWTH, MAX_JSON_DEPTH, MAX_CARRIED_BYTES,
+                               MAX_LOCK_SECONDS};
+  SEXP limits = scope_keep(
+      scope, NAMED_LIST("shards", "keras_growth", "json_depth", "carried_bytes", "lock_seconds"));
   for (R_xlen_t i = 0; i < XLENGTH(limits); i++) {
     SET_VECTOR_ELT(limits, i, Rf_ScalarInteger(VALUES[i]));
   }

@@ -70,7 +70,8 @@ static Status guarded(Decoder *decoder, Span file, Status (*finish)(Decoder *)) 
 
 static Status measure(Decoder *decoder) {
   const struct jpeg_decompress_struct *info = &decoder->info;
-  *decoder->image = (Image){info->image_height, info->image_width, .channels = info->num_components};
+  *decoder->image =
+      (Image){info->image_height, info->image_width, .channels = info->num_components};
   return OK;
 }
 

@@ -37,8 +37,8 @@ Status wav_open(Span file, Sound *sound) {
   const int32_t encoding = read_uint16(format.data + ENCODING_AT);
   const int32_t bits = read_uint16(format.data + BITS_AT);
   if (encoding != ENCODING_PCM || bits != 8 * SAMPLE_BYTES) {
-    return fail(ERROR_UNSUPPORTED, "A WAV file must be 16-bit PCM, not %d-bit in encoding %d.", bits,
-                encoding);
+    return fail(ERROR_UNSUPPORTED, "A WAV file must be 16-bit PCM, not %d-bit in encoding %d.",
+                bits, encoding);
   }
   const int64_t channels = read_uint16(format.data + CHANNELS_AT);
   const int64_t frame_bytes = read_uint16(format.data + FRAME_BYTES_AT);

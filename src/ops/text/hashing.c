@@ -20,8 +20,8 @@ static Status run_hash(const Call *call) {
   const HashParams *params = call->params;
   const Tensor *x = &call->inputs[0];
   for (int64_t i = tensor_count(x) - 1; i >= 0; i--) {
-    const Span text = x->dtype == DTYPE_STRING ? x->strings[i]
-                                               : (Span){(uint8_t *)&x->i64[i], sizeof(int32_t)};
+    const Span text =
+        x->dtype == DTYPE_STRING ? x->strings[i] : (Span){(uint8_t *)&x->i64[i], sizeof(int32_t)};
     const uint64_t hash = params->kind == HASH_FINGERPRINT ? fingerprint(text)
                           : params->kind == HASH_MURMUR    ? murmur_hash(text)
                                                            : sip_hash(text, params->key);
@@ -85,8 +85,8 @@ static uint64_t hash_cross(const CrossParams *params, const Column *columns, int
   uint64_t hash = params->key;
   for (const Column *column = columns; column < columns + count; column++) {
     const Tensor *x = column->features;
-    const uint64_t own = x->dtype == DTYPE_STRING ? fingerprint(x->strings[column->chosen])
-                                                  : x->u64[column->chosen];
+    const uint64_t own =
+        x->dtype == DTYPE_STRING ? fingerprint(x->strings[column->chosen]) : x->u64[column->chosen];
     hash = column == columns && params->has_no_key ? own : fingerprint_pair(hash, own);
   }
   return hash % (uint64_t)(params->buckets > 0 ? params->buckets : INT64_MAX);

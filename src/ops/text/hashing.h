@@ -20,7 +20,7 @@ typedef struct {
   bool is_hashed;  // Into int64. Otherwise the features are joined as text.
   int64_t buckets; // 0 for no bound.
   uint64_t key;
-  Span separator; // It must last as long as the graph.
+  Span separator;  // It must last as long as the graph.
   bool has_no_key; // The hash starts as that of the first feature.
 } CrossParams;
 

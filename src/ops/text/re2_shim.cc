@@ -36,7 +36,8 @@ RegexOutcome regex_search(const Regex *regex, RegexSearch *search) try {
   const re2::StringPiece text = piece_of(search->text, search->size);
   const RE2::Anchor anchor = search->is_whole ? RE2::ANCHOR_BOTH : RE2::UNANCHORED;
   re2::StringPiece groups[MAX_REGEX_GROUPS];
-  if (!regex->compiled.Match(text, search->from, text.size(), anchor, groups, search->group_count)) {
+  if (!regex->compiled.Match(text, search->from, text.size(), anchor, groups,
+                             search->group_count)) {
     return REGEX_NO_MATCH;
   }
   for (int32_t i = 0; i < search->group_count; i++) {

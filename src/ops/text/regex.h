@@ -1,4 +1,5 @@
-// Regular expressions over UTF-8, run by RE2 as they are in TensorFlow. Patterns are scalar strings.
+// Regular expressions over UTF-8, run by RE2 as they are in TensorFlow. Patterns are scalar
+// strings.
 #ifndef THAW_OPS_TEXT_REGEX_H
 #define THAW_OPS_TEXT_REGEX_H
 

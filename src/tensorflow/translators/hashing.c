@@ -85,7 +85,8 @@ static void translate_cross_hashed(Translation *t) {
 
 #define HASH(kind) translate_hash, 1, kind, ANY_RANK, .outputs = "output:int64"
 #define CROSS(values)                                                                              \
-  .is_variadic = true, .outputs = "output_indices:int64 output_values:" values " output_shape:int64"
+  .is_variadic = true, .outputs = "output_indices:int64 output_values:" values " output_shape:"    \
+                                                                               "int64"
 
 static const Translator TRANSLATORS[] = {
     {"StringToHashBucket", HASH(HASH_MURMUR)},

@@ -55,7 +55,8 @@ static void translate_wav(Translation *t) {
 }
 
 // These hints bear only on what is refused anyway: a JPEG that is cut short, and a GIF.
-#define JPEG ANY_RANK, .outputs = "image:uint8", .hints = "try_recover_truncated acceptable_fraction"
+#define JPEG                                                                                       \
+  ANY_RANK, .outputs = "image:uint8", .hints = "try_recover_truncated acceptable_fraction"
 #define IMAGE ANY_RANK, .outputs = "image:dtype=uint8", .hints = "expand_animations"
 
 static const Translator TRANSLATORS[] = {
