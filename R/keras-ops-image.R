@@ -86,11 +86,12 @@ pad_box <- function(x, top, left, height, width) {
 }
 
 resize_keeping_dtype <- function(x, layer, size, interpolation = "bilinear", antialias = FALSE,
+                                 crop_to_aspect_ratio = FALSE, pad_to_aspect_ratio = FALSE,
                                  fill_mode = "constant", fill_value = 0, data_format = NULL) {
   y <- on_images(x, data_format, function(x) {
     keras_resizing(
       if (interpolation == "nearest") x else cast_value(x, "float32"), layer, size[[1]], size[[2]],
-      interpolation = interpolation, antialias = antialias
+      interpolation, antialias, crop_to_aspect_ratio, pad_to_aspect_ratio, fill_mode, fill_value
     )
   })
   if (is_float_dtype(x$dtype)) cast_value(y, x$dtype) else cast_saturating(round(y), x$dtype)

@@ -8,7 +8,8 @@ tensorflow_functions <- local({
       tf_operator_functions(), tf_math_functions(), tf_reduction_functions(), tf_array_functions(),
       tf_indexing_functions(), tf_random_functions(), tf_linalg_functions(), tf_nn_functions(),
       tf_window_functions(), tf_image_functions(), tf_color_functions(), tf_signal_functions(),
-      tf_string_functions(), tf_ragged_functions(), list(TensorFlowOpLayer = keras_tensorflow_op)
+      tf_string_functions(), tf_ragged_functions(), tf_augmentation_functions(),
+      list(TensorFlowOpLayer = keras_tensorflow_op)
     )
     table
   }
@@ -153,6 +154,7 @@ tf_string_functions <- function() {
     upper = "StringUpper"
   )
   c(stats::setNames(lapply(ops, one_operator), paste0("strings.", names(ops))), list(
+    compat.v1.substr = one_operator("Substr"),
     io.decode_base64 = one_operator("DecodeBase64"),
     io.encode_base64 = one_operator("EncodeBase64"),
     strings.reduce_join = function(x, axis = NULL, keepdims = FALSE, separator = "") {

@@ -16,6 +16,10 @@ tf_math_functions <- function() {
     kinds_named(c("math.divide", "math.truediv"), divide),
     list(
       cast = function(x, dtype) as_tensor(as_tensor(x), dtype),
+      clip_by_global_norm = function(x, clip_norm, use_norm = global_norm(x)) {
+        scale <- clip_norm / greater(use_norm, clip_norm)
+        c(lapply(list_items(x), `*`, scale), list(use_norm))
+      },
       clip_by_norm = function(x, clip_norm, axes = NULL) {
         x * clip_norm / greater(safe_length(reduction("Sum")(x^2, axes, TRUE)), clip_norm)
       },
@@ -23,15 +27,16 @@ tf_math_functions <- function() {
         do.call(clip_to, alike(x, clip_value_min, clip_value_max))
       },
       convert_to_tensor = function(x, dtype = NULL, dtype_hint = NULL) as_tensor(x, dtype),
+      debugging.assert_all_finite = function(x, message = msg, msg = "") {
+        graph_op("CheckNumerics", x, message = message)
+      },
       div = function(x, y) {
         operands <- alike(x, y)
         graph_op(if (grepl("int", operands[[1]]$dtype)) "FloorDiv" else "RealDiv", operands)
       },
       dtypes.complex = complex_from,
       dtypes.saturate_cast = cast_saturating,
-      linalg.global_norm = function(x) {
-        sqrt(Reduce(`+`, lapply(list_items(x), function(x) sum(x^2))))
-      },
+      linalg.global_norm = global_norm,
       math.abs = absolute_value,
       math.accumulate_n = function(x, shape = NULL, tensor_dtype = NULL) graph_op("AddN", x),
       math.angle = complex_angle,
@@ -57,6 +62,8 @@ tf_math_functions <- function() {
     )
   )
 }
+
+global_norm <- function(x) sqrt(Reduce(`+`, lapply(list_items(x), function(x) sum(x^2))))
 
 # The square root of a sum of squares, with a gradient of 0 at 0.
 safe_length <- function(squares) {
