@@ -11,6 +11,7 @@ activation_ops <- function() {
     stats::setNames(keras_activations(is_keras3 = TRUE)[snake_case(named)], named),
     list(
       Gelu = function(x, approximate = TRUE) keras_gelu(x, approximate),
+      HardSwish = keras_activations(is_keras3 = TRUE)$hard_swish,
       LogSoftmax = softmax("LogSoftmax"),
       ReLU = keras_relu,
       Softmax = softmax("Softmax")

@@ -16,9 +16,13 @@ tensorflow_functions <- local({
 })
 
 # A function of `tf.compat.v1` has a row of its own only where it differs by more than aliases.
+# TensorFlow exports many in several modules, and its versions differ in which name they save.
 tensorflow_function <- function(name) {
+  current <- sub("^compat[.]v1[.]", "", name)
+  bare <- sub("^(math|nn|linalg)[.]", "", current)
+  others <- if (bare != current) paste0(c("math.", "nn.", "linalg.", ""), bare)
   table <- tensorflow_functions()
-  table[[name]] %||% table[[sub("^compat[.]v1[.]", "", name)]]
+  table[[c(intersect(c(name, current, others), names(table)), name)[[1]]]]
 }
 
 # Gives arguments that come under TensorFlow's older names the names that `build` has for them.

@@ -52,6 +52,13 @@ test_that("an argument that is not honoured is refused by name", {
   expect_refused("mode", "pad", '"paddings": [[0, 0], [1, 1]], "mode": "WRAP"')
 })
 
+test_that("a function is found under each of its modules' names", {
+  x <- matrix(1:3, 1)
+  expect_equal(predict(read_operation("nn.tanh"), x), tanh(x), tolerance = 1e-6)
+  softmax <- predict(read_operation("compat.v1.math.softmax"), x)
+  expect_equal(softmax, exp(x) / sum(exp(x)), tolerance = 1e-6)
+})
+
 test_that("a ragged tensor goes only to its own methods", {
   error <- expect_error(read_operation("RaggedTensor.from_tensor"), "ragged")
   expect_s3_class(error, "thaw_unsupported_error")
