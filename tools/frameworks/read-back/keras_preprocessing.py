@@ -15,8 +15,9 @@ import tf_keras
 ROOT = Path(__file__).resolve().parents[3]
 FIXTURES = runpy.run_path(str(ROOT / "tools/fixtures/keras_preprocessing.py"))
 INCOMPLETE = "classifier3.h5"  # It lacks its vocabulary.
-# Keras can't load its own files of these: for a token's line break, or for adapted idf weights.
-UNLOADABLE = ("text2.keras", "text3.keras", "lookups2.keras")
+# Keras can't load its own files of these: for a token's line break, for adapted idf weights, and
+# for having no input layer.
+UNLOADABLE = ("text2.keras", "text3.keras", "lookups2.keras", "sequential_columns2.h5")
 
 Record = dict[str, Any]
 
@@ -78,12 +79,17 @@ def verify_saved_models(folder: Path) -> None:
         check(name, [results[key] for key in order], case)
 
 
+def answers_of(path: Path, case: Record) -> list[Any]:
+    model = (keras if "3." in path.name else tf_keras).models.load_model(path)
+    data = {key: natural_tensor(stored) for key, stored in case["inputs"].items()}
+    x = data.get("x", data)
+    return tf.nest.flatten(model.predict(x, verbose=0) if hasattr(model, "predict") else model(x))
+
+
 def verify_keras_files(folder: Path) -> None:
+    """Against the first file as Keras loads it, which is not always as it was saved."""
     for name, case in cases(folder):
-        if name in UNLOADABLE:
-            continue
-        model = (keras if "3." in name else tf_keras).models.load_model(folder / f"copy-{name}")
-        data = {key: natural_tensor(stored) for key, stored in case["inputs"].items()}
-        x = data.get("x", data)
-        outputs = model.predict(x, verbose=0) if hasattr(model, "predict") else model(x)
-        check(name, tf.nest.flatten(outputs), case)
+        if name not in UNLOADABLE:
+            first, copy = [answers_of(folder / f"{start}{name}", case) for start in ("", "copy-")]
+            for wanted, got in zip(first, copy, strict=True):
+                np.testing.assert_array_equal(got, wanted, err_msg=name)
