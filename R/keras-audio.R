@@ -7,10 +7,10 @@ audio_kinds <- function() {
   }
   # These made the kernels.
   initial <- c("fft_length", "window", "periodic", "scaling")
-  list(
+  new_in_keras3(list(
     MelSpectrogram = keras_kind(keras_mel_spectrogram),
     STFTSpectrogram = keras_kind(keras_stft_spectrogram, kernels, ignores = initial, rank = 3)
-  )
+  ))
 }
 
 # As in Keras, `top_db` counts from the loudest value in the whole batch.

@@ -5,22 +5,25 @@
 # batch. The draws are per image, or for the whole batch, as they are in Keras.
 
 augmentation_kinds <- function() {
-  draws <- list(
+  older <- list(
+    RandomBrightness = draw_brightness, RandomContrast = draw_contrast, RandomFlip = draw_flip,
+    RandomHeight = draw_stretch(2), RandomRotation = draw_rotation,
+    RandomTranslation = draw_translation, RandomWidth = draw_stretch(3), RandomZoom = draw_zoom
+  )
+  newer <- list(
     AugMix = draw_aug_mix, CutMix = draw_cut_mix, Equalization = draw_equalization,
-    MixUp = draw_mix_up, RandAugment = draw_rand_augment, RandomBrightness = draw_brightness,
+    MixUp = draw_mix_up, RandAugment = draw_rand_augment,
     RandomColorDegeneration = draw_degeneration, RandomColorJitter = draw_color_jitter,
-    RandomContrast = draw_contrast, RandomElasticTransform = draw_elastic,
-    RandomErasing = draw_erasing, RandomFlip = draw_flip, RandomGaussianBlur = draw_blur,
-    RandomGrayscale = draw_grayscale, RandomHeight = draw_stretch(2), RandomHue = draw_hue,
+    RandomElasticTransform = draw_elastic, RandomErasing = draw_erasing,
+    RandomGaussianBlur = draw_blur, RandomGrayscale = draw_grayscale, RandomHue = draw_hue,
     RandomInvert = draw_inversion, RandomPerspective = draw_perspective,
-    RandomPosterization = draw_posterization, RandomRotation = draw_rotation,
-    RandomSaturation = draw_saturation, RandomSharpness = draw_sharpness, RandomShear = draw_shear,
-    RandomTranslation = draw_translation, RandomWidth = draw_stretch(3), RandomZoom = draw_zoom,
-    Solarization = draw_solarization
+    RandomPosterization = draw_posterization, RandomSaturation = draw_saturation,
+    RandomSharpness = draw_sharpness, RandomShear = draw_shear, Solarization = draw_solarization
   )
   kind <- function(build, ...) keras_kind(build, ..., ignores = "bounding_box_format")
+  drawing <- function(draw) c(kind(keras_augmentation, masks = "keeps"), draw = draw)
   c(
-    lapply(draws, function(draw) c(kind(keras_augmentation, masks = "keeps"), draw = draw)),
+    lapply(older, drawing), new_in_keras3(lapply(newer, drawing)),
     list(RandomCrop = kind(keras_random_crop, rank = 4))
   )
 }

@@ -5,19 +5,21 @@ image_kinds <- function() {
   kind <- function(build, ...) {
     keras_kind(build, ignores = c("bounding_box_format", ...), rank = 4)
   }
-  list(
+  newer <- list(
     AutoContrast = kind(keras_auto_contrast, "data_format"),
-    CenterCrop = kind(keras_center_crop),
     ContrastLimitedAdaptiveHistogramEqualization = kind(keras_adaptive_equalization),
     MaxNumBoundingBoxes = kind(keras_max_boxes, "max_number", "fill_value", "data_format"),
     Pipeline = keras_kind(
       keras_sequential,
       masks = "own", ignores = "layers", casts_inputs = FALSE,
       children = function(layer) listed_layers(layer$config[["layers"]], layer, "layers")
-    ),
+    )
+  )
+  c(new_in_keras3(newer), list(
+    CenterCrop = kind(keras_center_crop),
     Rescaling = keras_kind(keras_rescaling, masks = "own"),
     Resizing = kind(keras_resizing)
-  )
+  ))
 }
 
 # Applies `f` to a layer's input. Keras takes one of rank 3 for a single image.

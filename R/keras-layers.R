@@ -38,6 +38,9 @@ kind_defaults <- function(kind) {
 # The same kind under several class names.
 kinds_named <- function(names, kind) under_names(names, kind)
 
+# In a Keras 2 file, a class of such a name is the author's own.
+new_in_keras3 <- function(kinds) lapply(kinds, c, is_new_in_keras3 = TRUE)
+
 # A kind for each number of spatial `dimensions`, which `template` has a place for.
 kinds_by_rank <- function(template, dimensions, kind, other_axes = 2) {
   kinds <- lapply(dimensions + other_axes, function(rank) replace(kind, "rank", rank))
@@ -93,7 +96,7 @@ choose_keras_kind <- function(layer, entry) {
   }
   is_graphless <- layer$class %in% keras_model_classes && !is_model_entry(entry)
   if (is.null(layer$callback) && !is_foreign && !is_graphless) {
-    layer$kind <- if (layer$is_operation) operation_kind(layer) else keras_kind_of(layer$class)
+    layer$kind <- if (layer$is_operation) operation_kind(layer) else class_kind(layer)
     if (layer$class == "Lambda") layer$kind <- lambda_kind(layer)
   }
   if (is.null(layer$callback)) layer$kind <- layer$kind %||% application_kind(layer, entry)
@@ -110,6 +113,11 @@ add_implied_entries <- function(layer) {
       if (!is_plain_entry(name)) layer$settings[[name]] <- layer$config[[name]]
     }
   }
+}
+
+class_kind <- function(layer) {
+  kind <- keras_kind_of(layer$class)
+  if (layer$import$is_keras3 || !isTRUE(kind[["is_new_in_keras3"]])) kind
 }
 
 check_keras_settings <- function(layer) {

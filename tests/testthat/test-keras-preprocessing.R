@@ -130,6 +130,13 @@ test_that("a callback supplies the function that standardizes or splits", {
   expect_equal(predict(model, c("cat", "", "dog")), predict(usual, c("cat cat", "", "dog dog")))
 })
 
+test_that("in a Keras 2 file, a class that only Keras 3 has is a custom one", {
+  edit <- replacing('"RandomZoom"', '"RandomInvert"')
+  model <- read_model(edited_archive("augmented_classifier2.keras", "config.json", edit))
+  images <- array(0, c(1, 6, 7, 3))
+  expect_error(predict(model, images), "RandomInvert", class = "thaw_unsupported_error")
+})
+
 test_that("a setting that is not honoured is refused by name", {
   refused <- function(file, old, new) {
     read_model(edited_archive(file, "config.json", replacing(old, new)))
