@@ -16,6 +16,7 @@ An attribute is honoured, or refused by name. These differences from TensorFlow 
 - Summary operators write nothing, and a summary's own bytes cannot be fetched.
 - `BatchFunction` calls its function on the rows that it is given, and never pads them.
 - A JPEG that is cut short or corrupt is refused, also with `try_recover_truncated`.
+- `DecodeJpeg` and `DecodePng` read each other's files, as in TensorFlow, and also BMP.
 - Some dtypes and shapes that TensorFlow has no kernel for are accepted."
 
 family_row <- function(ops) {

@@ -202,6 +202,9 @@ static Status decode_one(const Call *call, Span text, CharacterList *characters)
     if (character.code < 0 && params->policy == BROKEN_FAILS) {
       return fail(ERROR_ARGUMENT, "A string is not valid UTF-8.");
     }
+    if (character.code < ' ' && params->fails_at_controls) {
+      return fail(ERROR_ARGUMENT, "A string holds a control character.");
+    }
     if (character.code < (params->breaks_controls ? ' ' : 0)) {
       if (params->policy == BROKEN_DROPPED) continue;
       character.code = params->replacement;

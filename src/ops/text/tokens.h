@@ -34,6 +34,7 @@ typedef struct {
   int32_t replacement;
   bool breaks_controls; // Control characters count as broken.
   DType splits_dtype;
+  bool fails_at_controls; // Else BROKEN_FAILS only replaces them.
 } UnicodeParams;
 
 // From UTF-8, to splits, int32 codes and the int64 index of each in its string.

@@ -8,6 +8,7 @@
 #include "ops/text/csv.h"
 #include "ops/text/printing.h"
 #include "ops/text/regex.h"
+#include "ops/text/scripts.h"
 #include "ops/text/spans.h"
 #include "ops/text/strings.h"
 #include "ops/text/tokens.h"
@@ -209,12 +210,17 @@ static void translate_ngrams(Translation *t) {
   if (results != NULL) op_ngrams(t->builder, t->inputs[0], t->inputs[1], params, results);
 }
 
-static UnicodeParams unicode_attrs(Translation *t, const char *encoding) {
+static void require_utf8(Translation *t, const char *encoding) {
   attr_choice(t, encoding, "UTF-8 utf-8 UTF8 utf8", 0);
+}
+
+static UnicodeParams unicode_attrs(Translation *t, const char *encoding) {
+  require_utf8(t, encoding);
   return (UnicodeParams){
-      (BrokenPolicy)attr_choice(t, "errors", "strict replace ignore", BROKEN_REPLACED),
-      (int32_t)attr_int(t, "replacement_char", 0xFFFD),
-      attr_bool(t, "replace_control_characters", false), attr_dtype(t, "Tsplits", DTYPE_INT64)};
+      .policy = (BrokenPolicy)attr_choice(t, "errors", "strict replace ignore", BROKEN_REPLACED),
+      .replacement = (int32_t)attr_int(t, "replacement_char", 0xFFFD),
+      .breaks_controls = attr_bool(t, "replace_control_characters", false),
+      .splits_dtype = attr_dtype(t, "Tsplits", DTYPE_INT64)};
 }
 
 static void translate_unicode_decode(Translation *t) {
@@ -226,6 +232,23 @@ static void translate_unicode_decode(Translation *t) {
 static void translate_unicode_encode(Translation *t) {
   const UnicodeParams params = unicode_attrs(t, "output_encoding");
   add_output(t, op_encode_characters(t->builder, t->inputs[0], t->inputs[1], params));
+}
+
+// From UTF-8 to UTF-8, which is how a tokenizer mends broken text.
+static void translate_unicode_transcode(Translation *t) {
+  Builder *b = t->builder;
+  require_utf8(t, "output_encoding");
+  UnicodeParams params = unicode_attrs(t, "input_encoding");
+  params.fails_at_controls = params.breaks_controls && params.policy == BROKEN_FAILS;
+  Value decoded[3];
+  op_decode_characters(b, t->inputs[0], params, decoded);
+  params.policy = BROKEN_DROPPED; // The one policy that keeps noncharacters.
+  const Value texts = op_encode_characters(b, decoded[1], decoded[0], params);
+  add_output(t, op_reshape_like(b, texts, t->inputs[0]));
+}
+
+static void translate_unicode_script(Translation *t) {
+  add_output(t, op_unicode_script(t->builder, t->inputs[0]));
 }
 
 #define SPLIT_OUTPUTS .outputs = "indices:int64 values shape:int64"
@@ -260,6 +283,8 @@ static const Translator TRANSLATORS[] = {
     {"UnicodeDecodeWithOffsets", translate_unicode_decode, 1,
      .outputs = DECODED " char_to_byte_starts:int64"},
     {"UnicodeEncode", translate_unicode_encode, 2, .outputs = "output:string"},
+    {"UnicodeTranscode", translate_unicode_transcode, 1, .outputs = "output:string"},
+    {"UnicodeScript", translate_unicode_script, 1, ANY_RANK, .outputs = "output:int32"},
 };
 
 DEFINE_FAMILY(text, TRANSLATORS);
