@@ -19,7 +19,8 @@
 #' @param signature The name of a SavedModel's signature. The default is the one for serving.
 #'   In one that was saved with none, its methods serve instead, and `__call__` is the default. A
 #'   method runs what TensorFlow would for the inputs' shapes and its default arguments. One that
-#'   was also saved for other arguments has a signature such as `"__call__(pooling='max')"`.
+#'   was also saved for other arguments has a signature such as `"__call__(pooling='max')"`, and
+#'   for other dtypes, such as `"__call__(string)"`. Printing the model lists them.
 #' @param checkpoint The path of the checkpoint with the graph's variables, if it is not the one
 #'   beside the graph. For Keras, that of a file with the weights.
 #' @param context An [import_context()] whose weights the model uses and adds to, or `NULL`.

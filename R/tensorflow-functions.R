@@ -30,10 +30,10 @@ trace_inputs <- function(trace) {
   lapply(trace$inputs, utils::head, length(trace$inputs$name) - length(trace$captures))
 }
 
-# As a call in Python: `__call__(pooling='max')`.
-trace_label <- function(trace) {
+# As a call in Python: `__call__(pooling='max')`, or with `dtypes`, `__call__(string)`.
+trace_label <- function(trace, dtypes = NULL) {
   options <- paste0(trace$options$name, "=", trace$options$value, recycle0 = TRUE)
-  paste0(trace$method, "(", toString(sort(options, method = "radix")), ")")
+  paste0(trace$method, "(", toString(c(dtypes, sort(options, method = "radix"))), ")")
 }
 
 # The traces that differ only in their shapes, for each signature. A method's name goes to those
@@ -47,6 +47,10 @@ method_variants <- function(traces) {
   firsts <- lapply(variants, `[[`, 1)
   methods <- field_of(firsts, "method")
   names <- vapply(firsts, trace_label, "")
+  is_shared <- names %in% names[duplicated(names)]
+  names[is_shared] <- vapply(firsts[is_shared], FUN.VALUE = "", function(trace) {
+    trace_label(trace, trace_inputs(trace)$dtype)
+  })
   for (indices in split(seq_along(firsts), methods)) {
     usual <- indices[usual_trace(firsts[indices])]
     names[usual] <- methods[usual]

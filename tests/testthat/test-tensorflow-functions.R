@@ -57,3 +57,8 @@ test_that("traces for other arguments are named as calls, and none is taken in s
   expect_error(read_model(path), "__call__(power=3)", fixed = TRUE, class = "thaw_argument_error")
   expect_equal(predict(read_model(path, signature = "__call__(power=2)"), x), x^2)
 })
+
+test_that("traces for other dtypes are named by them", {
+  expect_equal(c(predict(traces_model(signature = "size"), c(-2, 3))), c(2, 3))
+  expect_identical(c(predict(traces_model(signature = "size(string)"), c("a", "bcd"))), c(1L, 3L))
+})
