@@ -93,6 +93,8 @@ test_that("of a sequence example, the context and the lengths keep rows apart", 
   outputs <- case$outputs[c(1, 9, 5)] # A context feature, a dense list's lengths, and that list.
   expect_identical(find_rows(model, records, outputs)$rows, c(rep("independent", 2), "mixed"))
   expect_identical(observed_rows(model, records, outputs[1:2]), rep("independent", 2))
+  records[[1]] <- "not one"
+  expect_error(run_model(model, records, outputs[1]), "tf.SequenceExample", class = "thaw_error")
 })
 
 test_that("a gradient that would pass through a variant is refused, and not lost", {

@@ -83,10 +83,12 @@ typedef struct {
 
 static Status read_record(const Call *call, const Map *indices, int64_t row,
                           const Column *columns) {
-  const Feature *features = ((const ExampleParams *)call->params)->features;
+  const ExampleParams *params = call->params;
+  const Feature *features = params->features;
   const Span bytes = call->inputs[0].strings[row];
   Tf__Example *example;
-  TRY(unpack_record(call, row, &tf__example__descriptor, &example));
+  const char *type_name = params->reads_context ? "tf.SequenceExample" : "tf.Example";
+  TRY(unpack_record(call, row, &tf__example__descriptor, type_name, &example));
   for (size_t i = 0; example->features != NULL && i < example->features->n_feature; i++) {
     const Tf__FeatureEntry *entry = example->features->feature[i];
     const int64_t index = map_get(indices, proto_bytes(entry->key));

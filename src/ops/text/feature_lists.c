@@ -170,7 +170,8 @@ static Status run_parse(const Call *call) {
   Tf__SequenceExample **records;
   TRY_ALLOC(records = ARENA_NEW(call->scratch, Tf__SequenceExample *, rows));
   for (int64_t row = 0; row < rows; row++) {
-    TRY(unpack_record(call, row, &tf__sequence_example__descriptor, &records[row]));
+    TRY(unpack_record(call, row, &tf__sequence_example__descriptor, "tf.SequenceExample",
+                      &records[row]));
     TRY(host_check_interrupt((int64_t)call->inputs[0].strings[row].size));
   }
   Tensor *outputs = call->outputs;

@@ -31,10 +31,9 @@ void copy_stored(const Tf__Feature *stored, const Tensor *values, int64_t first)
 }
 
 Status unpack_record(const Call *call, int64_t row, const ProtobufCMessageDescriptor *type,
-                     void *record) {
+                     const char *type_name, void *record) {
   Status status = proto_unpack_shallow(call->scratch, type, call->inputs[0].strings[row], record);
   if (status == OK || status->kind != ERROR_FORMAT) return status;
   status_free(status);
-  return fail(ERROR_ARGUMENT, "String %lld is not a serialized %s.", (long long)row + 1,
-              type->name);
+  return fail(ERROR_ARGUMENT, "String %lld is not a serialized %s.", (long long)row + 1, type_name);
 }

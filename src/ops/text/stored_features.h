@@ -12,6 +12,6 @@ void copy_stored(const Tf__Feature *stored, const Tensor *values, int64_t first)
 
 // Sets the pointer at `record` to the message in one of the strings of the call's first input.
 MUST_USE Status unpack_record(const Call *call, int64_t row, const ProtobufCMessageDescriptor *type,
-                              void *record);
+                              const char *type_name, void *record);
 
 #endif
