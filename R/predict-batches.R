@@ -13,8 +13,9 @@ take_rows <- function(x, rows) {
 flat_rows <- function(x) `dim<-`(x, c(count_rows(x), prod(dim(x)[-1])))
 
 run_batches <- function(call, pointer, model, data) {
-  run_rows <- function(rows) .Call(c_call_run_rows, pointer, model, data, rows)
   batching <- call$batching
+  run_once <- function(rows) .Call(c_call_run_rows, pointer, model, data, rows)
+  run_rows <- function(rows) run_naming_bad_file(run_once, rows, call, data)
   count <- batching$count
   is_missing <- missing_rows(batching$incomplete, data)
   if (count == 0 || batching$is_separable && all(is_missing)) {
@@ -64,6 +65,7 @@ collect_batches <- function(call, rows, run_rows) {
     batch <- rows[start:min(start + size - 1, length(rows))]
     padded <- rep_len(batch, batching$fixed_size %||% length(batch))
     parts <- run_rows(padded)
+    if (isTRUE(batching$is_per_file)) parts <- lapply(parts, as_file_row)
     # While they are filled, results are matrices with a column for each value of a row.
     if (start == 1) {
       results <- parts
@@ -84,11 +86,15 @@ missing_rows_like <- function(part, count) {
   matrix(if (is.list(part)) list(NA) else part[NA_integer_], count, prod(dim(part)[-1]))
 }
 
-# Only a stateful model can fail this check. For any other, the shapes were inferred beforehand.
+# Only a stateful model, or one that runs once for each file, can fail this check. For any other,
+# the shapes were inferred beforehand.
 check_part <- function(part, rows, named_shape) {
   if (!isTRUE(count_rows(part) == rows) || !identical(dim(part)[-1], named_shape[[1]])) {
     abort_thaw("shape", c(
       "The batches of output {.code {printable(names(named_shape))}} can't be joined by row.",
+      x = if (!identical(dim(part)[-1], named_shape[[1]])) {
+        "Its rows have shapes {format_shape(named_shape[[1]])} and {format_shape(dim(part)[-1])}."
+      },
       i = "Give one batch at a time."
     ))
   }

@@ -48,12 +48,14 @@ select_from_values <- function(model, newdata) {
 # Whether a list is one input with an item for each row, rather than a list of inputs. Such items
 # are sequences, or raw vectors that hold binary strings.
 is_one_input <- function(model, x) {
-  if (!is.null(names(x))) {
+  if (length(x) == 0 && identical(model$inputs$dtype, "string")) {
+    TRUE
+  } else if (!is.null(names(x))) {
     names_files(model, x)
   } else if (identical(is_sequence(model$inputs), TRUE)) {
     !(length(x) == 1 && is_sequence_list(x[[1]]))
   } else {
-    is_file_list(x)
+    length(model$inputs$name) == 1 && is_file_list(x)
   }
 }
 
@@ -67,7 +69,8 @@ name_inputs <- function(model, inputs) {
   if (length(known) == 0 && length(inputs) > 0) {
     abort_thaw("argument", c(
       "The model has no inputs of its own.",
-      i = "Name nodes in {.arg newdata}. If it is a SavedModel, export it with a signature."
+      i = "Name the nodes to feed, in {.arg newdata} or in {.code read_model(inputs = )}.",
+      i = "If it is a SavedModel, export it with a signature."
     ), arg = "newdata")
   }
   if (length(inputs) != length(order) || length(inputs) != length(known)) {

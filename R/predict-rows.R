@@ -43,6 +43,9 @@ fixed_batch_size <- function(model, names) {
 #   count, size      the number of rows, and the most in one run
 #   fixed_size       the only number that the graph takes, or NULL
 #   is_separable     whether rows may be split, padded and dropped
+#   writes_state     whether a run changes the model
+#   has_files        whether the rows are files, so that an error should name the bad one
+#   is_per_file      TRUE if the graph takes one file, and has no batch axis
 #   incomplete       the selections that may have a row with NA
 #   kinds            for each output, whether its rows are "independent", "constant" or "mixed"
 #   verbose          whether to show progress
@@ -58,12 +61,15 @@ with_batching <- function(call, model, data, request, settings) {
     call$row_counts <- counts[!is.na(counts)]
     return(call)
   }
+  file_lists <- selected_files(batched, data)
+  for (files in file_lists) check_files(files)
   if (takes_files_in_turn(call, data)) {
     return(with_file_loop(call, settings))
   }
   batching <- list(
     count = batched[[1]]$dim[[1]], size = settings$batch_size %||% min_batch_size,
     fixed_size = fixed_batch_size(model, names(batched)), verbose = settings$verbose,
+    has_files = length(file_lists) > 0,
     incomplete = Filter(function(selection) may_be_incomplete(selection, data), batched)
   )
   # Rows that run as one batch and have no names need no analysis of their independence.
@@ -83,7 +89,7 @@ with_batching <- function(call, model, data, request, settings) {
 is_one_run <- function(batching) {
   count <- batching$count
   fits <- if (is.null(batching$fixed_size)) count <= batching$size else count == batching$fixed_size
-  fits && count > 0 && length(batching$incomplete) == 0
+  fits && count > 0 && length(batching$incomplete) == 0 && !batching$has_files
 }
 
 # Lets a call serve any number of rows that make one batch, if its selections do.
@@ -95,7 +101,7 @@ with_row_range <- function(call, batching) {
 
 with_batch_loop <- function(call, model, batching, facts) {
   batching$size <- batching$fixed_size %||% batching$size
-  batching[c("kinds", "empty")] <- facts[c("kinds", "empty")]
+  batching[c("kinds", "empty", "writes_state")] <- facts[c("kinds", "empty", "writes_state")]
   batching$is_separable <- !facts$writes_state && !any(facts$kinds == "mixed")
   if (!batching$is_separable) batching$cause <- mixing_cause(facts, call$outputs)
   call[c("detour", "batching")] <- list("run_batches", batching)

@@ -26,8 +26,10 @@
 #' @section Images and sound:
 #' A model that decodes JPEG, PNG, BMP or WAV takes the bytes of a file as a raw vector, from
 #' [readBin()]. Several files are a list of raw vectors, whose names become those of the rows, or
-#' such a column of a data frame. A graph that takes only one file runs once for each. A damaged
-#' file is an error.
+#' such a column of a data frame. A graph that takes only one file runs once for each of several,
+#' and their results become rows. A damaged file is an error, which names its row. If a graph has a
+#' picture built in where its input should be, as Inception's has, name that node in
+#' `read_model(inputs = )`.
 #'
 #' @section Rows:
 #' In an ordinary network each row of an output depends only on that row of the inputs, and thaw

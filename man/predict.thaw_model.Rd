@@ -72,8 +72,10 @@ not depend on it, as with a label.
 
 A model that decodes JPEG, PNG, BMP or WAV takes the bytes of a file as a raw vector, from
 \code{\link[=readBin]{readBin()}}. Several files are a list of raw vectors, whose names become those of the rows, or
-such a column of a data frame. A graph that takes only one file runs once for each. A damaged
-file is an error.
+such a column of a data frame. A graph that takes only one file runs once for each of several,
+and their results become rows. A damaged file is an error, which names its row. If a graph has a
+picture built in where its input should be, as Inception's has, name that node in
+\code{read_model(inputs = )}.
 }
 
 \section{Rows}{

@@ -47,8 +47,42 @@ test_that("a graph that takes one file runs once for each", {
     expect_identical(predict(model, files), rbind(c(64L, 96L, 3L), c(48L, 72L, 3L)))
     expect_identical(predict(model, list(a = files[[2]])), rbind(a = c(48L, 72L, 3L)))
   }
+})
+
+test_that("results that have no batch axis gain one, with a row for each file", {
+  files <- pictures()
+  image <- graph_op("DecodeImage", graph_input("file", integer(), "string"))
+  model <- build_model(list(shape = graph_op("Shape", image), size = graph_op("Size", image)))
+  result <- predict(model, list(a = files[[1]], b = NA, c = files[[2]]))
+  expect_identical(result$shape, rbind(a = c(64L, 96L, 3L), b = NA, c = c(48L, 72L, 3L)))
+  expect_equal(c(result$size), c(a = 64 * 96 * 3, b = NA, c = 48 * 72 * 3))
   model <- decoder("DecodeImage")
-  expect_error(predict(model, files), "one batch at a time", class = "thaw_shape_error")
+  expect_identical(predict(model, files[c(2, 2)])[2, , , ], predict(model, files[[2]]))
+  expect_error(predict(model, files), "(48, 72, 3)", fixed = TRUE, class = "thaw_shape_error")
+})
+
+test_that("a list of files may be empty, and an item that is no file is refused", {
+  model <- read_model(example_file("colors.pb"))
+  expect_identical(dim(predict(model, list())), c(0L, 3L))
+  expect_error(predict(model, c(pictures(), list(NULL))), "Row 3", class = "thaw_dtype_error")
+})
+
+test_that("an error names the row of the file that can't be decoded", {
+  files <- stats::setNames(pictures()[c(1, 1, 1)], c("a.jpg", "b.jpg", "c.jpg"))
+  damaged <- replace(files, 2, list(files[[2]][1:700]))
+  for (model in list(read_model(example_file("colors.pb")), decoder("DecodeImage"))) {
+    predict(model, unname(files))
+    error <- expect_error(predict(model, unname(damaged)), "row 2", class = "thaw_format_error")
+    expect_identical(error$row, 2L)
+    expect_error(predict(model, damaged), "b.jpg", class = "thaw_format_error")
+  }
+})
+
+test_that("text that is not web-safe base64 is explained", {
+  model <- decoder("DecodeBase64")
+  expect_error(predict(model, "ab/d"), "`_` for `/`", class = "thaw_argument_error")
+  expect_error(predict(model, "abcd\nabcd"), "line breaks", class = "thaw_argument_error")
+  expect_error(predict(model, "abcda"), "cut short", class = "thaw_argument_error")
 })
 
 test_that("a file's name in place of its bytes is explained", {

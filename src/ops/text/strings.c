@@ -88,6 +88,15 @@ static Status encode_base64(Arena *arena, Span text, bool pads, Span *result) {
   return OK;
 }
 
+static Status fail_base64_digit(Span text, size_t index) {
+  const uint8_t byte = text.data[index];
+  const char *hint = "";
+  if (byte == '+' || byte == '/') hint = "\nWrite `-` for `+`, and `_` for `/`.";
+  if (byte == '\n' || byte == '\r') hint = "\nRemove its line breaks.";
+  return fail(ERROR_ARGUMENT, "A string is not web-safe base64: byte %lld is 0x%02X.%s",
+              (long long)index + 1, (unsigned)byte, hint);
+}
+
 static Status decode_base64(Arena *arena, Span text, Span *result) {
   size_t digits = text.size, size = 0;
   while (text.size % 4 == 0 && digits > 0 && digits + 2 > text.size &&
@@ -99,13 +108,11 @@ static Status decode_base64(Arena *arena, Span text, Span *result) {
   uint32_t bits = 0;
   for (size_t i = 0; i < digits; i++) {
     const char *digit = memchr(BASE64, text.data[i], sizeof BASE64 - 1);
-    if (digit == NULL || digits % 4 == 1) {
-      return fail(ERROR_ARGUMENT, "\"%.*s\" is not base64 with `-` and `_` as its last digits.",
-                  BYTES_SHOWN(text));
-    }
+    if (digit == NULL) return fail_base64_digit(text, i);
     bits = bits << 6 | (uint32_t)(digit - BASE64);
     if (i % 4 > 0) bytes[size++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));
   }
+  if (digits % 4 == 1) return fail(ERROR_ARGUMENT, "A string of base64 is cut short.");
   *result = (Span){bytes, size};
   return OK;
 }
