@@ -47,15 +47,27 @@ convolution_kernel <- function(layer, role, shape) {
   layer_weight(layer, role, shape)
 }
 
+# `y` has its channels last. With channels first, Keras 3 adds the bias as keras_add() describes:
+# along the width, if that equals the number of filters.
+plus_convolution_bias <- function(y, layer, filters, data_format) {
+  bias <- layer_weight(layer, "bias", filters)
+  width <- y$shape[[rank_of(y) - 1]]
+  may_go_by_width <- layer$import$is_keras3 && identical(data_format, "channels_first") &&
+    width %in% c(filters, NA)
+  if (is.null(bias) || !may_go_by_width) {
+    return(plus_bias(y, bias))
+  }
+  rows <- if (is.na(width)) choose_where(size_of(y, rank_of(y) - 1) == filters, filters, 1L)
+  y + reshape_to(bias, list(rows %||% filters, -1))
+}
+
 keras_conv <- function(x, layer, filters, kernel_size, strides = 1, padding = "valid",
                        data_format = "channels_last", dilation_rate = 1, groups = 1,
                        activation = "linear", use_bias = TRUE) {
   convolve <- function(x) {
     kernel <- convolution_kernel(layer, "kernel", c(kernel_size, last_size(x) / groups, filters))
-    plus_bias(
-      convolve_with(x, kernel, strides, padding, dilation_rate),
-      layer_weight(layer, "bias", filters)
-    )
+    y <- convolve_with(x, kernel, strides, padding, dilation_rate)
+    plus_convolution_bias(y, layer, filters, data_format)
   }
   y <- with_one_batch_axis(x, layer$kind$rank, function(x) {
     with_channels_last(x, data_format, convolve)
@@ -85,7 +97,7 @@ keras_separable_conv <- function(x, layer, kernel_size, filters = NULL, strides 
     y <- convolve_with(x, kernel, strides, padding, dilation_rate, "DepthwiseConv2dNative")
     pointwise <- layer_weight(layer, "pointwise_kernel", c(kernel_size^0, last_size(y), filters))
     if (!is.null(pointwise)) y <- convolve_with(y, pointwise)
-    plus_bias(y, layer_weight(layer, "bias", last_size(y)))
+    plus_convolution_bias(y, layer, last_size(y), data_format)
   })
   activate(y, activation, layer)
 }
@@ -96,7 +108,7 @@ keras_conv_transpose <- function(x, layer, filters, kernel_size, strides = 1, pa
   y <- with_channels_last(x, data_format, function(x) {
     kernel <- convolution_kernel(layer, "kernel", c(kernel_size, filters, last_size(x)))
     y <- convolve_transposed(x, kernel, strides, padding, output_padding, dilation_rate)
-    plus_bias(y, layer_weight(layer, "bias", filters))
+    plus_convolution_bias(y, layer, filters, data_format)
   })
   activate(y, activation, layer)
 }

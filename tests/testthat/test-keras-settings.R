@@ -16,6 +16,7 @@ subjects <- list(
   "masks that are numbers" = in_both("numeric_masks"),
   "the layers that only one generation has" = c("only_keras22.h5", "only_keras33.keras"),
   "a recurrent layer with time first" = "time_major2.h5",
+  "a channels-first bias as long as the width" = "bias_by_width3.keras",
   "a reversible embedding" = "reversible3.keras"
 )
 
