@@ -35,7 +35,8 @@ name_weights <- function(weights, outputs, count) {
 
 name_targets <- function(model, y) {
   outputs <- predicting_part(model)$outputs$name
-  is_named <- is.list(y) && rlang::is_named(y) && (!is.data.frame(y) || all(names(y) %in% outputs))
+  known <- c(outputs, port_keys(model, "outputs", outputs))
+  is_named <- is.list(y) && rlang::is_named(y) && (!is.data.frame(y) || all(names(y) %in% known))
   if (is_named) {
     check_named_list(y)
     return(as.list(y))

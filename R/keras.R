@@ -18,6 +18,10 @@
 #' layer's second output is `"lstm:1"`, and its second call is `"dense@2"`. Variables are
 #' `"layer/weight"`.
 #'
+#' Inputs or outputs that are a dictionary also answer to its keys, in a list, a data frame or
+#' `outputs`, and `print()` shows them. If a key is also the name of something else, the keys
+#' replace the layers' names.
+#'
 #' @section Preprocessing:
 #' A model with layers such as TextVectorization, StringLookup or DenseFeatures takes raw data: a
 #' character vector, or a data frame with a column for each input. A FeatureSpace that was saved
@@ -189,6 +193,7 @@ build_keras_graph <- function(model, tree) {
   layers <- tensors[length(outputs) + seq_along(listed)]
   model$layers <- with_short_names(stats::setNames(layers, names(listed)))
   model$outputs <- select_ports(model$outputs, seq_along(outputs))
+  for (side in c("inputs", "outputs")) adopt_keys(model, side, tree)
   model$private$missing <- import$missing
 
   addresses <- addresses_of(results)
@@ -217,6 +222,21 @@ keras_output_names <- function(tree, count) {
 keyed_ends <- function(tree, side, values) {
   keys <- names(model_ends(tree, side))
   if (!is.null(keys)) stats::setNames(values, keys)
+}
+
+# A key that also names another tensor must mean what it does in Keras. Ports are looked up first,
+# so they then take the keys as their names.
+adopt_keys <- function(model, side, tree) {
+  keys <- names(model_ends(tree, c(inputs = "input_layers", outputs = "output_layers")[[side]]))
+  if (length(keys) != length(model[[side]]$name) || !all(nzchar(keys)) || anyDuplicated(keys)) {
+    return()
+  }
+  if (identical(named_tensors(model, keys, side), model[[side]]$tensor)) {
+    model$keys <- c(model[["keys"]], under_names(side, stats::setNames(keys, model[[side]]$name)))
+  } else {
+    model[[side]]$name <- keys
+    if (side == "inputs") model$input_order <- keys
+  }
 }
 
 with_short_names <- function(tensors) {

@@ -19,6 +19,7 @@ model_fields <- c(
   inner_ports = "list", # Ports of the inner tensors that are sequences or sparse.
   scored_ports = "list", # If every output is a loss, ports of the predictions behind them.
   input_order = "character", # The order of the inputs in an unnamed list.
+  keys = "list", # For a side that is a dictionary, its keys, named by port.
   has_guessed_outputs = "logical", # The file does not name its outputs.
   signature = "character", # The signature that was read.
   signature_names = "character", # All of the file's signatures.

@@ -44,6 +44,20 @@ named_tensors <- function(model, names, side) {
   tensors
 }
 
+# For each port of that name, its key in the model's dictionary, or else the name itself.
+port_keys <- function(model, side, names = model[[side]]$name) {
+  keys <- unname(c(character(), model[["keys"]][[side]])[names])
+  replace(names, !is.na(keys), keys[!is.na(keys)])
+}
+
+# Renames the items of `x` that go by a key, unless the port's own name is there too.
+under_port_names <- function(x, model, side) {
+  keys <- model[["keys"]][[side]]
+  keys <- keys[keys %in% names(x) & !names(keys) %in% names(x)]
+  if (length(keys) > 0) names(x)[match(keys, names(x))] <- names(keys)
+  x
+}
+
 find_nodes <- function(model, names, side) {
   tensors <- resolve_names(model, names)
   if (anyNA(tensors)) abort_unknown_name(model, names[is.na(tensors)][[1]], side)

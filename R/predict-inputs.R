@@ -62,7 +62,7 @@ is_one_input <- function(model, x) {
 name_inputs <- function(model, inputs) {
   if (!is.null(names(inputs))) {
     check_named_list(inputs, arg = "newdata")
-    return(inputs)
+    return(under_port_names(inputs, model, "inputs"))
   }
   known <- model$inputs$name
   order <- if (length(known) <= 1) known else model$input_order
@@ -148,7 +148,10 @@ integer64_converter <- function(indices) {
 select_from_table <- function(model, x, outputs) {
   inputs <- model$inputs
   table <- as_table(x, integer())
-  if (length(inputs$name) == 1 && is.null(model$features) && !has_input_column(table, inputs)) {
+  columns <- port_keys(model, "inputs")
+  is_by_name <- !columns %in% table$names & inputs$name %in% table$names
+  columns[is_by_name] <- inputs$name[is_by_name]
+  if (length(columns) == 1 && is.null(model$features) && !is_input_column(columns, table, inputs)) {
     examples <- example_features(model, outputs)
     selection <- if (is.null(examples)) {
       select_features(table, NULL, inputs)
@@ -158,16 +161,16 @@ select_from_table <- function(model, x, outputs) {
     return(stats::setNames(list(selection), inputs$name))
   }
   # A column with an input's name may hold all its features, as a matrix column does.
-  features <- lapply(inputs$name, function(name) {
+  features <- Map(inputs$name, columns, f = function(name, column) {
     features <- model$features[[name]]
-    if (!name %in% table$names || any(features %in% table$names)) features
+    if (!column %in% table$names || any(features %in% table$names)) features
   })
-  check_has_columns(stats::setNames(nm = table$names), unlist(Map(`%||%`, features, inputs$name)))
-  Map(inputs$name, features, f = function(name, features) {
+  check_has_columns(stats::setNames(nm = table$names), unlist(Map(`%||%`, features, columns)))
+  Map(inputs$name, columns, features, f = function(name, column, features) {
     if (!is.null(features) || !is.list(x)) {
-      return(select_features(table, features %||% name, feed_ports(model, name)))
+      return(select_features(table, features %||% column, feed_ports(model, name)))
     }
-    index <- match(name, table$names)
+    index <- match(column, table$names)
     selection <- select_input(table$values[[index]], index, name, model, is.data.frame(x))
     if (is.data.frame(x)) selection$row_names <- integer()
     selection
@@ -176,10 +179,10 @@ select_from_table <- function(model, x, outputs) {
 
 # Whether one column holds the whole input. A column may have the input's name by chance, as with an
 # input `x` and the columns `x`, `y` and `z`.
-has_input_column <- function(table, port) {
+is_input_column <- function(column, table, port) {
   widths <- port$shape[[1]][-1]
   is_matrix <- length(table$names) > 1 && isTRUE(sum(table$widths) == prod(widths))
-  port$name %in% table$names && !is_matrix
+  column %in% table$names && !is_matrix
 }
 
 check_has_columns <- function(frame, wanted) {

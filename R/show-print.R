@@ -6,8 +6,8 @@ print.thaw_model <- function(x, ..., n = 8) {
   unsupported <- printable(unsupported_ops(x))
   cat(
     paste0("<thaw_model> ", x$format, signature),
-    format_ports("Inputs", x$inputs, n),
-    format_ports(if (isTRUE(x$has_guessed_outputs)) "Likely outputs" else "Outputs", x$outputs, n),
+    format_ports("Inputs", x, "inputs", n),
+    format_ports(if (isTRUE(x$has_guessed_outputs)) "Likely outputs" else "Outputs", x, "outputs", n),
     format_features(x$features),
     format_names("Classes", printable(x$classes)),
     format_weights(x$store),
@@ -19,7 +19,8 @@ print.thaw_model <- function(x, ..., n = 8) {
   invisible(x)
 }
 
-format_ports <- function(title, ports, n) {
+format_ports <- function(title, model, side, n) {
+  ports <- model[[side]]
   count <- length(ports$name)
   if (count == 0) {
     return(paste0(title, ": none"))
@@ -27,9 +28,11 @@ format_ports <- function(title, ports, n) {
   shown <- select_ports(ports, seq_len(min(count, max(n, 1))))
   dtypes <- ifelse(is.na(shown$dtype), "?", shown$dtype)
   shapes <- vapply(shown$shape, format_shape, "")
+  keys <- port_keys(model, side, shown$name)
+  labels <- ifelse(keys == shown$name, keys, paste0(shown$name, " (", keys, ")"))
   c(
     paste0(title, ":"),
-    paste(" ", format(printable(shown$name)), format(dtypes), shapes),
+    paste(" ", format(printable(labels)), format(dtypes), shapes),
     if (count > length(shapes)) paste("  ... and", count - length(shapes), "more")
   )
 }
