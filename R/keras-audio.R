@@ -55,7 +55,8 @@ keras_stft_spectrogram <- function(x, layer, mode = "log", frame_length = 256,
   lines <- add_last_axis(if (is_first) x else move_axis(x, 3, 2))
   part <- function(role) {
     kernel <- add_axis(layer_weight(layer, role, c(frame_length, 1, NA)), 1)
-    graph_op("Conv2D", lines, kernel, strides = c(1, 1, frame_step, 1), padding = toupper(padding))
+    strides <- c(1, 1, frame_step, 1)
+    graph_op("Conv2D", lines, kernel, strides = strides, padding = upper_ascii(padding))
   }
   real <- if (mode != "imag") part("real_kernel")
   imaginary <- if (mode != "real") part("imag_kernel")

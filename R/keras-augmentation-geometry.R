@@ -44,7 +44,7 @@ draw_stretch <- function(axis) {
     sizes <- sizes_of(x, 2:3)
     scale <- draw_uniform(list(), "float32", 1 + factor_range(factor))
     sizes[[axis - 1]] <- cast_value(scale * as_float(sizes[[axis - 1]]), "int32")
-    function(x) resize_images(x, sizes, tolower(interpolation), layer)
+    function(x) resize_images(x, sizes, lower_ascii(interpolation), layer)
   }
 }
 

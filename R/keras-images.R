@@ -115,7 +115,7 @@ keras_resizing <- function(x, layer, height, width, interpolation = "bilinear", 
       margins <- as_value(sizes_vector(c(0, margins, 0)))
       x <- graph_op("PadV2", x, graph_op("Pack", list(margins, margins), axis = 1), fill_value)
     }
-    resize_images(x, as.list(target), tolower(interpolation), layer, antialias)
+    resize_images(x, as.list(target), lower_ascii(interpolation), layer, antialias)
   })
 }
 

@@ -122,7 +122,8 @@ squeeze_some <- function(x, axis = NULL) {
 
 pad_with <- function(x, paddings, mode = "constant", value = 0) {
   paddings <- as_ids(paddings)
-  mode <- chosen(stats::setNames(nm = c("CONSTANT", "REFLECT", "SYMMETRIC")), upper_ascii(mode), "mode")
+  modes <- stats::setNames(nm = c("CONSTANT", "REFLECT", "SYMMETRIC"))
+  mode <- chosen(modes, upper_ascii(mode), "mode")
   if (mode != "CONSTANT") {
     graph_op("MirrorPad", x, paddings, mode = mode)
   } else if (is_number(value) && value == 0) {
