@@ -21,7 +21,7 @@ test_that("XLA's ops, batching, summaries and the gradients of loops run", {
 })
 
 test_that("an export's stripped attributes and its dense table's empty buckets count for nothing", {
-  folder <- test_path("fixtures", "exported") # From tools/fixtures/exported.py.
+  folder <- archived_fixture("exported", ".") # From tools/fixtures/exported.py.
   answers <- jsonlite::read_json(file.path(folder, "answers.json"), simplifyVector = TRUE)
   results <- run_model(read_model(folder), list(records = as.raw(answers$record)))
   expect_equal(lapply(results[c("x", "steps", "size")], c), answers[c("x", "steps", "size")])

@@ -20,10 +20,10 @@ test_that("it is written with those signatures", {
 })
 
 # tools/fixtures/traces.py made these models, and has TensorFlow's answers.
-traces_model <- function(...) read_model(test_path("fixtures", "traces", "model"), ...)
+traces_model <- function(...) read_model(archived_fixture("traces", "model"), ...)
 
 test_that("a method runs the trace that TensorFlow chooses, by shapes and by defaults", {
-  path <- test_path("fixtures", "traces", "answers.json")
+  path <- archived_fixture("traces", "answers.json")
   for (call in jsonlite::read_json(path, simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
     model <- traces_model(signature = call$method)
     result <- run_model(model, list(x = as.array(call$x)))
@@ -53,7 +53,7 @@ test_that("a model with several traces can be fitted", {
 test_that("traces for other arguments are named as calls, and none is taken in silence", {
   x <- rbind(1:2, c(3, 5))
   expect_equal(c(predict(traces_model(signature = "pool(how='max')"), x)), c(2, 5))
-  path <- test_path("fixtures", "traces", "untraced")
+  path <- archived_fixture("traces", "untraced")
   expect_error(read_model(path), "__call__(power=3)", fixed = TRUE, class = "thaw_argument_error")
   expect_equal(predict(read_model(path, signature = "__call__(power=2)"), x), x^2)
 })
