@@ -38,7 +38,7 @@ static uint8_t *append(uint8_t *end, Span text) {
 Status span_join(Arena *arena, const Span *parts, int64_t count, Span separator, Span *joined) {
   int64_t size = size_multiply(count > 0 ? count - 1 : 0, (int64_t)separator.size);
   for (int64_t i = 0; i < count; i++) size = size_add(size, (int64_t)parts[i].size);
-  uint8_t *end;
+  uint8_t *end = NULL;
   TRY(span_allocate(arena, size, &end));
   *joined = (Span){end, (size_t)size};
   for (int64_t i = 0; i < count; i++) end = append(i > 0 ? append(end, separator) : end, parts[i]);
