@@ -82,3 +82,16 @@ quantize_input <- function(x, layer, axes) {
   rounded <- clip_to(graph_op("Round", x * scale), range[[1]], range[[2]]) / scale
   x + graph_op("StopGradient", rounded - x)
 }
+
+# `quantize()` gives each of an attention layer's projections a scale, which makes `surplus` weights
+# in `layer`. The config does not say so, nor whether their inputs are rounded.
+check_no_quantized_attention <- function(layer, surplus) {
+  roles <- unlist(lapply(flatten_layers(layer), weight_roles))
+  if (layer$import$is_keras3 && surplus == sum(endsWith(as.character(roles), "/kernel"))) {
+    abort_thaw("unsupported", c(
+      "Layer {.code {printable(layer$path)}} holds quantized attention, which Keras can't load.",
+      x = "The file does not record how its projections were quantized.",
+      i = "In Python, save the model before {.code quantize()}."
+    ), layer = layer$path)
+  }
+}

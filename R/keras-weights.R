@@ -50,6 +50,7 @@ weight_names <- function(layer) paste0(layer$path, "/", names(layer$datasets), r
 
 check_weight_count <- function(layer, needed, found) {
   if (needed != found) {
+    check_no_quantized_attention(layer, found - needed)
     abort_thaw("format", c(
       "Layer {.code {printable(layer$path)}} has {needed} weight{?s}, but the file holds {found}.",
       i = "The weights may be another model's, or those of a layer that two inner models share."

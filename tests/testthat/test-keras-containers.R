@@ -87,6 +87,20 @@ test_that("fit() trains LoRA's matrices, and leaves quantized weights alone", {
   expect_identical(unname(is_same), !endsWith(names(model_variables(quantized)), "bias"))
 })
 
+test_that("quantized attention is refused as such, and not as another model's weights", {
+  skip_if_not_installed("jsonlite")
+  attention <- layer_json("MultiHeadAttention", c('"num_heads": 2', '"key_dim": 2'))
+  tree <- keras_layer_tree(list(config = rawToChar(sequential_json(attention, version = "3.15.0"))))
+  locate <- function(count) {
+    groups <- paste0("/layers/multi_head_attention/", c("query", "key", "value", "output"))
+    paths <- c(outer(groups, seq_len(count) - 1, paste, sep = "_dense/vars/"))
+    locate_keras_weights(tree, list(arrays = rlang::set_names(paths)))
+  }
+  expect_length(locate(2), 8)
+  expect_error(locate(3), "quantized attention", class = "thaw_unsupported_error")
+  expect_error(locate(4), "has 8 weights", class = "thaw_format_error")
+})
+
 test_that("big-endian weights in compressed chunks are read and written", {
   model <- read_model(stored("repacked.h5"))
   expect_answers(model, "top3")
