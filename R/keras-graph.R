@@ -250,12 +250,27 @@ input_layer_shape <- function(layer) {
 
 input_layer_dtype <- function(layer) widened_dtype(layer$config[["dtype"]])
 
+# The model whose config lists that `side`. A Sequential model lists neither, but may start or end
+# with a model that does.
+end_model <- function(model, side) {
+  if (model$class != "Sequential" || length(model$children) == 0) {
+    return(model)
+  }
+  end <- model$children[[if (side == "input_layers") 1 else length(model$children)]]
+  if (end$class %in% keras_model_classes && !is.null(end$kind)) end_model(end, side) else model
+}
+
+# NULL unless that `side` is a dictionary.
+end_keys <- function(model, side) names(model_ends(end_model(model, side), side))
+
 # A named list of graph values, in Keras's order.
 keras_inputs <- function(model) {
-  layers <- if (model$class == "Sequential") {
+  first <- end_model(model, "input_layers")
+  ends <- model_ends(first, "input_layers")
+  layers <- if (model$class == "Sequential" && length(ends) < 2) {
     model$children[1]
   } else {
-    mget(vapply(model_ends(model, "input_layers"), `[[`, "", "layer"), layers_by_name(model))
+    mget(vapply(ends, `[[`, "", "layer"), layers_by_name(first))
   }
   if (model$class == "Sequential" && layers[[1]]$class == "DenseFeatures") {
     return(feature_column_inputs(layers[[1]], model$config[["build_input_shape"]]))

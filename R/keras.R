@@ -202,7 +202,7 @@ build_keras_graph <- function(model, tree) {
   })
   adopt_keras_compile(
     model, import$compile, stats::setNames(model$outputs$tensor, names(outputs)), import$is_keras3,
-    keys = names(model_ends(tree, "output_layers"))
+    keys = end_keys(tree, "output_layers")
   )
 }
 
@@ -220,14 +220,14 @@ keras_output_names <- function(tree, count) {
 
 # A model whose ends are a dictionary also answers to its keys.
 keyed_ends <- function(tree, side, values) {
-  keys <- names(model_ends(tree, side))
-  if (!is.null(keys)) stats::setNames(values, keys)
+  keys <- end_keys(tree, side)
+  if (length(keys) == length(values)) stats::setNames(values, keys)
 }
 
 # A key that also names another tensor must mean what it does in Keras. Ports are looked up first,
 # so they then take the keys as their names.
 adopt_keys <- function(model, side, tree) {
-  keys <- names(model_ends(tree, c(inputs = "input_layers", outputs = "output_layers")[[side]]))
+  keys <- end_keys(tree, c(inputs = "input_layers", outputs = "output_layers")[[side]])
   if (length(keys) != length(model[[side]]$name) || !all(nzchar(keys)) || anyDuplicated(keys)) {
     return()
   }

@@ -4,10 +4,11 @@ print.thaw_model <- function(x, ..., n = 8) {
   signature <- if (!is.null(x$signature)) paste0(", signature \"", printable(x$signature), "\"")
   others <- printable(setdiff(x$signature_names, x$signature))
   unsupported <- printable(unsupported_ops(x))
+  outputs_title <- if (isTRUE(x$has_guessed_outputs)) "Likely outputs" else "Outputs"
   cat(
     paste0("<thaw_model> ", x$format, signature),
     format_ports("Inputs", x, "inputs", n),
-    format_ports(if (isTRUE(x$has_guessed_outputs)) "Likely outputs" else "Outputs", x, "outputs", n),
+    format_ports(outputs_title, x, "outputs", n),
     format_features(x$features),
     format_names("Classes", printable(x$classes)),
     format_weights(x$store),

@@ -23,6 +23,10 @@ Inputs and outputs have their layers' names, and any other layer's can be given 
 \code{inputs}. One in a nested model is \code{"inner/dense"}, or just \code{"dense"} if that is unique. A
 layer's second output is \code{"lstm:1"}, and its second call is \code{"dense@2"}. Variables are
 \code{"layer/weight"}.
+
+Inputs or outputs that are a dictionary also answer to its keys, in a list, a data frame or
+\code{outputs}, and \code{print()} shows them. If a key is also the name of something else, the keys
+replace the layers' names.
 }
 
 \section{Preprocessing}{

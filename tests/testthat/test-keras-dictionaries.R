@@ -1,8 +1,9 @@
 # A model of `a - b` and its ReLU, whose inputs and outputs are dictionaries with these keys.
-read_keyed_keras <- function(inputs, outputs) {
+read_keyed_keras <- function(inputs, outputs, is_in_sequential = FALSE) {
   layer <- function(class, name, config, ...) {
     calls <- if (...length() > 0) list(lapply(c(...), list, 0, 0))
-    list(class_name = class, config = c(list(name = name), config), inbound_nodes = as.list(calls))
+    config <- c(list(name = name, trainable = TRUE), config)
+    list(module = "keras.layers", class_name = class, config = config, inbound_nodes = c(calls))
   }
   column <- list(batch_input_shape = list(NULL, 1), dtype = "float32")
   ends <- function(keys, layers) stats::setNames(lapply(layers, list, 0, 0), keys)
@@ -14,6 +15,11 @@ read_keyed_keras <- function(inputs, outputs) {
     input_layers = ends(inputs, c("a", "b")),
     output_layers = ends(outputs, c("relu", "gap")[seq_along(outputs)])
   ))
+  if (is_in_sequential) {
+    entry <- list(class_name = "Sequential", keras_version = "3.15.0", config = list(
+      layers = list(entry)
+    ))
+  }
   json <- jsonlite::toJSON(entry, auto_unbox = TRUE, null = "null")
   read_model(charToRaw(json), checkpoint = keras_fixture("weightless.h5", "keras-layers"))
 }
@@ -40,4 +46,11 @@ test_that("a key that is another layer's name means what it does in Keras", {
 
   model <- read_keyed_keras(c("x", "y"), c("x", "y"))
   expect_equal(lapply(predict(model, list(x = 3, y = 5)), c), list(x = 0, y = -2))
+})
+
+test_that("a Sequential model has the inputs of its first model and the outputs of its last", {
+  model <- read_keyed_keras(c("income", "cost"), c("profit", "balance"), is_in_sequential = TRUE)
+  books <- data.frame(income = c(4, 3), cost = c(1, 5))
+  expect_equal(c(predict(model, books, outputs = "profit")), c(3, 0))
+  expect_equal(c(predict(model, books, outputs = "balance")), c(3, -2))
 })
