@@ -1,4 +1,4 @@
-# Installs the library as R would, and the program thaw-hdf5 (docs/keras.md) in bin/.
+# Installs the library as R would, and the program thaw-hdf5 (docs/keras-files.md) in bin/.
 install <- function(files, folder) {
   folder <- file.path(R_PACKAGE_DIR, paste0(folder, R_ARCH))
   dir.create(folder, recursive = TRUE, showWarnings = FALSE)
