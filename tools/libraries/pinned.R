@@ -3,9 +3,11 @@
 # From src/, where make runs.
 pinned_folder <- function(library) paste0("vendor/", library[["Name"]], "-", library[["Version"]])
 
+config_folder <- function(library) file.path("tools/libraries/config", library[["Name"]])
+
 pinned_build <- function(library) {
   folder <- pinned_folder(library)
-  config <- file.path("tools/libraries/config", library[["Name"]])
+  config <- config_folder(library)
   list(
     origin = paste("version", library[["Version"]], "from source"),
     cflags = paste0("-I", c(folder, if (dir.exists(config)) file.path("..", config))),
@@ -13,8 +15,8 @@ pinned_build <- function(library) {
   )
 }
 
-# Copies the files that thaw compiles, unchanged, to src/vendor/, and the licences to
-# inst/licenses/. The release tarball has them there already.
+# Copies the files that thaw compiles to src/vendor/, and the licences to inst/licenses/. The release
+# tarball has them there already.
 fetch_pinned <- function(library) {
   folder <- file.path("src", pinned_folder(library))
   if (dir.exists(folder)) {
@@ -24,7 +26,18 @@ fetch_pinned <- function(library) {
   copy_files(root, words(library["Licenses"]), file.path("inst/licenses", library[["Name"]]))
   partial <- paste0(folder, ".partial")
   copy_files(root, words(library[c("Sources", "Includes")]), partial)
+  edits <- file.path(config_folder(library), "edits.dcf")
+  if (file.exists(edits)) apply(read.dcf(edits), 1, apply_edit, partial)
   stopifnot(file.rename(partial, folder))
+}
+
+apply_edit <- function(edit, folder) {
+  for (path in file.path(folder, words(edit["Files"]))) {
+    text <- readChar(path, file.size(path), useBytes = TRUE)
+    stopifnot(grepl(edit[["Old"]], text, fixed = TRUE, useBytes = TRUE))
+    text <- gsub(edit[["Old"]], edit[["New"]], text, fixed = TRUE, useBytes = TRUE)
+    writeBin(charToRaw(text), path)
+  }
 }
 
 # Gives the archive's top folder. R's own tar can't read protobuf-c's, and GNU tar would take the
