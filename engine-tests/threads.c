@@ -27,7 +27,8 @@ static void check_loops(void) {
   }
 }
 
-#ifdef _WIN32
+// qemu 7.2 aborts when the child of a program with threads starts one.
+#if defined(_WIN32) || defined(UNDER_QEMU)
 static void test_fork(void) {}
 #else
 #include <sys/wait.h>
