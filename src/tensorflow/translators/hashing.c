@@ -84,9 +84,8 @@ static void translate_cross_hashed(Translation *t) {
 }
 
 #define HASH(kind) translate_hash, 1, kind, ANY_RANK, .outputs = "output:int64"
-#define CROSS(values)                                                                              \
-  .is_variadic = true, .outputs = "output_indices:int64 output_values:" values " output_shape:"    \
-                                                                               "int64"
+#define SPARSE_OUTPUTS(values) "output_indices:int64 output_values:" values " output_shape:int64"
+#define CROSS(values) .is_variadic = true, .outputs = SPARSE_OUTPUTS(values)
 
 static const Translator TRANSLATORS[] = {
     {"StringToHashBucket", HASH(HASH_MURMUR)},
