@@ -1,4 +1,4 @@
-# Names in a model and words in a file, which must mean the same in every locale and on every system.
+# Names in a model and words in a file, which must mean the same in every locale and system.
 
 # In Turkish, tolower("I") is not "i".
 lower_ascii <- function(text) chartr("A-Z", "a-z", text)

@@ -1,5 +1,5 @@
-# Keras's answers are from tools/fixtures/keras_optimizers.py. tools/frameworks/resume-training.py has
-# the real Keras go on from the files that thaw writes.
+# Keras's answers are from tools/fixtures/keras_optimizers.py. tools/frameworks/resume-training.py
+# has the real Keras go on from the files that thaw writes.
 optimizer_file <- function(name) archived_fixture("optimizers", name)
 
 optimizer_answers <- function() {

@@ -15,8 +15,8 @@ pinned_build <- function(library) {
   )
 }
 
-# Copies the files that thaw compiles to src/vendor/, and the licences to inst/licenses/. The release
-# tarball has them there already.
+# Copies the files that thaw compiles to src/vendor/, and the licences to inst/licenses/. The
+# release tarball has them there already.
 fetch_pinned <- function(library) {
   folder <- file.path("src", pinned_folder(library))
   if (dir.exists(folder)) {

@@ -4,6 +4,7 @@ suppressPackageStartupMessages({
   library(thaw)
 })
 invisible(source_test_helpers("tests/testthat", globalenv()))
+for (part in c("table.R", "system.R", "pinned.R")) source(file.path("tools/libraries", part))
 
 registered <- parseNamespaceFile(basename(getwd()), dirname(getwd()))$S3methods
 methods <- paste(registered[, 1], registered[, 2], sep = ".")

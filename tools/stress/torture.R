@@ -1,5 +1,5 @@
-# tools/stress/memory adds this file to the package. It collects garbage at every allocation of the C
-# code, which shows up an unprotected object. R code is spared, as it would take weeks.
+# tools/stress/memory adds this file to the package. It collects garbage at every allocation of the
+# C code, which shows up an unprotected object. R code is spared, as it would take weeks.
 
 # For each entry point, in each file of tests.
 torture_seconds <- 0.5
