@@ -13,6 +13,7 @@ reference:
       - keras-models
       - cntk-models
       - spark_predict
+      - read_images
   - title: Looking inside
     contents:
       - model_inputs

@@ -1,8 +1,10 @@
 // What a model is given as bytes: images, sound, examples and serialized tensors.
+#include "media/exif.h"
 #include "media/image.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
 #include "ops/core/basic.h"
+#include "ops/image/photos.h"
 #include "ops/media/decode.h"
 #include "ops/text/feature_lists.h"
 #include "ops/text/serialized.h"
@@ -90,8 +92,24 @@ static Status run_reading(Trial *trial, Span file, Reading reading) {
   return status;
 }
 
+// As read_images() does. The Exif data are also read where the pixels are damaged.
+static Status read_photo(Trial *trial, Span file, uint32_t choice) {
+  static const int32_t CHANNELS[] = {1, 3, 4};
+  const PhotoRequest request = {1 + choice % 5, 1 + choice % 7, CHANNELS[choice % 3],
+                                (ResizeMethod)(choice % 4)};
+  trial->digest += exif_orientation(file).transposes;
+  Tensor photo =
+      tensor_description(DTYPE_FLOAT32, &SHAPE(request.height, request.width, request.channels));
+  TRY(tensor_allocate(&photo));
+  Status status = photo_from_bytes(file, &request, &trial->arena, photo.f32);
+  if (status == OK) trial_absorb(trial, &photo);
+  tensor_release(&photo);
+  return status;
+}
+
 static Status exercise_input(Trial *trial, Span file) {
   const uint32_t choice = (uint32_t)file.size;
+  trial_note(trial, read_photo(trial, file, choice));
   if (image_format(file) == IMAGE_JPEG)
     trial_note(trial, run_reading(trial, file, (Reading){read_crop, choice}));
   if (image_format(file) != IMAGE_UNKNOWN)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/counts.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/system_files.h"
@@ -71,15 +72,32 @@ Status input_size(InputFile *file, int64_t *size) {
   return OK;
 }
 
-Status input_read(InputFile *file, int64_t offset, size_t size, uint8_t *bytes) {
-  TRY(open_input(file));
+static Status read_exactly(const char *path, Descriptor descriptor, int64_t offset, size_t size,
+                           uint8_t *bytes) {
   for (size_t done = 0, count = 0; done < size; done += count) {
     const size_t wanted = size - done < MOST_BYTES_PER_READ ? size - done : MOST_BYTES_PER_READ;
-    TRY(system_read(file->path, file->descriptor, offset + (int64_t)done, wanted, bytes + done,
-                    &count));
-    if (count == 0) return fail_on(file->path, "read", "it has become shorter since it was opened");
+    TRY(system_read(path, descriptor, offset + (int64_t)done, wanted, bytes + done, &count));
+    if (count == 0) return fail_on(path, "read", "it has become shorter since it was opened");
   }
   return OK;
+}
+
+Status input_read(InputFile *file, int64_t offset, size_t size, uint8_t *bytes) {
+  TRY(open_input(file));
+  return read_exactly(file->path, file->descriptor, offset, size, bytes);
+}
+
+Status file_read_start(const char *path, int64_t most, Arena *arena, Span *bytes) {
+  Descriptor descriptor;
+  int64_t size;
+  TRY(system_open(path, &descriptor, &size));
+  const size_t count = (size_t)smaller(size, most);
+  uint8_t *data = arena_uninitialized(arena, count, 1);
+  Status status = data != NULL ? read_exactly(path, descriptor, 0, count, data)
+                               : fail_memory_for("the file '%s'", path);
+  system_close(descriptor);
+  *bytes = (Span){data, count};
+  return status;
 }
 
 void input_pin(InputFile *file) {

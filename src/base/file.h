@@ -1,10 +1,12 @@
 // Files, as far as they depend on the operating system. Paths are in the native encoding.
-// Only the main thread uses them.
+// Only the main thread uses them, except for file_read_start().
 #ifndef THAW_BASE_FILE_H
 #define THAW_BASE_FILE_H
 
-#include "base/bytes.h"
-#include "base/status.h"
+#include "base/arena.h"
+
+// Reads a file's first `most` bytes, or all of a shorter one.
+MUST_USE Status file_read_start(const char *path, int64_t most, Arena *arena, Span *bytes);
 
 // A file that is read by position. It is opened when it is used, and closed again when too many
 // others are open, so there may be any number of them. None of them is mapped, because a mapped

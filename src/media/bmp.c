@@ -1,4 +1,4 @@
-// Uncompressed BMP. As in TensorFlow, the byte of an 8-bit pixel is its gray, whatever the palette.
+// Uncompressed BMP. For TensorFlow, the byte of an 8-bit pixel is its gray, whatever the palette.
 #include <stdlib.h>
 
 #include "media/image_formats.h"
@@ -6,7 +6,7 @@
 
 // The offsets of the header's fields.
 enum { PIXELS_AT = 10, WIDTH_AT = 18, HEIGHT_AT = 22, BITS_AT = 28, COMPRESSION_AT = 30 };
-enum { HEADER_BYTES = 34 };
+enum { INFO_AT = 14, HEADER_BYTES = 34 };
 
 // The second is what 32-bit files with an alpha channel declare.
 enum { UNCOMPRESSED = 0, BIT_FIELDS = 3 };
@@ -19,6 +19,20 @@ static void convert_row(const uint8_t *source, int64_t depth, const Image *image
     }
     if (image->channels == 4) target[3] = depth == 4 ? source[3] : UINT8_MAX;
   }
+}
+
+// The palette lies between the header and the pixels, as BGR and a spare byte for each color.
+static Status apply_palette(Span file, uint32_t pixels_at, const Image *image) {
+  const uint64_t palette_at = INFO_AT + (uint64_t)read_uint32(file.data + INFO_AT);
+  for (int64_t i = 0; i < image->height * image->width; i++) {
+    uint8_t *pixel = image->u8 + i * image->channels;
+    const uint64_t color_at = palette_at + 4 * (uint64_t)pixel[0];
+    if (color_at + 4 > pixels_at)
+      return fail(ERROR_FORMAT, "The BMP image's palette is too short.");
+    for (uint32_t channel = 0; channel < 3; channel++)
+      pixel[channel] = file.data[color_at + 2 - channel];
+  }
+  return OK;
 }
 
 Status decode_bmp(Span file, const ImageOptions *options, Arena *arena, Image *image) {
@@ -47,5 +61,6 @@ Status decode_bmp(Span file, const ImageOptions *options, Arena *arena, Image *i
     const uint8_t *row = file.data + start + (height < 0 ? y : height - 1 - y) * row_bytes;
     convert_row(row, depth, image, image->u8 + y * width * image->channels);
   }
-  return OK;
+  const bool uses_palette = options->has_true_colors && depth == 1 && image->channels >= 3;
+  return uses_palette ? apply_palette(file, start, image) : OK;
 }

@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
   int32_t channels;   // 1 for gray, 3 for RGB, 4 for RGBA, or 0 for the file's own.
   bool keeps_16_bits; // Otherwise a PNG's 16-bit samples are cut to their high byte.
+  // Unlike TensorFlow, applies a BMP's palette, and adds an alpha that is opaque at every depth.
+  bool has_true_colors;
   JpegOptions jpeg;
 } ImageOptions;
 
@@ -40,6 +42,9 @@ typedef struct {
 // A damaged file is an ERROR_FORMAT, and one past MAX_IMAGE_SAMPLES an ERROR_LIMIT. The samples
 // are in `arena`. Exif's orientation is not applied.
 MUST_USE Status image_decode(Span file, const ImageOptions *options, Arena *arena, Image *image);
+
+// For sizes of at most 32 bits each, as every format has them.
+MUST_USE Status image_check_size(int64_t height, int64_t width, int64_t channels);
 
 // Reads only a JPEG's header, and gives an image without samples.
 MUST_USE Status jpeg_measure(Span file, Image *image);

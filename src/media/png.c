@@ -40,7 +40,7 @@ static int32_t own_channels(const Decoder *decoder) {
   return has_transparent_color(decoder) ? 4 : 3;
 }
 
-static void convert_alpha(const Decoder *decoder, bool wants_alpha) {
+static void convert_alpha(const Decoder *decoder, bool wants_alpha, bool has_true_colors) {
   png_structp png = decoder->png;
   const bool has_alpha = (png_get_color_type(png, decoder->info) & PNG_COLOR_MASK_ALPHA) != 0;
   if (!wants_alpha) {
@@ -49,7 +49,8 @@ static void convert_alpha(const Decoder *decoder, bool wants_alpha) {
     png_set_tRNS_to_alpha(png);
   } else if (!has_alpha) {
     // TensorFlow fills with the file's largest sample, which below 8 bits is not opaque.
-    png_set_add_alpha(png, (1U << png_get_bit_depth(png, decoder->info)) - 1, PNG_FILLER_AFTER);
+    const uint32_t bits = has_true_colors ? 16 : png_get_bit_depth(png, decoder->info);
+    png_set_add_alpha(png, (1U << bits) - 1, PNG_FILLER_AFTER);
   }
 }
 
@@ -86,7 +87,7 @@ static Status read_header(Decoder *decoder, const ImageOptions *options, Image *
 static Status decode(Decoder *decoder, const ImageOptions *options, Arena *arena, Image *image) {
   png_structp png = decoder->png;
   TRY(read_header(decoder, options, image));
-  convert_alpha(decoder, image->channels % 2 == 0);
+  convert_alpha(decoder, image->channels % 2 == 0, options->has_true_colors);
   convert_colors(decoder, image->channels >= 3);
   png_set_packing(png);
   if (image->has_16_bits) {

@@ -28,6 +28,7 @@ make_seeds() {
     xz -dc "$fixtures/ops/$name.pb.xz" >"$seeds/cases"
     "$ENGINE/tests/seeds/split_strings" "$seeds/cases" "$seeds/inputs/$name"
   done
+  tar -xJf "$fixtures/photos.tar.xz" -C "$seeds/inputs" --exclude 'answers.*'
   xz -dc "$fixtures/row-graphs.pb.xz" >"$seeds/tensorflow/row-graphs"
   for model in "$fixtures"/*/saved_model.pb inst/extdata/*/saved_model.pb; do
     cp "$model" "$seeds/tensorflow/$(basename "$(dirname "$model")")"

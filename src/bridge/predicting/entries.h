@@ -8,6 +8,9 @@ X(call_keep, 5)
 X(example_features, 3)
 X(examples_encode, 5)
 
+// images.c
+X(images_read, 3)
+
 // prepared_call.c
 X(call_create, 1)
 X(call_run, 3)

@@ -1,7 +1,5 @@
 #include "ops/image/resize.h"
 
-#include <math.h>
-
 #include "base/threads.h"
 #include "ops/array/movement.h"
 #include "ops/array/shapes.h"
@@ -10,99 +8,6 @@
 #include "ops/independence/axis_rules.h"
 
 enum { HEIGHT = 1, WIDTH, CHANNELS };
-
-// A part of one pixel that goes to another, along one axis.
-typedef struct {
-  int64_t source, target;
-  float weight;
-} Tap;
-
-// Coordinates are worked out in float32, since TensorFlow's rounding decides which pixel is
-// nearest.
-typedef struct {
-  const ResizeParams *params;
-  int64_t source_size;
-  float scale;
-  Tap *taps;
-  int64_t count;
-} Sampling;
-
-static void add_tap(Sampling *sampling, int64_t source, int64_t target, float weight) {
-  const int64_t last = sampling->source_size - 1;
-  source = source < 0 ? 0 : source > last ? last : source;
-  sampling->taps[sampling->count++] = sampling->params->is_transposed
-                                          ? (Tap){target, source, weight}
-                                          : (Tap){source, target, weight};
-}
-
-static float source_coordinate(const Sampling *sampling, int64_t target) {
-  if (!sampling->params->half_pixel_centers) return (float)target * sampling->scale;
-  const float centre = ((float)target + 0.5F) * sampling->scale;
-  return sampling->params->method == RESIZE_NEAREST ? centre : centre - 0.5F;
-}
-
-static void sample_nearest(Sampling *sampling, int64_t target) {
-  const float coordinate = source_coordinate(sampling, target);
-  add_tap(sampling, (int64_t)(sampling->params->align_corners ? roundf(coordinate) : coordinate),
-          target, 1);
-}
-
-static void sample_linear(Sampling *sampling, int64_t target) {
-  const float coordinate = source_coordinate(sampling, target),
-              fraction = coordinate - floorf(coordinate);
-  add_tap(sampling, (int64_t)floorf(coordinate), target, 1 - fraction);
-  add_tap(sampling, (int64_t)ceilf(coordinate), target, fraction);
-}
-
-// Keys's kernel.
-static float cubic_weight(double a, double distance) {
-  if (distance <= 1) return (float)(((a + 2) * distance - (a + 3)) * distance * distance + 1);
-  return (float)(a * (((distance - 5) * distance + 8) * distance - 4));
-}
-
-// With half-pixel centres, the pixels inside the image share the weight of those outside.
-static void sample_cubic(Sampling *sampling, int64_t target) {
-  enum { TAPS = 4, FRACTION_STEPS = 1024 }; // TensorFlow looks its weights up in a table.
-  const bool centred = sampling->params->half_pixel_centers;
-  const float coordinate = source_coordinate(sampling, target);
-  const double fraction =
-      rintf((coordinate - floorf(coordinate)) * FRACTION_STEPS) / FRACTION_STEPS;
-  const int64_t first = (int64_t)floorf(coordinate) - 1;
-  float weights[TAPS], total = 0;
-  for (int32_t i = 0; i < TAPS; i++) {
-    const bool is_dropped = centred && (first + i < 0 || first + i >= sampling->source_size);
-    weights[i] = is_dropped ? 0 : cubic_weight(centred ? -0.5 : -0.75, fabs(i - 1 - fraction));
-    total += weights[i];
-  }
-  for (int32_t i = 0; i < TAPS; i++) {
-    add_tap(sampling, first + i, target, centred ? weights[i] / total : weights[i]);
-  }
-}
-
-static void sample_area(Sampling *sampling, int64_t target) {
-  const float begin = (float)target * sampling->scale, end = (float)(target + 1) * sampling->scale;
-  for (int64_t i = (int64_t)begin; i < (int64_t)ceilf(end); i++) {
-    const float overlap = fminf(end, (float)(i + 1)) - fmaxf(begin, (float)i);
-    add_tap(sampling, i, target, overlap / sampling->scale);
-  }
-}
-
-static Status sample_axis(const Call *call, int64_t from, int64_t to, Sampling *sampling) {
-  static void (*const SAMPLERS[])(Sampling *, int64_t) = {[RESIZE_NEAREST] = sample_nearest,
-                                                          [RESIZE_BILINEAR] = sample_linear,
-                                                          [RESIZE_BICUBIC] = sample_cubic,
-                                                          [RESIZE_AREA] = sample_area};
-  const ResizeParams *params = call->params;
-  const int64_t sources = params->is_transposed ? to : from;
-  const int64_t targets = params->is_transposed ? from : to;
-  const int64_t corner = params->align_corners && sources > 1 && targets > 1;
-  *sampling =
-      (Sampling){params, sources, .scale = (float)(sources - corner) / (float)(targets - corner)};
-  // Areas share only the pixels at their ends, and aligned ones reach at most twice as far.
-  TRY_ALLOC(sampling->taps = ARENA_NEW(call->scratch, Tap, 4 * targets + 3 * sources));
-  for (int64_t i = 0; i < targets; i++) SAMPLERS[params->method](sampling, i);
-  return OK;
-}
 
 // Resamples the middle axis of (rows, size, width).
 typedef struct {
@@ -135,7 +40,7 @@ static void resample_rows(const void *context, int64_t begin, int64_t end, int32
   for (int64_t row = begin; row < end; row++) {
     if (!copies) memset(pass->target->bytes + (size_t)row * row_bytes, 0, row_bytes);
     for (int64_t i = 0; i < pass->sampling.count; i++) {
-      const Tap tap = pass->sampling.taps[i];
+      const PixelTap tap = pass->sampling.taps[i];
       const int64_t from = (row * pass->source_size + tap.source) * pass->width;
       const int64_t to = (row * pass->target_size + tap.target) * pass->width;
       if (copies) {
@@ -154,7 +59,7 @@ static Status resample_axis(const Call *call, const Tensor *source, const Tensor
                .source_size = source->shape.dims[axis],
                .target_size = target->shape.dims[axis],
                .width = shape_span(&source->shape, axis + 1, source->shape.rank)};
-  TRY(sample_axis(call, pass.source_size, pass.target_size, &pass.sampling));
+  TRY(sample_axis(call->params, pass.source_size, pass.target_size, call->scratch, &pass.sampling));
   return parallel_for(shape_span(&source->shape, 0, axis), pass.sampling.count * pass.width,
                       resample_rows, &pass);
 }
@@ -166,10 +71,6 @@ typedef struct {
   const Tensor *source, *target;
 } Interpolation;
 
-static float interpolate(float from, float to, float fraction) {
-  return from + (to - from) * fraction;
-}
-
 static void interpolate_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Interpolation *work = context;
@@ -178,16 +79,16 @@ static void interpolate_rows(const void *context, int64_t begin, int64_t end, in
   float *next = work->target->f32 + begin * to[WIDTH] * channels;
   for (int64_t row = begin; row < end; row++) {
     const float *image = work->source->f32 + row / to[HEIGHT] * from[HEIGHT] * row_size;
-    const Tap *down = work->rows.taps + 2 * (row % to[HEIGHT]);
+    const PixelTap *down = work->rows.taps + 2 * (row % to[HEIGHT]);
     const float *above = image + down[0].source * row_size;
     const float *below = image + down[1].source * row_size;
     for (int64_t column = 0; column < to[WIDTH]; column++) {
-      const Tap *across = work->columns.taps + 2 * column;
+      const PixelTap *across = work->columns.taps + 2 * column;
       const int64_t left = across[0].source * channels, right = across[1].source * channels;
       const float x = across[1].weight, y = down[1].weight;
       for (int64_t i = 0; i < channels; i++) {
-        *next++ = interpolate(interpolate(above[left + i], above[right + i], x),
-                              interpolate(below[left + i], below[right + i], x), y);
+        *next++ = blend(blend(above[left + i], above[right + i], x),
+                        blend(below[left + i], below[right + i], x), y);
       }
     }
   }
@@ -197,8 +98,8 @@ static Status run_bilinear(const Call *call) {
   Interpolation work = {.source = &call->inputs[0], .target = &call->outputs[0]};
   if (shape_equal(&work.source->shape, &work.target->shape)) return copy_unless_in_place(call);
   const int64_t *from = work.source->shape.dims, *to = work.target->shape.dims;
-  TRY(sample_axis(call, from[HEIGHT], to[HEIGHT], &work.rows));
-  TRY(sample_axis(call, from[WIDTH], to[WIDTH], &work.columns));
+  TRY(sample_axis(call->params, from[HEIGHT], to[HEIGHT], call->scratch, &work.rows));
+  TRY(sample_axis(call->params, from[WIDTH], to[WIDTH], call->scratch, &work.columns));
   return parallel_for(to[0] * to[HEIGHT], 4 * to[WIDTH] * to[CHANNELS], interpolate_rows, &work);
 }
 

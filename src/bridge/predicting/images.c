@@ -1,0 +1,114 @@
+// Image files as one R array. The file is its fastest axis, so a group of photos is staged and then
+// transposed: written one by one, each sample would fall on a cache line of its own.
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/counts.h"
+#include "base/threads.h"
+#include "bridge/arrays/arrays.h"
+#include "bridge/arrays/transpose.h"
+#include "bridge/entry_points.h"
+#include "bridge/options.h"
+#include "bridge/values.h"
+#include "media/image.h"
+#include "ops/image/photos.h"
+
+enum {
+  FILES_PER_SHARE = 16,        // A thread's part of a group.
+  SAMPLES_PER_SHARE = 1 << 24, // Larger images make it fewer files.
+  TURN_WORK = 1 << 26,         // Enough for every thread to be used, and for an interrupt check.
+};
+
+static const double TURN_SECONDS = 0.2;
+
+typedef struct {
+  PhotoRequest request;
+  int64_t file_count, sample_count; // Of the array, and of one image.
+  double *array;
+  // The group:
+  int64_t first, count;
+  const char **paths;
+  Status *failures;
+  float *staged;
+  _Atomic int64_t *next; // The first file that no thread has taken.
+  double turn_end;
+} Reading;
+
+// A file's cost is not known beforehand, so threads take files one by one until the turn ends.
+static void take_files(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)begin, (void)end, (void)thread;
+  const Reading *reading = context;
+  do {
+    const int64_t i = (*reading->next)++;
+    if (i >= reading->count) return;
+    reading->failures[i] = photo_from_file(reading->paths[i], &reading->request,
+                                           reading->staged + i * reading->sample_count);
+    if (reading->failures[i] != OK) *reading->next = reading->count;
+  } while (clock_seconds() < reading->turn_end);
+}
+
+// Files are taken in order, so the failure that it gives is that of the first bad file.
+static Status stage_group(Reading *reading) {
+  Status status = OK;
+  for (*reading->next = 0; *reading->next < reading->count && status == OK;) {
+    reading->turn_end = clock_seconds() + TURN_SECONDS;
+    status = parallel_for(threads_count(), TURN_WORK, take_files, reading);
+  }
+  for (int64_t i = 0; i < reading->count; i++) {
+    if (status == OK) {
+      status = reading->failures[i];
+    } else {
+      status_free(reading->failures[i]);
+    }
+  }
+  return status;
+}
+
+static void store_shares(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Reading *reading = context;
+  const PhotoRequest *request = &reading->request;
+  const int64_t from = begin * FILES_PER_SHARE, to = smaller(end * FILES_PER_SHARE, reading->count);
+  transpose_elements(&(Transposition){
+      SHAPE(to - from, request->height, request->width, request->channels), DTYPE_FLOAT32,
+      DTYPE_FLOAT64, (const uint8_t *)(reading->staged + from * reading->sample_count),
+      (uint8_t *)(reading->array + reading->first + from), reading->file_count});
+}
+
+static Status read_groups(Arena *arena, SEXP paths, Reading *reading) {
+  const int64_t share =
+      smaller(FILES_PER_SHARE, parts_of(SAMPLES_PER_SHARE, reading->sample_count));
+  const int64_t most = smaller(share * threads_count(), reading->file_count);
+  TRY_ALLOC(reading->paths = ARENA_NEW(arena, const char *, most));
+  TRY_ALLOC(reading->failures = ARENA_NEW(arena, Status, most));
+  TRY_ALLOC(reading->staged =
+                arena_uninitialized(arena, (size_t)(most * reading->sample_count), sizeof(float)));
+  for (; reading->first < reading->file_count; reading->first += most) {
+    reading->count = smaller(most, reading->file_count - reading->first);
+    for (int64_t i = 0; i < reading->count; i++) {
+      reading->paths[i] = path_at(paths, reading->first + i);
+    }
+    TRY(stage_group(reading));
+    TRY(parallel_for(parts_of(reading->count, FILES_PER_SHARE),
+                     FILES_PER_SHARE * reading->sample_count, store_shares, reading));
+  }
+  return OK;
+}
+
+// `shape` is one image's height, width and channels, as integers.
+Status entry_images_read(Scope *scope, SEXP paths, SEXP shape, SEXP method) {
+  const int *dims = INTEGER_RO(shape);
+  const int32_t index = find_word("nearest bilinear bicubic area", bytes_of(text_at(method, 0)));
+  TRY(apply_thread_option());
+  TRY(image_check_size(dims[0], dims[1], dims[2]));
+  SEXP array;
+  TRY(array_allocate(scope, REALSXP, &SHAPE(XLENGTH(paths), dims[0], dims[1], dims[2]), &array));
+  _Atomic int64_t next = 0;
+  Reading reading = {.request = {dims[0], dims[1], dims[2], (ResizeMethod)index},
+                     .file_count = XLENGTH(paths),
+                     .sample_count = (int64_t)dims[0] * dims[1] * dims[2],
+                     .array = REAL(array),
+                     .next = &next};
+  TRY(read_groups(scope_arena(scope), paths, &reading));
+  return scope_return(scope, array);
+}
