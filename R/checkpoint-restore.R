@@ -1,10 +1,14 @@
-#' Copy a checkpoint's values into a store
+#' Copy a checkpoint's values into a store or a model
 #'
 #' Each variable whose key the checkpoint has, with the same dtype and shape, takes that value,
 #' however either of them is partitioned. The others are left alone. If the checkpoint proves to be
 #' damaged, no variable changes.
 #'
-#' @param store A [variable_store()].
+#' A Keras file's weights go into a Keras model, or one from [add_layer()], as `load_weights()` puts
+#' them: by the order of the layers, whatever their names. Weights that do not fit are then an
+#' error, and nothing changes. To go by names instead, give `rename` or [model_variables()].
+#'
+#' @param store A [variable_store()] or a model, which is changed in place.
 #' @param path A [checkpoint_reader()], or a path for one.
 #' @param rename A function from a variable's name to its key in the checkpoint. `NA` or `NULL`
 #'   leaves the variable out.
@@ -19,9 +23,13 @@
 #'                   rename = function(name) sub("^encoder/", "", name))
 #' @export
 restore_variables <- function(store, path, rename = identity) {
-  check_store(store)
+  check_class(store, c("thaw_store", "thaw_model"), "a variable store or a model")
   check_function(rename)
   reader <- local_reader(path)
+  if (inherits(store, "thaw_model")) {
+    report <- if (missing(rename)) restore_layers(reader, store)
+    return(report %||% restore_variables(model_variables(store), reader, rename))
+  }
   variables <- store_variables(store)
   names <- as.character(names(variables))
   keys <- vapply(names, checkpoint_key, "", rename = rename, USE.NAMES = FALSE)
@@ -39,8 +47,17 @@ restore_variables <- function(store, path, rename = identity) {
   status <- as.character(Map(status_of, variables, rows))
   restored <- status == "restored"
   restore_tensors(reader, variables[restored], keys[restored])
+  restoration_report(names, status, setdiff(listing$name, keys))
+}
 
-  unused <- setdiff(listing$name, keys)
+# For a file that matches its weights with a model's layers, and not by name. Gives the report, or
+# NULL if it has no such rule for this model.
+restore_layers <- function(reader, model) UseMethod("restore_layers")
+
+#' @export
+restore_layers.thaw_reader <- function(reader, model) NULL
+
+restoration_report <- function(names, status, unused) {
   data.frame(name = c(names, unused), status = c(status, rep("unused", length(unused))))
 }
 

@@ -129,5 +129,6 @@ renormalize <- function(y, mean, deviation, weight, settings) {
 }
 
 has_batch_normalization <- function(layer) {
-  any(vapply(flatten_layers(layer), function(x) !is.null(x$weights[["moving_mean"]]), NA))
+  has_averages <- function(x) "moving_mean" %in% c(names(x$weights), weight_roles(x))
+  any(vapply(flatten_layers(layer), has_averages, NA))
 }

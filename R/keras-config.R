@@ -11,11 +11,15 @@
 
 keras_model_classes <- c("Sequential", "Functional", "Model")
 
-parse_keras_json <- function(text) {
+with_marked_numbers <- function(text) {
   # Python writes these bare, which is not JSON.
   text <- mark_numbers(text, "NaN|-?Infinity", "__float__")
   # R would read these as doubles, like the floats from which Python tells them.
-  text <- mark_numbers(text, "(?<![0-9.])-?[0-9]{10,}+(?![.eE])", "__int__")
+  mark_numbers(text, "(?<![0-9.])-?[0-9]{10,}+(?![.eE])", "__int__")
+}
+
+parse_keras_json <- function(text) {
+  text <- with_marked_numbers(text)
   with_format_errors("Its JSON is damaged.", {
     decode_python(tryCatch(jsonlite::parse_json(text), error = function(error) {
       abort_invalid_json(text, error)

@@ -180,6 +180,7 @@ build_layer <- function(layer, args, kwargs = list(), build = layer$kind$build) 
     operands <- names(kwargs) %in% c("query", "value", "key", "initial_state")
     if (any(operands)) kwargs[operands] <- conform(kwargs[operands])
   }
+  if (isTRUE(layer$import$starts_weights)) start_unshaped_weights(layer, args[[1]])
   given <- Filter(Negate(is.null), c(list(layer = layer), kwargs, layer$settings))
   given <- given[names(given) %in% names(formals(build)) & !duplicated(names(given))]
   lapply(as_values(do.call(build, c(args, given), quote = TRUE)), round_for_layer, layer)

@@ -6,7 +6,9 @@ keras_reader <- function(path) {
   store <- variable_store()
   variables <- Map(array_variable, archive$arrays[paths], names(paths))
   for (variable in variables) store_add(store, variable)
-  fields <- list(path = absolute_path(path), store = store)
+  # For matching the weights with a model's layers (keras-restore.R).
+  layout <- list(listing = archive$listing, arrays = under_names(names(archive$arrays), TRUE))
+  fields <- list(path = absolute_path(path), store = store, paths = paths, layout = layout)
   structure(list2env(fields, parent = emptyenv()), class = c("thaw_keras_reader", "thaw_reader"))
 }
 

@@ -117,6 +117,7 @@ load_layer_weights <- function(layer, arrays) {
 
 # A layer's weight, or NULL if its settings leave it out. NA in `shape` fits any size.
 layer_weight <- function(layer, role, shape = NULL) {
+  if (isTRUE(layer$import$starts_weights)) start_weight(layer, role, shape)
   variable <- layer$weights[[role]]
   if (!is.null(variable)) {
     check_fits(variable, list(dtype = NA, shape = shape), paste0("Its weight `", role, "`"))

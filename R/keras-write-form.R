@@ -34,6 +34,12 @@ keras_form <- function(file, path) {
   form
 }
 
+# Whether the path asks for a `.keras` file that is not a copy of the model's own.
+is_new_archive <- function(file, path) {
+  identical(whole_keras_form(file), "HDF5") && identical(file_extension(path), "keras") &&
+    asked_container(file, path) == "zip"
+}
+
 # The form that the layout of the weights belongs to, or NULL if the architecture was not kept.
 whole_keras_form <- function(file) {
   if (file$has_architecture) {

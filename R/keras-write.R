@@ -3,6 +3,9 @@
 #' @export
 write_as_file.thaw_keras_model <- function(model, path) {
   file <- model$private$file
+  if (is_new_archive(file, path)) {
+    return(write_composed_keras(model, path))
+  }
   form <- keras_form(file, path)
   if (form == "SavedModel") {
     return(NextMethod())
@@ -22,18 +25,67 @@ write_as_file.thaw_keras_model <- function(model, path) {
 updated_keras_copy <- function(model, form) {
   file <- model$private$file
   archive <- kept_keras_archive(file)
+  frozen <- frozen_changes(model, archive, form)
+  if (!is.null(frozen)) {
+    archive$config <- frozen$config
+    model <- frozen$model
+  }
   training <- keras_training_changes(model, archive, form)
+  training$config <- training$config %||% frozen$config
   is_apart <- form == "HDF5" && !is.null(file$members)
   edits <- c(
     weight_edits(model$store, archive, file$datasets),
     if (is_apart) add_hdf5_architecture(archive$shards[[1]], archive$config),
-    training$edits
+    frozen$edits, training$edits
   )
   members <- as.list(file$members)
   if (!is.null(training$config)) members$config.json <- charToRaw(enc2utf8(training$config))
   if (is.null(members[["metadata.json"]])) members$metadata.json <- charToRaw("{}")
   if (form %in% c("archive", "folder")) check_keras_members(members)
   list(weights = edit_hdf5(archive$shards[[1]]$file, edits), members = members)
+}
+
+# NULL unless other layers are frozen than in the file. Otherwise the new `config`, the `edits` that
+# go with it, and a `model` whose optimizer lists the weights that Keras will train.
+frozen_changes <- function(model, archive, form) {
+  variables <- by_own_names(model$store)
+  before <- if (form != "weights" && !is.null(archive$config)) keras_layer_tree(archive)
+  if (is.null(before) || !has_other_flags(before, variables)) {
+    return(NULL)
+  }
+  for (problem in unlist(lapply(flatten_layers(before), freezing_problem, variables))) {
+    advice <- "Freeze all of it or none with {.fn set_trainable}, or use {.fn saveRDS}."
+    abort_thaw("unsupported", c("Can't write what is frozen.", x = "{problem}", i = advice))
+  }
+  entry <- with_trainable_flags(parse_json_as_is(archive$config), before, variables)
+  archive$config <- format_json(entry)
+  tree <- keras_layer_tree(archive)
+  paths <- locate_keras_weights(before, archive)
+  Map(function(new, old) new$datasets <- old$datasets, flatten_layers(tree), flatten_layers(before))
+  optimizer <- model$optimizer
+  if (!is.null(optimizer[["name"]]) && is.null(optimizer[["state"]])) {
+    optimizer <- with_file_state(optimizer, model)
+  }
+  optimizer$file$weights <- names(paths)[match(trained_datasets(tree), paths)]
+  edits <- if (form == "HDF5") {
+    c(set_hdf5_text("/", "model_config", archive$config), relisting_edits(tree, archive$listing))
+  }
+  list(config = archive$config, edits = edits, model = copy_model(model, list(optimizer = optimizer)))
+}
+
+# An `.h5` file lists each top-level layer's trainable weights before its others.
+relisting_edits <- function(tree, listing) {
+  join_edits(lapply(Filter(function(top) length(top$children) > 0, tree$children), function(top) {
+    layers <- flatten_layers(top)
+    paths <- unlist(lapply(layers, `[[`, "datasets"), use.names = FALSE)
+    roles <- lapply(layers, function(layer) as.character(names(layer$datasets)))
+    name <- Find(function(name) any(paths %in% listing[[name]]), names(listing))
+    if (!is.null(name)) {
+      listed <- substring(sub("^/model_weights/", "/", paths), nchar(name) + 3)
+      folder <- paste0("/model_weights/", name, "/")
+      set_hdf5_names(folder, "weight_names", listed[stored_weight_order(layers, roles)])
+    }
+  }))
 }
 
 # Each weight keeps its stored dtype, and text stays as it is. Later shards join the first.

@@ -187,7 +187,9 @@ build_keras_graph <- function(model, tree) {
   # Every layer is a result, so that the graph keeps even those that the outputs do not need.
   listed <- c(unlist(import$listed), keyed_ends(tree, "input_layers", inputs),
               keyed_ends(tree, "output_layers", outputs))
-  results <- c(outputs, listed, training_values(import, outputs))
+  # A layer that is added after a cut needs the mask there.
+  ends <- c(outputs, values_without(Filter(function(value) !is.null(value$mask), listed), outputs))
+  results <- c(outputs, listed, training_values(import, ends))
   built_model(results, model, unname(inputs))
   tensors <- model$outputs$tensor
   layers <- tensors[length(outputs) + seq_along(listed)]
@@ -197,7 +199,7 @@ build_keras_graph <- function(model, tree) {
   model$private$missing <- import$missing
 
   addresses <- addresses_of(results)
-  set_training_fields(model, import, outputs, function(value) {
+  set_training_fields(model, import, ends, function(value) {
     tensors[[match(addresses_of(list(value)), addresses)]]
   })
   adopt_keras_compile(

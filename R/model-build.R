@@ -25,7 +25,7 @@
 build_model <- function(outputs) {
   check_named_list(outputs)
   check_that(length(outputs) > 0, "a named list of graph values", outputs, "outputs")
-  built_model(as_values(outputs))
+  noted_model(as_values(outputs))
 }
 
 # Fills in a new model's graph, ports and variables. Any `inputs` are kept even if no output needs

@@ -11,6 +11,7 @@ model_fields <- c(
   edits = "list", # What callbacks and converters did to it (edit.R).
   file_axes = "list", # The layout in the file of the constants that they transposed.
   layers = "character", # If the file declares layers, their tensors by name.
+  recipes = "list", # By tensor, the layer that computes it, for writing (model-values.R).
   init_node = "character", # The node that fills its tables.
 
   # Its inputs and outputs.

@@ -6,6 +6,9 @@ graph_producer <- 1645L
 
 #' @export
 write_as_file.thaw_built_model <- function(model, path) {
+  if (identical(file_extension(path), "keras")) {
+    return(write_composed_keras(model, path))
+  }
   model <- with_writable_training(model)
   writer <- new_graph_writer(model$slots)
   nodes <- new_node_list()
