@@ -83,7 +83,8 @@ choose_optimizer <- function(model, optimizer, learning_rate, ...) {
     check_not_refused(present)
     present
   } else {
-    named_optimizer(lower_ascii(optimizer %||% "adam"), present)
+    usual <- if (length(model$recipes) > 0) "keras3" else "plain"
+    named_optimizer(lower_ascii(optimizer %||% "adam"), present, usual)
   }
   chosen$rate <- learning_rate %||% chosen$rate
   with_settings(chosen, list(...))
@@ -98,10 +99,11 @@ check_not_refused <- function(optimizer) {
   }
 }
 
-named_optimizer <- function(name, present) {
+# `usual` is the dialect for a model that has no file to say so. Added layers are Keras 3's.
+named_optimizer <- function(name, present, usual = "plain") {
   check_choice(name, names(optimizer_kinds), arg = "optimizer")
   resumes <- identical(present[["name"]], name) && !is.null(present[["state"]])
-  dialect <- if (resumes) present$dialect else present[["file"]][["dialect"]] %||% "plain"
+  dialect <- if (resumes) present$dialect else present[["file"]][["dialect"]] %||% usual
   kept <- intersect(c("file", if (resumes) "state"), names(present))
   c(new_optimizer(name, dialect), present[kept])
 }

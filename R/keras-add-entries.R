@@ -12,7 +12,7 @@ class_aliases <- function() {
   c(
     stats::setNames(sprintf(pools, "MaxPooling"), sprintf(pools, "MaxPool")),
     stats::setNames(sprintf(pools, "AveragePooling"), sprintf(pools, "AvgPool")),
-    GroupQueryAttention = "GroupedQueryAttention"
+    GroupedQueryAttention = "GroupQueryAttention"
   )
 }
 
@@ -39,7 +39,7 @@ keras_call_arguments <- function(class) {
 }
 
 # Keras's defaults where the importer's differ, since those say what an entry's absence from a file
-# means.
+# means; and where Keras can't load a file without them.
 constructor_defaults <- function(class) {
   switch(sub("[1-3]D$", "", class),
     GRU = ,
@@ -47,11 +47,13 @@ constructor_defaults <- function(class) {
     AveragePooling = list(pool_size = 2),
     ConvLSTM = list(strides = 1, padding = "valid", dilation_rate = 1),
     Normalization = list(axis = -1),
+    Rescaling = list(offset = 0),
     IntegerLookup = list(oov_token = -1),
     StringLookup = list(oov_token = "[UNK]"),
     MelSpectrogram = list(window = "hann"),
     TextVectorization = list(
-      standardize = "lower_and_strip_punctuation", split = "whitespace", output_mode = "int"
+      standardize = "lower_and_strip_punctuation", split = "whitespace", output_mode = "int",
+      ngrams = NULL
     )
   )
 }
@@ -66,7 +68,7 @@ required_entries <- function(class) {
     Discretization = "bin_boundaries",
     Embedding = ,
     ReversibleEmbedding = "input_dim",
-    GroupedQueryAttention = c("head_dim", "num_query_heads", "num_key_value_heads"),
+    GroupQueryAttention = c("head_dim", "num_query_heads", "num_key_value_heads"),
     IntegerLookup = ,
     StringLookup = ,
     TextVectorization = "vocabulary",
@@ -93,9 +95,7 @@ foreign_entries <- function(class) {
     if (class != "Bidirectional") "backward_layer",
     switch(class,
       MultiHeadAttention = c("head_dim", "num_query_heads", "num_key_value_heads"),
-      GroupedQueryAttention = c(
-        "num_heads", "key_dim", "value_dim", "output_shape", "attention_axes"
-      ),
+      GroupQueryAttention = c("num_heads", "key_dim", "value_dim", "output_shape", "attention_axes"),
       Sequential = c("input_layers", "output_layers", "build_input_shape")
     )
   )

@@ -198,7 +198,14 @@ model_part <- function(model, entry, group, source) {
 # The entry of a wrapper's inner layer, by its key among the `children`, or NULL if it has none.
 child_entry <- function(entry, key) {
   place <- child_place(entry, key)
-  if (!is.null(place)) Reduce(`[[`, place, entry$config)
+  if (!is.null(place)) Reduce(`[[`, place, entry$config) %||% backward_entry(entry$config$layer)
+}
+
+# Keras 2 leaves it out, and then both directions have one flag.
+backward_entry <- function(forward) {
+  forward$config$go_backwards <- !isTRUE(forward$config[["go_backwards"]])
+  forward$config$name <- paste0(forward$config[["name"]] %||% "layer", "_backward")
+  without_entry(forward, "shared_object_id")
 }
 
 with_child_entry <- function(entry, key, child) {
@@ -211,7 +218,7 @@ with_child_entry <- function(entry, key, child) {
 child_place <- function(entry, key) {
   name <- if (key == "forward_layer") "layer" else key
   if (name_scope(key) == "") {
-    return(if (is.list(entry$config[[name]])) list(name))
+    return(if (key == "backward_layer" || is.list(entry$config[[name]])) list(name))
   }
   classes <- vapply(entry$config[[name_scope(key)]], function(x) sub(".*>", "", x$class_name), "")
   list(name_scope(key), match(key, numbered_groups(classes, name_scope(key))))

@@ -21,6 +21,7 @@ numpy_operations <- c(
 
 with_keras_module <- function(entry, layer) {
   if (is.null(entry[["module"]]) && !is.null(layer$kind)) {
+    if (layer$class == "GroupedQueryAttention") entry$class_name <- "GroupQueryAttention"
     is_known <- !layer$is_operation || layer$class %in% numpy_operations
     entry$module <- if (!layer$is_operation) "keras.layers" else if (is_known) "keras.src.ops.numpy"
   }

@@ -15,7 +15,7 @@ FILES = {"k2.h5": tf_keras, "k2.keras": tf_keras, "k3.h5": keras, "k3.keras": ke
 Case = dict[str, Any]
 
 
-def make_model(k: ModuleType) -> Any:
+def make_model(k: ModuleType, has_operation: bool) -> Any:
     """Has branches of unequal depth, a shared layer, and inner models of both kinds."""
     n = k.layers
     start = k.Input((6, 6, 4))
@@ -23,7 +23,8 @@ def make_model(k: ModuleType) -> Any:
     x = n.DepthwiseConv2D(3, padding="same", name="deep")(n.LeakyReLU(0.1, name="leaky")(x))
     inner = k.Model(start, n.Add()([n.Conv2D(4, 1, name="short")(start), x]), name="inner")
     image = k.Input((6, 6, 2), name="image")
-    x = inner(n.Conv2D(4, 1, name="stem")(image) * 0.5)
+    x = n.Conv2D(4, 1, name="stem")(image)
+    x = inner(x * 0.5 if has_operation else x)
     shared = n.Conv2D(4, 1, name="shared")
     x = n.Add()([n.Conv2D(4, 1, name="beside")(x), shared(shared(x))])
     x = n.Bidirectional(n.GRU(2, return_sequences=True), name="both")(n.Reshape((6, 24))(x))
@@ -35,7 +36,8 @@ def make_model(k: ModuleType) -> Any:
 
 def prepare(folder: Path) -> None:
     for name, k in FILES.items():
-        make_model(k).save(str(folder / name))
+        # Keras 3 can't load an operation from its own .h5 file.
+        make_model(k, name != "k3.h5").save(str(folder / name))
 
 
 def array_of(stored: Case) -> np.ndarray:
