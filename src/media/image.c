@@ -1,6 +1,7 @@
 #include "media/image.h"
 
 #include "base/limits.h"
+#include "base/pages.h"
 #include "media/image_formats.h"
 
 static bool starts_with(Span file, const char *magic) {
@@ -22,11 +23,15 @@ Status image_check_size(int64_t height, int64_t width, int64_t channels) {
 }
 
 Status image_allocate(Arena *arena, Image *image) {
-  const int64_t count = image->height * image->width * image->channels;
-  image->u8 = arena_uninitialized(arena, (size_t)count, image->has_16_bits ? 2 : 1);
-  if (image->u8 != NULL) return OK;
-  return fail_memory_for("an image of %lld by %lld pixels", (long long)image->height,
-                         (long long)image->width);
+  const size_t size =
+      (size_t)(image->height * image->width * image->channels) * (image->has_16_bits ? 2 : 1);
+  image->u8 = arena_uninitialized(arena, size + sizeof(uint32_t), 1);
+  if (image->u8 == NULL) {
+    return fail_memory_for("an image of %lld by %lld pixels", (long long)image->height,
+                           (long long)image->width);
+  }
+  pages_expect_filling(image->u8, size);
+  return OK;
 }
 
 Status fail_image_too_short(const char *format, int64_t height, int64_t width) {

@@ -8,7 +8,7 @@ MUST_USE Status decode_jpeg(Span file, const ImageOptions *options, Arena *arena
 MUST_USE Status decode_png(Span file, const ImageOptions *options, Arena *arena, Image *image);
 MUST_USE Status decode_bmp(Span file, const ImageOptions *options, Arena *arena, Image *image);
 
-// Gives an image of a checked size its uninitialized samples.
+// Gives an image of a checked size its uninitialized samples, and four spare bytes after them.
 MUST_USE Status image_allocate(Arena *arena, Image *image);
 
 // For a header that claims more pixels than the rest of the file can hold.

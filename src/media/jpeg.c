@@ -123,12 +123,14 @@ static Status read_rows(Decoder *decoder) {
   JSAMPROW row;
   TRY_ALLOC(row = ARENA_NEW(decoder->arena, JSAMPLE, info->output_width * 4));
   const uint8_t *wanted = row + (info->output_width - image->width) * info->output_components;
+  const bool has_inks = info->out_color_space == JCS_CMYK, is_direct = !has_inks && wanted == row;
   for (int64_t y = 0; y < image->height; y++) {
-    jpeg_read_scanlines(info, &row, 1);
-    if (info->out_color_space == JCS_CMYK) {
-      inks_to_rgb(wanted, info->saw_Adobe_marker, image->width, image->u8 + y * row_bytes);
-    } else {
-      memcpy(image->u8 + y * row_bytes, wanted, (size_t)row_bytes);
+    JSAMPROW target = image->u8 + y * row_bytes;
+    jpeg_read_scanlines(info, is_direct ? &target : &row, 1);
+    if (has_inks) {
+      inks_to_rgb(wanted, info->saw_Adobe_marker, image->width, target);
+    } else if (!is_direct) {
+      memcpy(target, wanted, (size_t)row_bytes);
     }
   }
   return OK;

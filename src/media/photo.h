@@ -5,7 +5,8 @@
 
 #include "base/arena.h"
 
-// The samples stay in the file's order, so a step may be negative. A pixel's channels are adjacent.
+// The samples stay in the file's order, so a step may be negative. A pixel's channels are adjacent,
+// and four bytes may be read at any pixel.
 typedef struct {
   int64_t height, width, channels;
   const uint8_t *top_left;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/counts.h"
+#include "base/pages.h"
 #include "base/threads.h"
 #include "bridge/arrays/arrays.h"
 #include "bridge/arrays/transpose.h"
@@ -67,12 +68,11 @@ static Status stage_group(Reading *reading) {
 static void store_shares(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Reading *reading = context;
-  const PhotoRequest *request = &reading->request;
   const int64_t from = begin * FILES_PER_SHARE, to = smaller(end * FILES_PER_SHARE, reading->count);
-  transpose_elements(&(Transposition){
-      SHAPE(to - from, request->height, request->width, request->channels), DTYPE_FLOAT32,
-      DTYPE_FLOAT64, (const uint8_t *)(reading->staged + from * reading->sample_count),
-      (uint8_t *)(reading->array + reading->first + from), reading->file_count});
+  transpose_elements(
+      &(Transposition){SHAPE(to - from, reading->sample_count), DTYPE_FLOAT32, DTYPE_FLOAT64,
+                       (const uint8_t *)(reading->staged + from * reading->sample_count),
+                       (uint8_t *)(reading->array + reading->first + from), reading->file_count});
 }
 
 static Status read_groups(Arena *arena, SEXP paths, Reading *reading) {
@@ -83,6 +83,7 @@ static Status read_groups(Arena *arena, SEXP paths, Reading *reading) {
   TRY_ALLOC(reading->failures = ARENA_NEW(arena, Status, most));
   TRY_ALLOC(reading->staged =
                 arena_uninitialized(arena, (size_t)(most * reading->sample_count), sizeof(float)));
+  pages_expect_filling(reading->staged, (size_t)(most * reading->sample_count) * sizeof(float));
   for (; reading->first < reading->file_count; reading->first += most) {
     reading->count = smaller(most, reading->file_count - reading->first);
     for (int64_t i = 0; i < reading->count; i++) {

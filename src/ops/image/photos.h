@@ -10,7 +10,7 @@ typedef struct {
   ResizeMethod method;
 } PhotoRequest;
 
-// Both fill `samples`, by row, then column, then channel.
+// Both fill `samples`, by channel, then column, then row, as they lie in R's array.
 MUST_USE Status photo_from_bytes(Span file, const PhotoRequest *request, Arena *scratch,
                                  float *samples);
 // An error names the file.

@@ -71,6 +71,10 @@ typedef struct {
   const Tensor *source, *target;
 } Interpolation;
 
+static float interpolate(float from, float to, float fraction) {
+  return from + (to - from) * fraction;
+}
+
 static void interpolate_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Interpolation *work = context;
@@ -87,8 +91,8 @@ static void interpolate_rows(const void *context, int64_t begin, int64_t end, in
       const int64_t left = across[0].source * channels, right = across[1].source * channels;
       const float x = across[1].weight, y = down[1].weight;
       for (int64_t i = 0; i < channels; i++) {
-        *next++ = blend(blend(above[left + i], above[right + i], x),
-                        blend(below[left + i], below[right + i], x), y);
+        *next++ = interpolate(interpolate(above[left + i], above[right + i], x),
+                              interpolate(below[left + i], below[right + i], x), y);
       }
     }
   }

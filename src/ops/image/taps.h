@@ -34,8 +34,4 @@ typedef struct {
 MUST_USE Status sample_axis(const ResizeParams *params, int64_t from, int64_t to, Arena *arena,
                             Sampling *sampling);
 
-static inline float blend(float from, float to, float fraction) {
-  return from + (to - from) * fraction;
-}
-
 #endif
