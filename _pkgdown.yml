@@ -25,6 +25,9 @@ reference:
     contents:
       - fit.thaw_model
       - optimizers
+      - metrics
+      - evaluate.thaw_model
+      - set_trainable
       - fit_history
       - model_gradients
   - title: Checkpoints

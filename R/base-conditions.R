@@ -39,6 +39,11 @@ warn_thaw <- function(kind, message, .envir = parent.frame()) {
   cli::cli_warn(with_printable_paths(message), class = class, .envir = .envir)
 }
 
+inform_thaw <- function(kind, message, .envir = parent.frame()) {
+  class <- c(paste0("thaw_", kind, "_message"), "thaw_message")
+  cli::cli_inform(with_printable_paths(message), class = class, .envir = .envir)
+}
+
 # File names are untrusted, so every `{.file}` in a template goes through printable().
 with_printable_paths <- function(template) {
   gsub("[{][.]file [{]([^{}]+)[}][}]", "{.file {printable(\\1)}}", template)

@@ -1,5 +1,6 @@
 # Examples for fit() are a list of the model's `inputs`, a `y` and perhaps `weights` for each output
 # that has a loss, and their `count`. `node` names the node that computes the loss, or is NULL.
+# Those for training may also have a `class_weight`.
 
 new_examples <- function(model, x, y, weights, node) {
   if (!is.null(node)) {

@@ -3,11 +3,29 @@
 # A model's `compile` holds its last fit's settings, or else its file's:
 #
 #   losses, loss_weights  by the tensor of an output. R/fit-losses.R describes a loss
+#   metrics               likewise, a list of them. R/fit-metrics.R describes one
 #   node                  the name of the node that was itself the loss, or NULL
 #   follows_keras2        whether a loss that is asked for by name has Keras 2's formula
 #
 # An objective is a list of its `output`; the `tensor`, `shape` and `dtype` of that; its `factor`;
-# its `loss`, unless the output is itself the loss; and the `columns` or `classes` of its targets.
+# its `loss`, unless the output is itself the loss; the `columns` or `classes` of its targets; and
+# its `metrics`, and whether it `has_asked_metrics` or the model's.
+
+# The arguments that are settings of the losses that take them.
+loss_settings <- function(from_logits, delta) {
+  check_flag(from_logits, allow_null = TRUE)
+  check_number(delta, min = 0, allow_null = TRUE)
+  list(from_logits = from_logits, delta = delta)
+}
+
+choose_objectives <- function(model, examples, node, loss, loss_weights, settings, metrics) {
+  objectives <- if (is.null(node)) {
+    new_objectives(model, examples$y, loss, loss_weights, settings)
+  } else {
+    list(node_objective(model, node, loss_weights))
+  }
+  with_metrics(objectives, model, metrics)
+}
 
 # The name of the node that is the loss, or NULL.
 find_loss_node <- function(model, loss) {
@@ -21,7 +39,7 @@ node_objective <- function(model, node, loss_weights) {
   list(output = node, tensor = tensor, factor = factor)
 }
 
-# `y` is named by output. `settings` are fit()'s own arguments for the losses that take them.
+# `y` is named by output. `settings` are from loss_settings().
 new_objectives <- function(model, y, loss, loss_weights, settings) {
   outputs <- as.character(names(y))
   ports <- infer_ports(model, find_ports(model, outputs, "outputs"), model$inputs)
@@ -111,6 +129,7 @@ remember_objectives <- function(model, objectives) {
       compile$node <- objective$output
     } else {
       compile$losses[objective$tensor] <- list(objective$loss)
+      if (objective$has_asked_metrics) compile$metrics[objective$tensor] <- list(objective$metrics)
       note_compiled_loss(model, objective$tensor, objective$loss)
     }
   }

@@ -56,10 +56,11 @@ scheduled_rate <- function(schedule, step) {
 }
 
 # A model that computes the learning rate from the step count, or NULL if the rate is constant.
-schedule_model <- function(optimizer) {
+# A `variable` takes the place of the optimizer's number.
+schedule_model <- function(optimizer, variable = NULL) {
   rate <- optimizer$rate
   decay <- optimizer$settings[["decay"]] %||% 0
-  if (is.numeric(rate) && decay == 0) {
+  if (is.numeric(rate) && decay == 0 && is.null(variable)) {
     return(NULL)
   }
   step <- graph_input("step", integer())
@@ -68,7 +69,14 @@ schedule_model <- function(optimizer) {
       abort_schedule(toString(rate[["class_name"]] %||% "<unnamed>"))
     })
   }
+  if (!is.null(variable)) rate <- as_value(variable)
   build_model(list(rate = rate / (1 + decay * step)))
+}
+
+rate_of_epoch <- function(learning_rate, epoch) {
+  rate <- with_udf_errors(learning_rate(epoch), "The function `learning_rate`")
+  check_number(rate, min = 0, arg = sprintf("learning_rate(%d)", epoch))
+  as.double(rate)
 }
 
 abort_schedule <- function(class) {

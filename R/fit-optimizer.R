@@ -10,6 +10,9 @@
 #' An optimizer that is asked for by name has the defaults below. It starts afresh, unless the last
 #' fit used the same one.
 #'
+#' `learning_rate` may be a `function(epoch)`, which is called before each epoch of that fit,
+#' counting from 1. The result keeps the last rate that it gave.
+#'
 #' A file's optimizer or schedule that is its author's own code, or a `MultiOptimizer`, is an error
 #' until you give `optimizer` or `learning_rate`. [write_model()] puts the optimizer and its state
 #' in a Keras file, so that Keras goes on from there.
@@ -77,6 +80,7 @@ new_optimizer <- function(name, dialect) {
 # The optimizer for a fit: the one that is named, or else the model's, with these settings.
 choose_optimizer <- function(model, optimizer, learning_rate, ...) {
   check_string(optimizer, allow_null = TRUE)
+  if (is.function(learning_rate)) learning_rate <- rate_of_epoch(learning_rate, 1)
   check_number(learning_rate, min = 0, allow_null = TRUE)
   present <- model[["optimizer"]]
   chosen <- if (is.null(optimizer) && any(c("name", "refused") %in% names(present))) {
@@ -115,11 +119,6 @@ with_settings <- function(optimizer, given) {
   if (length(unknown) > 0) {
     own <- toString(paste0("`", names(optimizer_kinds[[optimizer$name]]$settings), "`"))
     advice <- paste0("The settings of ", optimizer$name, " are ", own, ". See ?optimizers.")
-    if ("class_weight" %in% unknown) {
-      problem <- "Unknown argument: {.arg class_weight}."
-      hint <- "Give each row its class's weight in {.arg sample_weight}."
-      abort_thaw("argument", c(problem, i = hint), arg = "class_weight")
-    }
     abort_unknown_arguments(unknown, c(known, names(formals(fit.thaw_model))), advice)
   }
   Map(check_setting, given, names(given), defaults[names(given)])
@@ -138,10 +137,11 @@ with_settings <- function(optimizer, given) {
 }
 
 # The list that src/bridge/training/optimizer.c reads, for a named list of weights. It also adds the
-# missing slots to the model's optimizer state.
-plan_optimizer <- function(model, weights) {
+# missing slots to the model's optimizer state. `rate` is NULL, or a variable for a learning rate
+# that changes between epochs.
+plan_optimizer <- function(model, weights, rate = NULL) {
   optimizer <- model$optimizer
-  schedule <- schedule_model(optimizer)
+  schedule <- schedule_model(optimizer, rate)
   state <- model$optimizer$state <- complete_state(optimizer, weights)
   slots <- lapply(state$slots, function(slot) slot[match(names(weights), names(slot))])
   list(

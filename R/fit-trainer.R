@@ -5,6 +5,7 @@
 #   objectives       for each, its `factor` and `reduction`, the columns of its `target` and
 #                    `weights`, the fetches of its `mask` and `logits`, whether it `finds_logits`,
 #                    and a `loss` or else a `custom` subgraph
+#   metrics          as metric_specs() gives them
 #   variables        the weights to train. None, to evaluate
 #   moving           the moving averages to update
 #   optimizer        as plan_optimizer() gives it
@@ -15,7 +16,7 @@
 # A progress bar moves after this many batches.
 batches_per_call <- 32
 
-# `task` has the `model`, its `objectives` and loss `terms`, and the `penalty` and `batch_size`.
+# `task` has the `model`, its `objectives`, `metrics` and loss `terms`, a `penalty` and `batch_size`.
 # `updates`, from plan_updates(), is NULL for a trainer that only evaluates.
 local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()) {
   model <- task$model
@@ -39,8 +40,13 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
   check_whole_batches(model, examples$count, fixed_size)
   columns <- new_columns(request, is_batched)
+  specs <- lapply(seq_along(outputs), function(i) {
+    objective_specs(model, task$objectives[[i]], i, request$masks[[i]], examples, columns)
+  })
+  metrics <- as.list(unlist(lapply(specs, `[[`, "metrics"), recursive = FALSE))
+  is_measured <- lengths(metrics) > 0
   objectives <- lapply(seq_along(outputs), function(i) {
-    spec <- objective_spec(model, task$objectives[[i]], request$masks[[i]], examples, columns)
+    spec <- specs[[i]]$objective
     spec$mask <- match(model$output_masks[tensors[[i]]] %||% NA, fetches)
     spec$logits <- match(model$output_logits[tensors[[i]]] %||% NA, fetches)
     c(spec, finds_logits = !tensors[[i]] %in% names(model$output_logits))
@@ -53,6 +59,7 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
     penalty = if (!is.null(task$penalty)) subgraph(task$penalty),
     constraint = updates$constraint,
     objectives = objectives,
+    metrics = metrics[is_measured],
     variables = updates$variables,
     moving = updates$moving,
     optimizer = updates$optimizer,
@@ -64,7 +71,10 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   )
   pointer <- .Call(c_trainer_create, spec, columns$ports, columns$values)
   defer(function() .Call(c_trainer_close, pointer), frame)
-  c(list(pointer = pointer, count = examples$count), spec[c("batch_size", "size_power")])
+  c(spec[c("batch_size", "size_power")], list(
+    pointer = pointer, count = examples$count, is_training = !is.null(updates),
+    metrics = task$metrics[is_measured], left_out = names(task$metrics)[!is_measured]
+  ))
 }
 
 # An epoch's loss is a mean in which each batch is weighted by its size to this power. Keras 3 uses
@@ -97,7 +107,8 @@ add_column <- function(columns, name, value, dtype) {
   length(columns$values)
 }
 
-objective_spec <- function(model, objective, steps, examples, columns) {
+# The specs of the `index`th `objective`, and of its `metrics`.
+objective_specs <- function(model, objective, index, steps, examples, columns) {
   loss <- objective$loss
   reduction <- if (is.list(loss)) loss$reduction else "sum_over_batch_size"
   spec <- list(factor = objective$factor, reduction = reduction)
@@ -107,6 +118,9 @@ objective_spec <- function(model, objective, steps, examples, columns) {
     target <- encode_target(examples$y[[objective$output]], objective)
     check_targets(target$values, objective, function() counted_steps(model, objective, examples))
     steps <- common_steps(steps, target$steps)
+    weights <- with_class_weights(
+      weights, examples$class_weight, target$values, objective, model$classes
+    )
     if (is.function(loss)) {
       spec$custom <- subgraph(custom_loss_model(objective, target$values))
     } else {
@@ -115,12 +129,18 @@ objective_spec <- function(model, objective, steps, examples, columns) {
     target_dtype <- spec$custom$model$inputs$dtype[[1]] %||% dtype
     spec$target <- add_column(columns, "y", target$values, target_dtype)
   }
-  # These weights make the loss a mean over the steps that are not padding.
-  if (!all(steps)) weights <- steps / mean(steps) * (weights %||% 1)
-  if (!is.null(weights)) {
-    spec$weights <- add_column(columns, "sample_weight", as.array(weights), dtype)
+  weight_column <- function(weights) {
+    if (!is.null(weights)) add_column(columns, "sample_weight", as.array(weights), dtype)
   }
-  spec
+  unpadded <- function(weights) if (all(steps)) weights else steps * (weights %||% 1)
+  # These weights make the loss a mean over the steps that are not padding.
+  spec$weights <- weight_column(if (all(steps)) weights else unpadded(weights) / mean(steps))
+  metrics <- if (length(objective$metrics) > 0) {
+    metric_specs(model, objective, index, target$values, function(is_weighted) {
+      weight_column(unpadded(if (is_weighted) weights))
+    })
+  }
+  list(objective = spec, metrics = metrics)
 }
 
 # Whether each row or step contributes to the loss, or NULL if all do.
@@ -140,8 +160,8 @@ common_steps <- function(of_output, of_target) {
 }
 
 # Plans which weights and statistics a step updates, and how. It also creates the optimizer's state
-# in `model`.
-plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
+# in `model`. `rate` is as for plan_optimizer().
+plan_updates <- function(model, trainable, uses_own_gradients, batch_norm, rate = NULL) {
   weights <- weights_to_train(model, trainable)
   moving <- if (batch_norm == "auto") moving_statistics(model, weights, trainable)
   # A graph's own gradient nodes assume batch statistics, so they are wrong if a normalization layer
@@ -153,7 +173,7 @@ plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
   list(
     variables = unname(weights),
     constraint = if (!is.null(constraint)) c(subgraph(constraint$model), constraint["indices"]),
-    optimizer = plan_optimizer(model, weights),
+    optimizer = plan_optimizer(model, weights, rate),
     moving = moving,
     own_gradients = find_tensors(model, as.character(own[!is.na(own)]), "outputs"),
     skips_other_dense_gradients = !is.null(pairs) && is.null(trainable)
@@ -162,17 +182,8 @@ plan_updates <- function(model, trainable, uses_own_gradients, batch_norm) {
 
 # The variables to train, by name. A partitioned variable is replaced by its parts.
 weights_to_train <- function(model, pattern) {
+  check_something_to_train(model, pattern)
   variables <- trainable_variables(model, pattern)
-  if (length(variables) == 0) {
-    indices <- utils::head(match(names(trainable_variables(model)), names(model$store)), 3)
-    if (length(indices) == 0) abort_thaw("argument", "The model has no trainable variables.")
-    aliases <- first_aliases(model$store)[indices]
-    known <- printable(ifelse(is.na(aliases), names(model$store)[indices], aliases))
-    abort_thaw("argument", c(
-      "{.arg trainable} matches no trainable variable.",
-      i = "It is a regular expression for names such as {.code {known}}."
-    ), arg = "trainable")
-  }
   weights <- do.call(c, lapply(names(variables), function(name) {
     parts <- variables[[name]]$parts
     part_names <- paste0(name, "/part_", seq_along(parts) - 1)
@@ -202,18 +213,21 @@ match_variables <- function(weights, names, model) {
   match(addresses_of(weights), addresses)
 }
 
-# The mean loss over `rows`. `on_progress` is told how many batches have just been run.
-run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = identity) {
+# The mean `loss` and the metrics over `rows`, as a named vector. `on_progress` is told how many
+# batches have just been run, and the same vector so far.
+run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = function(...) NULL) {
   size <- trainer$batch_size * batches_per_call
-  total <- 0
+  totals <- weight <- 0
+  results <- function() c(loss = totals[[1]] / weight, metric_results(trainer$metrics, totals[-1]))
   for (start in seq(1, length(rows), by = size)) {
     chunk <- rows[start:min(start + size - 1, length(rows))]
-    total <- total + .Call(c_trainer_run, trainer$pointer, chunk - 1L)
-    if (!is.finite(total)) break
-    on_progress(ceiling(length(chunk) / trainer$batch_size))
+    sizes <- tabulate(ceiling(seq_along(chunk) / trainer$batch_size))
+    totals <- totals + .Call(c_trainer_run, trainer$pointer, chunk - 1L)
+    weight <- weight + sum(sizes^trainer$size_power)
+    if (trainer$is_training && !is.finite(totals[[1]])) break
+    on_progress(length(sizes), results())
   }
-  sizes <- tabulate(ceiling(seq_along(rows) / trainer$batch_size))
-  total / sum(sizes^trainer$size_power)
+  results()
 }
 
 # The moving averages to update: those of the layers whose `weights` are trained. A layer with no

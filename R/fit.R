@@ -71,17 +71,24 @@ generics::fit
 #' @param loss A string or a function; or a list of them, named as `y` is. `NULL` for the default.
 #' @param optimizer The name of one of Keras's [optimizers]. `NULL` goes on with the last fit's, or
 #'   else the file's, with its settings and its state; and without either is `"adam"`.
-#' @param learning_rate A number, or `NULL` for that optimizer's own.
+#' @param learning_rate A number; a `function(epoch)` that gives one, counting from 1; or `NULL` for
+#'   that optimizer's own.
 #' @param epochs The number of passes over the data.
 #' @param batch_size The number of rows in each step. A graph that was built for one size keeps it.
 #' @param shuffle Whether each epoch takes the rows in a new order.
 #' @param trainable A regular expression for the names of the variables to train, or `NULL` for all.
-#'   One whose `$trainable` is `FALSE` is never trained.
-#' @param ... The [optimizer's settings][optimizers].
+#'   One that is [frozen][set_trainable] is never trained, and a message says if any match.
+#' @param ... The [optimizer's settings][optimizers], such as `clipnorm`, `clipvalue` and
+#'   `global_clipnorm`.
+#' @param metrics The [metrics] for the progress bar and the history, such as `"accuracy"`. `NULL`
+#'   for the last fit's, or else the file's.
 #' @param batch_norm `"auto"`, or `"frozen"` to keep all moving averages as they are and normalize
 #'   by them. Scales and offsets are trained either way.
 #' @param sample_weight A numeric vector that multiplies each row's loss, or a matrix for each
 #'   step's; or a list of these, named as `y` is. Or `NULL`.
+#' @param class_weight A vector that multiplies the training loss of each class, named by labels or
+#'   by class numbers from 0. A class that it leaves out has 1, and `sample_weight` applies as well.
+#'   Validation is not weighted by it. Or `NULL`.
 #' @param loss_weights A number that multiplies the loss, or a vector of them named as `y` is.
 #'   `NULL` for the last fit's, or else the file's, or else 1.
 #' @param from_logits Whether a cross-entropy is given logits and not probabilities. `NULL` goes by
@@ -89,14 +96,17 @@ generics::fit
 #'   or convolution layer, or a log-softmax.
 #' @param delta The error at which Huber's loss turns from square to linear. `NULL` for the last
 #'   fit's, or else the file's, or else 1.
-#' @param validation_data A list of `x`, `y` and perhaps weights, whose loss is found after each
-#'   epoch. Or `NULL`.
+#' @param validation_data A list of `x`, `y` and perhaps weights, whose loss and metrics are found
+#'   after each epoch. Or `NULL`.
 #' @param validation_split The share of rows, from the end, to keep for validation instead.
 #' @param patience A number of epochs, or `NULL`. Training stops once the validation loss (without
 #'   one, the loss) has not improved for so many, and the result has the best epoch's weights.
+#' @param on_epoch A `function(model, history)` that is called after each epoch, to save or log, or
+#'   `NULL`. It gets a copy of the model as it then is. If it gives `FALSE`, training stops.
 #' @param verbose Whether to show a progress bar: a flag, or 0 or 1.
 #' @returns A new model.
-#' @seealso [fit_history()], [model_gradients()], [write_model()], `vignette("fine-tuning")`
+#' @seealso [fit_history()], [evaluate()][evaluate.thaw_model()], [set_trainable()],
+#'   [model_gradients()], [write_model()], `vignette("fine-tuning")`
 #' @examples
 #' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
 #' set.seed(1)
@@ -107,9 +117,10 @@ generics::fit
 #' @export
 fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
                            learning_rate = NULL, epochs = 1, batch_size = 32, shuffle = TRUE,
-                           trainable = NULL, ..., batch_norm = "auto", sample_weight = NULL,
-                           loss_weights = NULL, from_logits = NULL, delta = NULL,
-                           validation_data = NULL, validation_split = 0, patience = NULL,
+                           trainable = NULL, ..., metrics = NULL, batch_norm = "auto",
+                           sample_weight = NULL, class_weight = NULL, loss_weights = NULL,
+                           from_logits = NULL, delta = NULL, validation_data = NULL,
+                           validation_split = 0, patience = NULL, on_epoch = NULL,
                            verbose = interactive()) {
   if (missing(x)) abort_thaw("argument", "{.arg x} is missing.", arg = "x")
   check_that(!inherits(x, "formula"), "an array, a list or a data frame", x, "x")
@@ -118,9 +129,9 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   check_flag(shuffle)
   check_pattern(trainable)
   check_choice(batch_norm, c("auto", "frozen"))
-  check_flag(from_logits, allow_null = TRUE)
-  check_number(delta, min = 0, allow_null = TRUE)
+  settings <- loss_settings(from_logits, delta)
   check_count(patience, allow_null = TRUE)
+  check_function(on_epoch, allow_null = TRUE)
   check_verbose(verbose)
 
   check_stored_form(object)
@@ -130,14 +141,12 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   with_arg_renamed("newdata", "x", learn_features(model, x))
   node <- find_loss_node(model, loss)
   examples <- with_arg_renamed("newdata", "x", new_examples(model, x, y, sample_weight, node))
-  objectives <- if (is.null(node)) {
-    settings <- list(from_logits = from_logits, delta = delta)
-    new_objectives(model, examples$y, loss, loss_weights, settings)
-  } else {
-    list(node_objective(model, node, loss_weights))
-  }
+  objectives <- choose_objectives(model, examples, node, loss, loss_weights, settings, metrics)
+  check_class_weight(class_weight, objectives)
   parts <- split_examples(model, examples, node, validation_data, validation_split)
-  updates <- plan_updates(model, trainable, !is.null(node), batch_norm)
+  parts$training$class_weight <- class_weight
+  rates <- if (is.function(learning_rate)) new_epoch_rates(model, learning_rate)
+  updates <- plan_updates(model, trainable, !is.null(node), batch_norm, rates$variable)
   check_statistics_can_update(updates$moving)
   task <- new_task(model, objectives, updates$variables, batch_size, !is.null(node))
   trainer <- local_trainer(task, parts$training, updates)
@@ -146,13 +155,19 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   } else if (!is.null(parts$validation)) {
     local_trainer(task, parts$validation)
   }
+  note_left_out_metrics(trainer$left_out)
 
   stopping <- if (!is.null(patience)) new_early_stopping(patience, updates, model$optimizer)
+  hooks <- c(rates, stopping, if (!is.null(on_epoch)) new_watcher(on_epoch, model, objectives))
   history <- with_input_names(model, {
-    run_epochs(trainer, validator, stopping, epochs, shuffle, verbose)
+    run_epochs(trainer, validator, hooks, epochs, shuffle, verbose)
   })
   if (epochs > 0) finish_optimizer(model, updates$optimizer)
   if (!is.null(stopping)) stopping$restore_best()
+  as_fitted(model, objectives, history)
+}
+
+as_fitted <- function(model, objectives, history) {
   model$history <- history
   remember_objectives(model, objectives)
   model
@@ -169,53 +184,7 @@ new_task <- function(model, objectives, trained, batch_size, is_own_loss) {
   check_trainable(model, fetches)
   list(
     model = model, objectives = objectives, terms = terms,
+    metrics = named_metrics(model, objectives),
     penalty = penalty_model(model, trained, fetches), batch_size = batch_size
-  )
-}
-
-run_epochs <- function(trainer, validator, stopping, epochs, shuffle, verbose) {
-  losses <- validation_losses <- double()
-  total <- epochs * ceiling(trainer$count / trainer$batch_size)
-  advance <- local_progress_bar("Fitting", total, verbose)
-  on_progress <- function(batches) advance(batches, epoch_status(epoch, losses))
-  for (epoch in seq_len(epochs)) {
-    rows <- if (shuffle) sample.int(trainer$count) else seq_len(trainer$count)
-    loss <- losses[[epoch]] <- run_trainer(trainer, rows, on_progress)
-    if (!is.finite(loss)) abort_divergence(loss, epoch)
-    if (!is.null(validator)) loss <- validation_losses[[epoch]] <- run_trainer(validator)
-    if (!is.null(stopping) && stopping$should_stop(loss)) break
-  }
-  new_history(losses, if (!is.null(validator)) validation_losses)
-}
-
-epoch_status <- function(epoch, losses) {
-  latest <- if (length(losses) > 0) paste(", loss", signif(losses[[length(losses)]], 4))
-  paste0("epoch ", epoch, latest)
-}
-
-abort_divergence <- function(loss, epoch) {
-  abort_thaw("argument", c(
-    "The loss became {loss} in epoch {epoch}, so training stopped.",
-    i = "Try a lower {.arg learning_rate}, and check that the data are finite and scaled."
-  ), epoch = epoch)
-}
-
-# Early stopping. It keeps the weights and the optimizer's state as they were after the best epoch.
-new_early_stopping <- function(patience, updates, optimizer) {
-  variables <- c(updates$variables, updates$moving, optimizer_variables(optimizer))
-  best <- Inf
-  waited <- 0
-  kept <- saved <- list()
-  list(
-    should_stop = function(loss) {
-      waited <<- if (isTRUE(loss < best)) 0 else waited + 1
-      if (waited == 0) {
-        best <<- loss
-        kept <<- Filter(variable_has_value, variables)
-        saved <<- lapply(kept, clone_variable)
-      }
-      waited >= patience
-    },
-    restore_best = function() Map(assign_variable, kept, saved)
   )
 }

@@ -3,7 +3,7 @@
 #
 #   outputs    the tensors of the file's outputs, in Keras's order, by Keras's names for them
 #   keys       their keys, if they are a dictionary
-#   from_file  the `losses` and `loss_weights` as they were read
+#   from_file  the `losses`, `loss_weights` and `metrics` as they were read
 
 # NULL for a model that was not compiled. Settings that are damaged must not stop it predicting.
 keras_compile_config <- function(archive, entry = NULL) {
@@ -18,6 +18,7 @@ adopt_keras_compile <- function(model, config, outputs, is_keras3, keys = NULL) 
   compile <- list(outputs = outputs, keys = keys, follows_keras2 = !is_keras3)
   if (is.list(config) && length(config) > 0) {
     compile$from_file <- read_keras_losses(config, compile)
+    compile$from_file$metrics <- read_keras_metrics(config, compile)
     compile <- c(compile, compile$from_file)
   }
   model$compile <- compile
@@ -133,8 +134,12 @@ with_keras_settings <- function(loss, config) {
 
 # Writing -----------------------------------------------------------------------------------------
 
-# The `loss` and `loss_weights` for the file, as lists for JSON. NULL if it already has them.
+# The losses and metrics for the file, as lists for JSON, without those that it already has.
 keras_compile_entries <- function(model) {
+  c(changed_loss_entries(model), changed_metric_entries(model$compile))
+}
+
+changed_loss_entries <- function(model) {
   compile <- model$compile
   by_output <- function(x) unname(as.list(x)[compile$outputs])
   settings <- function(x) list(by_output(x[["losses"]]), by_output(x[["loss_weights"]]))

@@ -35,6 +35,7 @@ describe_layer_weights <- function(layer) {
   fixed <- fixed_roles(layer, roles)
   Map(weights, roles[!roles %in% keras_statistics], f = function(variable, role) {
     fields <- list(trainable = is_trained && is_float_dtype(variable$dtype) && !role %in% fixed)
+    if (role %in% fixed) fields$is_fixed <- TRUE
     for (field in c("regularizer", "constraint")) {
       name <- paste0(rule_subject(role), "_", field)
       entry <- layer$config[[name]]

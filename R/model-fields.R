@@ -40,7 +40,7 @@ model_fields <- c(
   output_masks = "character",
   output_logits = "character",
   weight_order = "character", # Slots, in the order in which the framework updates them.
-  compile = "list", # The losses (fit-objectives.R).
+  compile = "list", # The losses and metrics (fit-objectives.R).
   optimizer = "list", # See fit-optimizer.R.
   history = "list",
 

@@ -2,8 +2,10 @@
 #
 # `regularization_losses` is TensorFlow's own list of terms for the loss. Everything else
 # is one JSON object in `thaw_training`, in Keras's words: `outputs`, `masks`, `logits`, `loss`,
-# `loss_weights`, `optimizer`, `constraints` by a variable's key, and the `untrainable` sentences.
+# `loss_weights`, `metrics`, `weighted_metrics`, `optimizer`, `constraints` by a variable's key, and
+# the `untrainable` sentences.
 # Beyond Keras's, it may have a `loss_node`, and the optimizer's `dialect` and whether it `is_lazy`.
+# `trainable` has flags by variable that overrule the file's own (tensorflow-write-frozen.R).
 
 training_collection <- "thaw_training"
 
@@ -18,7 +20,9 @@ read_training_collections <- function(model, collections) {
   }
   if (!is.null(collections$settings)) {
     defer_errors_to_fit(model, "Its training settings can't be read.", {
-      adopt_written_settings(model, parse_keras_json(collections$settings))
+      settings <- parse_keras_json(collections$settings)
+      adopt_trainable_flags(model, unlist(settings[["trainable"]]))
+      if (!identical(names(settings), "trainable")) adopt_written_settings(model, settings)
     })
   }
 }
@@ -28,6 +32,14 @@ nearest_variable <- function(tensor, model) {
   nodes <- .Call(c_model_reachable, model_native(model), model$inputs$tensor, tensor, NULL)
   found <- nodes$name[nodes$graph == "" & nodes$name %in% names(model$private$file_trainable)]
   if (length(found) > 0) paste0(found[[1]], ":0") else ""
+}
+
+adopt_trainable_flags <- function(model, flags) {
+  model$private$noted_trainable <- flags
+  weights <- adjustable_weights(model)
+  for (name in intersect(names(flags), names(weights))) {
+    set_trainable_flag(weights[[name]], flags[[name]])
+  }
 }
 
 adopt_written_settings <- function(model, settings) {

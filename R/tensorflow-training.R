@@ -3,6 +3,7 @@
 # fields that they go into:
 #
 #   file_trainable       by slot, what the file says of whether its variable is trained
+#   noted_trainable      by name, the flags that write_model() has put over those
 #   swaps_functions      whether it has separate functions for training
 #   swapped_calls        the calls that have such a function
 #   statistic_updates    the nodes that update a TensorFlow 1 graph's moving averages

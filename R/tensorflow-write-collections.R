@@ -120,7 +120,7 @@ loss_entries <- function(model, written) {
   })
   weight_of <- function(tensor) compile$loss_weights[[tensor]] %||% 1
   node <- loss_node_tensor(model)
-  list(
+  entries <- list(
     outputs = as.list(stats::setNames(written[ports$tensor], ports$name)),
     is_keras3 = if (length(losses) > 0 || !is.null(model$optimizer[["name"]])) {
       !isTRUE(compile$follows_keras2)
@@ -129,6 +129,7 @@ loss_entries <- function(model, written) {
     loss_weights = lapply(ports$tensor, weight_of),
     loss_node = if (!is.null(node)) list(tensor = written[[node]], weight = weight_of(node))
   )
+  c(entries, keras_metric_entries(compile, ports$tensor, keys = NULL))
 }
 
 # The tensor that the last fit took as the loss itself, or NULL.

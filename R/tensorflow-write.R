@@ -25,7 +25,9 @@ saved_model_files <- function(model) {
   c(model$private$extra_files, asset_files(model), graph)
 }
 
-is_rebuilt <- function(model) is_patched(model) || has_v1_saver(model$private$bytes)
+is_rebuilt <- function(model) {
+  is_patched(model) || has_v1_saver(model$private$bytes) || length(changed_trainable(model)) > 0
+}
 
 graph_bytes <- function(model, as_text) {
   is_as_read <- !is_rebuilt(model) && as_text == model$private$is_text
@@ -35,7 +37,7 @@ graph_bytes <- function(model, as_text) {
 
 encode_graph_file <- function(model, as_text) {
   container <- open_container(model)
-  meta <- container$meta
+  meta <- with_trainable_collections(container$meta, model)
   if (is_patched(model)) meta$graph_def <- patched_graph(model, meta)
   # Only part of the object graph is parsed from text, and TensorFlow can load the model without it.
   if (model$private$is_text && !is.null(meta$object_graph_def)) meta <- without_object_graph(meta)

@@ -16,14 +16,17 @@
   shuffle = TRUE,
   trainable = NULL,
   ...,
+  metrics = NULL,
   batch_norm = "auto",
   sample_weight = NULL,
+  class_weight = NULL,
   loss_weights = NULL,
   from_logits = NULL,
   delta = NULL,
   validation_data = NULL,
   validation_split = 0,
   patience = NULL,
+  on_epoch = NULL,
   verbose = interactive()
 )
 }
@@ -41,7 +44,8 @@ that was compiled with only its own loss terms needs none.}
 \item{optimizer}{The name of one of Keras's \link{optimizers}. \code{NULL} goes on with the last fit's, or
 else the file's, with its settings and its state; and without either is \code{"adam"}.}
 
-\item{learning_rate}{A number, or \code{NULL} for that optimizer's own.}
+\item{learning_rate}{A number; a \verb{function(epoch)} that gives one, counting from 1; or \code{NULL} for
+that optimizer's own.}
 
 \item{epochs}{The number of passes over the data.}
 
@@ -50,15 +54,23 @@ else the file's, with its settings and its state; and without either is \code{"a
 \item{shuffle}{Whether each epoch takes the rows in a new order.}
 
 \item{trainable}{A regular expression for the names of the variables to train, or \code{NULL} for all.
-One whose \verb{$trainable} is \code{FALSE} is never trained.}
+One that is \link[=set_trainable]{frozen} is never trained, and a message says if any match.}
 
-\item{...}{The \link[=optimizers]{optimizer's settings}.}
+\item{...}{The \link[=optimizers]{optimizer's settings}, such as \code{clipnorm}, \code{clipvalue} and
+\code{global_clipnorm}.}
+
+\item{metrics}{The \link{metrics} for the progress bar and the history, such as \code{"accuracy"}. \code{NULL}
+for the last fit's, or else the file's.}
 
 \item{batch_norm}{\code{"auto"}, or \code{"frozen"} to keep all moving averages as they are and normalize
 by them. Scales and offsets are trained either way.}
 
 \item{sample_weight}{A numeric vector that multiplies each row's loss, or a matrix for each
 step's; or a list of these, named as \code{y} is. Or \code{NULL}.}
+
+\item{class_weight}{A vector that multiplies the training loss of each class, named by labels or
+by class numbers from 0. A class that it leaves out has 1, and \code{sample_weight} applies as well.
+Validation is not weighted by it. Or \code{NULL}.}
 
 \item{loss_weights}{A number that multiplies the loss, or a vector of them named as \code{y} is.
 \code{NULL} for the last fit's, or else the file's, or else 1.}
@@ -70,13 +82,16 @@ or convolution layer, or a log-softmax.}
 \item{delta}{The error at which Huber's loss turns from square to linear. \code{NULL} for the last
 fit's, or else the file's, or else 1.}
 
-\item{validation_data}{A list of \code{x}, \code{y} and perhaps weights, whose loss is found after each
-epoch. Or \code{NULL}.}
+\item{validation_data}{A list of \code{x}, \code{y} and perhaps weights, whose loss and metrics are found
+after each epoch. Or \code{NULL}.}
 
 \item{validation_split}{The share of rows, from the end, to keep for validation instead.}
 
 \item{patience}{A number of epochs, or \code{NULL}. Training stops once the validation loss (without
 one, the loss) has not improved for so many, and the result has the best epoch's weights.}
+
+\item{on_epoch}{A \verb{function(model, history)} that is called after each epoch, to save or log, or
+\code{NULL}. It gets a copy of the model as it then is. If it gives \code{FALSE}, training stops.}
 
 \item{verbose}{Whether to show a progress bar: a flag, or 0 or 1.}
 }
@@ -158,5 +173,6 @@ tail(fit_history(tuned), 3)
 mean(predict(tuned, mtcars) - predict(model, mtcars))
 }
 \seealso{
-\code{\link[=fit_history]{fit_history()}}, \code{\link[=model_gradients]{model_gradients()}}, \code{\link[=write_model]{write_model()}}, \code{vignette("fine-tuning")}
+\code{\link[=fit_history]{fit_history()}}, \link[=evaluate.thaw_model]{evaluate()}, \code{\link[=set_trainable]{set_trainable()}},
+\code{\link[=model_gradients]{model_gradients()}}, \code{\link[=write_model]{write_model()}}, \code{vignette("fine-tuning")}
 }

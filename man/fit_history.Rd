@@ -3,7 +3,7 @@
 \name{fit_history}
 \alias{fit_history}
 \alias{plot.thaw_history}
-\title{The losses of a model's training}
+\title{The losses and metrics of a model's training}
 \usage{
 fit_history(model)
 
@@ -12,7 +12,7 @@ fit_history(model)
   ...,
   type = if (nrow(x) > 30) "l" else "o",
   xlab = "Epoch",
-  ylab = "Loss",
+  ylab = NULL,
   col = 1:2,
   lty = 1:2,
   pch = 20
@@ -23,18 +23,22 @@ fit_history(model)
 
 \item{x}{A history.}
 
-\item{type, xlab, ylab, col, lty, pch, ...}{Passed to \code{\link[graphics:matplot]{graphics::matplot()}}.}
+\item{type, xlab, col, lty, pch, ...}{Passed to \code{\link[graphics:matplot]{graphics::matplot()}}.}
+
+\item{ylab}{A label for each panel, or \code{NULL} for the names of the columns.}
 }
 \value{
 A data frame with a row for each epoch of the latest \code{fit()}, or none. It has \code{epoch};
-\code{loss}, the mean over the examples, each taken before its batch's update; and with validation
-data \code{val_loss}, taken after the epoch. Both include all penalties. \code{plot()} draws them.
+\code{loss}, the mean over the examples, each taken before its batch's update; and a column for each
+of the \link{metrics}. With validation data it also has \code{val_loss} and a \code{val_} column for each
+metric, taken after the epoch. Both losses include all penalties. \code{plot()} draws a panel for the
+loss and one for each metric.
 }
 \description{
-The losses of a model's training
+The losses and metrics of a model's training
 }
 \examples{
 model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
-tuned <- fit(model, mtcars, mtcars$mpg + 5, epochs = 20, validation_split = 0.25)
+tuned <- fit(model, mtcars, mtcars$mpg + 5, epochs = 20, metrics = "mae", validation_split = 0.25)
 plot(fit_history(tuned))
 }

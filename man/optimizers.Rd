@@ -15,6 +15,9 @@ uses \code{"adam"}. \code{learning_rate} and any settings in \code{...} replace 
 An optimizer that is asked for by name has the defaults below. It starts afresh, unless the last
 fit used the same one.
 
+\code{learning_rate} may be a \verb{function(epoch)}, which is called before each epoch of that fit,
+counting from 1. The result keeps the last rate that it gave.
+
 A file's optimizer or schedule that is its author's own code, or a \code{MultiOptimizer}, is an error
 until you give \code{optimizer} or \code{learning_rate}. \code{\link[=write_model]{write_model()}} puts the optimizer and its state
 in a Keras file, so that Keras goes on from there.

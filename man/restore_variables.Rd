@@ -2,12 +2,12 @@
 % Please edit documentation in R/checkpoint-restore.R
 \name{restore_variables}
 \alias{restore_variables}
-\title{Copy a checkpoint's values into a store}
+\title{Copy a checkpoint's values into a store or a model}
 \usage{
 restore_variables(store, path, rename = identity)
 }
 \arguments{
-\item{store}{A \code{\link[=variable_store]{variable_store()}}.}
+\item{store}{A \code{\link[=variable_store]{variable_store()}} or a model, which is changed in place.}
 
 \item{path}{A \code{\link[=checkpoint_reader]{checkpoint_reader()}}, or a path for one.}
 
@@ -22,6 +22,11 @@ checkpoint, or a \code{"mismatch"} of dtype or shape. Then come the keys that we
 Each variable whose key the checkpoint has, with the same dtype and shape, takes that value,
 however either of them is partitioned. The others are left alone. If the checkpoint proves to be
 damaged, no variable changes.
+}
+\details{
+A Keras file's weights go into a Keras model, or one from \code{\link[=add_layer]{add_layer()}}, as \code{load_weights()} puts
+them: by the order of the layers, whatever their names. Weights that do not fit are then an
+error, and nothing changes. To go by names instead, give \code{rename} or \code{\link[=model_variables]{model_variables()}}.
 }
 \examples{
 store <- variable_store()

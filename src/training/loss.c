@@ -234,7 +234,7 @@ static Losses circle(Builder *b, const Loss *loss, Value target, Value y) {
   return (Losses){values, op_binary_number(b, BINARY_GREATER, values, 0)};
 }
 
-static Value with_last_axis(Builder *b, Value y, Value target) {
+Value with_last_axis(Builder *b, Value y, Value target) {
   y = op_widen(b, y);
   if (value_rank(y) == UNKNOWN) return op_reshape_like(b, y, target);
   return value_rank(y) < 2 ? op_expand(b, y, -1) : y;

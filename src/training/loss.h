@@ -70,6 +70,9 @@ typedef struct {
   Value mask; // It may have no node.
 } Losses;
 
+// A prediction as the formulas take it: widened, and with an axis of units if it was a vector.
+Value with_last_axis(Builder *b, Value y, Value target);
+
 // A vector's prediction is taken to lack its last axis. The target may differ from the shape that
 // it needs by axes of size 1.
 Losses op_loss(Builder *b, const Loss *loss, Value target, Prediction prediction);

@@ -5,8 +5,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/reduce.h"
 
-// Shapes `factors` to multiply the losses. One loss for the whole batch takes any.
-static Value spread(Builder *b, Value factors, Value losses, const char *what) {
+Value spread_factors(Builder *b, Value factors, Value losses, const char *what) {
   factors = op_cast(b, factors, value_dtype(losses));
   if (value_rank(losses) == 0) return factors;
   if (value_rank(factors) == value_rank(losses) + 1 && value_size(factors, -1) == 1) {
@@ -30,9 +29,9 @@ static Value spread(Builder *b, Value factors, Value losses, const char *what) {
 
 // It has no node if all count alike.
 static Value element_weights(Builder *b, Reduction reduction, Losses losses, Value weights) {
-  if (weights.node != NULL) weights = spread(b, weights, losses.values, "weights");
+  if (weights.node != NULL) weights = spread_factors(b, weights, losses.values, "weights");
   if (losses.mask.node == NULL) return weights;
-  Value kept = spread(b, losses.mask, losses.values, "a mask");
+  Value kept = spread_factors(b, losses.mask, losses.values, "a mask");
   if (reduction == REDUCTION_MEAN) {
     kept = op_divide_or_zero(b, kept, op_reduce_all(b, REDUCE_MEAN, kept));
   }

@@ -17,6 +17,10 @@ typedef struct {
   Value minimized, reported;
 } ReducedLoss;
 
+// Shapes `factors` to multiply the losses. One loss for the whole batch takes any. `what` names
+// them in an error.
+Value spread_factors(Builder *b, Value factors, Value losses, const char *what);
+
 // `weights` may have no node. It and the mask are matched with the losses from the first axis on.
 ReducedLoss reduce_losses(Builder *b, Reduction reduction, Losses losses, Value weights);
 

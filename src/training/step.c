@@ -1,5 +1,6 @@
 #include "training/step.h"
 
+#include "ops/array/join.h"
 #include "ops/array/gather.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
@@ -89,6 +90,49 @@ static ReducedLoss objective_loss(Builder *b, const Batch *batch, int32_t index,
                        op_binary_number(b, BINARY_MULTIPLY, loss.reported, objective->factor)};
 }
 
+static Value metric_sums(Builder *b, const Batch *batch, const WatchedMetric *watched,
+                         const Value *columns, const Value *fetches, int64_t rows) {
+  const Objective *objective = &batch->task->objectives[watched->objective];
+  Value target = columns[objective->target], weights = value_at(columns, watched->weights);
+  Prediction prediction = {fetches[watched->objective],
+                           value_at(fetches, watched->is_masked ? objective->mask : NOT_FOUND),
+                           value_at(fetches, objective->logits)};
+  if (watched->metric.measure == MEASURE_LOSS && objective->finds_logits) {
+    prediction.logits = find_logits(&watched->metric.loss, prediction.value);
+  }
+  Value *const parts[] = {&target, &weights, &prediction.value, &prediction.mask,
+                          &prediction.logits};
+  for (size_t i = 0; i < COUNT_OF(parts); i++) {
+    *parts[i] = without_filling(b, *parts[i], rows, batch->counted_rows);
+  }
+  if (watched->metric.measure == MEASURE_FUNCTION) {
+    const Value inputs[] = {op_cast(b, target, DTYPE_FLOAT64),
+                            op_cast(b, prediction.value, DTYPE_FLOAT64)};
+    prediction.value = lower_one_result(b, &watched->function, inputs);
+  }
+  return op_metric_sums(b, &watched->metric, target, prediction, weights);
+}
+
+static Value with_metric_sums(Builder *b, const Batch *batch, Value loss, const Value *columns,
+                              const Value *fetches, int64_t rows) {
+  const Task *task = batch->task;
+  Value *parts = BUILDER_NEW(b, Value, task->metric_count + 1);
+  if (!builder_ok(b)) return harmless_value();
+  parts[0] = op_expand(b, loss, 0);
+  for (int32_t i = 0; i < task->metric_count; i++) {
+    parts[i + 1] = metric_sums(b, batch, &task->metrics[i], columns, fetches, rows);
+  }
+  return op_concat(b, parts, task->metric_count + 1, 0);
+}
+
+int64_t task_result_count(const Task *task) {
+  int64_t count = 1;
+  for (int32_t i = 0; i < task->metric_count; i++) {
+    count += metric_sum_count(&task->metrics[i].metric);
+  }
+  return count;
+}
+
 static void add_own_gradient(Builder *b, Gradient *sum, Value values) {
   const Tensor type = variable_description(sum->variable);
   if (value_dtype(values) == type.dtype && shape_compatible(value_shape(values), &type.shape)) {
@@ -170,6 +214,9 @@ void build_training_step(Builder *b, const Value *arguments, Value *results, con
     const ReducedLoss part = objective_loss(b, batch, i, columns, fetches, value_size(rows, 0));
     loss = op_add(b, loss, part.minimized);
     results[0] = op_add(b, results[0], part.reported);
+  }
+  if (task->metric_count > 0) {
+    results[0] = with_metric_sums(b, batch, results[0], columns, fetches, value_size(rows, 0));
   }
   if (task->variable_count > 0) update(b, task, loss, penalty, fetches);
 }

@@ -3,6 +3,7 @@
 #define THAW_TRAINING_STEP_H
 
 #include "lowering/lower.h"
+#include "training/metric.h"
 #include "training/optimizer.h"
 #include "training/reduction.h"
 
@@ -25,11 +26,22 @@ typedef struct {
   Reduction reduction;
 } Objective;
 
+// A metric of one objective's target and fetch.
+typedef struct {
+  int32_t objective;
+  int32_t weights;   // A column, or NOT_FOUND.
+  bool is_masked;    // It follows the objective's mask.
+  Subgraph function; // For MEASURE_FUNCTION: from both, as float64, to the values.
+  Metric metric;
+} WatchedMetric;
+
 typedef struct {
   Subgraph model;
   Subgraph penalty; // With no feeds. Its fetch is added to the loss.
   Objective *objectives;
   int32_t objective_count, column_count;
+  WatchedMetric *metrics;
+  int32_t metric_count;
 
   // With no variables, a step only evaluates.
   int32_t variable_count;
@@ -51,8 +63,11 @@ typedef struct {
   int64_t counted_rows; // Any rows after these only fill a batch of fixed size.
 } Batch;
 
-// A Body, with a Batch. Its arguments are the columns and then a vector of rows. Its result is the
-// float64 loss before the update.
+// The length of a step's result.
+int64_t task_result_count(const Task *task);
+
+// A Body, with a Batch. Its arguments are the columns and then a vector of rows. Its result is
+// float64: the loss before the update, and then each metric's sums.
 void build_training_step(Builder *b, const Value *arguments, Value *results, const void *context);
 
 #endif

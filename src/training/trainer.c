@@ -36,7 +36,7 @@ static Status find_step(Trainer *trainer, int64_t count, Tensor *arguments, Plan
 }
 
 static Status run_batch(Trainer *trainer, const int32_t *rows, int64_t count, Tensor *arguments,
-                        double *total) {
+                        double *totals) {
   const int32_t column_count = trainer->task.column_count;
   const int64_t size = rows_to_run(trainer, count);
   Plan *plan = NULL;
@@ -44,22 +44,24 @@ static Status run_batch(Trainer *trainer, const int32_t *rows, int64_t count, Te
   TRY(tensor_create(DTYPE_INT32, &SHAPE(size), &arguments[column_count]));
   for (int64_t i = 0; i < size; i++) arguments[column_count].i32[i] = rows[i % count];
   for (int32_t i = 0; i < column_count; i++) arguments[i] = tensor_share(&trainer->columns[i]);
-  Tensor loss;
-  TRY(plan_run(plan, arguments, &loss));
-  *total += loss.f64[0] * pow((double)count, trainer->size_power);
-  tensor_release(&loss);
+  Tensor results;
+  TRY(plan_run(plan, arguments, &results));
+  totals[0] += results.f64[0] * pow((double)count, trainer->size_power);
+  for (int64_t i = 1; i < tensor_count(&results); i++) totals[i] += results.f64[i];
+  tensor_release(&results);
   return OK;
 }
 
-Status trainer_run(Trainer *trainer, const int32_t *rows, int64_t row_count, double *total) {
+Status trainer_run(Trainer *trainer, const int32_t *rows, int64_t row_count, double *totals) {
   Tensor *arguments;
   TRY_ALLOC(arguments = NEW(Tensor, trainer->task.column_count + 1));
   Status status = OK;
-  *total = 0;
-  for (int64_t done = 0; done < row_count && status == OK && isfinite(*total);) {
+  for (int64_t i = task_result_count(&trainer->task) - 1; i >= 0; i--) totals[i] = 0;
+  for (int64_t done = 0; done < row_count && status == OK;) {
+    if (trainer->task.variable_count > 0 && !isfinite(totals[0])) break;
     const int64_t left = row_count - done;
     const int64_t count = left < trainer->batch_size ? left : trainer->batch_size;
-    status = run_batch(trainer, rows + done, count, arguments, total);
+    status = run_batch(trainer, rows + done, count, arguments, totals);
     done += count;
   }
   memory_free(arguments);

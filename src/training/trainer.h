@@ -22,9 +22,10 @@ typedef struct {
 
 void trainer_release(Trainer *trainer);
 
-// Takes the rows, which count from 0, a batch at a time. Gives the weighted sum of the batches'
-// losses, and stops as soon as that is not finite.
+// Takes the rows, which count from 0, a batch at a time. `totals` has room for a step's results. It
+// gets the weighted sum of the batches' losses, and then the metrics' sums. Training stops as soon
+// as the loss is not finite.
 MUST_USE Status trainer_run(Trainer *trainer, const int32_t *rows, int64_t row_count,
-                            double *total);
+                            double *totals);
 
 #endif

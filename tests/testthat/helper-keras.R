@@ -30,8 +30,8 @@ with_entry <- function(layer, entry) {
 }
 
 # A case of tools/fixtures/keras_training.py: its `path`, its data, and what Keras made of them.
-keras_training_case <- function(file) {
-  path <- keras_fixture(file, "keras-training")
+keras_training_case <- function(file, archive = "keras-training") {
+  path <- keras_fixture(file, archive)
   case <- jsonlite::read_json(paste0(path, ".json"))
   arrays <- function(field) {
     lapply(case[[field]], function(x) array(as.double(unlist(x$values)), unlist(x$shape) %||% 1))

@@ -18,6 +18,12 @@ test_that("scores on a sequence axis are taken for logits, and gaps do not count
   expect_error(fit(scorer(), split(x), rev(split(labels)), loss), class = "thaw_shape_error")
 })
 
+test_that("the padding of sequences does not count in a metric", {
+  x <- list(matrix(1:4, 2), matrix(5:6, 1))
+  measured <- thaw::evaluate(scorer(), x, lapply(x, `*`, 0), "mse", c("mae", "true_negatives"))
+  expect_equal(measured[-1], c(mae = mean(1:6), true_negatives = 0))
+})
+
 test_that("a loss node that is a sequence is a mean over its steps", {
   x <- list(matrix(1:4, 2), matrix(5:6, 1))
   expect_equal(first_loss(scorer(), x, loss = "y"), mean(1:6), tolerance = 1e-6)

@@ -111,5 +111,5 @@ test_that("an error names the argument that is wrong, and what to give", {
     "`validation_data` holds"
   )
   expect_error(iris_loss(iris_model(), iris$Species, sample_weight = 1:3), "150 rows")
-  expect_error(iris_loss(iris_model(), iris$Species, class_weight = 1:3), "sample_weight")
+  expect_error(iris_loss(iris_model(), iris$Species, class_weight = 1:3), "named by class")
 })

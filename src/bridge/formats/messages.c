@@ -34,6 +34,7 @@ static Status find_type(SEXP name, const MessageType **type) {
       &tf__collection_entry__descriptor,
       &tf__collection_def__descriptor,
       &tf__collection_def__any_list__descriptor,
+      &tf__collection_def__bytes_list__descriptor,
       &tf__any__descriptor,
       &tf__asset_file_def__descriptor,
       &tf__saver_def__descriptor,

@@ -10,6 +10,7 @@
 #include "bridge/options.h"
 #include "bridge/pointers.h"
 #include "bridge/training/loss.h"
+#include "bridge/training/metric.h"
 #include "bridge/training/optimizer.h"
 #include "bridge/variables/variable.h"
 
@@ -50,6 +51,15 @@ static Status read_objectives(Arena *arena, SEXP specs, Task *task) {
   return OK;
 }
 
+static Status read_metrics(Arena *arena, SEXP specs, Task *task) {
+  task->metric_count = LENGTH(specs);
+  TRY_ALLOC(task->metrics = ARENA_NEW(arena, WatchedMetric, task->metric_count));
+  for (int32_t i = 0; i < task->metric_count; i++) {
+    TRY(watched_metric_from_r(VECTOR_ELT(specs, i), arena, &task->metrics[i]));
+  }
+  return OK;
+}
+
 // `handles` is a list or NULL.
 static Status read_variables(Arena *arena, SEXP handles, Variable ***variables, int32_t *count) {
   *count = Rf_length(handles);
@@ -72,17 +82,18 @@ static Status read_constraint(Arena *arena, SEXP spec, Task *task) {
 static Status read_trainer(SEXP spec, Trainer *trainer) {
   Arena *arena = &trainer->arena;
   Task *task = &trainer->task;
-  SEXP model, penalty, constraint, objectives, variables, moving, optimizer;
+  SEXP model, penalty, constraint, objectives, metrics, variables, moving, optimizer;
   int32_t batch_size;
   Variable **statistics;
   TRY(READ_FIELDS(spec, "trainer", FIELD(model), FIELD(penalty), FIELD(constraint),
-                  FIELD(objectives), FIELD(variables), FIELD(moving), FIELD(optimizer),
+                  FIELD(objectives), FIELD(metrics), FIELD(variables), FIELD(moving), FIELD(optimizer),
                   FIELD(batch_size), MEMBER(trainer, fills_batches), MEMBER(trainer, size_power),
                   MEMBER(task, own_gradient_count), MEMBER(task, skips_other_dense_gradients)));
   trainer->batch_size = batch_size;
   TRY(read_subgraph(arena, model, &task->model));
   TRY(read_subgraph(arena, penalty, &task->penalty));
   TRY(read_objectives(arena, objectives, task));
+  TRY(read_metrics(arena, metrics, task));
   TRY(read_variables(arena, variables, &task->variables, &task->variable_count));
   TRY(read_constraint(arena, constraint, task));
   TRY(read_variables(arena, moving, &statistics, &task->mode.moving_count));
@@ -113,14 +124,14 @@ Status entry_trainer_create(Scope *scope, SEXP spec, SEXP ports, SEXP columns) {
   return scope_return(scope, pointer);
 }
 
-// `rows` count from 0. Gives the weighted sum of the batches' losses.
+// `rows` count from 0. Gives the weighted sum of the batches' losses, and then the metrics' sums.
 Status entry_trainer_run(Scope *scope, SEXP pointer, SEXP rows) {
   Trainer *trainer = pointer_address(pointer, &trainer_kind);
   if (trainer == NULL) return fail(ERROR_UNAVAILABLE, "The training has ended.");
-  double total;
+  SEXP totals = scope_keep(scope, Rf_allocVector(REALSXP, task_result_count(&trainer->task)));
   TRY(apply_thread_option());
-  TRY(trainer_run(trainer, INTEGER(rows), XLENGTH(rows), &total));
-  return scope_return(scope, Rf_ScalarReal(total));
+  TRY(trainer_run(trainer, INTEGER(rows), XLENGTH(rows), REAL(totals)));
+  return scope_return(scope, totals);
 }
 
 // Frees the copy of the data without waiting for the garbage collector.
