@@ -19,7 +19,7 @@ files_after <- function(prefix, suffix) {
   names <- list.files(dirname(prefix), all.files = TRUE)
   endings <- native_bytes(regmatches(names, regexpr(suffix, names, useBytes = TRUE)))
   paths <- paste0(prefix, sort(unique(endings), method = "radix"), recycle0 = TRUE)
-  paths[file.exists(paths) | is_link(paths)]
+  paths[file.exists(paths) | is_symlink(paths)]
 }
 
 # Gives `version`, `path` (the prefix) and `files` (V2's prefix, or all of V1's files).

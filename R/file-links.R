@@ -3,7 +3,7 @@
 # files, and leak it through its outputs or its copies. A blob folder is shared, so it is never
 # written to.
 
-is_link <- function(path) !Sys.readlink(path) %in% c("", NA)
+is_symlink <- function(path) !Sys.readlink(path) %in% c("", NA)
 
 # The folder that a linked file really lies in, or NULL. A folder that also contains the link, such
 # as the user's home, does not count.
@@ -18,7 +18,7 @@ blob_folder_of <- function(path) {
 leads_out <- function(paths, folder, blobs = NULL) {
   vapply(paths, USE.NAMES = FALSE, FUN.VALUE = NA, function(path) {
     if (!file.exists(path)) {
-      return(is_link(path))
+      return(is_symlink(path))
     }
     !is_within(path, folder) && (is.null(blobs) || !is_within(path, blobs))
   })

@@ -145,7 +145,7 @@ file_to_replace <- function(path) {
   if (dir.exists(path)) abort_folder_in_the_way(path)
   folder <- dirname(path)
   if (!leads_out(path, folder)) {
-    return(if (is_link(path)) normalizePath(path, "/") else path)
+    return(if (is_symlink(path)) normalizePath(path, "/") else path)
   }
   if (!is_in_download_cache(path)) {
     real <- if (file.exists(path)) normalizePath(path, "/") # nolint: object_usage_linter.

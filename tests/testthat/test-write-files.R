@@ -25,7 +25,7 @@ test_that("a write in place leaves the folder, and all that is not the model's",
   expect_identical(answer_at("."), 10 * 13)
   is_weights <- startsWith(names(before), "variables/variables")
   expect_identical(folder_contents(".")[!is_weights], before[!is_weights])
-  expect_true(is_link("data"))
+  expect_true(is_symlink("data"))
   expect_identical(format(file.mode(getwd())), "700")
 })
 
@@ -140,7 +140,7 @@ test_that("any other link that leads out of a model is refused by name", {
     error <- expect_error(write_model(model, withr::local_tempfile()), class = "thaw_file_error")
     expect_identical(error$file, name)
     write_model(model, path)
-    expect_true(is_link(file.path(path, name)))
+    expect_true(is_symlink(file.path(path, name)))
   }
 })
 
@@ -150,13 +150,13 @@ test_that("a link to a neighbour is written through, and one that leads out is r
   real <- write_model(iris_model(), file.path(folder, "v3.pb"))
   file.symlink("v3.pb", latest <- file.path(folder, "latest.pb"))
   write_model(doubled(iris_model()), latest)
-  expect_true(is_link(latest))
+  expect_true(is_symlink(latest))
   expect_identical(predict(read_model(real), 1:4), predict(doubled(iris_model()), 1:4))
 
   outer <- file.path(local_folder(notes.txt = "mine"), "latest.pb")
   file.symlink(real, outer)
   expect_error(write_model(iris_model(), outer), "v3.pb", class = "thaw_file_error")
-  expect_true(is_link(outer))
+  expect_true(is_symlink(outer))
 })
 
 test_that("each path that leads to a MetaGraph can be written", {
@@ -274,7 +274,7 @@ test_that("each file of a download cache can be replaced in turn", {
   store <- local_download_cache(folder)
   blobs <- folder_contents(store)
   for (file in files) write_model(doubled(iris_model()), file)
-  expect_false(any(is_link(files)))
+  expect_false(any(is_symlink(files)))
   expect_identical(folder_contents(store), blobs)
 })
 
