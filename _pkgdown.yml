@@ -23,6 +23,7 @@ reference:
       - supported_ops
   - title: Training
     contents:
+      - add_layer
       - fit.thaw_model
       - optimizers
       - metrics

@@ -11,6 +11,7 @@
 #' | CNTK | A file | A CNTK model |
 #' | Keras | `.keras` or `.h5`, as it was read | The same kind of file |
 #' | | `.weights.h5` | The weights of a `.keras` file alone |
+#' | Keras from `.h5`, or from [add_layer()] | `.keras` | A new file of Keras 3 |
 #' | Keras, or built in R | A folder | A SavedModel |
 #'
 #' An extension counts in any letter case, and one that the model can't be written as is refused. A
@@ -30,6 +31,14 @@
 #' then has no loss for that output, and Keras needs `compile()` before it trains it. On a
 #' SavedModel, `fit()` stops and asks for one. A Keras 2 file likewise can't hold a loss that only
 #' Keras 3 has.
+#'
+#' @section New `.keras` files:
+#' A model that is made only of Keras files, [apply_model()] and [add_layer()] becomes one model of
+#' Keras 3, without the layers that were cut off. So `add_layer(model, "Identity")` lets you write
+#' a cut model as it is. A Keras 2 layer that Keras 3 lacks or computes otherwise is an error.
+#'
+#' Every Keras file keeps what is frozen. Keras freezes whole layers, so a layer with only some of
+#' its weights frozen is an error. Keras 3 thaws multi-head attention whenever it loads a file.
 #'
 #' @section Replacing a model:
 #' It is safe to write a model where it was read from. Only the model's own files are replaced, and

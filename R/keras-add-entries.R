@@ -187,7 +187,7 @@ inner_layer_entry <- function(x, arg) {
 }
 
 with_layer_names <- function(entries) {
-  names <- vapply(entries, function(x) x$config[["name"]] %||% default_layer_name(x$class_name), "")
+  names <- vapply(entries, function(x) x$config[["name"]] %||% snake_case(x$class_name), "")
   Map(entries, make.unique(names, sep = "_"), f = function(entry, name) {
     entry$config$name <- name
     entry

@@ -84,7 +84,7 @@ add_to_model <- function(model, entry, kwargs) {
     base$inputs$name, as.character(noted_items(gather_notes(list(values$output))$layers)),
     if (!inherits(base, "thaw_keras_model")) sub("/.*", "", names(base$store))
   )
-  name <- entry$config[["name"]] %||% free_name(default_layer_name(entry$class_name), taken)
+  name <- entry$config[["name"]] %||% free_name(snake_case(entry$class_name), taken)
   entry$config$name <- name
   outputs <- apply_new_layer(entry, values$output, kwargs)
   names(outputs) <- make.unique(rep(name, length(outputs)), sep = "_")
@@ -96,8 +96,6 @@ by_own_names <- function(store) {
   stats::setNames(variables, vapply(variables, `[[`, "", "name"))
 }
 
-default_layer_name <- function(class) snake_case(class)
-
 free_name <- function(name, taken) utils::tail(make.unique(c(unique(taken), name), sep = "_"), 1)
 
 # Branches of a graph don't know of each other, so they are numbered through the session, as in
@@ -106,7 +104,7 @@ session_layer_name <- local({
   counts <- list()
   function(class) {
     count <- counts[[class]] <<- (counts[[class]] %||% -1) + 1
-    paste0(default_layer_name(class), if (count > 0) sprintf("_%.0f", count))
+    paste0(snake_case(class), if (count > 0) sprintf("_%.0f", count))
   }
 })
 

@@ -47,7 +47,7 @@ trace_keras_file <- function(data, variables, inputs) {
   ends <- replace(rep(list(unfed_link()), count), unlist(data$from[is_end]), inputs[is_end])
   trace <- new_trace(file$source, unlist(Filter(is.character, c(data$from, data$to))))
   trace$fed <- stats::setNames(inputs[!is_end], unlist(data$from[!is_end]))
-  outputs <- flatten_nest(trace_model(file$tree, file$entry, "", ends, trace), is_link)
+  outputs <- flatten_nest(trace_model(file$tree, file$entry, "", ends, trace), is_step_link)
   lapply(data$to, function(to) {
     if (is.numeric(to)) {
       return(outputs[[to]])
@@ -134,8 +134,8 @@ trace_call <- function(layer, entry, group, call, trace) {
   is_opened <- layer$class %in% keras_model_classes &&
     any(startsWith(trace$cuts, paste0(layer$path, "/")))
   links <- if (is_opened) {
-    inputs <- flatten_nest(call$args, is_link)
-    outputs <- flatten_nest(trace_model(layer, entry, group, inputs, trace), is_link)
+    inputs <- flatten_nest(call$args, is_step_link)
+    outputs <- flatten_nest(trace_model(layer, entry, group, inputs, trace), is_step_link)
     function(output) outputs[[output]]
   } else {
     part <- utils::gethash(trace$parts, layer) %||%
@@ -189,9 +189,9 @@ model_part <- function(model, entry, group, source) {
   inputs <- resolve_references(mark_references(model$config[["input_layers"]]), function(end) {
     new_step(part_at(match(end$layer, names)))()
   })
-  outputs <- trace_model(model, entry, group, flatten_nest(inputs, is_link), new_trace(source))
+  outputs <- trace_model(model, entry, group, flatten_nest(inputs, is_step_link), new_trace(source))
   # Keras 2 lists a lone end, which Keras 3 would then give as a list.
-  lone <- function(x) if (!is_link(x) && length(x) == 1 && is.null(names(x))) x[[1]] else x
+  lone <- function(x) if (!is_step_link(x) && length(x) == 1 && is.null(names(x))) x[[1]] else x
   functional_part(model$name, lone(inputs), lone(outputs))
 }
 
@@ -230,7 +230,7 @@ own_variables <- function(layer, variables) {
   roles <- if (is.null(layer$kind)) {
     substring(names(variables), nchar(start) + 1)[startsWith(names(variables), start)]
   } else if (!is.null(layer$kind$weights)) {
-    layer$kind$weights(layer$config)
+    c(layer$kind$weights(layer$config), lora_roles(layer))
   }
   found <- stats::setNames(variables[paste0(start, roles, recycle0 = TRUE)], roles)
   Filter(Negate(is.null), as.list(found))

@@ -23,7 +23,7 @@ new_step <- function(part, call = NULL) {
   function(output = 1) structure(list(step = step, output = output), class = "keras_link")
 }
 
-is_link <- function(x) inherits(x, "keras_link")
+is_step_link <- function(x) inherits(x, "keras_link")
 
 map_nest <- function(x, is_item, f) {
   if (is_item(x)) f(x) else if (is.list(x)) lapply(x, map_nest, is_item, f) else x
@@ -45,6 +45,7 @@ compose_keras_model <- function(model) {
   if (inherits(model, "thaw_keras_model")) {
     return(whole_file_part(keras_file_recipe(model), by_own_names(model$store)))
   }
+  if (all(model$outputs$tensor %in% model$inputs$tensor)) signal_not_keras("It has no layers.")
   composed_part(model, model$inputs, model$outputs$tensor, identity, "model")
 }
 
@@ -127,8 +128,8 @@ added_layer_step <- function(data, variables, inputs) {
 
 # `inputs` and `outputs` are nests of links.
 functional_part <- function(name, inputs, outputs) {
-  steps <- steps_in_order(lapply(flatten_nest(outputs, is_link), `[[`, "step"))
-  parts <- parts_in_keras_order(steps, lapply(flatten_nest(inputs, is_link), `[[`, "step"))
+  steps <- steps_in_order(lapply(flatten_nest(outputs, is_step_link), `[[`, "step"))
+  parts <- parts_in_keras_order(steps, lapply(flatten_nest(inputs, is_step_link), `[[`, "step"))
   places <- addresses_of(parts)
   place_of <- function(step) match(addresses_of(list(step$part)), places)
   names <- vapply(parts, function(part) part$entry$config[["name"]] %||% part$entry[["name"]], "")
@@ -149,11 +150,11 @@ functional_part <- function(name, inputs, outputs) {
     entry <- part$entry
     entry$name <- entry$config$name <- name
     entry$inbound_nodes <- lapply(Filter(function(step) !is.null(step$call), steps), function(step) {
-      map_nest(list(args = step$call$args, kwargs = json_map(step$call$kwargs)), is_link, tensor)
+      map_nest(list(args = step$call$args, kwargs = json_map(step$call$kwargs)), is_step_link, tensor)
     })
     entry
   })
-  ends <- function(links) map_nest(links, is_link, function(link) history(link, is_end = TRUE))
+  ends <- function(links) map_nest(links, is_step_link, function(link) history(link, is_end = TRUE))
   config <- list(
     name = name, trainable = TRUE, layers = entries,
     input_layers = ends(inputs), output_layers = ends(outputs)
@@ -177,7 +178,7 @@ below_group <- function(items, group) {
 }
 
 earlier_steps <- function(step) {
-  lapply(flatten_nest(list(step$call$args, step$call$kwargs), is_link), `[[`, "step")
+  lapply(flatten_nest(list(step$call$args, step$call$kwargs), is_step_link), `[[`, "step")
 }
 
 # A walk from the last steps, depth first: the steps as they are `met`, and as they are `finished`.

@@ -5,6 +5,9 @@ own_flags <- function(layer, variables) {
   own <- own_variables(layer, variables)
   roles <- name_leaf(as.character(names(own)))
   own <- own[!roles %in% c(keras_statistics, fixed_roles(layer, roles))]
+  # A feature column has a flag of its own.
+  columns <- Filter(is_layer_frozen, layer$config[["feature_columns"]])
+  own <- own[!names(own) %in% vapply(columns, embedding_role, "")]
   vapply(Filter(function(x) is_float_dtype(x$dtype), own), `[[`, NA, "trainable")
 }
 

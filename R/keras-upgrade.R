@@ -117,6 +117,7 @@ upgraded_call <- function(layer, call) {
 # Sentences. A layer that `is_current` comes from a file of Keras 3, and `entry` is what is written.
 keras3_problems <- function(layer, entry, is_current) {
   config <- layer$config
+  has_lora <- !is.null(lora_roles(layer))
   lacks <- if (is_current) {
     if (is.null(entry[["module"]]) && !is.null(entry[["class_name"]])) layer$class
   } else if (layer$is_operation) {
@@ -132,11 +133,13 @@ keras3_problems <- function(layer, entry, is_current) {
       missing_activations(layer), intersect("summary", weight_roles(layer))
     )
   }
-  is_unsaved <- identical(output_mode_of(config[["output_mode"]]), "tf_idf") &&
-    is.null(layer$import$assets)
+  # Only an archive holds these weights as an archive needs them.
+  unsaved <- if (is.null(layer$import$assets)) {
+    c(intersect("tf_idf", output_mode_of(config[["output_mode"]])), if (has_lora) "lora_rank")
+  }
   differs <- if (!layer$import$is_keras3 && length(lacks) == 0) keras2_differences(layer)
   c(
-    sprintf("Keras 3 could not load the `%s` of layer `%s`.", c(lacks, "tf_idf"[is_unsaved]), layer$path),
+    sprintf("Keras 3 could not load the `%s` of layer `%s`.", c(lacks, unsaved), layer$path),
     sprintf("Keras 3 treats the %s of layer `%s` otherwise than Keras 2.", differs, layer$path)
   )
 }
@@ -144,13 +147,20 @@ keras3_problems <- function(layer, entry, is_current) {
 keras2_differences <- function(layer) {
   config <- layer$config
   is_forced <- vapply(layer$calls, function(call) isTRUE(call$kwargs[["training"]]), NA)
+  is_given_mask <- any(vapply(layer$calls, function(call) !is.null(call$kwargs[["mask"]]), NA))
+  is_encoder <- layer$class %in% c("CategoryEncoding", "Hashing")
+  is_first <- identical(config[["data_format"]], "channels_first")
   is_bilinear <- layer$class == "UpSampling2D" && identical(config[["interpolation"]], "bilinear")
   is_centered <- function() tryCatch(has_half_pixel_centers(layer), thaw_error = function(x) FALSE)
   c(
     if ("hard_sigmoid" %in% unlist(config[activation_entries])) "`hard_sigmoid`",
     if (any(is_forced)) "`training = True`",
     if (is_bilinear && !is_centered()) "bilinear interpolation",
-    if (masks_differently(layer) && has_mask_source(layer)) "mask"
+    if (masks_differently(layer) && has_mask_source(layer)) "mask",
+    if (is_given_mask && !"initial_state" %in% names(kind_defaults(layer$kind))) "mask",
+    if (layer$class == "RandomCrop") "cropping",
+    if (is_encoder && output_mode_of(config[["output_mode"]]) == "one_hot") "`one_hot`",
+    if (is_first && grepl("Conv[1-3]D", layer$class) && "bias" %in% weight_roles(layer)) "bias"
   )
 }
 

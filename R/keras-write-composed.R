@@ -7,7 +7,7 @@ write_composed_keras <- function(model, path) {
   left_out <- Filter(function(x) !identical(x$role, "state"), composed_variables(model))
   left_out <- left_out[!addresses_of(left_out) %in% addresses_of(part$weights)]
   names <- vapply(left_out, `[[`, "", "name")
-  problems <- c(part$problems, sprintf("No Keras 3 layer has a place for `%s`.", names))
+  problems <- unique(c(part$problems, sprintf("No Keras 3 layer has a place for `%s`.", names)))
   if (length(problems) > 0) abort_not_keras(model, problems)
   check_model_path(path, "keras", ".keras, or a SavedModel, which is a folder with no extension")
 

@@ -1,7 +1,8 @@
 #' Make a model from graph values
 #'
 #' `build_model()` makes a model whose inputs are the [graph_input()]s that `outputs` depend on, in
-#' the order in which they were made. It uses the variables themselves, not copies.
+#' the order in which they were made. It uses the variables themselves, not copies. Layers from
+#' [add_layer()] keep their names, masks and penalties.
 #'
 #' `apply_model()` is [run_model()] for graph values: it puts one model inside another, which shares
 #' its variables. Where two variables have one name, the later is listed as `name_1`.

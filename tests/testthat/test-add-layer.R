@@ -163,3 +163,13 @@ test_that("a Keras file's weights are restored by the order of the layers", {
     expect_keras_answers(model, sub("[.].*", "", files[[1]]))
   }
 })
+
+test_that("weights that a file freezes within a layer do not stop a copy", {
+  paths <- c(
+    keras_fixture("lora.h5", "keras-containers"),
+    keras_fixture("feature_columns2.h5", "keras-preprocessing")
+  )
+  for (model in lapply(paths, read_model)) {
+    expect_identical(trained_names(rewritten(model, ".h5")), trained_names(model))
+  }
+})

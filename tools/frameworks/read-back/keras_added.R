@@ -8,11 +8,12 @@ noise <- function(...) array(round(stats::rnorm(prod(...)), 2), c(...))
 
 record <- function(name, model, x, y = NULL) {
   path <- write_model(model, file.path("written", name))
-  stored <- function(x) list(values = c(x), shape = dim(x) %||% length(x))
+  stored <- function(x) list(values = c(x), shape = dim(x))
   trained <- variable_collection(model_variables(model), "trainable")
+  outputs <- run_model(model, stats::setNames(list(x), model_inputs(model)$name))
   case <- list(
     x = stored(x), trained = sort(unname(vapply(trained, function(x) prod(dim(x)), 0))),
-    outputs = unname(lapply(run_model(model, stats::setNames(list(x), model_inputs(model)$name)), stored))
+    outputs = unname(lapply(outputs, stored))
   )
   if (!is.null(y)) {
     history <- fit_history(fit(model, x, y, epochs = 2, shuffle = FALSE))
@@ -21,8 +22,6 @@ record <- function(name, model, x, y = NULL) {
   }
   jsonlite::write_json(case, paste0(path, ".json"), digits = NA)
 }
-
-`%||%` <- function(x, y) if (is.null(x)) y else x
 
 freeze <- function(model, pattern) {
   store <- model_variables(model)
@@ -51,7 +50,7 @@ for (name in c("k2.h5", "k2.keras", "k3.h5", "k3.keras")) {
 }
 
 scaled <- add_layer(graph_input("photo", c(NA, 6, 6, 2)), "Rescaling", scale = 2)
-around <- apply_model(read_model("k3.keras"), list(image = scaled), "pool")$pool
+around <- apply_model(read_model("k3.keras"), list(image = scaled))$top
 around <- build_model(list(y = add_layer(around, "Dense", units = 1)))
 record("around.keras", fit(around, images, labels, optimizer = "rmsprop"), images, labels)
 
@@ -91,7 +90,7 @@ side_by_side(
   list("Cropping1D"), list("ZeroPadding1D", padding = c(1, 2)), list("UpSampling1D"),
   list("Reshape", target_shape = -1), list("Permute", dims = 2:1), list("Dropout", rate = 0.5),
   list("Discretization", bin_boundaries = 0),
-  list("STFTSpectrogram", frame_length = 4, mode = "magnitude")
+  list("STFTSpectrogram", frame_length = 4, mode = "magnitude", window = NULL)
 )
 side_by_side(
   "images.keras", noise(2, 6, 6, 3), "float32",

@@ -30,7 +30,7 @@ def make_model(k: ModuleType, has_operation: bool) -> Any:
     x = n.Bidirectional(n.GRU(2, return_sequences=True), name="both")(n.Reshape((6, 24))(x))
     tail = k.Sequential([k.Input((6, 4)), n.LSTM(3, name="lstm"), n.Dense(3)], name="tail")
     model = k.Model(image, n.Dense(2, name="top")(n.Activation("tanh", name="pool")(tail(x))))
-    model.compile("adam", "mse")
+    model.compile("adam", k.losses.MeanSquaredError())
     return model
 
 
@@ -56,7 +56,7 @@ def cases(folder: Path) -> Iterator[tuple[str, Case, Any]]:
 def verify_models(folder: Path) -> None:
     for name, case, model in cases(folder):
         x = array_of(case["x"])
-        outputs = keras.tree.flatten(model(x))
+        outputs = keras.tree.flatten(model(x, training=False))
         for got, wanted in zip(outputs, case["outputs"], strict=True):
             np.testing.assert_allclose(got, array_of(wanted), rtol=1e-4, atol=2e-5, err_msg=name)
         trained = sorted(int(np.prod(weight.shape)) for weight in model.trainable_weights)
