@@ -72,5 +72,6 @@ articles:
       - checkpoints
       - user-defined-functions
       - fine-tuning
+      - photos
       - deployment
       - moving-over
