@@ -95,7 +95,9 @@ foreign_entries <- function(class) {
     if (class != "Bidirectional") "backward_layer",
     switch(class,
       MultiHeadAttention = c("head_dim", "num_query_heads", "num_key_value_heads"),
-      GroupQueryAttention = c("num_heads", "key_dim", "value_dim", "output_shape", "attention_axes"),
+      GroupQueryAttention = c(
+        "num_heads", "key_dim", "value_dim", "output_shape", "attention_axes"
+      ),
       Sequential = c("input_layers", "output_layers", "build_input_shape")
     )
   )
@@ -264,20 +266,17 @@ as_json_value <- function(x, name) {
   check_that(is.null(x) || is.atomic(x) || is.list(x), "numbers, text or a list of those", x, name)
   lists <- c("target_shape", "dims", "noise_shape", "shared_axes", "bin_boundaries", "vocabulary")
   floats <- "^(rate|epsilon|momentum|l1|l2|scale|offset|mean|variance|bin_boundaries)$|dropout$"
-  item <- function(x) {
-    if (is.null(x) || is.list(x) || length(x) != 1) {
-      items(x)
-    } else if (is.na(x)) {
-      NULL
-    } else if (is_whole(x) && !grepl(floats, name)) {
-      if (abs(x) <= .Machine$integer.max) as.integer(x) else json_integer(sprintf("%.0f", x))
-    } else {
-      as.vector(x)
-    }
+  nested_json(x, grepl(floats, name), is_list = name %in% lists)
+}
+
+nested_json <- function(x, is_float, is_list = FALSE) {
+  if (is.null(x)) {
+    return(NULL)
   }
-  items <- function(x) {
-    if (length(dim(x)) > 1) x <- asplit(x, 1)
-    if (!is.null(x)) lapply(if (is.list(x) && !is.array(x)) x else unname(x), item)
+  if (length(dim(x)) > 1) x <- unname(asplit(x, 1))
+  if (is_list || is.list(x) || length(x) != 1) {
+    lapply(if (is.list(x)) x else unname(x), nested_json, is_float)
+  } else if (!is.na(x)) {
+    if (is_float || !is_whole(x)) as.vector(x) else json_integer(x)
   }
-  if (name %in% lists) items(x) else item(x)
 }

@@ -157,11 +157,13 @@ layer_part <- function(layer, entry, group, source) {
     return(model_part(layer, entry, group, source))
   }
   is_current <- layer$import$is_keras3 && !isTRUE(source$is_added)
-  part <- new_part(if (is_current) with_keras_module(entry, layer) else upgraded_entry(entry, layer))
+  convert <- if (is_current) with_keras_module else upgraded_entry
+  part <- new_part(convert(entry, layer))
   part$is_operation <- layer$is_operation
   part$problems <- keras3_problems(layer, part$entry, is_current)
   part$weights <- own_datasets(layer, source$variables)
   part$assets <- own_assets(layer, group)
+  if (!is_current) add_activation_shape(part, layer)
   Map(layer$children, names(layer$children), f = function(child, key) {
     stored <- child_entry(entry, key)
     inside <- layer_part(child, stored %||% list(), paste0(group, "/", key), source)

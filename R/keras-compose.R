@@ -86,11 +86,11 @@ trace_recipes <- function(model, fed, fetches, current) {
       slots <- model$slots[vapply(nodes[references[1, !is_fed]], `[[`, "", "slot")]
       part <- called_model_part(node$inner, lapply(slots, current))
       step <- new_step(part, list(args = list(one_or_several(lapply(feeds[is_fed], link_of)))))
-      for (i in seq_along(node$inner$fetches)) links[[sprintf("%s:%d", node$name, i - 1)]] <- step(i)
+      for (i in seq_along(node$types)) links[[sprintf("%s:%d", node$name, i - 1)]] <- step(i)
       next
     }
     recipe <- model$recipes[[match(index, anchors)]]
-    variables <- lapply(recipe$variables, function(name) current(store_get(model$store, name)))
+    variables <- lapply(recipe_variables(recipe, model), current)
     inputs <- lapply(recipe$inputs, link_of)
     links[[names(model$recipes)[[match(index, anchors)]]]] <- if (is.null(recipe$data$entry)) {
       trace_keras_file(recipe$data, variables, inputs)[[1]]
@@ -120,7 +120,8 @@ called_model_part <- function(call, variables) {
 
 added_layer_step <- function(data, variables, inputs) {
   layer <- new_keras_layer(decode_python(data$entry), list(import = new_layer_import()))
-  call <- map_nest(data$call, function(x) inherits(x, "keras_input_number"), function(i) inputs[[i]])
+  is_input <- function(x) inherits(x, "keras_input_number")
+  call <- map_nest(data$call, is_input, function(number) inputs[[number]])
   new_step(layer_part(layer, data$entry, "", list(variables = variables, is_added = TRUE)), call)
 }
 
@@ -149,8 +150,9 @@ functional_part <- function(name, inputs, outputs) {
   entries <- Map(parts, names, calls, USE.NAMES = FALSE, f = function(part, name, steps) {
     entry <- part$entry
     entry$name <- entry$config$name <- name
-    entry$inbound_nodes <- lapply(Filter(function(step) !is.null(step$call), steps), function(step) {
-      map_nest(list(args = step$call$args, kwargs = json_map(step$call$kwargs)), is_step_link, tensor)
+    made <- Filter(Negate(is.null), lapply(steps, `[[`, "call"))
+    entry$inbound_nodes <- lapply(made, function(call) {
+      map_nest(list(args = call$args, kwargs = json_map(call$kwargs)), is_step_link, tensor)
     })
     entry
   })

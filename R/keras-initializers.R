@@ -61,8 +61,10 @@ start_weight <- function(layer, role, shape) {
   }
   shape <- as.integer(shape)
   dtype <- if (role == "count") "int64" else layer_dtype(layer)
-  value <- drawn_weight(weight_initializer(layer, role), dtype, shape, output_axes(layer, role, shape))
-  if (role == "bias" && grepl("LSTM", layer$class) && !isFALSE(layer$config[["unit_forget_bias"]])) {
+  is_output <- output_axes(layer, role, shape)
+  value <- drawn_weight(weight_initializer(layer, role), dtype, shape, is_output)
+  is_gate_bias <- role == "bias" && grepl("LSTM", layer$class, fixed = TRUE)
+  if (is_gate_bias && !isFALSE(layer$config[["unit_forget_bias"]])) {
     # The forget gate is the second of four. cuDNN has two sets of them.
     units <- layer$config[["units"]] %||% layer$config[["filters"]]
     value[shape - 3 * units + seq_len(units)] <- 1

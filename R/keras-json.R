@@ -3,7 +3,10 @@
 
 parse_json_as_is <- function(text) jsonlite::parse_json(with_marked_numbers(text))
 
-json_integer <- function(digits) list(class_name = "__int__", config = digits)
+json_integer <- function(x) {
+  is_small <- abs(x) <= .Machine$integer.max
+  if (is_small) as.integer(x) else list(class_name = "__int__", config = sprintf("%.0f", x))
+}
 
 # A list that is written as an object even if it is empty.
 json_map <- function(x = list()) stats::setNames(as.list(x), as.character(names(x)))
@@ -22,8 +25,8 @@ format_json <- function(x) {
   } else if (is.null(names(x))) {
     paste0("[", paste(vapply(x, format_json, ""), collapse = ", "), "]")
   } else {
-    keys <- quote_json(names(x))
-    paste0("{", paste0(keys, ": ", vapply(x, format_json, ""), collapse = ", ", recycle0 = TRUE), "}")
+    members <- paste0(quote_json(names(x)), ": ", vapply(x, format_json, ""), recycle0 = TRUE)
+    paste0("{", paste(members, collapse = ", "), "}")
   }
 }
 

@@ -11,7 +11,7 @@ restore_layers.thaw_keras_reader <- function(reader, model) {
   # Keras goes by order even where the names agree.
   if (!is.null(layout$listing)) names(layout$listing) <- paste0("/", seq_along(layout$listing))
   paths <- with_path_in_errors(reader$path, locate_keras_weights(target$tree, layout))
-  check_has_tensors(model$store, names(paths)[!names(paths) %in% names(target$variables)], "variable")
+  check_has_tensors(model$store, setdiff(names(paths), names(target$variables)), "variable")
   variables <- target$variables[names(paths)]
   keys <- names(reader$paths)[match(paths, reader$paths)]
   stored <- store_variables(reader_store(reader))[keys]

@@ -15,8 +15,8 @@ upgraded_operations <- c(
 # An `.h5` file does not name an operation's module. These are in that of NumPy's.
 numpy_operations <- c(
   upgraded_operations, "Divide", "Negative", "Power", "GetItem", "NotEqual", "Equal", "Any", "All",
-  "LogicalAnd", "LogicalOr", "ExpandDims", "Squeeze", "Concatenate", "Stack", "Reshape", "Transpose",
-  "BroadcastTo", "OnesLike", "ZerosLike", "Mean", "Sum", "Max", "Min", "Matmul", "Exp", "Log", "Sqrt"
+  "LogicalAnd", "LogicalOr", "ExpandDims", "Squeeze", "Concatenate", "Stack", "Reshape", "OnesLike",
+  "ZerosLike", "Transpose", "BroadcastTo", "Mean", "Sum", "Max", "Min", "Matmul", "Exp", "Sqrt"
 )
 
 with_keras_module <- function(entry, layer) {
@@ -51,12 +51,22 @@ upgraded_entry <- function(entry, layer) {
   names(config)[is_renamed] <- renamed[names(config)[is_renamed]]
   if (is.list(config[["axis"]]) && length(config$axis) == 1) config$axis <- config$axis[[1]]
   config <- config[!names(config) %in% dropped_entries(class)]
-  entry <- c(keras_object("keras.layers", class, config), entry["build_config"[is_activation(layer)]])
-  entry[!is.na(names(entry))]
+  keras_object("keras.layers", class, config)
 }
 
-# thaw takes an activation without a `build_config` to have no weights yet.
-is_activation <- function(layer) is_among(layer, layer$parent$children[activation_entries])
+# Keras 3 builds a layer that serves as an activation only if it is told an input's shape. That of a
+# PReLU's slopes will do, and no other layer's weights tell one.
+add_activation_shape <- function(part, layer) {
+  if (!is_among(layer, layer$parent$children[activation_entries]) || length(part$weights) == 0) {
+    return()
+  }
+  if (layer$class == "PReLU") {
+    part$entry$build_config <- list(input_shape = as.list(c(NA, part$weights[[1]]$shape)))
+  } else {
+    problem <- sprintf("Keras 3 could not load the weights of the activation `%s`.", layer$path)
+    part$problems <- c(part$problems, problem)
+  }
+}
 
 # Keras 3 has no such entries. They made no difference, or keras3_problems() reports them.
 dropped_entries <- function(class) {
@@ -116,52 +126,57 @@ upgraded_call <- function(layer, call) {
 
 # Sentences. A layer that `is_current` comes from a file of Keras 3, and `entry` is what is written.
 keras3_problems <- function(layer, entry, is_current) {
-  config <- layer$config
-  has_lora <- !is.null(lora_roles(layer))
-  lacks <- if (is_current) {
-    if (is.null(entry[["module"]]) && !is.null(entry[["class_name"]])) layer$class
-  } else if (layer$is_operation) {
-    setdiff(layer$ops[[1]], names(upgraded_operations))
-  } else if (is.null(layer$kind) || layer$class %in% keras2_only_classes ||
-    is.null(keras_kind_of(layer$class))) {
+  lacks <- if (!is_current) {
+    keras2_only_features(layer)
+  } else if (is.null(entry[["module"]]) && !is.null(entry[["class_name"]])) {
     layer$class
-  } else {
-    c(
-      if (isTRUE(config[["time_major"]])) "time_major",
-      if (!is.null(config[["virtual_batch_size"]])) "virtual_batch_size",
-      if ("moving_mean" %in% weight_roles(layer) && length(config[["axis"]]) > 1) "axis",
-      missing_activations(layer), intersect("summary", weight_roles(layer))
-    )
-  }
-  # Only an archive holds these weights as an archive needs them.
-  unsaved <- if (is.null(layer$import$assets)) {
-    c(intersect("tf_idf", output_mode_of(config[["output_mode"]])), if (has_lora) "lora_rank")
   }
   differs <- if (!layer$import$is_keras3 && length(lacks) == 0) keras2_differences(layer)
+  # Only an archive holds these weights as an archive needs them.
+  unsaved <- if (is.null(layer$import$assets)) {
+    mode <- output_mode_of(layer$config[["output_mode"]])
+    c(if (mode == "tf_idf") mode, if (!is.null(lora_roles(layer))) "lora_rank")
+  }
   c(
     sprintf("Keras 3 could not load the `%s` of layer `%s`.", c(lacks, unsaved), layer$path),
     sprintf("Keras 3 treats the %s of layer `%s` otherwise than Keras 2.", differs, layer$path)
   )
 }
 
-keras2_differences <- function(layer) {
+keras2_only_features <- function(layer) {
+  if (layer$is_operation) {
+    return(setdiff(layer$ops[[1]], names(upgraded_operations)))
+  }
+  is_built_in <- !is.null(layer$kind) && !is.null(keras_kind_of(layer$class))
+  if (!is_built_in || layer$class %in% keras2_only_classes) {
+    return(layer$class)
+  }
   config <- layer$config
-  is_forced <- vapply(layer$calls, function(call) isTRUE(call$kwargs[["training"]]), NA)
-  is_given_mask <- any(vapply(layer$calls, function(call) !is.null(call$kwargs[["mask"]]), NA))
-  is_encoder <- layer$class %in% c("CategoryEncoding", "Hashing")
-  is_first <- identical(config[["data_format"]], "channels_first")
-  is_bilinear <- layer$class == "UpSampling2D" && identical(config[["interpolation"]], "bilinear")
-  is_centered <- function() tryCatch(has_half_pixel_centers(layer), thaw_error = function(x) FALSE)
   c(
-    if ("hard_sigmoid" %in% unlist(config[activation_entries])) "`hard_sigmoid`",
-    if (any(is_forced)) "`training = True`",
-    if (is_bilinear && !is_centered()) "bilinear interpolation",
-    if (masks_differently(layer) && has_mask_source(layer)) "mask",
-    if (is_given_mask && !"initial_state" %in% names(kind_defaults(layer$kind))) "mask",
-    if (layer$class == "RandomCrop") "cropping",
-    if (is_encoder && output_mode_of(config[["output_mode"]]) == "one_hot") "`one_hot`",
-    if (is_first && grepl("Conv[1-3]D", layer$class) && "bias" %in% weight_roles(layer)) "bias"
+    if (isTRUE(config[["time_major"]])) "time_major",
+    if (!is.null(config[["virtual_batch_size"]])) "virtual_batch_size",
+    if ("moving_mean" %in% weight_roles(layer) && length(config[["axis"]]) > 1) "axis",
+    missing_activations(layer), intersect("summary", weight_roles(layer))
   )
+}
+
+keras2_differences <- function(layer) {
+  has <- function(name, value) identical(layer$config[[name]], value)
+  passed <- function(name) lapply(layer$calls, function(call) call$kwargs[[name]])
+  is_centered <- function() tryCatch(has_half_pixel_centers(layer), thaw_error = function(x) FALSE)
+  is_recurrent <- "initial_state" %in% names(kind_defaults(layer$kind))
+  names(which(c(
+    "`hard_sigmoid`" = "hard_sigmoid" %in% unlist(layer$config[activation_entries]),
+    "`training = True`" = any(vapply(passed("training"), isTRUE, NA)),
+    upsampling = layer$class == "UpSampling2D" && has("interpolation", "bilinear") &&
+      !is_centered(),
+    mask = masks_differently(layer) && has_mask_source(layer),
+    mask = any(lengths(passed("mask")) > 0) & !is_recurrent,
+    cropping = layer$class == "RandomCrop",
+    "`one_hot`" = layer$class == "Hashing" & has("output_mode", "one_hot"),
+    bias = grepl("Conv[1-3]D", layer$class) & has("data_format", "channels_first") &
+      "bias" %in% weight_roles(layer)
+  )))
 }
 
 masks_differently <- function(layer) {

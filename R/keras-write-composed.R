@@ -52,6 +52,7 @@ abort_not_keras <- function(model, problems) {
 # The text of the `compile` settings and the `edits` for the optimizer's state, if it has either.
 composed_training <- function(model, part, weights) {
   optimizer <- model[["optimizer"]]
+  if (!is.null(optimizer[["refused"]])) abort_no_keras3_optimizer(optimizer$refused)
   if (is.null(optimizer[["name"]])) {
     return(list())
   }
@@ -62,6 +63,7 @@ composed_training <- function(model, part, weights) {
   optimizer$file <- list(weights = names(model$store)[listed])
   compile <- as.list(model$compile)
   compile$outputs <- compile[["outputs"]] %||% model$outputs$tensor
+  compile$metrics <- lapply(compile$metrics, upgraded_metrics)
   compile[c("from_file", "follows_keras2")] <- list(NULL, FALSE)
   model <- copy_model(model, list(compile = compile))
   list(
@@ -73,14 +75,26 @@ composed_training <- function(model, part, weights) {
 as_keras3_optimizer <- function(optimizer) {
   settings <- default_settings(optimizer$name, "keras3")
   lacking <- setdiff(names(changed_settings(optimizer)), names(settings))
-  if (length(lacking) > 0) {
-    abort_thaw("unsupported", c(
-      "Keras 3's optimizer {.val {optimizer$name}} has no {.arg {lacking}}.",
-      i = 'Give the model another first: {.code fit(model, x, y, optimizer = "adam", epochs = 0)}.'
-    ))
-  }
+  for (name in lacking) abort_no_keras3_optimizer(paste0(optimizer$name, " with `", name, "`"))
   shared <- intersect(names(settings), names(optimizer$settings))
   optimizer$settings <- replace(settings, shared, optimizer$settings[shared])
   optimizer$dialect <- "keras3"
   optimizer
+}
+
+abort_no_keras3_optimizer <- function(found) {
+  abort_thaw("unsupported", c(
+    "A Keras 3 file can't hold the model's optimizer, {printable(found)}.",
+    i = 'Give the model another first: {.code fit(model, x, y, optimizer = "adam", epochs = 0)}.'
+  ))
+}
+
+# An `.h5` file's metrics lack their module, and wrap a function in a form that an archive can't.
+upgraded_metrics <- function(metrics) {
+  lapply(Filter(function(metric) metric$kind != "unknown", metrics), function(metric) {
+    entry <- metric[["entry"]]
+    is_class <- is.list(entry) && !entry$class_name %in% c("MeanMetricWrapper", "function")
+    metric$entry <- if (is_class) keras_object("keras.metrics", entry$class_name, entry$config)
+    metric
+  })
 }

@@ -24,7 +24,9 @@ keras_form <- function(file, path) {
   } else {
     "SavedModel"
   }
-  own <- switch(whole %||% "", archive = ".keras, .weights.h5", HDF5 = ".h5", "weights.h5")
+  own <- switch(whole %||% "",
+    archive = ".keras, .weights.h5", HDF5 = ".h5, .keras", "weights.h5"
+  )
   forms <- paste0(own, ", or a SavedModel, which is a folder with no such extension")
   if (form == "SavedModel") {
     check_extension(path, character(), forms)

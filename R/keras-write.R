@@ -70,7 +70,8 @@ frozen_changes <- function(model, archive, form) {
   edits <- if (form == "HDF5") {
     c(set_hdf5_text("/", "model_config", archive$config), relisting_edits(tree, archive$listing))
   }
-  list(config = archive$config, edits = edits, model = copy_model(model, list(optimizer = optimizer)))
+  model <- copy_model(model, list(optimizer = optimizer))
+  list(config = archive$config, edits = edits, model = model)
 }
 
 # An `.h5` file lists each top-level layer's trainable weights before its others.

@@ -56,8 +56,8 @@ noted_model <- function(outputs, inputs = NULL, base = NULL) {
   listed <- addresses_of(store_variables(model$store))
   model$recipes <- stats::setNames(nm = anchors("recipes"), lapply(recipes, function(recipe) {
     names <- names(model$store)[match(addresses_of(recipe$variables), listed)]
-    variables <- stats::setNames(names, names(recipe$variables))
-    list(inputs = tensors_of(recipe$inputs), variables = variables[!is.na(names)], data = recipe$data)
+    variables <- stats::setNames(names, names(recipe$variables))[!is.na(names)]
+    list(inputs = tensors_of(recipe$inputs), variables = variables, data = recipe$data)
   }))
   model
 }
@@ -141,13 +141,18 @@ revived_output <- function(model, feeds) {
   for (i in seq_along(model$recipes)) {
     recipe <- model$recipes[[i]]
     recipe$inputs <- lapply(recipe$inputs, value_of)
-    recipe$variables <- Filter(is_variable, lapply(recipe$variables, store_get, store = model$store))
+    recipe$variables <- recipe_variables(recipe, model)
     note(names(model$recipes)[[i]], "recipes", recipe)
   }
   trait <- function(tensors) value_of(c(tensors, character())[model$outputs$tensor])
   output$mask <- trait(model$output_masks)
   output$logits <- trait(model$output_logits)
   output
+}
+
+recipe_variables <- function(recipe, model) {
+  check_has_tensors(model$store, unname(recipe$variables), "variable")
+  lapply(recipe$variables, store_get, store = model$store)
 }
 
 # Gives a function from a tensor to its value, or to NULL if it needs more than the `feeds`.

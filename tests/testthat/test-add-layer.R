@@ -13,24 +13,19 @@ rewritten <- function(model, extension = ".keras") {
   read_model(write_model(model, withr::local_tempfile(fileext = extension)))
 }
 
-frozen_at <- function(model, pattern) {
-  for (name in grep(pattern, names(model_variables(model)), value = TRUE)) {
-    variable <- get_variable(model_variables(model), name)
-    variable$trainable <- FALSE
-  }
-  model
-}
-
 trained_names <- function(model) names(variable_collection(model_variables(model), "trainable"))
 
 test_that("a layer goes on a model of any format", {
   x <- iris_matrix()
-  for (base in list(iris_trunk(), iris_model(), build_model(list(y = 2 * graph_input("x", c(NA, 4)))))) {
+  built <- build_model(list(y = 2 * graph_input("x", c(NA, 4))))
+  for (base in list(iris_trunk(), iris_model(), built)) {
     model <- add_layer(base, "Dense", units = 2, name = "head", bias_initializer = "ones")
     wanted <- predict(base, x) %*% weight_of(model, "head/kernel") + 1
     expect_equal(predict(model, x), wanted, tolerance = 1e-5, ignore_attr = TRUE)
     before <- predict(base, x)
-    tuned <- fit(add_layer(model, "Dense", units = 3, activation = "softmax"), x, iris$Species[seq_len(nrow(x))])
+    tuned <- model |>
+      add_layer("Dense", units = 3, activation = "softmax") |>
+      fit(x, iris$Species[seq_len(nrow(x))])
     expect_identical(predict(base, x), before)
     expect_identical(colnames(predict(tuned, x, type = "prob")), levels(iris$Species))
   }
@@ -50,8 +45,9 @@ test_that("a new head keeps the features and the layers, and drops what was the 
   expect_identical(predict(model, iris[1:3, ], outputs = "hidden"), predict(base, iris[1:3, ]))
   expect_identical(unique(dirname(names(model_variables(model))))[-1], c("dense", "dense_1"))
   expect_null(c(model$classes, model$compile, model$optimizer))
-  assign_variable(get_variable(model_variables(model), "hidden/bias"), weight_of(base, "hidden/bias") + 1)
-  expect_false(identical(weight_of(model, "hidden/bias"), weight_of(base, "hidden/bias")))
+  before <- weight_of(base, "hidden/bias")
+  assign_variable(get_variable(model_variables(model), "hidden/bias"), before + 1)
+  expect_identical(weight_of(base, "hidden/bias"), before)
 })
 
 test_that("first weights are Keras's, and follow the seed", {
@@ -72,19 +68,23 @@ test_that("first weights are Keras's, and follow the seed", {
 })
 
 test_that("masks and penalties reach the layers after them", {
-  words <- lone_layer(NA, "Embedding", input_dim = 4, output_dim = 2, mask_zero = TRUE, dtype = "int32")
-  read <- read_model(write_model(add_layer(words, "Flatten"), withr::local_tempfile(fileext = ".keras")), outputs = "it")
+  words <- lone_layer(NA, "Embedding", input_dim = 4, output_dim = 2, mask_zero = TRUE)
+  path <- write_model(add_layer(words, "Flatten"), withr::local_tempfile(fileext = ".keras"))
+  read <- read_model(path, outputs = "it")
   for (base in list(words, read)) {
     model <- add_layer(base, "GlobalAveragePooling1D")
     expect_equal(c(predict(model, rbind(c(2, 0, 0)))), weight_of(words, "it/embeddings")[3, ])
   }
-  model <- add_layer(lone_layer(2, "ActivityRegularization", l1 = 0.5), "Dense", units = 1, kernel_initializer = "zeros")
+  model <- lone_layer(2, "ActivityRegularization", l1 = 0.5) |>
+    add_layer("Dense", units = 1, kernel_initializer = "zeros")
   expect_equal(fit_history(fit(model, rbind(c(1, -3)), 0))$loss, 2)
 })
 
 test_that("mistakes are named, with the nearest right name", {
   x <- graph_input("x", c(NA, 4))
-  refused <- function(code, text, class = "thaw_argument_error") expect_error(code, text, class = class)
+  refused <- function(code, text, class = "thaw_argument_error") {
+    expect_error(code, text, class = class)
+  }
   refused(add_layer(x, "dense", units = 1), "Did you mean `Dense`")
   refused(add_layer(x, "Dense", unit = 1), "Did you mean `units`")
   refused(add_layer(x, "Dense", 3), "without a name")
@@ -103,20 +103,24 @@ test_that("mistakes are named, with the nearest right name", {
 
 test_that("a tuned model is written as .keras, and goes on from there", {
   x <- iris_matrix()
-  model <- frozen_at(add_layer(iris_trunk(), "Dense", units = 1), "hidden")
-  model <- unserialize(serialize(fit(model, x, x[, 1], loss = "mae", optimizer = "nadam"), NULL))
+  model <- add_layer(set_trainable(iris_trunk(), FALSE), "Dense", units = 1)
+  model <- fit(model, x, x[, 1], loss = "mae", optimizer = "nadam", metrics = "rmse")
+  model <- unserialize(serialize(model, NULL))
   copy <- rewritten(model)
   expect_identical(predict(copy, x), predict(model, x))
   expect_identical(trained_names(copy), c("dense/kernel", "dense/bias"))
   go_on <- function(model) predict(fit(model, x, x[, 1], shuffle = FALSE), x)
   expect_equal(go_on(copy), go_on(model), tolerance = 1e-6)
-  expect_error(rewritten(frozen_at(model, "dense/bias")), "whole layers", class = "thaw_error")
+  expect_equal(thaw::evaluate(copy, x, x[, 1]), thaw::evaluate(model, x, x[, 1]))
+  partly <- set_trainable(model, FALSE, "dense/bias")
+  expect_error(rewritten(partly), "whole layers", class = "thaw_error")
 })
 
 test_that("a copy of a Keras file keeps what is frozen", {
   for (name in c("nested2.h5", "nested3.keras")) {
     model <- read_model(keras_fixture(name))
-    frozen_at(model, paste0("^", dirname(grep("/.*/", trained_names(model), value = TRUE)[[1]]), "/"))
+    inner <- dirname(grep("/.*/", trained_names(model), value = TRUE)[[1]])
+    model <- set_trainable(model, FALSE, paste0("^", inner, "/"))
     copy <- rewritten(model, sub(".*[.]", ".", name))
     expect_identical(trained_names(copy), trained_names(model))
     expect_keras_answers(copy, sub("[.].*", "", name))
@@ -136,7 +140,8 @@ test_that("what Keras 3 could not load is refused, with the forms that are possi
     read_model(keras_fixture("time_major2.h5", "keras-layers"))
   )
   for (model in others) expect_error(rewritten(model), "SavedModel", class = "thaw_argument_error")
-  expect_equal(predict(rewritten(others[[1]], ""), iris_matrix()), predict(others[[1]], iris_matrix()))
+  x <- iris_matrix()
+  expect_equal(predict(rewritten(others[[1]], ""), x), predict(others[[1]], x))
 })
 
 test_that("a Keras file's weights are restored by the order of the layers", {

@@ -48,7 +48,7 @@ test_that("using a Keras model", {
     predict(custom, diag(3)),
     predict(constrained, diag(3), outputs = "haed"),
     fit(constrained, diag(3), diag(3)[, 1:2]),
-    write_model(constrained, file.path(local_folder(), "model.keras")),
+    write_model(constrained, file.path(local_folder(), "model.onnx")),
     names(reader)
   )
 })

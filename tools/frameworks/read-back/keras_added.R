@@ -23,30 +23,27 @@ record <- function(name, model, x, y = NULL) {
   jsonlite::write_json(case, paste0(path, ".json"), digits = NA)
 }
 
-freeze <- function(model, pattern) {
-  store <- model_variables(model)
-  for (name in grep(pattern, names(store), value = TRUE)) {
-    variable <- get_variable(store, name)
-    variable$trainable <- FALSE
-  }
-  model
-}
-
 images <- noise(8, 6, 6, 2)
 labels <- matrix(0:7 %% 3)
 for (name in c("k2.h5", "k2.keras", "k3.h5", "k3.keras")) {
   frozen <- "stem|norm|first|forward|lstm"
   tuned <- read_model(name, outputs = "pool") |>
-    freeze(frozen) |>
+    set_trainable(FALSE, frozen) |>
     add_layer("Dense", units = 3, activation = "softmax", name = "top") |>
-    fit(images, labels, loss = "sparse_categorical_crossentropy", learning_rate = 0.05, epochs = 2)
+    fit(
+      images, labels,
+      loss = "sparse_categorical_crossentropy", metrics = "accuracy", learning_rate = 0.05
+    )
   record(paste0("head-", name, ".keras"), unserialize(serialize(tuned, NULL)), images, labels)
   inside <- read_model(name, inputs = "stem", outputs = "inner/leaky") |> add_layer("Flatten")
   record(paste0("inside-", name, ".keras"), inside, noise(2, 6, 6, 4))
-  copy <- fit(freeze(read_model(name), frozen), images, images[, 1, 1, ], learning_rate = 0.05)
+  copy <- set_trainable(read_model(name), FALSE, frozen) |>
+    fit(images, images[, 1, 1, ], learning_rate = 0.05)
   # Keras 3 can't compile from its own .h5 file.
   record(paste0("copy-", name), copy, images, if (name == "k3.keras") images[, 1, 1, ])
-  if (endsWith(name, ".h5")) record(paste0("whole-", name, ".keras"), copy, images)
+  if (endsWith(name, ".h5")) {
+    record(paste0("whole-", name, ".keras"), copy, images, if (name == "k3.h5") images[, 1, 1, ])
+  }
 }
 
 scaled <- add_layer(graph_input("photo", c(NA, 6, 6, 2)), "Rescaling", scale = 2)
@@ -73,7 +70,8 @@ side_by_side(
   ),
   list("EinsumDense", equation = "abc,cde->abde", output_shape = c(NA, 2, 3), bias_axes = "e"),
   list("Conv1D", filters = 2, kernel_size = 3, padding = "causal"),
-  list("GRU", units = 2), list("LSTM", units = 2, return_state = TRUE), list("SimpleRNN", units = 2),
+  list("GRU", units = 2), list("LSTM", units = 2, return_state = TRUE),
+  list("SimpleRNN", units = 2),
   list("RNN", cell = list("StackedRNNCells", cells = rep(list(list("GRUCell", units = 2)), 2))),
   list("Bidirectional", layer = list("LSTM", units = 2), merge_mode = "sum"),
   list("TimeDistributed", layer = list(
@@ -102,7 +100,7 @@ side_by_side(
   list("ZeroPadding2D", padding = c(1, 2)), list("Cropping2D", cropping = list(0:1, 1:2)),
   list("UpSampling2D", interpolation = "bilinear"), list("Resizing", height = 3, width = 4),
   list("RandomFlip"), list("RandomRotation", factor = 0.1), list("RandomZoom", height_factor = 0.2),
-  list("Pipeline", layers = list(list("Rescaling", scale = 2), list("CenterCrop", height = 2, width = 2)))
+  list("Pipeline", layers = list(list("Rescaling", scale = 2), "RandomFlip"))
 )
 side_by_side(
   "text.keras", matrix(c("b", "A, b c")), "string",

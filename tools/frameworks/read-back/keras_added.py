@@ -30,7 +30,7 @@ def make_model(k: ModuleType, has_operation: bool) -> Any:
     x = n.Bidirectional(n.GRU(2, return_sequences=True), name="both")(n.Reshape((6, 24))(x))
     tail = k.Sequential([k.Input((6, 4)), n.LSTM(3, name="lstm"), n.Dense(3)], name="tail")
     model = k.Model(image, n.Dense(2, name="top")(n.Activation("tanh", name="pool")(tail(x))))
-    model.compile("adam", k.losses.MeanSquaredError())
+    model.compile("adam", k.losses.MeanSquaredError(), metrics=[k.metrics.RootMeanSquaredError()])
     return model
 
 
