@@ -23,7 +23,8 @@ model's inputs or nodes.}
 }
 \description{
 \code{build_model()} makes a model whose inputs are the \code{\link[=graph_input]{graph_input()}}s that \code{outputs} depend on, in
-the order in which they were made. It uses the variables themselves, not copies.
+the order in which they were made. It uses the variables themselves, not copies. Layers from
+\code{\link[=add_layer]{add_layer()}} keep their names, masks and penalties.
 }
 \details{
 \code{apply_model()} is \code{\link[=run_model]{run_model()}} for graph values: it puts one model inside another, which shares

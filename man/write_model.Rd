@@ -27,6 +27,7 @@ can load the result.
    CNTK \tab A file \tab A CNTK model \cr
    Keras \tab \code{.keras} or \code{.h5}, as it was read \tab The same kind of file \cr
     \tab \code{.weights.h5} \tab The weights of a \code{.keras} file alone \cr
+   Keras from \code{.h5}, or from \code{\link[=add_layer]{add_layer()}} \tab \code{.keras} \tab A new file of Keras 3 \cr
    Keras, or built in R \tab A folder \tab A SavedModel \cr
 }
 
@@ -49,6 +50,16 @@ then has no loss for that output, and Keras needs \code{compile()} before it tra
 SavedModel, \code{fit()} stops and asks for one. A Keras 2 file likewise can't hold a loss that only
 Keras 3 has.
 }
+\section{New \code{.keras} files}{
+
+A model that is made only of Keras files, \code{\link[=apply_model]{apply_model()}} and \code{\link[=add_layer]{add_layer()}} becomes one model of
+Keras 3, without the layers that were cut off. So \code{add_layer(model, "Identity")} lets you write
+a cut model as it is. A Keras 2 layer that Keras 3 lacks or computes otherwise is an error.
+
+Every Keras file keeps what is frozen. Keras freezes whole layers, so a layer with only some of
+its weights frozen is an error. Keras 3 thaws multi-head attention whenever it loads a file.
+}
+
 \section{Replacing a model}{
 
 It is safe to write a model where it was read from. Only the model's own files are replaced, and
