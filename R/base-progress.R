@@ -11,11 +11,19 @@ local_file_progress <- function(doing, path, bytes, frame = parent.frame()) {
 is_watched <- function() getOption("rlang_interactive", interactive())
 
 # Gives a function that advances a progress bar. The bar is removed when the caller returns.
-local_progress_bar <- function(name, total, is_shown, frame = parent.frame()) {
+# With `has_long_status`, the status takes the room of the drawn bar.
+local_progress_bar <- function(name, total, is_shown, has_long_status = FALSE,
+                               frame = parent.frame()) {
   if (!is_shown) {
     return(function(steps = 1, status = NULL) NULL)
   }
-  bar <- cli::cli_progress_bar(name, total = total, current = FALSE, .envir = frame)
+  format <- if (has_long_status) {
+    "{cli::pb_name}{cli::pb_percent} {cli::pb_eta} | {cli::pb_status}"
+  }
+  bar <- cli::cli_progress_bar(
+    name,
+    total = total, format = format, current = FALSE, .envir = frame
+  )
   function(steps = 1, status = NULL) {
     cli::cli_progress_update(steps, status = status, id = bar, .envir = frame)
   }

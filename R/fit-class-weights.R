@@ -51,9 +51,10 @@ weighted_classes <- function(names, labels, count) {
   if (any(is_stray)) {
     strays <- setdiff(names, labels) # nolint: object_usage_linter.
     if (is.null(labels)) strays <- names[is_stray]
+    labels <- if (!is.null(labels)) printable(labels)
     abort_thaw("argument", c(
-      "{.arg class_weight} names {.val {printable(strays)}}, which {?is/are} not among the classes.",
-      i = if (is.null(labels)) "They are numbers from 0." else "They are {.val {printable(labels)}}."
+      "{.arg class_weight} names {.val {printable(strays)}}, which the model does not have.",
+      i = paste("The classes are", if (is.null(labels)) "numbers from 0." else "{.val {labels}}.")
     ), arg = "class_weight")
   }
   numbers

@@ -11,7 +11,7 @@ run_epochs <- function(trainer, validator, hooks, epochs, shuffle, verbose) {
   results <- list()
   validated <- NULL
   total <- epochs * ceiling(trainer$count / trainer$batch_size)
-  advance <- local_progress_bar("Fitting", total, verbose)
+  advance <- local_progress_bar("Fitting", total, verbose, length(measures) > 1)
   on_progress <- function(batches, so_far) advance(batches, epoch_status(epoch, so_far, validated))
   for (epoch in seq_len(epochs)) {
     if (!is.null(hooks$set_rate)) hooks$set_rate(epoch)

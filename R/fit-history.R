@@ -4,11 +4,12 @@
 #' @returns A data frame with a row for each epoch of the latest `fit()`, or none. It has `epoch`;
 #'   `loss`, the mean over the examples, each taken before its batch's update; and a column for each
 #'   of the [metrics]. With validation data it also has `val_loss` and a `val_` column for each
-#'   metric, taken after the epoch. Both losses include all penalties. `plot()` draws a panel for the
-#'   loss and one for each metric.
+#'   metric, taken after the epoch. Both losses include all penalties. `plot()` draws a panel for
+#'   the loss and one for each metric.
 #' @examples
 #' model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
-#' tuned <- fit(model, mtcars, mtcars$mpg + 5, epochs = 20, metrics = "mae", validation_split = 0.25)
+#' y <- mtcars$mpg + 5
+#' tuned <- fit(model, mtcars, y, epochs = 20, metrics = "mae", validation_split = 0.25)
 #' plot(fit_history(tuned))
 #' @export
 fit_history <- function(model) {

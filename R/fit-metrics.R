@@ -20,6 +20,9 @@
 #' every output that has a loss, unless it is a list that is named by outputs. With several outputs,
 #' each result's name starts with its output's. `character()` asks for none.
 #'
+#' [write_model()] puts them in a Keras file. If the loss takes class numbers, as it does by default
+#' for a factor, it puts only those that Keras can measure on these, such as `"accuracy"`.
+#'
 #' @section Functions:
 #' An element of the list may be a `function(y_true, y_pred)`, and must then have a name. It gets
 #' each batch as two arrays, with the targets as the loss takes them: a factor becomes class numbers
@@ -96,9 +99,22 @@ asked_metrics <- function(asked, model, objective) {
         c(i = "{.code ?metrics} lists them.")
       abort_thaw("argument", c("{.val {printable(item)}} is not a metric.", hint), arg = "metrics")
     }
+    if (kind == "accuracy" && isTRUE(model$compile$follows_keras2)) kind <- accuracy_kind(objective)
     metric <- new_metric(if (nzchar(name)) name else item, kind, model$compile$follows_keras2)
     with_logits_known(metric, is_trained_as_logits(model, objective))
   }))
+}
+
+# Keras 2 misreads a bare "accuracy" in an `.h5` file, so its models get the one that is meant.
+accuracy_kind <- function(objective) {
+  units <- if (length(objective$shape) == 1) 1 else rev(objective$shape)[1]
+  if (!isTRUE(units >= 1)) {
+    "accuracy"
+  } else if (units == 1) {
+    "binary_accuracy"
+  } else {
+    paste0(if (takes_class_numbers(objective)) "sparse_", "categorical_accuracy")
+  }
 }
 
 is_trained_as_logits <- function(model, objective) {
@@ -164,8 +180,9 @@ can_measure <- function(metric, objective, form) {
   }
   # A class that only the loss ignores would be an index out of range.
   ignored <- if (is.list(objective$loss)) objective$loss$ignore_class
+  ignores_too <- is.null(ignored) || isTRUE(ignored == metric$loss$ignore_class)
   switch(loss_targets(metric$loss),
-    classes = form == "classes" && (is.null(ignored) || isTRUE(ignored == metric$loss$ignore_class)),
+    classes = form == "classes" && ignores_too,
     one_hot = form == "elements",
     form != "neither"
   )
@@ -215,7 +232,7 @@ named_metrics <- function(model, objectives) {
 note_left_out_metrics <- function(names) {
   if (length(names) > 0) {
     inform_thaw("metrics", c(
-      "Leaving out the model's metric{?s} {.val {printable(names)}}, which thaw can't measure here.",
+      "Leaving out the metric{?s} {.val {printable(names)}}, which thaw can't measure here.",
       i = "Give {.arg metrics} to choose others."
     ))
   }

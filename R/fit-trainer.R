@@ -16,7 +16,7 @@
 # A progress bar moves after this many batches.
 batches_per_call <- 32
 
-# `task` has the `model`, its `objectives`, `metrics` and loss `terms`, a `penalty` and `batch_size`.
+# `task` is from new_task().
 # `updates`, from plan_updates(), is NULL for a trainer that only evaluates.
 local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()) {
   model <- task$model

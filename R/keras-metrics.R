@@ -82,10 +82,15 @@ is_metric_setting <- function(name, x) {
 # The `metrics` and `weighted_metrics` of these outputs' tensors, as lists for JSON. `keys` are
 # those of outputs that are a dictionary.
 keras_metric_entries <- function(compile, tensors = compile$outputs, keys = compile$keys) {
+  # Keras 2 expects each name in a file to have its output's already.
+  has_prefixes <- isTRUE(compile$follows_keras2) && length(names(tensors)) > 1
+  prefixes <- if (has_prefixes) paste0(names(tensors), "_") else character(length(tensors))
   lapply(c(metrics = FALSE, weighted_metrics = TRUE), function(is_weighted) {
-    each <- lapply(unname(tensors), function(tensor) {
-      is_kept <- function(metric) metric$is_weighted == is_weighted && metric$kind != "custom"
-      lapply(Filter(is_kept, compile$metrics[[tensor]]), keras_metric_entry)
+    each <- Map(unname(tensors), prefixes, USE.NAMES = FALSE, f = function(tensor, prefix) {
+      is_kept <- function(metric) {
+        metric$is_weighted == is_weighted && is_keras_metric(metric, compile$losses[[tensor]])
+      }
+      lapply(Filter(is_kept, compile$metrics[[tensor]]), keras_metric_entry, prefix)
     })
     if (sum(lengths(each)) > 0) {
       if (length(each) == 1) each[[1]] else stats::setNames(each, keys)
@@ -93,17 +98,25 @@ keras_metric_entries <- function(compile, tensors = compile$outputs, keys = comp
   })
 }
 
-keras_metric_entry <- function(metric) {
+# Whether Keras can measure it. It fails on class numbers in a metric that is not made for them.
+is_keras_metric <- function(metric, loss) {
+  takes_classes <- metric$kind == "accuracy" || startsWith(metric$kind, "sparse_")
+  !is.null(metric$entry) ||
+    (metric$kind != "custom" && (takes_classes || loss_targets(loss) != "classes"))
+}
+
+keras_metric_entry <- function(metric, prefix) {
   if (!is.null(metric$entry)) {
     return(metric$entry)
   }
   if (metric$kind == "accuracy") {
     return(if (metric$name == "acc") "acc" else "accuracy")
   }
+  name <- paste0(prefix, metric$name)
   takes_logits <- isTRUE(metric$settings$from_logits) || isTRUE(metric$loss$from_logits)
   list(
     module = "keras.metrics", class_name = metric_kinds[[metric$kind]]$class,
-    config = c(list(name = metric$name), if (takes_logits) list(from_logits = TRUE)),
+    config = c(list(name = name), if (takes_logits) list(from_logits = TRUE)),
     registered_name = NULL
   )
 }

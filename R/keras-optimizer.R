@@ -125,7 +125,7 @@ writable_optimizer <- function(optimizer) {
       all(names(changed) %in% dialect_settings(optimizer$name, dialect))
   }
   # The two generations of Nadam mean different things by their state.
-  prefers_legacy <- optimizer$file$is_old && optimizer$name != "nadam"
+  prefers_legacy <- isTRUE(optimizer$file$is_old) && optimizer$name != "nadam"
   dialects <- switch(optimizer$dialect,
     keras3 = "keras3", legacy = c("legacy", "keras2"), c(if (prefers_legacy) "legacy", "keras2")
   )

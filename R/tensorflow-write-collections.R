@@ -129,7 +129,7 @@ loss_entries <- function(model, written) {
     loss_weights = lapply(ports$tensor, weight_of),
     loss_node = if (!is.null(node)) list(tensor = written[[node]], weight = weight_of(node))
   )
-  c(entries, keras_metric_entries(compile, ports$tensor, keys = NULL))
+  c(entries, keras_metric_entries(list(metrics = compile$metrics), ports$tensor, keys = NULL))
 }
 
 # The tensor that the last fit took as the loss itself, or NULL.

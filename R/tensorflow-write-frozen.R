@@ -51,7 +51,9 @@ trainable_collection <- function(collections, model) {
   if (length(items) == 0) {
     return(NULL)
   }
-  slot_of <- function(items) input_node(field_of(open_messages(items, "VariableDef"), "variable_name"))
+  slot_of <- function(items) {
+    input_node(field_of(open_messages(items, "VariableDef"), "variable_name"))
+  }
   listed <- slot_of(collection_bytes(collections[["trainable_variables"]]))
   is_trained <- vapply(slot_of(items), FUN.VALUE = NA, function(slot) {
     variable <- model$slots[[slot]]

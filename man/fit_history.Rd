@@ -31,14 +31,15 @@ fit_history(model)
 A data frame with a row for each epoch of the latest \code{fit()}, or none. It has \code{epoch};
 \code{loss}, the mean over the examples, each taken before its batch's update; and a column for each
 of the \link{metrics}. With validation data it also has \code{val_loss} and a \code{val_} column for each
-metric, taken after the epoch. Both losses include all penalties. \code{plot()} draws a panel for the
-loss and one for each metric.
+metric, taken after the epoch. Both losses include all penalties. \code{plot()} draws a panel for
+the loss and one for each metric.
 }
 \description{
 The losses and metrics of a model's training
 }
 \examples{
 model <- read_model(system.file("extdata", "mtcars", package = "thaw"))
-tuned <- fit(model, mtcars, mtcars$mpg + 5, epochs = 20, metrics = "mae", validation_split = 0.25)
+y <- mtcars$mpg + 5
+tuned <- fit(model, mtcars, y, epochs = 20, metrics = "mae", validation_split = 0.25)
 plot(fit_history(tuned))
 }

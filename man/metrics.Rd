@@ -26,6 +26,9 @@ with a sigmoid. \code{"auc"} applies one itself to an output that is trained as 
 \code{metrics} is a character vector or a list, whose names, if any, name the results. It applies to
 every output that has a loss, unless it is a list that is named by outputs. With several outputs,
 each result's name starts with its output's. \code{character()} asks for none.
+
+\code{\link[=write_model]{write_model()}} puts them in a Keras file. If the loss takes class numbers, as it does by default
+for a factor, it puts only those that Keras can measure on these, such as \code{"accuracy"}.
 }
 \section{Functions}{
 

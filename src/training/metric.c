@@ -1,7 +1,7 @@
 #include "training/metric.h"
 
-#include "ops/array/join.h"
 #include "ops/array/gather.h"
+#include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/search.h"
 #include "ops/array/shapes.h"

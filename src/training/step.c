@@ -1,7 +1,7 @@
 #include "training/step.h"
 
-#include "ops/array/join.h"
 #include "ops/array/gather.h"
+#include "ops/array/join.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
 #include "ops/core/basic.h"

@@ -24,10 +24,13 @@ test_that("a trainer refuses a field that is misspelt, missing or of the wrong t
   train <- function(name, change) {
     with_spoilt(name, change, fit(doubling_model(), cbind(1:2), cbind(1:2), loss = "huber"))
   }
-  expect_s3_class(train("objective_spec", identity), "thaw_model")
-  expect_refused(train("objective_spec", function(x) misspell(x, "target")), "target_", "unknown")
-  expect_refused(train("objective_spec", function(x) x[names(x) != "loss"]), "loss", "missing")
-  expect_refused(train("objective_spec", function(x) replace(x, "factor", "1")), "factor", "not")
+  spoil_objective <- function(change) {
+    train("objective_specs", function(x) replace(x, "objective", list(change(x$objective))))
+  }
+  expect_s3_class(spoil_objective(identity), "thaw_model")
+  expect_refused(spoil_objective(function(x) misspell(x, "target")), "target_", "unknown")
+  expect_refused(spoil_objective(function(x) x[names(x) != "loss"]), "loss", "missing")
+  expect_refused(spoil_objective(function(x) replace(x, "factor", "1")), "factor", "not")
   expect_refused(train("new_loss", function(x) x[names(x) != "delta"]), "delta", "missing")
   expect_refused(train("subgraph", function(x) misspell(x, "feeds")), "feeds", "missing")
   expect_refused(train("plan_optimizer", function(x) misspell(x, "states")), "states_", "unknown")

@@ -59,6 +59,18 @@ test_that("metrics that are asked for by name are Keras's, and stay for the next
   }
 })
 
+test_that("a Keras 2 file is given the accuracy that is meant, under its output's name", {
+  case <- metrics_case("every_metric2.h5")
+  tuned <- fit_case(case, metrics = list(flag = "accuracy", kind = "accuracy"))
+  copy <- read_model(write_model(tuned, withr::local_tempfile(fileext = ".h5")))
+  expect_equal(evaluate(copy, case$x, case$y), evaluate(tuned, case$x, case$y))
+  written <- unlist(unname(copy$compile$metrics), recursive = FALSE)
+  expect_identical(field_of(written, "kind"), c("binary_accuracy", "sparse_categorical_accuracy"))
+  expect_identical(field_of(written, "name"), c("flag_accuracy", "kind_accuracy"))
+  tuned <- fit_case(case, metrics = list(kind = c("accuracy", "recall")))
+  expect_length(unlist(keras_metric_entries(tuned$compile)$metrics, recursive = FALSE), 1)
+})
+
 test_that("class weights, a rate by epoch, clipping and freezing train as in Keras", {
   for (file in steered_files) {
     case <- metrics_case(file)
@@ -155,7 +167,8 @@ test_that("fit() never trains a frozen weight, and says so if it is asked to", {
   train <- function(model, ...) fit(model, iris[1:4], iris$Species, ...)
   expect_message(tuned <- train(frozen, trainable = "bias"), "logits/bias")
   is_same <- mapply(identical, weights_of(tuned), weights_of(model))
-  expect_identical(unname(!is_same), grepl("bias", names(is_same)) & names(is_same) != "logits/bias")
+  biases <- grep("bias", names(is_same), value = TRUE)
+  expect_identical(names(which(!is_same)), setdiff(biases, "logits/bias"))
   expect_error(train(frozen, trainable = "logits"), "set_trainable", class = "thaw_argument_error")
   expect_error(train(set_trainable(model, FALSE)), "set_trainable", class = "thaw_argument_error")
   expect_error(set_trainable(model, TRUE, "nothing"), "matches no", class = "thaw_argument_error")
@@ -177,7 +190,8 @@ test_that("write_model() keeps what is frozen in a Keras file", {
     frozen <- set_trainable(tuned, FALSE, "first|norm")
     copy <- expect_keeps_frozen(frozen, extension)
     expect_equal(weights_of(copy), weights_of(tuned))
-    expect_equal(weights_of(fit_case(case, model = copy)), weights_of(fit_case(case, model = frozen)))
+    resumed <- function(model) weights_of(fit_case(case, model = model))
+    expect_equal(resumed(copy), resumed(frozen))
     expect_keeps_frozen(set_trainable(copy, TRUE), extension)
     expect_keeps_frozen(set_trainable(copy, FALSE), extension)
     expect_keeps_frozen(frozen, "")

@@ -86,9 +86,10 @@ static Status read_trainer(SEXP spec, Trainer *trainer) {
   int32_t batch_size;
   Variable **statistics;
   TRY(READ_FIELDS(spec, "trainer", FIELD(model), FIELD(penalty), FIELD(constraint),
-                  FIELD(objectives), FIELD(metrics), FIELD(variables), FIELD(moving), FIELD(optimizer),
-                  FIELD(batch_size), MEMBER(trainer, fills_batches), MEMBER(trainer, size_power),
-                  MEMBER(task, own_gradient_count), MEMBER(task, skips_other_dense_gradients)));
+                  FIELD(objectives), FIELD(metrics), FIELD(variables), FIELD(moving),
+                  FIELD(optimizer), FIELD(batch_size), MEMBER(trainer, fills_batches),
+                  MEMBER(trainer, size_power), MEMBER(task, own_gradient_count),
+                  MEMBER(task, skips_other_dense_gradients)));
   trainer->batch_size = batch_size;
   TRY(read_subgraph(arena, model, &task->model));
   TRY(read_subgraph(arena, penalty, &task->penalty));
