@@ -203,6 +203,10 @@ with_layer_errors <- function(layer, code) {
     if (inherits(error, paste0("thaw_", c("format", "limit", "unsupported", "udf"), "_error"))) {
       return()
     }
+    # A new layer's settings are the user's arguments.
+    if (isTRUE(layer$import$starts_weights) && !is.null(error[["arg"]])) {
+      return()
+    }
     abort_thaw("format", c(
       "Layer {.code {printable(layer$path)}} does not fit its inputs or weights.",
       x = "{printable(gsub('\n', ' ', conditionMessage(error)))}"
