@@ -71,6 +71,16 @@ new_epoch_rates <- function(model, learning_rate) {
   })
 }
 
+# A function with too few arguments would fail only after a whole epoch.
+check_on_epoch <- function(on_epoch) {
+  check_function(on_epoch, allow_null = TRUE)
+  takes <- if (!is.null(on_epoch)) names(formals(args(on_epoch)))
+  if (!is.null(on_epoch) && length(takes) < 2 && !"..." %in% takes) {
+    problem <- "{.arg on_epoch} must take two arguments, the model and the history."
+    abort_thaw("argument", problem, arg = "on_epoch")
+  }
+}
+
 # The user's function gets a copy of the model, which it may keep or change.
 new_watcher <- function(on_epoch, model, objectives) {
   list(watch = function(history) {

@@ -34,9 +34,10 @@ plot.thaw_history <- function(x, ..., type = if (nrow(x) > 30) "l" else "o", xla
   if (nrow(x) == 0) abort_thaw("argument", "The history has no epochs to plot.", arg = "x")
   measures <- setdiff(names(x), c("epoch", paste0("val_", names(x))))
   measures <- Filter(function(name) any(is.finite(x[[name]])), measures)
-  ylab <- rep_len(ylab %||% sub("^loss$", "Loss", measures), length(measures))
+  ylab <- rep_len(ylab %||% measures, length(measures))
   if (length(measures) > 1) {
-    old <- graphics::par(mfrow = grDevices::n2mfrow(length(measures)), mar = c(4, 4, 1.5, 1))
+    top <- if ("main" %in% ...names()) 4 else 1.5
+    old <- graphics::par(mfrow = grDevices::n2mfrow(length(measures)), mar = c(4, 4, top, 1))
     on.exit(graphics::par(old))
   }
   for (i in seq_along(measures)) {
@@ -46,7 +47,11 @@ plot.thaw_history <- function(x, ..., type = if (nrow(x) > 30) "l" else "o", xla
       type = type, xlab = xlab, ylab = ylab[[i]], col = col, lty = lty, pch = pch, ...
     )
     if (i == 1 && ncol(values) == 2) {
-      graphics::legend("topright", c("Training", "Validation"), col = col, lty = lty, bty = "n")
+      # It stands on top of the panel, where no curve can be.
+      graphics::legend(
+        graphics::grconvertX(1, "npc"), graphics::grconvertY(1, "npc"), c("Training", "Validation"),
+        col = col, lty = lty, bty = "n", cex = 0.8, horiz = TRUE, xjust = 1, yjust = 0, xpd = NA
+      )
     }
   }
   invisible(x)

@@ -131,7 +131,7 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   check_choice(batch_norm, c("auto", "frozen"))
   settings <- loss_settings(from_logits, delta)
   check_count(patience, allow_null = TRUE)
-  check_function(on_epoch, allow_null = TRUE)
+  check_on_epoch(on_epoch)
   check_verbose(verbose)
 
   check_stored_form(object)

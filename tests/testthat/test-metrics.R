@@ -153,6 +153,27 @@ test_that("on_epoch gets each epoch's model and history, and can stop the traini
   expect_identical(graphics::par("mfrow"), c(1L, 1L))
 })
 
+test_that("an on_epoch with too few arguments is refused", {
+  train <- function(on_epoch) fit(scaling_model(), matrix(1), 0, on_epoch = on_epoch)
+  expect_error(train(function(history) TRUE), "two arguments", class = "thaw_argument_error")
+  expect_no_error(train(function(...) TRUE))
+})
+
+test_that("the history's legend is above the curves, and panels are named as columns", {
+  history <- new_history(list(c(1, 2), c(3, 4)), c("loss", "val_loss"))
+  path <- withr::local_tempfile()
+  for (log in c("", "y")) {
+    top <- withr::with_pdf(path, compress = FALSE, useKerning = FALSE, {
+      plot(history, log = log)
+      graphics::grconvertY(1, "npc", "device")
+    })
+    texts <- grep(" Tj$", readLines(path, warn = FALSE), value = TRUE, useBytes = TRUE)
+    legend <- grep("(Training)", texts, fixed = TRUE, value = TRUE)
+    expect_gt(as.double(sub(".* ([0-9.]+) Tm .*", "\\1", legend)), top)
+    expect_true(any(endsWith(texts, "(loss) Tj")))
+  }
+})
+
 test_that("the progress bar shows each measure beside its validation", {
   status <- epoch_status(2, c(loss = 0.51234, accuracy = 0.9), c(loss = 0.6, accuracy = 0.85))
   expect_identical(status, "epoch 2, loss 0.512 (val 0.6), accuracy 0.9 (val 0.85)")
