@@ -54,6 +54,7 @@ add_layer <- function(x, class, ...) {
   is_model <- inherits(x, "thaw_model")
   are_values <- is_value(x) || (is.list(x) && length(x) > 0 && all(vapply(x, is_value, NA)))
   check_that(is_model || are_values, "a model, a graph value or a list of graph values", x, "x")
+  if (missing(class)) abort_thaw("argument", "{.arg class} is missing.", arg = "class")
   check_name(class)
   given <- list(...)
   is_call <- names_of(given) %in% keras_call_arguments(class)

@@ -197,5 +197,7 @@ continued_model <- function(base, values, outputs) {
   }
   model$input_order <- base$input_order
   model$features <- base$features
+  is_read <- class(base)[[1]] != "thaw_built_model"
+  model$format <- if (is_read) paste(base$format, "with added layers") else base$format
   model
 }

@@ -35,6 +35,7 @@
 #' @export
 read_images <- function(files, size, channels = 3, method = "bilinear") {
   check_character(files)
+  if (missing(size)) abort_thaw("argument", "{.arg size} is missing.", arg = "size")
   is_size <- is_whole(size) && length(size) %in% 1:2 && all(size >= 1 & size < 2^31)
   check_that(is_size, "a height and a width in pixels", size, "size")
   check_that(is_number(channels) && channels %in% c(1, 3, 4), "1, 3 or 4", channels, "channels")

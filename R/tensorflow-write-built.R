@@ -9,6 +9,12 @@ write_as_file.thaw_built_model <- function(model, path) {
   if (identical(file_extension(path), "keras")) {
     return(write_composed_keras(model, path))
   }
+  if (!is_saved_model_folder(path)) {
+    check_extension(path, character(), paste(
+      "a SavedModel, which is a folder with no such extension,",
+      "or as .keras if it has only Keras layers"
+    ))
+  }
   model <- with_writable_training(model)
   writer <- new_graph_writer(model$slots)
   nodes <- new_node_list()

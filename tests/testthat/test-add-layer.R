@@ -180,3 +180,14 @@ test_that("weights that a file freezes within a layer do not stop a copy", {
     expect_identical(trained_names(rewritten(model, ".h5")), trained_names(model))
   }
 })
+
+test_that("a model with added layers names its origin, and what it can be written as", {
+  base <- read_model(system.file("extdata", "iris.keras", package = "thaw"), outputs = "hidden")
+  model <- base |>
+    add_layer("Dropout", rate = 0.1) |>
+    add_layer("Dense", units = 2)
+  expect_output(print(model), paste(base$format, "with added layers\n"), fixed = TRUE)
+  path <- withr::local_tempfile(fileext = ".h5")
+  expect_error(write_model(model, path), "[.]keras", class = "thaw_argument_error")
+  expect_error(add_layer(base), "`class` is missing", class = "thaw_argument_error")
+})

@@ -99,3 +99,7 @@ test_that("reading can be interrupted", {
     fixed = TRUE
   )
 })
+
+test_that("a missing size is named", {
+  expect_error(read_images("a.png"), "`size` is missing", class = "thaw_argument_error")
+})
