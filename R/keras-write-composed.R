@@ -56,6 +56,9 @@ composed_training <- function(model, part, weights) {
   if (is.null(optimizer[["name"]])) {
     return(list())
   }
+  for (loss in model$compile$losses) {
+    if (identical(loss_name(loss), "unknown")) abort_no_keras3_loss(loss$found)
+  }
   if (is.null(optimizer[["state"]])) optimizer <- with_file_state(optimizer, model)
   optimizer <- as_keras3_optimizer(optimizer)
   trained <- weights[trained_datasets(composed_tree(part))]
@@ -86,6 +89,13 @@ abort_no_keras3_optimizer <- function(found) {
   abort_thaw("unsupported", c(
     "A Keras 3 file can't hold the model's optimizer, {printable(found)}.",
     i = 'Give the model another first: {.code fit(model, x, y, optimizer = "adam", epochs = 0)}.'
+  ))
+}
+
+abort_no_keras3_loss <- function(found) {
+  abort_thaw("unsupported", c(
+    "A new Keras 3 file can't hold the model's loss, {printable(found)}.",
+    i = 'Give the model another first: {.code fit(model, x, y, loss = "mse", epochs = 0)}.'
   ))
 }
 

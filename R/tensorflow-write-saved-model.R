@@ -32,7 +32,8 @@ saved_model_folder <- function(path) {
     return(path)
   }
   check_extension(path, character(), "a SavedModel, which is a folder with no such extension")
-  if (is_file(path) || (length(present) > 0 && !is_begun) || (is_symlink(path) && !dir.exists(path))) {
+  is_broken_link <- is_symlink(path) && !dir.exists(path)
+  if (is_file(path) || (length(present) > 0 && !is_begun) || is_broken_link) {
     problem <- "Can't write a SavedModel at {.file {path}}, which holds something else."
     abort_thaw("file", c(problem, i = "Choose a new folder.", held_model_hint(path)), path = path)
   }

@@ -135,6 +135,16 @@ test_that("an .h5 model becomes a .keras file of Keras 3", {
   }
 })
 
+test_that("a loss that is its author's own code is not dropped from a new .keras file", {
+  model <- read_model(keras_fixture("nested2.h5"))
+  case <- keras_answers("nested2")
+  compiled <- function(model) fit(model, case$inputs, case$outputs[[1]], "mse", epochs = 0)
+  model <- compiled(model)
+  model$compile$losses[[1]] <- keras_loss("my_dice", follows_keras2 = TRUE)
+  expect_error(rewritten(model), "my_dice", class = "thaw_unsupported_error")
+  expect_keras_answers(rewritten(compiled(model)), "nested2")
+})
+
 test_that("what Keras 3 could not load is refused, with the forms that are possible", {
   others <- list(
     add_layer(iris_model(), "Dense", units = 1), lone_layer(2, "ThresholdedReLU"),
