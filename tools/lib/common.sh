@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Shared by the scripts in tools/, which source it. It moves to the package's root.
 set -eu
 cd "$(dirname "$0")"
@@ -59,7 +60,7 @@ need_r_packages() {
 # Puts the programs of packages from conda-forge first on the path.
 # Usage: need_conda_package NAME=VERSION [COMPANION...]
 need_conda_package() {
-  prefix=$PWD/build/conda/$(echo "$1" | tr = -)
+  prefix=$PWD/build/conda/$(echo "$1" | tr '=' -)
   [ -d "$prefix/bin" ] || micromamba create -qy -p "$prefix" -c conda-forge "$@" >&2
   PATH=$prefix/bin:$PATH
 }

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Shared by tools/test-engine and tools/stress/fuzz, which source it after common.sh.
 ENGINE=build/engine
 FUZZERS="table bundle text tensorflow cntk inputs"
