@@ -6,7 +6,6 @@ iris_matrix <- function() unname(as.matrix(iris[1:4]))
 
 # What TensorFlow gave for each row of the data set.
 tensorflow_answer <- function(name) {
-  skip_if_not_installed("jsonlite")
   jsonlite::read_json(test_path("fixtures", "example-answers.json"), simplifyVector = TRUE)[[name]]
 }
 

@@ -24,11 +24,9 @@ travelling_cases <- function(files) {
     cntk = list(read_model(place(example_path("lstm.cntk"))), list(matrix(0.5, 4, 3))),
     built = list(build_model(list(y = inner * scale)), flowers),
     fitted = list(fit(frozen, flowers, diag(3), shuffle = FALSE), flowers),
-    weightless = list(build_model(list(y = tanh(x))), flowers)
+    weightless = list(build_model(list(y = tanh(x))), flowers),
+    keras = list(read_model(place(example_path("iris.keras"))), flowers)
   )
-  if (rlang::is_installed("jsonlite")) {
-    cases$keras <- list(read_model(place(example_path("iris.keras"))), flowers)
-  }
   lapply(cases, stats::setNames, c("model", "input"))
 }
 

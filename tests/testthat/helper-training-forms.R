@@ -24,7 +24,6 @@ form_arrays <- function(arrays) {
 
 # The data `x` and `y`, and the framework's `runs`.
 form_answers <- function(name) {
-  testthat::skip_if_not_installed("jsonlite")
   answers <- jsonlite::read_json(form_path(paste0(name, ".json")))
   answers[c("x", "y")] <- lapply(answers[c("x", "y")], form_arrays)
   answers

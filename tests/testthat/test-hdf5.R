@@ -22,7 +22,6 @@ test_that("a file that crashes or hangs the library is an error, and leaves no p
 
 test_that("reading and writing need no temporary folder, and load neither rlang nor cli", {
   skip_if_not_installed("callr")
-  skip_if_not_installed("jsonlite")
   skip_on_cran()
   copy <- withr::local_tempfile(fileext = ".keras")
   found <- callr::r(args = list(example_path("iris.keras"), copy), function(path, copy) {

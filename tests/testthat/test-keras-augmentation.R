@@ -1,5 +1,3 @@
-skip_if_not_installed("jsonlite")
-
 test_that("with the same draws, each augmentation is Keras's, and acts only in training", {
   local_fixed_draws()
   for (file in c("augmented2.keras", "augmented3.keras", "augmented_first3.keras")) {

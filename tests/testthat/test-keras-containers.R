@@ -88,7 +88,6 @@ test_that("fit() trains LoRA's matrices, and leaves quantized weights alone", {
 })
 
 test_that("quantized attention is refused as such, and not as another model's weights", {
-  skip_if_not_installed("jsonlite")
   attention <- layer_json("MultiHeadAttention", c('"num_heads": 2', '"key_dim": 2'))
   tree <- keras_layer_tree(list(config = rawToChar(sequential_json(attention, version = "3.15.0"))))
   locate <- function(count) {

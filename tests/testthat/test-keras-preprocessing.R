@@ -1,5 +1,3 @@
-skip_if_not_installed("jsonlite")
-
 both_generations <- function(...) paste0(rep(c(...), each = 2), 2:3, ".keras")
 
 # An unzipped copy of a fixture, with one of its files changed by `edit(text)`.

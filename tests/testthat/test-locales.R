@@ -9,7 +9,6 @@ local_turkish <- function(categories, frame = parent.frame()) {
 }
 
 test_that("Keras files give their answers in Turkish", {
-  skip_if_not_installed("jsonlite")
   local_turkish(c("LC_CTYPE", "LC_COLLATE"))
   for (case in c("convolutions3", "operations3", "pointwise3", "sequences3")) {
     expect_keras_answers(read_model(keras_fixture(paste0(case, ".keras"))), case)
@@ -30,7 +29,6 @@ test_that("a decimal comma in the C library is refused before a file is changed"
 })
 
 test_that("R's option for a decimal comma changes no file and no answer", {
-  skip_if_not_installed("jsonlite")
   as_text <- function() {
     read_bytes(write_model(iris_model(), withr::local_tempfile(fileext = ".pbtxt")))
   }

@@ -19,7 +19,6 @@ test_that("a shared weight counts once, and one in a loop counts too", {
 })
 
 test_that("a Keras model is summarized by its layers", {
-  skip_if_not_installed("jsonlite")
   model <- read_model(example_path("iris.keras"))
   layers <- summary(model)
   expect_identical(layers$layer, c(model_inputs(model)$name, "hidden", "species"))

@@ -3,7 +3,6 @@ test_that("TensorFlow's Apply ops change their variables as it does", {
 })
 
 test_that("20 steps of each optimizer and loss give Keras's losses", {
-  skip_if_not_installed("jsonlite")
   path <- test_path("fixtures", "keras-losses.json")
   keras <- jsonlite::read_json(path, simplifyVector = TRUE, simplifyDataFrame = FALSE)
   data <- keras$data

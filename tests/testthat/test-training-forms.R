@@ -83,7 +83,6 @@ test_that("a written model keeps its penalties, or says that it could not", {
   model <- build_model(list(y = graph_input("x", NA) * weight))
   expect_equal(fit_history(fit(written(model), c(1, 1), c(2, 2)))$loss, 2)
   weight$constraint <- abs
-  skip_if_not_installed("jsonlite")
   expect_error(fit(written(model), 1, 2), "constraint of `w`", class = "thaw_unsupported_error")
   copy <- written(wrapped(form_model("k2-penalties")))
   expect_error(fit(copy, diag(3), diag(3)[, 1:2]), "loss terms", class = "thaw_unsupported_error")
