@@ -7,7 +7,6 @@
 #include "base/pages.h"
 #include "base/threads.h"
 #include "bridge/arrays/arrays.h"
-#include "bridge/arrays/transpose.h"
 #include "bridge/entry_points.h"
 #include "bridge/options.h"
 #include "bridge/values.h"
@@ -20,6 +19,8 @@ enum {
   TURN_WORK = 1 << 26,         // Enough for every thread to be used, and for an interrupt check.
 };
 
+enum { LINE_FLOATS = 16, LINE_DOUBLES = 8, PREFETCHED_RUNS = 8 };
+
 static const double TURN_SECONDS = 0.2;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
   const char **paths;
   Status *failures;
   float *staged;
+  int64_t staged_stride;
   _Atomic int64_t *next; // The first file that no thread has taken.
   double turn_end;
 } Reading;
@@ -43,7 +45,7 @@ static void take_files(const void *context, int64_t begin, int64_t end, int32_t 
     const int64_t i = (*reading->next)++;
     if (i >= reading->count) return;
     reading->failures[i] = photo_from_file(reading->paths[i], &reading->request,
-                                           reading->staged + i * reading->sample_count);
+                                           reading->staged + i * reading->staged_stride);
     if (reading->failures[i] != OK) *reading->next = reading->count;
   } while (clock_seconds() < reading->turn_end);
 }
@@ -65,14 +67,20 @@ static Status stage_group(Reading *reading) {
   return status;
 }
 
-static void store_shares(const void *context, int64_t begin, int64_t end, int32_t thread) {
+// Each sample's files are one run of the array, too far from the next for the processor to foresee.
+static void store_samples(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Reading *reading = context;
-  const int64_t from = begin * FILES_PER_SHARE, to = smaller(end * FILES_PER_SHARE, reading->count);
-  transpose_elements(
-      &(Transposition){SHAPE(to - from, reading->sample_count), DTYPE_FLOAT32, DTYPE_FLOAT64,
-                       (const uint8_t *)(reading->staged + from * reading->sample_count),
-                       (uint8_t *)(reading->array + reading->first + from), reading->file_count});
+  const int64_t count = reading->count, stride = reading->staged_stride;
+  double *group = reading->array + reading->first;
+  for (int64_t sample = begin; sample < end; sample++) {
+    const double *later = group + smaller(sample + PREFETCHED_RUNS, end - 1) * reading->file_count;
+    for (int64_t i = 0; i < count; i += LINE_DOUBLES) __builtin_prefetch(later + i, 1);
+    const float *source = reading->staged + sample;
+    double *run = group + sample * reading->file_count;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++) run[i] = source[i * stride];
+  }
 }
 
 static Status read_groups(Arena *arena, SEXP paths, Reading *reading) {
@@ -81,17 +89,18 @@ static Status read_groups(Arena *arena, SEXP paths, Reading *reading) {
   const int64_t most = smaller(share * threads_count(), reading->file_count);
   TRY_ALLOC(reading->paths = ARENA_NEW(arena, const char *, most));
   TRY_ALLOC(reading->failures = ARENA_NEW(arena, Status, most));
-  TRY_ALLOC(reading->staged =
-                arena_uninitialized(arena, (size_t)(most * reading->sample_count), sizeof(float)));
-  pages_expect_filling(reading->staged, (size_t)(most * reading->sample_count) * sizeof(float));
+  // An odd number of cache lines, so that the files' samples do not compete for one set of them.
+  reading->staged_stride = (parts_of(reading->sample_count, LINE_FLOATS) | 1) * LINE_FLOATS;
+  const size_t staged_count = (size_t)(most * reading->staged_stride);
+  TRY_ALLOC(reading->staged = arena_uninitialized(arena, staged_count, sizeof(float)));
+  pages_expect_filling(reading->staged, staged_count * sizeof(float));
   for (; reading->first < reading->file_count; reading->first += most) {
     reading->count = smaller(most, reading->file_count - reading->first);
     for (int64_t i = 0; i < reading->count; i++) {
       reading->paths[i] = path_at(paths, reading->first + i);
     }
     TRY(stage_group(reading));
-    TRY(parallel_for(parts_of(reading->count, FILES_PER_SHARE),
-                     FILES_PER_SHARE * reading->sample_count, store_shares, reading));
+    TRY(parallel_for(reading->sample_count, reading->count, store_samples, reading));
   }
   return OK;
 }
