@@ -1,29 +1,35 @@
 // The pool does each item once, whatever its size, and survives a stop, a fork and an interrupt.
 #define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): asks for POSIX under -std=c11
 #include "base/host.h"
+#include "base/subnormals.h"
 #include "numbers.h"
 
 enum { MOST_ITEMS = 500, HEAVY = 1 << 24 };
 
 static int32_t visits[MOST_ITEMS], visitors[MOST_ITEMS];
+static SubnormalMode modes[MOST_ITEMS];
 
 static void visit(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)context;
   for (int64_t i = begin; i < end; i++) {
     visits[i]++;
     visitors[i] = thread;
+    modes[i] = subnormals_mode();
   }
 }
 
 static void check_loops(void) {
   for (int32_t trial = 0; trial < 200; trial++) {
+    const SubnormalMode before = trial % 2 == 0 ? subnormals_flush() : subnormals_mode();
     const int64_t count = random_integer(0, MOST_ITEMS);
     memset(visits, 0, sizeof visits);
     expect_ok(parallel_for(count, INT64_C(1) << random_integer(0, 22), visit, NULL));
     for (int64_t i = 0; i < MOST_ITEMS; i++) {
       expect(visits[i] == (i < count), "each item is done once");
       expect(i >= count || visitors[i] < threads_count(), "threads are numbered from 0");
+      expect(i >= count || modes[i] == subnormals_mode(), "all treat subnormal numbers alike");
     }
+    subnormals_set_mode(before);
   }
 }
 

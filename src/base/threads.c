@@ -11,6 +11,7 @@
 #include "base/counts.h"
 #include "base/host.h"
 #include "base/limits.h"
+#include "base/subnormals.h"
 
 enum {
   LEAST_GRAIN_WORK = 1 << 13, // Less work takes longer to hand over than to do.
@@ -42,6 +43,7 @@ typedef struct {
   const void *context;
   int64_t begin, count;
   int32_t grains_per_share;
+  SubnormalMode subnormal_mode; // The main thread's.
 } Round;
 
 static struct {
@@ -125,6 +127,7 @@ static int32_t work_on_round(int32_t thread) {
     int32_t done = 0;
     for (Grains taken; claim(share, i == 0, &taken); done += taken.end - taken.begin) {
       const int64_t begin = first_item(taken.begin), end = first_item(taken.end);
+      subnormals_set_mode(pool.round.subnormal_mode);
       if (begin < end) pool.round.task(pool.round.context, begin, end, thread);
     }
     if (done > 0) pool.unfinished -= done;
@@ -236,7 +239,7 @@ Status parallel_for_threads(int32_t threads, int64_t count, int64_t item_work, P
                                    smaller(parts_of(items, threads), MOST_SHARE_GRAINS));
     if (threads > 1 && items > 1 && grains > 0) {
       ensure_pool(threads);
-      run_round(&(Round){task, context, begin, items, (int32_t)grains});
+      run_round(&(Round){task, context, begin, items, (int32_t)grains, subnormals_mode()});
     } else {
       task(context, begin, begin + items, 0);
     }

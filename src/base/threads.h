@@ -14,6 +14,7 @@ void threads_stop(void);
 
 // Does the items from `begin` up to `end`. Calls that overlap in time have different values of
 // `thread`, all below threads_count(). It must not call the host or touch a buffer's references.
+// Every thread treats subnormal numbers as the main one does.
 typedef void ParallelTask(const void *context, int64_t begin, int64_t end, int32_t thread);
 
 // Does `count` independent items, on several threads if that pays, and looks for an interrupt now

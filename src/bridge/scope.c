@@ -3,6 +3,7 @@
 #include <setjmp.h>
 
 #include "base/memory.h"
+#include "base/subnormals.h"
 #include "bridge/conditions.h"
 #include "bridge/garbage.h"
 #include "bridge/options.h"
@@ -23,6 +24,7 @@ struct Scope {
   Status (*body)(Scope *scope, void *data);
   void *data;
   Status status;
+  SubnormalMode r_subnormal_mode;
 };
 
 static Scope *current = NULL;
@@ -103,6 +105,7 @@ static void end_scope(void *data) {
 static SEXP run_scope(void *data) {
   Scope *scope = data;
   scope->outer = current;
+  scope->r_subnormal_mode = subnormals_mode();
   current = scope;
   return R_ExecWithCleanup(run_body, scope, end_scope, scope);
 }
@@ -151,7 +154,9 @@ Status scope_protect_jumps(Status (*body)(Scope *scope, void *data), void *data)
   Scope scope = {.result = R_NilValue, .body = body, .data = data};
   scope.kept = PROTECT(Rf_cons(R_NilValue, R_NilValue));
   SEXP token = PROTECT(R_MakeUnwindCont());
+  const SubnormalMode engine_mode = subnormals_set_mode(caller->r_subnormal_mode);
   const bool finished = finishes(&scope, token);
+  subnormals_set_mode(engine_mode);
   SEXP held = finished ? CAR(scope.kept) : token;
   if (held != R_NilValue) SETCAR(caller->kept, held);
   UNPROTECT(2);

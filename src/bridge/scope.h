@@ -37,7 +37,8 @@ MUST_USE Status scope_tensors(Scope *scope, int64_t count, Tensor **tensors);
 MUST_USE Status scope_module(Scope *scope, Module **module);
 
 // Runs `body` in a scope of its own, while engine code is on the stack. An R error or interrupt
-// inside it becomes ERROR_UNWINDING, and carries on once the entry point has returned that.
+// inside it becomes ERROR_UNWINDING, and carries on once the entry point has returned that. The
+// body treats subnormal numbers as R does.
 MUST_USE Status scope_protect_jumps(Status (*body)(Scope *scope, void *data), void *data);
 
 #endif

@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include "base/host.h"
+#include "base/subnormals.h"
 #include "ops/control/control.h"
 #include "ops/state/state.h"
 #include "runtime/compile.h"
@@ -9,6 +10,8 @@
 
 // In the units of host_check_interrupt().
 enum { WORK_PER_STEP = 100 };
+
+static Status run_plan(Plan *plan, Tensor *arguments, Tensor *results);
 
 static Tensor take(StepInput operand) {
   Tensor *tensor = &operand.source->tensor;
@@ -24,7 +27,7 @@ static Status run_if(const Step *step, const Call *call) {
   // The other branches' references would stop this one from working in place.
   tensors_release(call->inputs, first);
   tensors_release(call->inputs + end, call->input_count - end);
-  return plan_run(step->bodies[taken], call->inputs + first, call->outputs);
+  return run_plan(step->bodies[taken], call->inputs + first, call->outputs);
 }
 
 // Lays out the arguments of a loop's body: the carried values, moved or shared, then its captures.
@@ -47,13 +50,13 @@ static Status run_loop(const Step *step, const Call *call) {
     Tensor condition;
     TRY(host_check_interrupt(WORK_PER_STEP));
     pass_to_body(step, call, 0, false, arguments);
-    TRY(plan_run(step->bodies[0], arguments, &condition));
+    TRY(run_plan(step->bodies[0], arguments, &condition));
     Status status = require_rank(&condition, 0, "The condition");
     const bool goes_on = status == OK && condition.u8[0] != 0;
     tensor_release(&condition);
     if (!goes_on) return status;
     pass_to_body(step, call, 1, true, arguments);
-    TRY(plan_run(step->bodies[1], arguments, call->outputs));
+    TRY(run_plan(step->bodies[1], arguments, call->outputs));
   }
 }
 
@@ -61,7 +64,7 @@ static Status run_deferred(const Call *call) {
   Plan *plan;
   TRY(plan_compile(*(const Body *)call->params, call->inputs, call->input_count, call->output_count,
                    &plan));
-  Status status = plan_run(plan, call->inputs, call->outputs);
+  Status status = run_plan(plan, call->inputs, call->outputs);
   plan_free(plan);
   return status;
 }
@@ -150,7 +153,7 @@ static Status set_up(Plan *plan) {
   return OK;
 }
 
-Status plan_run(Plan *plan, Tensor *arguments, Tensor *results) {
+static Status run_plan(Plan *plan, Tensor *arguments, Tensor *results) {
   const Graph *graph = plan->graph;
   Status status = set_up(plan);
   for (int64_t i = 0; i < graph->parameters.count; i++) {
@@ -165,5 +168,12 @@ Status plan_run(Plan *plan, Tensor *arguments, Tensor *results) {
     results[i] = take(plan->results[i]);
   }
   if (status != OK) plan_clear(plan, LIFETIME_BRIEF);
+  return status;
+}
+
+Status plan_run(Plan *plan, Tensor *arguments, Tensor *results) {
+  const SubnormalMode before = subnormals_flush();
+  Status status = run_plan(plan, arguments, results);
+  subnormals_set_mode(before);
   return status;
 }

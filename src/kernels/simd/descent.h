@@ -2,12 +2,7 @@
 #ifndef THAW_KERNELS_SIMD_DESCENT_H
 #define THAW_KERNELS_SIMD_DESCENT_H
 
-#include <float.h>
-
-// The moments of a unit that gets no gradient decay into subnormal numbers, which are very slow.
-INLINE Floats without_subnormals(Floats x) {
-  return choose((x < FLT_MIN) & (x > -FLT_MIN), splat(0), x);
-}
+#include "kernels/simd/lanes.h"
 
 KERNEL void descend_kernel(const DescentArrays *arrays, int64_t begin, int64_t end) {
   const DescentArrays own = *arrays; // The compiler can tell that no store changes a copy.
@@ -19,14 +14,13 @@ KERNEL void descend_kernel(const DescentArrays *arrays, int64_t begin, int64_t e
     if (own.first != NULL) {
       const Floats scaled = gradient * terms[DESCENT_GRADIENT_SCALE];
       const Floats beta_1 = splat(terms[DESCENT_BETA_1]);
-      step = without_subnormals(multiply_add(load_up_to(own.first + i, left), beta_1, scaled));
+      step = multiply_add(load_up_to(own.first + i, left), beta_1, scaled);
       store_up_to(own.first + i, step, left);
       if (own.nesterov) step = multiply_add(step, beta_1, scaled);
     }
     if (own.second != NULL) {
       const Floats kept = load_up_to(own.second + i, left) * terms[DESCENT_BETA_2];
-      const Floats second =
-          without_subnormals(multiply_add(gradient * terms[DESCENT_SQUARE_SCALE], gradient, kept));
+      const Floats second = multiply_add(gradient * terms[DESCENT_SQUARE_SCALE], gradient, kept);
       store_up_to(own.second + i, second, left);
       step /= square_root(second + terms[DESCENT_INNER_EPSILON]) + terms[DESCENT_OUTER_EPSILON];
     }

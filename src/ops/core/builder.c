@@ -1,5 +1,6 @@
 #include "ops/core/builder.h"
 
+#include "base/subnormals.h"
 #include "ops/core/basic.h"
 
 // Larger constants are left to the plan, which computes only those that a run needs.
@@ -121,7 +122,9 @@ static bool fold(Builder *b, const Op *op, const Call *described, Value *results
   call.outputs = ARENA_COPY(call.scratch, described->outputs, call.output_count);
   if (call.outputs == NULL) return !builder_check(b, fail_memory());
   for (int32_t i = 0; i < call.input_count; i++) tensor_share(&call.inputs[i]);
+  const SubnormalMode before = subnormals_flush(); // As a run would.
   Status status = op_execute(op, &call);
+  subnormals_set_mode(before);
   tensors_release(call.inputs, call.input_count);
   if (status != OK && status->kind != ERROR_UNWINDING) {
     status_free(status);

@@ -156,13 +156,16 @@ static void translate_next_after(Translation *t) {
   const Value x = t->inputs[0], goal = t->inputs[1];
   const DType dtype = value_dtype(x), whole = dtype == DTYPE_FLOAT64 ? DTYPE_INT64 : DTYPE_INT32;
   if (dtype != DTYPE_FLOAT32 && dtype != DTYPE_FLOAT64) builder_check(b, fail_dtype(dtype));
-  const Value size = op_abs(b, x), is_zero = op_binary_number(b, BINARY_EQUAL, x, 0);
-  const Value sign = op_unary(b, UNARY_SIGN, op_select(b, is_zero, goal, x));
-  const Value grows = op_greater(b, op_multiply(b, goal, sign), size);
+  const Value sign_bit = op_integer(b, whole, whole == DTYPE_INT64 ? INT64_MIN : INT32_MIN);
+  const Value bits = op_bitcast(b, x, whole), to = op_bitcast(b, goal, whole);
+  const Value sign = op_and(b, to, sign_bit);
+  const Value is_zero = op_equal(b, bits, op_and(b, bits, sign_bit));
+  const Value from = op_select(b, is_zero, sign, bits);
+  const Value grows = op_and(b, op_equal(b, op_and(b, from, sign_bit), sign), op_less(b, from, to));
   const Value step = op_select(b, grows, op_integer(b, whole, 1), op_integer(b, whole, -1));
-  const Value next = op_bitcast(b, op_add(b, op_bitcast(b, size, whole), step), dtype);
-  const Value stays = op_or(b, op_equal(b, x, goal), op_unary(b, UNARY_IS_NAN, goal));
-  add_output(t, op_select(b, stays, goal, op_multiply(b, next, sign)));
+  const Value next = op_bitcast(b, op_add(b, from, step), dtype);
+  const Value arrives = op_or(b, op_equal(b, x, goal), op_unary(b, UNARY_IS_NAN, goal));
+  add_output(t, op_select(b, arrives, goal, op_select(b, op_unary(b, UNARY_IS_NAN, x), x, next)));
 }
 
 // Complex numbers --------------------------------------------------------------------------------
