@@ -65,6 +65,12 @@ need_conda_package() {
   PATH=$prefix/bin:$PATH
 }
 
+# Makes later builds with the same flags reuse the compiler's work, in whichever folder they run.
+share_compilations() {
+  need_system_packages ccache
+  export PATH="/usr/lib/ccache:$PATH" CCACHE_DIR="$PWD/build/ccache" CCACHE_NOHASHDIR=1
+}
+
 need_engine_packages() {
   need_system_packages make pkg-config $(sed -n 's/^Debian: //p' tools/libraries/libraries.dcf)
 }
