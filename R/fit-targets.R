@@ -246,8 +246,8 @@ check_class_form <- function(y, objective, targets) {
 
 check_class_numbers <- function(y, objective) {
   count <- count_units(objective)
-  is_leaf_node <- loss_targets(objective$loss) == "classes" & (y < 0 | (!is.na(count) & y >= count))
-  wrong <- setdiff(y[y != round(y) | is_leaf_node], objective$loss$ignore_class)
+  is_outside <- loss_targets(objective$loss) == "classes" & (y < 0 | (!is.na(count) & y >= count))
+  wrong <- setdiff(y[y != round(y) | is_outside], objective$loss$ignore_class)
   if (length(wrong) > 0) {
     abort_thaw("argument", c(
       "{.arg y} holds {wrong[[1]]}, which is not the number of a class.",

@@ -58,8 +58,8 @@ selected_files <- function(selections, data) {
 }
 
 check_files <- function(files) {
-  is_file <- function(x) is.raw(x) || rlang::is_string(x) || rlang::is_na(x)
-  row <- Position(Negate(is_file), files)
+  is_file_or_missing <- function(x) is.raw(x) || rlang::is_string(x) || rlang::is_na(x)
+  row <- Position(Negate(is_file_or_missing), files)
   if (!is.na(row)) {
     abort_thaw("dtype", c(
       "Each file must be a raw vector, or {.code NA} if it is missing.",

@@ -37,8 +37,8 @@ Value op_parse_numbers(Builder *b, Value x, DType dtype);
 typedef struct {
   DType dtype;
   bool is_big_endian;
-  int64_t
-      size; // Each string is cut or padded with zeros to it. If UNKNOWN, all must have one size.
+  // Each string is cut or padded with zeros to this size. If it is UNKNOWN, all must have one size.
+  int64_t size;
 } RawParams;
 
 // The bytes of strings as numbers, along a new last axis.
