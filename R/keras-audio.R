@@ -61,7 +61,7 @@ keras_stft_spectrogram <- function(x, layer, mode = "log", frame_length = 256,
   real <- if (mode != "imag") part("real_kernel")
   imaginary <- if (mode != "real") part("imag_kernel")
   power <- function() real^2 + imaginary^2
-  magnitude <- function() sqrt(graph_op("Maximum", power(), 1e-7))
+  magnitude <- function() sqrt(graph_op("Maximum", power(), keras_epsilon))
   y <- switch(mode,
     real = real,
     imag = imaginary,

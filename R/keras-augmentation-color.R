@@ -37,7 +37,7 @@ draw_hue <- function(x, factor, value_range = byte_range) {
 # Keras clips the saturation itself to `value_range`.
 draw_saturation <- function(x, factor, value_range = byte_range) {
   drawn <- draw_per_image(x, factor_range(factor))
-  gain <- drawn / (1 - drawn + 1e-7)
+  gain <- drawn / (1 - drawn + keras_epsilon)
   function(x) with_hsv_channel(x, 2, function(old) clip_to_range(old * gain, sort(value_range)))
 }
 
@@ -123,32 +123,15 @@ equalize_channels <- function(x, bins) {
 
 # Filters ------------------------------------------------------------------------------------------
 
-# Each channel by the same matrix, with zeros around the image.
-filter_channels <- function(x, weights) {
-  kernel <- add_last_axis(add_last_axis(as_value(weights, x$dtype)))
-  kernel <- graph_op("Tile", kernel, sizes_vector(list(1, 1, size_of(x, 4), 1)))
-  filtered <- graph_op("DepthwiseConv2dNative", x, kernel, strides = rep(1, 4), padding = "SAME")
-  with_known_sizes(filtered, known_or_free(x))
-}
-
-gaussian_weights <- function(size, sigma) {
-  offsets <- cast_value(count_up_to(size) - (size - 1) %/% 2, sigma$dtype)
-  weights <- exp(-0.5 * (offsets / sigma)^2)
-  weights / sum(weights)
-}
-
 draw_sharpness <- function(x, factor, value_range = byte_range) {
   share <- 1 - 2 * draw_per_image(x, factor_range(factor, 0))
   smoothing <- matrix(c(1, 1, 1, 1, 5, 1, 1, 1, 1) / 13, 3)
   function(x) clip_to_range(x + share * (filter_channels(x, smoothing) - x), sort(value_range))
 }
 
-# Keras reshapes a kernel that is not square, where it means to transpose it.
 draw_blur <- function(x, factor = 1, kernel_size = 3, sigma = 1, value_range = byte_range) {
-  kernel_size <- rep_len(kernel_size, 2)
   sigmas <- split_evenly(draw_uniform(2, x$dtype, factor_range(sigma, 0)) + 1e-6, 2)
-  weights <- Map(gaussian_weights, kernel_size, sigmas)
-  kernel <- reshape_to(add_last_axis(weights[[2]]) * weights[[1]], kernel_size)
+  kernel <- blur_kernel(rep_len(kernel_size, 2), sigmas, x$dtype)
   chosen <- draw_chosen(x, factor)
   function(x) clip_to_range(choose_where(chosen, filter_channels(x, kernel), x), value_range)
 }

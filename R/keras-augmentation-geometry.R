@@ -137,43 +137,13 @@ draw_elastic <- function(x, layer, factor = 1, scale = 1, interpolation = "bilin
   sigma <- lesser(image_extent(x, 2), image_extent(x, 3)) * (0.05 * strength)
   reach <- greater(image_extent(x, 2), image_extent(x, 3)) * (0.1 * strength)
   noise <- random_values("RandomStandardNormal", c(sizes_of(x, 1:3), 1), x$dtype) * sigma
-  weights <- gaussian_weights(6 * cast_value(sigma, "int32") + 1, sigma + 2^-126)
+  weights <- gaussian_weights(6 * cast_value(sigma, "int32") + 1, sigma + 2^-126, x$dtype)
   noise <- filter_channels(noise, reshape_to(weights, c(-1, 1)))
   shifts <- reach * filter_channels(noise, reshape_to(weights, c(1, -1)))
   chosen <- draw_chosen(x, factor)
   function(x) {
-    places <- lapply(2:3, function(axis) pixel_positions(x, axis) + shifts)
-    moved <- sample_pixels(x, places, interpolation, fill_mode, fill_value)
+    places <- lapply(2:3, function(axis) squeeze_axes(pixel_positions(x, axis) + shifts, 4))
+    moved <- sample_at(x, places, interpolation == "bilinear", fill_mode, fill_value, 1)
     clip_to_range(choose_where(chosen, moved, x), value_range)
-  }
-}
-
-# Reads the images at `places`: the rows and the columns, each as images of one channel.
-sample_pixels <- function(x, places, interpolation, fill_mode, fill_value) {
-  sizes <- sizes_of(x)
-  inside <- function(index, size) {
-    switch(fill_mode,
-      wrap = index %% size,
-      reflect = {
-        folded <- abs(index) %% (2 * size)
-        graph_op("Minimum", folded, 2 * size - 1 - folded)
-      },
-      clip_to(index, 0, size - 1)
-    )
-  }
-  pixels <- reshape_to(x, list(sizes[[1]], sizes[[2]] * sizes[[3]], sizes[[4]]))
-  read <- function(row, column) {
-    at <- list(inside(row, sizes[[2]]), inside(column, sizes[[3]]))
-    cells <- squeeze_axes(at[[1]] * sizes[[3]] + at[[2]], 4)
-    found <- graph_op("GatherV2", pixels, cells, 1, batch_dims = 1)
-    if (fill_mode != "constant") {
-      return(found)
-    }
-    choose_where(at[[1]] == row & at[[2]] == column, found, fill_value)
-  }
-  if (interpolation == "nearest") {
-    do.call(read, lapply(places, function(place) cast_value(round(place), "int32")))
-  } else {
-    blend_corners(grid_neighbours(places[[1]]), grid_neighbours(places[[2]]), read)
   }
 }

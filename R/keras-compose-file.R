@@ -91,26 +91,21 @@ trace_model <- function(model, entry, group, inputs, trace) {
     utils::sethash(results, list(by_name[[reference$layer]], 1), function(output) link)
   })
   finder <- function(locate) {
-    function(reference) {
+    function(reference, ...) {
       links <- utils::gethash(results, locate(reference))
       if (!is.null(links)) typed_link(links(reference$output + 1), reference)
     }
   }
-  find <- finder(call_locator(model, by_name))
-  waiting <- call_keys(layers)
   places <- addresses_of(layers)
+  place <- function(key) match(addresses_of(key[1]), places)
   # In the importer's order, by which a shared layer's calls have their names.
-  while (length(waiting) > 0) {
-    waiting <- waiting[!vapply(waiting, FUN.VALUE = NA, function(key) {
-      i <- match(addresses_of(key[1]), places)
-      call <- stored_call(layers[[i]], entries[[i]], key[[2]])
-      is_ready <- !any(vapply(lapply(flatten_nest(call, is_keras_reference), find), is.null, NA))
-      if (is_ready) utils::sethash(results, key, apply(i, resolve_references(call, find)))
-      is_ready
-    })]
-  }
+  run_calls(
+    layers, finder(call_locator(model, by_name)), results,
+    run = function(key, call) apply(place(key), call),
+    stored = function(key) stored_call(key[[1]], entries[[place(key)]], key[[2]])
+  )
   ends <- mark_references(model$config[["output_layers"]])
-  resolve_references(ends, finder(call_locator(model, by_name, is_output = TRUE)))
+  map_nest(ends, is_keras_reference, finder(call_locator(model, by_name, is_output = TRUE)))
 }
 
 typed_link <- function(link, reference) {
@@ -188,7 +183,8 @@ model_part <- function(model, entry, group, source) {
     return(holding_part(keras_object("keras", "Sequential", config), parts))
   }
   names <- vapply(model$children, `[[`, "", "name")
-  inputs <- resolve_references(mark_references(model$config[["input_layers"]]), function(end) {
+  ends <- mark_references(model$config[["input_layers"]])
+  inputs <- map_nest(ends, is_keras_reference, function(end) {
     new_step(part_at(match(end$layer, names)))()
   })
   outputs <- trace_model(model, entry, group, flatten_nest(inputs, is_step_link), new_trace(source))

@@ -25,10 +25,6 @@ new_step <- function(part, call = NULL) {
 
 is_step_link <- function(x) inherits(x, "keras_link")
 
-map_nest <- function(x, is_item, f) {
-  if (is_item(x)) f(x) else if (is.list(x)) lapply(x, map_nest, is_item, f) else x
-}
-
 input_link <- function(name, shape, dtype) {
   if (is.null(shape)) signal_not_keras("The input `%s` has no fixed number of axes.", name)
   config <- list(batch_shape = as.list(as.integer(shape)), dtype = dtype, name = name)

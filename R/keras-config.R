@@ -235,3 +235,8 @@ flatten_nest <- function(x, keep) {
   if (!is.null(names(x))) x <- x[order(names(x), method = "radix")]
   as.list(do.call(c, lapply(x, flatten_nest, keep)))
 }
+
+# Applies `f` to what `is_item()` accepts in a nest of lists.
+map_nest <- function(x, is_item, f) {
+  if (is_item(x)) f(x) else if (is.list(x)) lapply(x, map_nest, is_item, f) else x
+}

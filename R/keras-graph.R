@@ -117,7 +117,9 @@ keras_functional <- function(x, layer, mask = NULL, training = NA) {
     utils::sethash(results, list(input, 1), list(conform_input(values[[i]], input)))
   }
   find <- reference_finder(layer, layers, results)
-  run_calls(layer$children, find, results, training)
+  run_calls(layer$children, find, results, function(key, call) {
+    call_layer(key[[1]], call$args, call$kwargs, training)
+  })
   outputs <- unname(lapply(model_ends(layer, "output_layers"), function(reference) {
     find(reference) %||% abort_unconnected(reference$layer)
   }))
@@ -208,27 +210,25 @@ call_keys <- function(layers) {
 
 call_of <- function(key) key[[1]]$calls[[key[[2]]]]
 
-# The calls are listed by layer, so those of a shared layer may have to wait for later ones.
-run_calls <- function(layers, find, results, training) {
+# Puts `run(key, call)` in `results` for each call of the `layers`, once `find(reference, key)` has
+# all that it takes. The calls are listed by layer, so a shared layer's may wait for later ones.
+run_calls <- function(layers, find, results, run, stored = call_of) {
   waiting <- call_keys(layers)
-  run <- function(key) {
-    call <- call_of(key)
-    if (any(vapply(lapply(flatten_nest(call, is_keras_reference), find, key), is.null, NA))) {
-      return(FALSE)
-    }
-    call <- resolve_references(call, function(reference) find(reference, key))
-    utils::sethash(results, key, call_layer(key[[1]], call$args, call$kwargs, training))
-    TRUE
+  attempt <- function(key) {
+    is_ready <- TRUE
+    call <- map_nest(stored(key), is_keras_reference, function(reference) {
+      found <- find(reference, key)
+      if (is.null(found)) is_ready <<- FALSE
+      found
+    })
+    if (is_ready) utils::sethash(results, key, run(key, call))
+    is_ready
   }
   while (length(waiting) > 0) {
-    has_run <- vapply(waiting, run, NA)
+    has_run <- vapply(waiting, attempt, NA)
     if (!any(has_run)) abort_unconnected(waiting[[1]][[1]]$name)
     waiting <- waiting[!has_run]
   }
-}
-
-resolve_references <- function(x, find) {
-  if (is_keras_reference(x)) find(x) else if (is.list(x)) lapply(x, resolve_references, find) else x
 }
 
 abort_unconnected <- function(name) {

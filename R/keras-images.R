@@ -31,6 +31,15 @@ with_image_batch <- function(x, layer, data_format, f) {
   on_images(x, data_format, f)
 }
 
+# Applies `f`, which takes a batch with its channels last, to a batch or to one image.
+on_images <- function(x, data_format, f, rank = 4) {
+  x <- as_tensor(x)
+  if (rank_of(x) >= rank) {
+    return(in_layout(x, data_format, f))
+  }
+  squeeze_axes(in_layout(add_axis(x, 1), data_format, f), 1)
+}
+
 check_plain_images <- function(x, layer) {
   if (!is_value(x)) refuse_setting(layer, "a dictionary of", names(x), "input")
 }
@@ -66,8 +75,8 @@ if_sizes <- function(condition, then, otherwise) {
 }
 
 crop_images <- function(x, starts, sizes) {
-  cropped <- graph_op("Slice", x, sizes_vector(c(0, starts, 0)), sizes_vector(c(-1, sizes, -1)))
-  with_known_sizes(cropped, c(-1, sizes, sizes_of(x, 4)))
+  cropped <- slice_block(x, c(0, starts, 0), c(-1, sizes, -1))
+  with_known_sizes(cropped, c(-1, -1, -1, sizes_of(x, 4)))
 }
 
 # Where a crop of `sizes` starts, if it is in the middle.
@@ -156,8 +165,8 @@ keras_adaptive_equalization <- function(x, layer, value_range = byte_range, clip
     cells <- levels + count_up_to(channels) * 256
     rows <- nearest_tiles(x, 2, tile[[1]], grid[[1]])
     columns <- nearest_tiles(x, 3, tile[[2]], grid[[2]])
-    y <- blend_corners(rows, columns, function(row, column) {
-      at <- cells + (row * grid[[2]] + column) * (channels * 256)
+    y <- blend_corners(list(rows, columns), function(corner) {
+      at <- cells + (corner[[1]] * grid[[2]] + corner[[2]]) * (channels * 256)
       graph_op("GatherV2", tables, at, 1, batch_dims = 1)
     })
     change_range(cast_value(y, x$dtype), byte_range, value_range)
@@ -204,10 +213,13 @@ grid_neighbours <- function(positions) {
   list(list(index = index, weight = 1 - share), list(index = index + 1, weight = share))
 }
 
-# The weighted sum of `read(row, column)` over all pairs of neighbours.
-blend_corners <- function(rows, columns, read) {
-  blend <- function(neighbours, f) {
-    Reduce(`+`, lapply(neighbours, function(one) f(one$index) * one$weight))
+# The weighted sum of `read(indices)` over all ways to take one of each axis's `neighbours`.
+blend_corners <- function(neighbours, read, indices = list()) {
+  if (length(neighbours) == 0) {
+    return(read(indices))
   }
-  blend(rows, function(row) blend(columns, function(column) read(row, column)))
+  Reduce(`+`, lapply(neighbours[[1]], function(one) {
+    part <- blend_corners(neighbours[-1], read, c(indices, one$index))
+    part * add_axes(one$weight, setdiff(seq_len(rank_of(part)), seq_len(rank_of(one$weight))))
+  }))
 }

@@ -112,7 +112,7 @@ keras_normalization <- function(x, layer, axis = NULL, mean = NULL, variance = N
     if (isTRUE(prod(value$shape) < prod(x$shape[axes]))) value <- broadcast_to(value, x$shape[axes])
     along_axes(value, x, axes)
   }
-  deviation <- graph_op("Maximum", sqrt(statistic("variance")), 1e-7)
+  deviation <- graph_op("Maximum", sqrt(statistic("variance")), keras_epsilon)
   y <- if (invert) statistic("mean") + x * deviation else (x - statistic("mean")) / deviation
   with_mask(y, if (layer$import$is_keras3) mask)
 }

@@ -16,11 +16,15 @@ image_ops <- function() {
         top <- top_cropping %||% (size_of(x, 2) - target_height - bottom_cropping)
         left <- left_cropping %||% (size_of(x, 3) - target_width - right_cropping)
         height <- target_height %||% (size_of(x, 2) - top - bottom_cropping)
-        crop_box(x, top, left, height, target_width %||% (size_of(x, 3) - left - right_cropping))
+        width <- target_width %||% (size_of(x, 3) - left - right_cropping)
+        crop_images(x, list(top, left), list(height, width))
       })
     },
     ExtractPatches = extract_patches,
-    GaussianBlur = blur_images,
+    GaussianBlur = function(x, kernel_size = c(3, 3), sigma = c(1, 1), data_format = NULL) {
+      kernel <- blur_kernel(kernel_size, sigma, x$dtype)
+      on_images(x, data_format, function(x) filter_channels(x, kernel))
+    },
     HSVToRGB = by_pixel(function(x) graph_op("HSVToRGB", x)),
     MapCoordinates = map_coordinates,
     PadImages = function(x, top_padding = NULL, left_padding = NULL, bottom_padding = NULL,
@@ -30,7 +34,8 @@ image_ops <- function() {
         top <- top_padding %||% (target_height - bottom_padding - size_of(x, 2))
         left <- left_padding %||% (target_width - right_padding - size_of(x, 3))
         height <- target_height %||% (top + size_of(x, 2) + bottom_padding)
-        pad_box(x, top, left, height, target_width %||% (left + size_of(x, 3) + right_padding))
+        width <- target_width %||% (left + size_of(x, 3) + right_padding)
+        pad_images(x, list(top, left), list(height, width))
       })
     },
     PerspectiveTransform = function(x, start_points, end_points, interpolation = "bilinear",
@@ -62,27 +67,14 @@ image_ops <- function() {
   )
 }
 
-# Applies `f`, which takes a batch with its channels last, to a batch or to one image.
-on_images <- function(x, data_format, f, rank = 4) {
-  x <- as_tensor(x)
-  if (rank_of(x) >= rank) {
-    return(in_layout(x, data_format, f))
-  }
-  squeeze_axes(in_layout(add_axis(x, 1), data_format, f), 1)
-}
-
 luminance <- function(x) reduction("Sum")(x * c(0.2989, 0.587, 0.114), -1, TRUE)
 
-crop_box <- function(x, top, left, height, width) {
-  y <- slice_block(x, list(0, top, left, 0), list(-1, height, width, -1))
-  with_known_sizes(y, c(-1, -1, -1, sizes_of(x, 4)))
-}
-
-pad_box <- function(x, top, left, height, width) {
-  before <- as_sizes(list(0, top, left, 0))
-  after <- as_sizes(list(0, height - top - size_of(x, 2), width - left - size_of(x, 3), 0))
-  y <- graph_op("Pad", x, graph_op("Pack", as_value(before), as_value(after), axis = 1))
-  with_known_sizes(y, c(-1, list(height, width), sizes_of(x, 4)))
+# The images come to lie at `starts` in larger ones of those `sizes`.
+pad_images <- function(x, starts, sizes) {
+  rest <- Map(function(size, start, own) size - start - own, sizes, starts, sizes_of(x, 2:3))
+  borders <- lapply(list(starts, rest), function(sides) as_value(as_sizes(c(0, sides, 0))))
+  y <- graph_op("Pad", x, graph_op("Pack", borders, axis = 1))
+  with_known_sizes(y, c(-1, sizes, sizes_of(x, 4)))
 }
 
 resize_keeping_dtype <- function(x, layer, size, interpolation = "bilinear", antialias = FALSE,
@@ -142,36 +134,38 @@ homography_between <- function(from, to) {
   graph_op("MatrixSolve", concat_along(system, 2), add_last_axis(concat_along(to, 2)))
 }
 
-gaussian_taps <- function(size, sigma) {
-  weights <- exp(-0.5 * ((seq_len(unrolled_count(size)) - (size + 1) / 2) / sigma)^2)
+gaussian_weights <- function(size, sigma, dtype) {
+  offsets <- cast_value(count_up_to(size), dtype) - (as_tensor(size, dtype) - 1) / 2
+  weights <- exp(-0.5 * (offsets / sigma)^2)
   weights / sum(weights)
 }
 
-# Applies each of `kernels`, an array of rows by columns by kernels, to each channel.
-apply_filters <- function(x, kernels, padding) {
-  sizes <- c(dim(kernels)[1:2], known_size(x, 4), length(kernels) / prod(dim(kernels)[1:2]))
-  kernels <- broadcast_to(as_tensor(array(kernels, replace(sizes, 3, 1)), x$dtype), sizes)
-  convolve_separably(x, list(kernels), 1, padding, 1)
+# Applies a matrix to each channel, or each of an array of rows by columns by matrices.
+filter_channels <- function(x, kernels, padding = "same") {
+  kernels <- as_value(kernels, x$dtype)
+  kernels <- add_axes(kernels, if (rank_of(kernels) == 2) 3:4 else 3)
+  kernels <- broadcast_to(kernels, replace(sizes_of(kernels), 3, sizes_of(x, 4)))
+  y <- convolve_separably(x, list(kernels), 1, padding, 1)
+  if (padding == "same") with_known_sizes(y, replace(known_or_free(x), 4, -1)) else y
 }
 
 # Keras lays its kernel, of `kernel_size[[2]]` rows, into one of `kernel_size[[1]]` rows.
-blur_images <- function(x, kernel_size = c(3, 3), sigma = c(1, 1), data_format = NULL) {
-  weights <- do.call(outer, Map(gaussian_taps, kernel_size, sigma))
-  kernel <- matrix(weights, kernel_size[[1]], byrow = TRUE)
-  on_images(x, data_format, function(x) apply_filters(x, kernel, "same"))
+blur_kernel <- function(kernel_size, sigma, dtype) {
+  weights <- Map(gaussian_weights, kernel_size, sigma, dtype)
+  reshape_to(add_last_axis(weights[[2]]) * weights[[1]], kernel_size)
 }
 
 sobel_edges <- function(x) {
   down <- outer(c(-1, 0, 1), c(1, 2, 1))
   padded <- pad_with(x, matrix(c(0L, 1L, 1L, 0L), 4, 2), "reflect")
-  edges <- apply_filters(padded, array(c(down, t(down)), c(3, 3, 2)), "valid")
+  edges <- filter_channels(padded, array(c(down, t(down)), c(3, 3, 2)), "valid")
   reshape_to(edges, c(sizes_of(x), 2))
 }
 
 structural_similarity <- function(images, max_val, filter_size, filter_sigma, k1, k2) {
-  weights <- gaussian_taps(filter_size, filter_sigma)
-  window <- outer(weights, weights)
-  smooth <- function(x) on_images(x, NULL, function(x) apply_filters(x, window, "valid"))
+  weights <- gaussian_weights(filter_size, filter_sigma, images[[1]]$dtype)
+  window <- add_last_axis(weights) * weights
+  smooth <- function(x) on_images(x, NULL, function(x) filter_channels(x, window, "valid"))
   means <- lapply(images, smooth)
   product <- means[[1]] * means[[2]]
   squares <- means[[1]]^2 + means[[2]]^2
@@ -184,8 +178,15 @@ structural_similarity <- function(images, max_val, filter_size, filter_sigma, k1
 
 map_coordinates <- function(x, coordinates, order, fill_mode = "constant", fill_value = 0) {
   x <- as_tensor(x)
-  coordinates <- unstack_along(as_float(as_tensor(coordinates)), rank_of(x))
+  places <- as_values(unstack_along(as_float(as_tensor(coordinates)), rank_of(x)))
   if (!order %in% 0:1) refuse_argument("order", order)
+  unrolled_count(2^rank_of(x), "inputs")
+  y <- sample_at(cast_value(x, places[[1]]$dtype), places, order == 1, fill_mode, fill_value)
+  cast_value(if (is_float_dtype(x$dtype)) y else round(y), x$dtype)
+}
+
+# Reads `x` between its elements. `places` has the positions on each axis after the `batch_dims`.
+sample_at <- function(x, places, is_linear, fill_mode, fill_value, batch_dims = 0) {
   clamp <- function(index, size) clip_to(index, 0L, size - 1L)
   fold <- function(gap) {
     function(index, size) {
@@ -193,28 +194,24 @@ map_coordinates <- function(x, coordinates, order, fill_mode = "constant", fill_
       choose_where(index < size, index, 2L * size - index - gap)
     }
   }
-  inside <- chosen(name = "fill_mode", value = fill_mode, list(
+  move_inside <- chosen(name = "fill_mode", value = fill_mode, list(
     constant = clamp, nearest = clamp, wrap = `%%`, mirror = fold(0L), reflect = fold(1L)
   ))
-  # Interpolates along the axes that are left, at the `indices` of the others.
-  sample_at <- function(indices) {
-    axis <- length(indices) + 1
-    if (axis > rank_of(x)) {
-      places <- Map(inside, indices, sizes_of(x))
-      y <- graph_op("GatherNd", x, graph_op("Pack", places, axis = -1))
-      y <- cast_value(y, coordinates[[1]]$dtype)
-      is_inside <- Reduce(`&`, Map(`==`, places, indices))
-      return(if (fill_mode == "constant") choose_where(is_inside, y, fill_value) else y)
+  read <- function(indices) {
+    inside <- Map(move_inside, indices, sizes_of(x, batch_dims + seq_along(places)))
+    y <- gather_points(x, graph_op("Pack", inside, axis = -1), batch_dims)
+    if (fill_mode != "constant") {
+      return(y)
     }
-    at <- function(place) sample_at(c(indices, list(cast_value(place, "int32"))))
-    place <- coordinates[[axis]]
-    lower <- floor(place)
-    share <- place - lower
-    if (order == 0) at(round(place)) else at(lower) * (1 - share) + at(lower + 1) * share
+    is_inside <- Reduce(`&`, Map(`==`, inside, indices))
+    while (rank_of(is_inside) < rank_of(y)) is_inside <- add_last_axis(is_inside)
+    choose_where(is_inside, y, fill_value)
   }
-  unrolled_count(2^rank_of(x), "inputs")
-  y <- sample_at(list())
-  cast_value(if (is_float_dtype(x$dtype)) y else round(y), x$dtype)
+  if (is_linear) {
+    blend_corners(lapply(places, grid_neighbours), read)
+  } else {
+    read(lapply(places, function(place) cast_value(round(place), "int32")))
+  }
 }
 
 # The weight of a sample at each distance.

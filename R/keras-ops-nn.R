@@ -41,11 +41,6 @@ window_ops <- function() {
       keras_adaptive_pooling(op)(x, output_size, data_format %||% "channels_last")
     }
   }
-  blocks <- function(op) {
-    function(x, block_size, data_format = NULL) {
-      in_layout(x, data_format, function(x) graph_op(op, x, block_size = block_size))
-    }
-  }
   list(
     AdaptiveAveragePool = adaptive("Mean"),
     AdaptiveMaxPool = adaptive("Max"),
@@ -58,12 +53,12 @@ window_ops <- function() {
         convolve_transposed(x, kernel, strides, lower_ascii(padding), output_padding, dilation_rate)
       })
     },
-    DepthToSpace = blocks("DepthToSpace"),
+    DepthToSpace = rearranging_blocks("DepthToSpace"),
     DepthwiseConv = convolution(convolve_separably),
     Fold = fold_patches,
     MaxPool = pooling("MaxPool"),
     SeparableConv = convolution(convolve_separably),
-    SpaceToDepth = blocks("SpaceToDepth"),
+    SpaceToDepth = rearranging_blocks("SpaceToDepth"),
     Unfold = unfold_patches
   )
 }
@@ -93,19 +88,10 @@ normalization_ops <- function() {
   )
 }
 
-keras_epsilon <- 1e-7
-
-# As with_channels_last(), for Keras's and TensorFlow's names of layouts.
-in_layout <- function(x, data_format, f) {
-  layout <- if (has_channels_first(data_format)) "channels_first" else "channels_last"
-  with_channels_last(x, layout, f)
-}
-
-has_channels_first <- function(data_format) {
-  if (!is.null(data_format) && !grepl("^(channels_(fir|la)st|NC(D?H)?W|N(D?H)?WC)$", data_format)) {
-    refuse_argument("data_format", data_format)
+rearranging_blocks <- function(op) {
+  function(x, block_size, data_format = NULL) {
+    in_layout(x, data_format, function(x) graph_op(op, x, block_size = block_size))
   }
-  isTRUE(grepl("^NC|first", data_format))
 }
 
 pool_windows <- function(op, x, sizes, strides, padding) {

@@ -16,9 +16,7 @@ reduction_ops <- function() {
       Diff = differences,
       Logsumexp = log_sum_exp,
       Mean = reduction("Mean", as_float),
-      Moments = function(x, axes, keepdims = FALSE, synchronized = FALSE) {
-        list(reduction("Mean")(x, axes, keepdims), variance_along(x, axes, keepdims))
-      },
+      Moments = mean_and_variance,
       # With a `dtype`, Keras leaves `x` as it is.
       Prod = function(x, axis = NULL, keepdims = FALSE, dtype = NULL) {
         reduction("Prod", if (is.null(dtype)) as_accumulator else identity)(x, axis, keepdims)
@@ -111,6 +109,11 @@ variance_along <- function(x, axis = NULL, keepdims = FALSE) {
   x <- as_float(x)
   squares <- graph_op("SquaredDifference", x, reduction("Mean")(x, axis, TRUE))
   reduction("Mean")(squares, axis, keepdims)
+}
+
+# `synchronized` is for several devices.
+mean_and_variance <- function(x, axes, keepdims = FALSE, synchronized = FALSE) {
+  list(reduction("Mean")(x, axes, keepdims), variance_along(x, axes, keepdims))
 }
 
 log_sum_exp <- function(x, axis = NULL, keepdims = FALSE) {

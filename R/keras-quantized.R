@@ -78,7 +78,7 @@ quantize_input <- function(x, layer, axes) {
   }
   range <- unlist(settings[["value_range"]]) %||% c(-127, 127)
   largest <- reduce_axes("Max", abs(x), axes, keep = TRUE)
-  scale <- range[[2]] / (largest + (settings[["epsilon"]] %||% 1e-7))
+  scale <- range[[2]] / (largest + (settings[["epsilon"]] %||% keras_epsilon))
   rounded <- clip_to(graph_op("Round", x * scale), range[[1]], range[[2]]) / scale
   x + graph_op("StopGradient", rounded - x)
 }

@@ -19,10 +19,7 @@ with_traits_of <- function(y, x) {
   y
 }
 
-# Applies `f` to each graph value in a nest of lists.
-map_values <- function(x, f) {
-  if (is_value(x)) f(x) else if (is.list(x)) lapply(x, map_values, f) else x
-}
+map_values <- function(x, f) map_nest(x, is_value, f)
 
 # Like Keras, the result of a softmax or a sigmoid remembers its input for a cross-entropy.
 with_logits <- function(probabilities, logits) {
@@ -86,6 +83,19 @@ is_channels_first <- function(data_format) {
   data_format == "channels_first"
 }
 
+# As with_channels_last(), for Keras's and TensorFlow's names of layouts.
+in_layout <- function(x, data_format, f) {
+  layout <- if (has_channels_first(data_format)) "channels_first" else "channels_last"
+  with_channels_last(x, layout, f)
+}
+
+has_channels_first <- function(data_format) {
+  if (!is.null(data_format) && !grepl("^(channels_(fir|la)st|NC(D?H)?W|N(D?H)?WC)$", data_format)) {
+    refuse_argument("data_format", data_format)
+  }
+  isTRUE(grepl("^NC|first", data_format))
+}
+
 spatial_axes <- function(x, data_format = "channels_last") {
   seq_len(rank_of(x) - 2) + 1 + is_channels_first(data_format)
 }
@@ -108,6 +118,8 @@ times_matrix <- function(x, kernel) {
 plus_bias <- function(x, bias) {
   if (is.null(bias)) x else if (length(bias$shape) == 1) graph_op("BiasAdd", x, bias) else x + bias
 }
+
+keras_epsilon <- 1e-7
 
 # The `epsilon` of l2_normalize() that a layer's Keras has by default.
 least_squared_norm <- function(layer) if (layer$import$is_keras3) 1e-14 else 1e-12

@@ -16,14 +16,14 @@ tf_image_functions <- function() {
           cast_value((size - size * central_fraction) / 2, "int32")
         })
         kept <- Map(function(size, start) size - 2L * start, sizes, starts)
-        do.call(crop_box, c(list(x), starts, kept))
+        crop_images(x, starts, kept)
       })
     },
     image.combined_non_max_suppression = one_operator(
       "CombinedNonMaxSuppression", iou_threshold = 0.5, score_threshold = -Inf
     ),
     image.crop_and_resize = one_operator("CropAndResize", renamed = c(box_indices = "box_ind")),
-    image.crop_to_bounding_box = on_box(crop_box),
+    image.crop_to_bounding_box = on_box(crop_images),
     image.extract_image_patches = tf_image_patches,
     image.extract_patches = tf_image_patches,
     image.flip_left_right = flip(-2),
@@ -39,7 +39,7 @@ tf_image_functions <- function() {
         "NonMaxSuppressionV5", iou_threshold = 0.5, score_threshold = -Inf, soft_nms_sigma = 0
       )(...)[1:2]
     },
-    image.pad_to_bounding_box = on_box(pad_box),
+    image.pad_to_bounding_box = on_box(pad_images),
     image.per_image_standardization = function(x) {
       x <- cast_value(x, "float32")
       least <- graph_op("Rsqrt", as_tensor(product_of(sizes_of(x, rank_of(x) - 0:2)), "float32"))
@@ -134,7 +134,8 @@ convert_image <- function(x, dtype, saturate = FALSE) {
 
 on_box <- function(f) {
   function(x, offset_height, offset_width, target_height, target_width) {
-    on_images(x, NULL, function(x) f(x, offset_height, offset_width, target_height, target_width))
+    starts <- list(offset_height, offset_width)
+    on_images(x, NULL, function(x) f(x, starts, list(target_height, target_width)))
   }
 }
 
@@ -149,8 +150,8 @@ center_in <- function(x, sizes) {
   margins <- function(sign) {
     Map(function(size, own) greater((sign * (size - own)) %/% 2L, 0L), sizes, sizes_of(x, 2:3))
   }
-  cropped <- do.call(crop_box, c(list(x), margins(-1L), Map(lesser, sizes, sizes_of(x, 2:3))))
-  do.call(pad_box, c(list(cropped), margins(1L), sizes))
+  cropped <- crop_images(x, margins(-1L), Map(lesser, sizes, sizes_of(x, 2:3)))
+  pad_images(cropped, margins(1L), sizes)
 }
 
 # The height and width to resize to.
@@ -199,6 +200,6 @@ resize_with_pad <- function(x, target_height, target_width, layer, method = "bil
     whole <- function(x) greater(cast_value(floor(x), "int32"), 0L)
     y <- tf_resize(x, lapply(exact, whole), layer, method, antialias = antialias)
     margins <- Map(function(wanted, exact) whole((wanted - exact) / 2), wanted, exact)
-    do.call(pad_box, c(list(y), margins, targets))
+    pad_images(y, margins, targets)
   })
 }

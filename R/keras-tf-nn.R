@@ -6,11 +6,6 @@ tf_nn_functions <- function() {
   xw_plus_b <- function(x, weights, biases) {
     graph_op("BiasAdd", graph_op("MatMul", x, weights), biases)
   }
-  blocks <- function(op) {
-    function(x, block_size, data_format = NULL) {
-      in_layout(x, data_format, function(x) graph_op(op, x, block_size = block_size))
-    }
-  }
   c(
     kinds_named(c("nn.silu", "nn.swish"), silu),
     kinds_named(
@@ -29,7 +24,7 @@ tf_nn_functions <- function() {
         if (logits_time_major) logits <- swap_axes(logits, 1:2)
         ctc_loss(x, logits, label_length, logit_length, blank_index)
       },
-      nn.depth_to_space = blocks("DepthToSpace"),
+      nn.depth_to_space = rearranging_blocks("DepthToSpace"),
       nn.gelu = keras_gelu,
       nn.log_poisson_loss = function(x, log_input, compute_full_loss = FALSE) {
         x <- as_tensor(x, log_input$dtype)
@@ -39,12 +34,12 @@ tf_nn_functions <- function() {
       },
       nn.log_softmax = softmax("LogSoftmax"),
       nn.moments = function(x, axes, shift = NULL, keepdims = FALSE) {
-        list(reduction("Mean")(x, axes, keepdims), variance_along(x, axes, keepdims))
+        mean_and_variance(x, axes, keepdims)
       },
       nn.relu_layer = function(x, weights, biases) graph_op("Relu", xw_plus_b(x, weights, biases)),
       nn.sigmoid_cross_entropy_with_logits = function(x, logits) sigmoid_cross_entropy(x, logits),
       nn.softmax = softmax("Softmax"),
-      nn.space_to_depth = blocks("SpaceToDepth"),
+      nn.space_to_depth = rearranging_blocks("SpaceToDepth"),
       nn.sparse_softmax_cross_entropy_with_logits = sparse_cross_entropy,
       nn.weighted_cross_entropy_with_logits = function(x, logits, pos_weight) {
         x <- as_tensor(x, logits$dtype)
