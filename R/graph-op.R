@@ -32,7 +32,7 @@ graph_op <- function(op, ..., .name = NULL) {
     operands <- unlist(operands, recursive = FALSE)
   }
   inputs <- typed_inputs(unname(operands), signature, spec$attrs)
-  one_or_several(pass_lengths_on(add_node(spec, inputs), inputs))
+  one_or_several(pass_lengths_on((node_counter$maker %||% add_node)(spec, inputs), inputs))
 }
 
 signatures <- new.env(parent = emptyenv())

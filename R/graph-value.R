@@ -71,6 +71,14 @@ with_name_scope <- function(scope, code) {
   code
 }
 
+# Evaluates `code`, in which graph_op() calls `maker(spec, inputs)` for add_node(), unless it is NULL.
+with_node_maker <- function(maker, code) {
+  outer <- node_counter$maker
+  on.exit(node_counter$maker <- outer)
+  node_counter$maker <- maker
+  code
+}
+
 # Makes a node and gives a list of its values. `spec` is the node as a fragment stores it. `role` is
 # "op"; "input" or "parameter" for a value from outside; or "variable" for a handle.
 add_node <- function(spec, inputs = list(), types = NULL, role = "op") {

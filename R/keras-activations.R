@@ -19,8 +19,9 @@ keras_activations <- function(is_keras3) {
   op <- function(name) function(x) graph_op(name, x)
   sigmoid <- function(x) with_logits(graph_op("Sigmoid", x), x)
   softplus <- op("Softplus")
-  hard_sigmoid <- function(x) clip_to(x * (if (is_keras3) 1 / 6 else 0.2) + 0.5, 0, 1)
-  hard_silu <- function(x) x * graph_op("Relu6", x + 3) * (1 / 6)
+  hard_sigmoid <- function(x) clip_to(x * 0.2 + 0.5, 0, 1)
+  sixths <- function(x) graph_op("Relu6", x + 3) / 6
+  hard_silu <- function(x) x * sixths(x)
   silu <- function(x) x * sigmoid(x)
   softmax <- function(x, axis = -1) {
     is_last <- identical(as.double(axis), -1)
@@ -39,7 +40,7 @@ keras_activations <- function(is_keras3) {
       halves[[1]] * sigmoid(halves[[2]])
     },
     hard_shrink = function(x, threshold = 0.5) choose_where(abs(x) > threshold, x, 0),
-    hard_sigmoid = hard_sigmoid,
+    hard_sigmoid = if (is_keras3) sixths else hard_sigmoid,
     hard_silu = hard_silu,
     hard_swish = hard_silu,
     hard_tanh = function(x) clip_to(x, -1, 1),
@@ -95,7 +96,6 @@ activate <- function(x, activation = "linear", layer) {
   if (identical(activation, "linear")) {
     return(x)
   }
-  x <- round_for_layer(x, layer)
   if (is_layer_entry(activation)) {
     is_own <- function(name) identical(layer$settings[[name]], activation)
     inner <- layer$children[[Find(is_own, names(layer$children))]]
@@ -136,11 +136,11 @@ keras_elu <- function(x, alpha = 1) {
 
 keras_gelu <- function(x, approximate = FALSE) {
   curve <- if (approximate) {
-    tanh(sqrt(2 / pi) * (x + 0.044715 * x^2 * x))
+    1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^2 * x))
   } else {
-    graph_op("Erf", x / sqrt(2))
+    graph_op("Erfc", -x * sqrt(0.5))
   }
-  0.5 * x * (1 + curve)
+  0.5 * x * curve
 }
 
 keras_threshold <- function(x, threshold) x * cast_value(x > threshold, x$dtype)
@@ -214,16 +214,16 @@ keras_softmax <- function(x, layer, axis = -1, mask = NULL) {
   masked_softmax(x, mask, python_axes(axis, rank_of(x)), if (is_keras3) "zero" else "lower")
 }
 
-# Keras has three ways to mask a score: "lower" it by 1e9, "replace" it with -1e9, or replace it and
-# "zero" its result. Where all scores are masked, the first two give equal weights, and only the
-# first passes a gradient.
+# Keras has three ways to mask a score: "lower" it by masking_score(), "replace" it with that, or
+# replace it and "zero" its result. Where all scores are masked, the first two give equal weights,
+# and only the first passes a gradient.
 masked_softmax <- function(x, mask, axes = rank_of(x), method = "lower") {
   if (is.null(mask)) {
     return(softmax_along(x, axes))
   }
   if (method == "lower") {
-    return(softmax_along(x + (1 - mask_numbers(mask, x$dtype)) * -1e9, axes))
+    return(softmax_along(x + (1 - mask_numbers(mask, x$dtype)) * masking_score(x), axes))
   }
-  y <- softmax_along(choose_where(mask, x, -1e9), axes)
+  y <- softmax_along(choose_where(mask, x, masking_score(x)), axes)
   if (method == "zero") choose_where(mask, y, 0) else y
 }

@@ -60,14 +60,20 @@ keras_multi_head_attention <- function(query, value, key = value, layer, query_m
   heads[2:3] <- lapply(heads[2:3], repeat_along, rank - 1, sharing)
 
   labels <- attention_labels(rank, python_axes(attention_axes %||% seq_len(rank - 3), rank - 1))
-  scaled <- heads[[1]] * (1 / sqrt(last_size(heads[[1]])))
-  scores <- einsum_of(list(heads[[2]], scaled), labels[c("source", "target")], labels$scores)
   if (!is_keras3) mask <- mask$numbers %||% mask
-  mask <- with_head_axes(mask, rank_of(scores), labels$count)
+  mask <- with_head_axes(mask, length(labels$scores), labels$count)
   # Keras 3 uses its Softmax layer only where dot_product_attention() can't serve.
   is_plain <- dropout == 0 && !return_attention_scores && rank == 4
   method <- if (!is_keras3) "lower" else if (is_plain) "replace" else "zero"
-  scores <- masked_softmax(scores, mask, rank_of(scores) - seq_len(labels$count) + 1, method)
+  weigh <- function(x) masked_softmax(x, mask, rank_of(x) - seq_len(labels$count) + 1, method)
+  score <- function(x) einsum_of(list(heads[[2]], x), labels[c("source", "target")], labels$scores)
+  scale <- 1 / sqrt(last_size(heads[[1]]))
+  scores <- if (method == "replace" && !is.null(layer$half_dtype)) {
+    products <- score(heads[[1]])
+    in_float32(weigh(products * scale))
+  } else {
+    weigh(score(heads[[1]] * scale))
+  }
   dropped <- keras_dropout(scores, layer, dropout, training = training)
   y <- einsum_of(list(dropped, heads[[3]]), labels[c("scores", "source")], labels$target)
   if (use_gate) {

@@ -8,7 +8,7 @@ audio_kinds <- function() {
   # These made the kernels.
   initial <- c("fft_length", "window", "periodic", "scaling")
   new_in_keras3(list(
-    MelSpectrogram = keras_kind(keras_mel_spectrogram),
+    MelSpectrogram = keras_kind(keras_mel_spectrogram, rounds = "inputs"),
     STFTSpectrogram = keras_kind(keras_stft_spectrogram, kernels, ignores = initial, rank = 3)
   ))
 }

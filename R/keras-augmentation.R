@@ -20,7 +20,9 @@ augmentation_kinds <- function() {
     RandomPosterization = draw_posterization, RandomSaturation = draw_saturation,
     RandomSharpness = draw_sharpness, RandomShear = draw_shear, Solarization = draw_solarization
   )
-  kind <- function(build, ...) keras_kind(build, ..., ignores = "bounding_box_format")
+  kind <- function(build, ...) {
+    keras_kind(build, ..., ignores = "bounding_box_format", rounds = "inputs")
+  }
   drawing <- function(draw) c(kind(keras_augmentation, masks = "keeps"), draw = draw)
   c(
     lapply(older, drawing), new_in_keras3(lapply(newer, drawing)),

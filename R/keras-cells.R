@@ -67,7 +67,9 @@ gate_inputs <- function(x, h, weights) {
 }
 
 keras_simple_cell <- function(x, h, states, layer, units, activation = "tanh", use_bias = TRUE) {
-  activate(gate_inputs(x, h, cell_weights(layer, x, units, 1)), activation, layer)
+  weights <- cell_weights(layer, x, units, 1)
+  from_input <- plus_bias(through_gates(x, weights$kernel), weights$bias)
+  activate(from_input + through_gates(h, weights$recurrent), activation, layer)
 }
 
 keras_lstm_cell <- function(x, h, states, layer, units, activation = "tanh",

@@ -3,7 +3,7 @@
 
 image_kinds <- function() {
   kind <- function(build, ...) {
-    keras_kind(build, ignores = c("bounding_box_format", ...), rank = 4)
+    keras_kind(build, ignores = c("bounding_box_format", ...), rank = 4, rounds = "inputs")
   }
   newer <- list(
     AutoContrast = kind(keras_auto_contrast, "data_format"),

@@ -15,11 +15,12 @@
 #   children        function(layer): its inner layers
 #   implied         entries that a file may lack, with what Keras then takes them to be
 #   rank            that of its input, if only one is possible
-#   rounds          what a half-width policy rounds, besides the outputs
+#   rounds          what a half-width policy rounds, besides the outputs: "inputs", "weights", and
+#                   the "steps" of its arithmetic
 #   casts_inputs    whether its inputs are cast at all
 keras_kind <- function(build, weights = NULL, masks = "drops", takes_integers = FALSE,
                        ignores = character(), children = NULL, implied = list(), rank = NULL,
-                       rounds = c("inputs", "weights"), casts_inputs = TRUE) {
+                       rounds = c("inputs", "weights", "steps"), casts_inputs = TRUE) {
   list(
     build = build, weights = weights, masks = masks, takes_integers = takes_integers,
     ignores = ignores, children = children, implied = implied, rank = rank, rounds = rounds,
@@ -165,11 +166,11 @@ layer_dtype <- function(layer) {
 # Gives a list of the layer's outputs.
 build_layer <- function(layer, args, kwargs = list(), build = layer$kind$build) {
   if (is.null(layer$kind)) {
-    return(build_custom_layer(layer, args, kwargs))
+    return(in_float32(build_custom_layer(layer, args, kwargs)))
   }
   kind <- layer$kind
   if (layer$is_operation) {
-    return(build_operation(layer, args, kwargs))
+    return(in_float32(build_operation(layer, args, kwargs)))
   }
   check_honoured(layer, kwargs, c("training", "mask", "name"), "call argument")
   if (kind$casts_inputs) {
@@ -183,7 +184,8 @@ build_layer <- function(layer, args, kwargs = list(), build = layer$kind$build) 
   if (isTRUE(layer$import$starts_weights)) start_unshaped_weights(layer, args[[1]])
   given <- Filter(Negate(is.null), c(list(layer = layer), kwargs, layer$settings))
   given <- given[names(given) %in% names(formals(build)) & !duplicated(names(given))]
-  lapply(as_values(do.call(build, c(args, given), quote = TRUE)), round_for_layer, layer)
+  outputs <- with_rounded_steps(layer, do.call(build, c(args, given), quote = TRUE))
+  lapply(as_values(outputs), round_for_layer, layer)
 }
 
 cast_inputs <- function(x, dtype, takes_integers = FALSE) {

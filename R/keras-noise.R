@@ -1,7 +1,7 @@
 # Layers that act only in training.
 
 noise_kinds <- function() {
-  kind <- function(build, ...) keras_kind(build, masks = "keeps", ...)
+  kind <- function(build, ...) keras_kind(build, masks = "keeps", rounds = "inputs", ...)
   c(
     kinds_named(
       paste0("SpatialDropout", 1:3, "D"), kind(keras_spatial_dropout, ignores = "noise_shape")

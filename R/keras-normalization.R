@@ -21,7 +21,9 @@ normalization_kinds <- function() {
       GroupNormalization = by_example(keras_group_normalization),
       LayerNormalization = by_example(keras_layer_normalization),
       Normalization = keras_kind(keras_normalization, adapted, "own"),
-      RMSNormalization = keras_kind(keras_rms_normalization, function(config) "scale"),
+      RMSNormalization = keras_kind(
+        keras_rms_normalization, function(config) "scale", rounds = c("inputs", "weights")
+      ),
       SpectralNormalization = keras_kind(
         keras_spectral_normalization, function(config) "vector_u", "own", TRUE,
         children = function(layer) inner_layer(layer, "layer"), rounds = "inputs"
