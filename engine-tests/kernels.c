@@ -164,6 +164,7 @@ static double gemm_element(const Gemm *gemm, const Matrix *right, int64_t row, i
   }
   if (epilogue->scale != NULL) sum *= epilogue->scale[column];
   if (epilogue->bias != NULL) sum += epilogue->bias[column];
+  if (epilogue->clamps_before_residual) sum = fmin(fmax(sum, epilogue->lowest), epilogue->highest);
   if (epilogue->residual != NULL) sum += epilogue->residual[row * gemm->columns + column];
   if (epilogue->clamps) sum = fmin(fmax(sum, epilogue->lowest), epilogue->highest);
   return epilogue->activation != NULL ? tanh(sum) : sum;
@@ -180,7 +181,7 @@ static void check_gemm(int64_t rows, int64_t depth, int64_t columns) {
                           SHAPE(packed_count(&(Matrix){.rows = depth, .columns = columns}))};
   Tensor t[TENSORS];
   for (int32_t i = 0; i < TENSORS; i++) t[i] = random_tensor(&shapes[i]);
-  const int64_t choices = random_integer(0, 127);
+  const int64_t choices = random_integer(0, 255);
   const Matrix right = {t[RIGHT].f32, depth, columns, choices & 1 ? 1 : columns,
                         choices & 1 ? depth : 1};
   pack_rows(&right, 0, depth, t[PANELS].f32);
@@ -194,7 +195,7 @@ static void check_gemm(int64_t rows, int64_t depth, int64_t columns) {
                      .result = t[RESULT].f32,
                      .result_stride = columns,
                      .epilogue = {choices & 4 ? t[SCALE].f32 : NULL,
-                                  choices & 8 ? t[BIAS].f32 : NULL,
+                                  choices & 8 ? t[BIAS].f32 : NULL, choices & 128,
                                   choices & 16 ? t[RESIDUAL].f32 : NULL, choices & 32, -1, 2,
                                   choices & 64 ? kernels()->unary[VECTOR_TANH] : NULL}};
   expect_ok(gemm_parallel(&gemm));

@@ -1,5 +1,4 @@
 // Graphs give the same results with and without the plan's rewrites, which do take place.
-#include "numbers.h"
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/pad.h"
@@ -14,20 +13,7 @@
 #include "ops/nn/normalization.h"
 #include "ops/nn/normalize_rows.h"
 #include "ops/nn/softmax.h"
-#include "runtime/executor.h"
-#include "runtime/rewrite/optimize.h"
-
-static Value weights(Builder *b, const Shape *shape, float scale) {
-  Tensor tensor = random_tensor(shape);
-  for (int64_t i = 0; i < tensor_count(&tensor); i++) tensor.f32[i] *= scale;
-  const Value value = op_constant(b, &tensor);
-  tensor_release(&tensor);
-  return value;
-}
-
-static Value per_channel(Builder *b, Value x) {
-  return weights(b, &SHAPE(value_size(x, -1)), 1);
-}
+#include "rewritten.h"
 
 static Value dense(Builder *b, Value x, int64_t units) {
   const int64_t width = value_size(x, -1);
@@ -147,38 +133,6 @@ static Value recurrent_layer(Builder *b, Value x) {
   Value final[COUNT_OF(initial)];
   op_loop(b, (Body){has_more, &recurrence}, (Body){take_step, &recurrence}, initial, final, 2);
   return final[1];
-}
-
-// Runs the graph, and counts the steps of its plan that have that op.
-static Tensor run(const Graph *graph, const Tensor *input, const Op *op, int64_t *count) {
-  Plan *plan;
-  Tensor argument = tensor_share(input), result = {0};
-  expect_ok(plan_create(graph, &plan));
-  expect_ok(plan_run(plan, &argument, &result));
-  *count = 0;
-  for (int64_t i = 0; i < plan->steps.count; i++) *count += plan->steps.items[i].node->op == op;
-  plan_release(plan);
-  return result;
-}
-
-// Gives the number of steps with that op, after the rewrites.
-static int64_t check_network(Value (*build)(Builder *, Value), const Shape *shape, const Op *op) {
-  Module module = {0};
-  Builder b = {0};
-  Tensor tensors[3] = {random_tensor(shape)};
-  int64_t count = 0;
-  expect_ok(module_add_graph(&module, NULL, &b.graph));
-  const Value result = build(&b, op_parameter(&b, &tensors[0]));
-  if (builder_ok(&b) && builder_check(&b, VECTOR_PUSH(&module.arena, &b.graph->results, result))) {
-    tensors[1] = run(b.graph, &tensors[0], op, &count);
-    expect_ok(optimize_graph(b.graph));
-    tensors[2] = run(b.graph, &tensors[0], op, &count);
-    expect_close(&tensors[2], &tensors[1], 1e-4, "a rewritten graph's result");
-  }
-  expect_ok(b.status);
-  tensors_release(tensors, COUNT_OF(tensors));
-  module_free(&module);
-  return count;
 }
 
 static void test_all(void) {

@@ -132,8 +132,8 @@ static void test_convolutions(void) {
   }
 }
 
-// These are large enough for Winograd's method: with either tile, and with a value that it would
-// spread.
+// These are large enough for Winograd's method: with each tile, with dilation, and with a value
+// that it would spread.
 static void test_large_convolutions(void) {
   Window window = window_of_rank(2);
   window.axes[0] = (WindowAxis){3, 1, 1, PADDING_SAME, 0, 0};
@@ -141,6 +141,32 @@ static void test_large_convolutions(void) {
   check_convolution(&window, &SHAPE(2, 23, 19, 37), 1, 43, 0);
   check_convolution(&window, &SHAPE(1, 5, 7, 150), 1, 170, 0);
   check_convolution(&window, &SHAPE(1, 30, 30, 32), 1, 40, INFINITY);
+  window.axes[0].dilation = 3;
+  window.axes[1].dilation = 2;
+  check_convolution(&window, &SHAPE(1, 35, 26, 35), 1, 38, 0);
+  window.axes[1] = (WindowAxis){1, 1, 1, PADDING_EXPLICIT, 1, 0};
+  check_convolution(&window, &SHAPE(2, 23, 14, 67), 1, 70, 0);
+  window.rank = 1;
+  check_convolution(&window, &SHAPE(3, 221, 67), 1, 70, 0);
+}
+
+// Depthwise convolutions of images, most of which go line by line.
+static void test_depthwise_lines(void) {
+  for (int32_t trial = 0; trial < 60; trial++) {
+    Window window = window_of_rank(2);
+    for (int32_t i = 0; i < window.rank; i++) {
+      const int64_t size = i == 0 ? random_integer(1, 7) : 3 + trial % 3 * 2;
+      window.axes[i] = (WindowAxis){size,
+                                    random_integer(1, 2),
+                                    1,
+                                    (Padding)random_integer(0, 2),
+                                    random_integer(-1, 3),
+                                    random_integer(-1, 3)};
+    }
+    const int64_t channels = random_integer(16, 35);
+    check_convolution(&window, &SHAPE(2, random_integer(1, 6), random_integer(4, 24), channels),
+                      channels, channels, 0);
+  }
 }
 
 enum { POOLED, SPREAD, INDICES, GATHERED, POOLING_RESULTS };
@@ -203,6 +229,7 @@ static void test_poolings(void) {
 static void test_all(void) {
   test_convolutions();
   test_large_convolutions();
+  test_depthwise_lines();
   test_poolings();
 }
 

@@ -8,6 +8,10 @@ static inline int64_t smaller(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
+static inline int64_t larger(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
 // How many parts of that size it takes to hold `count`.
 static inline int64_t parts_of(int64_t count, int64_t size) {
   return count / size + (count % size != 0);

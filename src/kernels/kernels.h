@@ -62,7 +62,8 @@ enum { PANEL_WIDTH = 16, STRIP_ROWS = 6 };
 // What is done to a result before it leaves the cache, in this order. Zeroed, it does nothing.
 typedef struct {
   const float *scale, *bias; // One for each column.
-  const float *residual;     // Laid out as the result is, and added to it.
+  bool clamps_before_residual;
+  const float *residual; // Laid out as the result is, and added to it.
   bool clamps;
   float lowest, highest;
   UnaryKernel *activation;
@@ -105,18 +106,50 @@ typedef struct {
   int64_t stride;
 } FloatRows;
 
-// Winograd's convolution works on square tiles with a side of 2 or 4 outputs. It has a plane of
-// numbers for each pair of its side + 2 points. These points keep the rounding error small.
+// A line of a depthwise convolution's output, for windows that are 3, 5 or 7 cells wide and move by
+// 1 or 2. At most half a window hangs over either end of the input.
+enum { WIDEST_LINE_WINDOW = 7, LEAST_LINE_LENGTH = 4, LEAST_LINE_CHANNELS = 16 };
+
+typedef struct {
+  const float *inputs[WIDEST_LINE_WINDOW]; // The lines under those rows that are not padding.
+  const float *kernel;                     // At the first such row.
+  int64_t input_count, input_length;
+  int64_t width, stride, before;
+  int64_t length, channels;
+  float *result;
+  Epilogue epilogue;
+} DepthwiseLine;
+
+// Winograd's convolution works on tiles of 1 x 4, 2 x 2 or 4 x 4 outputs. An axis with a side of 2
+// or 4 has side + 2 inputs and as many points, and there is a plane of numbers for each pair of
+// points. These points keep the rounding error small.
 enum { MOST_WINOGRAD_POINTS = 6 };
 #define WINOGRAD_NEAR 0.625F
 #define WINOGRAD_FAR 1.5F
 
 typedef struct {
+  int64_t rows, columns;
+} TileSize;
+
+static inline int64_t winograd_points(int64_t side) {
+  return side == 1 ? 1 : side + 2;
+}
+
+// The pixels that a tile reads. Bit i of a mask is set if row or column i is not padding.
+typedef struct {
+  const float *input;
+  int64_t corner, row_step, column_step, channels;
+  uint32_t row_mask, column_mask;
   FloatRows planes;
-  int64_t rows, columns, filters; // Of the part that is inside the result.
-  FloatRows result;
+} WinogradInputs;
+
+typedef struct {
+  FloatRows planes;
+  TileSize inside; // The part that is inside the result.
+  float *result;
+  int64_t row_step, column_step, filters;
   Epilogue epilogue;
-} WinogradTile;
+} WinogradOutputs;
 
 // Descent ----------------------------------------------------------------------------------------
 
@@ -173,6 +206,7 @@ typedef struct {
   // `result` is at the run's first pixel. A pooling needs a tap.
   void (*depthwise)(const PixelRun *run, int64_t channels, const float *input, const float *kernel,
                     const Epilogue *epilogue, float *result);
+  void (*depthwise_line)(const DepthwiseLine *line);
   void (*pool_max)(const PixelRun *run, int64_t channels, const float *input, float *result);
   void (*pool_sum)(const PixelRun *run, int64_t channels, const float *input, float factor,
                    float *result);
@@ -182,14 +216,16 @@ typedef struct {
   // Adds each of `pooled`, which is at the run's first pixel, where its window's first maximum is.
   void (*add_at_maxima)(const PixelRun *run, int64_t channels, const float *input,
                         const float *pooled, float *target);
+  // Adds a shift to each column, unless it is NULL, and applies an epilogue up to its clamp.
+  void (*rescale)(FloatRows x, const float *shift, const Epilogue *epilogue, FloatRows result,
+                  int64_t rows, int64_t columns);
   // These add to `target`, one row after another.
   void (*add_scaled)(FloatRows target, FloatRows x, float factor, int64_t rows, int64_t count);
   void (*add_products)(FloatRows target, FloatRows a, FloatRows b, int64_t rows, int64_t count);
 
-  void (*winograd_input)(int64_t side, const float *const *pixels, int64_t channels,
-                         FloatRows planes);
+  void (*winograd_input)(TileSize size, const WinogradInputs *tile);
   // Tells whether the outputs were finite before their epilogue.
-  bool (*winograd_output)(int64_t side, const WinogradTile *tile);
+  bool (*winograd_output)(TileSize size, const WinogradOutputs *tile);
 
   void (*descend)(const DescentArrays *arrays, int64_t begin, int64_t end);
 } Kernels;

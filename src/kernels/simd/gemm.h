@@ -57,6 +57,9 @@ INLINE void store_tile(const Epilogue *epilogue, int64_t column, float *result, 
   if (epilogue->bias != NULL) {
     EACH_SUM(sums[r][v] += load_up_to(epilogue->bias + column + v * LANES, lanes))
   }
+  if (epilogue->clamps_before_residual) {
+    EACH_SUM(sums[r][v] = clamped(sums[r][v], epilogue->lowest, epilogue->highest))
+  }
   if (epilogue->residual != NULL) {
     EACH_SUM(sums[r][v] += load_up_to(epilogue->residual + r * stride + column + v * LANES, lanes))
   }
@@ -139,13 +142,12 @@ KERNEL void multiply_column_kernel(const Strip *strip) {
   }
   UNROLLED for (int32_t r = 0; r < STRIP_ROWS; r++) {
     if (r == strip->row_count) break;
-    const Epilogue *epilogue = &strip->epilogue;
     float *result = strip->result + r * strip->result_stride;
-    float sum = sum_of_lanes(sums[r]) + (strip->accumulates ? *result : 0);
-    if (epilogue->scale != NULL) sum *= *epilogue->scale;
-    if (epilogue->bias != NULL) sum += *epilogue->bias;
-    if (epilogue->residual != NULL) sum += epilogue->residual[r * strip->result_stride];
-    *result = epilogue->clamps ? clamped(splat(sum), epilogue->lowest, epilogue->highest)[0] : sum;
+    Epilogue epilogue = strip->epilogue;
+    if (epilogue.residual != NULL) epilogue.residual += r * strip->result_stride;
+    Tile sum;
+    sum[0][0] = splat(sum_of_lanes(sums[r]) + (strip->accumulates ? *result : 0));
+    store_tile(&epilogue, 0, result, 0, sum, 1, 1, 1);
   }
   activate_strip(strip);
 }

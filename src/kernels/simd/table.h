@@ -2,6 +2,7 @@
 #ifndef THAW_KERNELS_SIMD_TABLE_H
 #define THAW_KERNELS_SIMD_TABLE_H
 
+#include "kernels/simd/depthwise.h"
 #include "kernels/simd/descent.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/gemm.h"
@@ -53,10 +54,12 @@ const Kernels TABLE = {
     .multiply_strip = multiply_strip_kernel,
     .multiply_column = multiply_column_kernel,
     .depthwise = depthwise_kernel,
+    .depthwise_line = depthwise_line_kernel,
     .pool_max = pool_max_kernel,
     .pool_sum = pool_sum_kernel,
     .first_maximum = first_maximum_kernel,
     .add_at_maxima = add_at_maxima_kernel,
+    .rescale = rescale_kernel,
     .add_scaled = add_scaled_kernel,
     .add_products = add_products_kernel,
     .winograd_input = winograd_input_kernel,

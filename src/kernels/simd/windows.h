@@ -123,6 +123,33 @@ KERNEL void first_maximum_kernel(const PixelRun *run, int64_t channels, const fl
   }
 }
 
+INLINE void rescale_tile(FloatRows x, const float *shift, const Epilogue *epilogue,
+                         FloatRows result, int64_t column, int64_t rows, int64_t lanes) {
+  const int64_t vectors = 1;
+  Tile sums;
+  EACH_SUM(sums[r][v] = load_up_to(x.first + r * x.stride + column, lanes))
+  if (shift != NULL) EACH_SUM(sums[r][v] += load_up_to(shift + column, lanes))
+  store_tile(epilogue, column, result.first, result.stride, sums, rows, vectors, lanes);
+}
+
+INLINE void rescale_rows(FloatRows *x, const float *shift, const Epilogue *epilogue,
+                         FloatRows *result, int64_t rows, int64_t columns) {
+  int64_t column = 0;
+  for (; column + LANES <= columns; column += LANES) {
+    rescale_tile(*x, shift, epilogue, *result, column, rows, LANES);
+  }
+  if (column < columns) rescale_tile(*x, shift, epilogue, *result, column, rows, columns - column);
+  x->first += rows * x->stride;
+  result->first += rows * result->stride;
+}
+
+KERNEL void rescale_kernel(FloatRows x, const float *shift, const Epilogue *epilogue,
+                           FloatRows result, int64_t rows, int64_t columns) {
+  const Epilogue own = *epilogue; // The compiler can tell that no store changes a copy.
+  for (; rows >= 4; rows -= 4) rescale_rows(&x, shift, &own, &result, 4, columns);
+  for (; rows > 0; rows--) rescale_rows(&x, shift, &own, &result, 1, columns);
+}
+
 KERNEL void add_scaled_kernel(FloatRows target, FloatRows x, float factor, int64_t rows,
                               int64_t count) {
   for (int64_t row = 0; row < rows; row++) {

@@ -6,8 +6,8 @@
 #include "ops/nn/convolve.h"
 #include "tensor/cast.h"
 
-static Window window_with_sizes(const Call *call, const Shape *kernel) {
-  Window window = ((const ConvolutionParams *)call->params)->window;
+static Window window_with_sizes(const ConvolutionParams *params, const Shape *kernel) {
+  Window window = params->window;
   for (int32_t i = 0; i < kernel->rank - 2; i++) window.axes[i].size = kernel->dims[i];
   return window;
 }
@@ -23,9 +23,9 @@ static bool groups_fit(int64_t channels, int64_t group_channels, int64_t filters
          (filters == UNKNOWN || filters % (channels / group_channels) == 0);
 }
 
-static Status output_shape(const Call *call, const Shape *input, const Shape *kernel,
-                           Shape *output) {
-  const Window window = window_with_sizes(call, kernel);
+Status convolution_shape(const ConvolutionParams *params, const Shape *input, const Shape *kernel,
+                         Shape *output) {
+  const Window window = window_with_sizes(params, kernel);
   TRY(window_output_shape(&window, input, output));
   if (kernel->rank != input->rank ||
       !groups_fit(last_size(input), kernel->dims[kernel->rank - 2], last_size(kernel))) {
@@ -39,7 +39,7 @@ static Status output_shape(const Call *call, const Shape *input, const Shape *ke
 static Status check_gradient(const Call *call, const Shape *input, const Shape *kernel,
                              const Shape *gradient) {
   Shape output;
-  TRY(output_shape(call, input, kernel, &output));
+  TRY(convolution_shape(call->params, input, kernel, &output));
   if (shape_compatible(&output, gradient)) return OK;
   return fail(ERROR_SHAPE, "The gradient must have shape %s, not %s.", shape_text(&output).text,
               shape_text(gradient).text);
@@ -54,14 +54,14 @@ static Status infer_result(const Call *call, const Shape *shape) {
 
 static Status infer_convolve(const Call *call) {
   Shape output;
-  TRY(output_shape(call, &call->inputs[0].shape, &call->inputs[1].shape, &output));
+  TRY(convolution_shape(call->params, &call->inputs[0].shape, &call->inputs[1].shape, &output));
   TRY(infer_result(call, &output));
   return epilogue_check(&((const ConvolutionParams *)call->params)->epilogue, call);
 }
 
 static Status infer_input_gradient(const Call *call) {
   const Shape *gradient = &call->inputs[0].shape, *kernel = &call->inputs[1].shape;
-  const Window window = window_with_sizes(call, kernel);
+  const Window window = window_with_sizes(call->params, kernel);
   Shape input;
   TRY(window_input_shape(&window, &call->inputs[2], gradient,
                          kernel->rank >= 2 ? kernel->dims[kernel->rank - 2] : UNKNOWN, &input));
@@ -85,46 +85,85 @@ static Status infer_kernel_gradient(const Call *call) {
   return infer_result(call, &kernel);
 }
 
-static Status run_convolution(const Call *call, Writes writes, const Tensor *input,
-                              const Tensor *kernel, const Tensor *output) {
-  const Window window = window_with_sizes(call, &kernel->shape);
+static Convolution relate(const ConvolutionParams *params, Writes writes, const Tensor *input,
+                          const Tensor *kernel, const Tensor *output, Arena *scratch) {
+  const Window window = window_with_sizes(params, &kernel->shape);
   Convolution c = {
       .writes = writes,
       .input = input,
       .kernel = kernel,
       .output = output,
       .geometry = geometry_of(&window, &input->shape, &output->shape),
-      .channels = last_size(&input->shape),
-      .filters = last_size(&kernel->shape),
+      .channels = channels_of(input),
+      .filters = channels_of(kernel),
       .group_channels = kernel->shape.dims[window.rank],
-      .epilogue = epilogue_from_params(&((const ConvolutionParams *)call->params)->epilogue, call),
-      .scratch = call->scratch,
+      .scratch = scratch,
   };
   c.groups = c.channels / c.group_channels;
   c.group_filters = c.filters / c.groups;
-  const bool is_float64 = input->dtype == DTYPE_FLOAT64;
-  if (is_float64 || writes != WRITES_OUTPUT) {
+  return c;
+}
+
+Convolution described_convolution(Value value) {
+  const Node *node = value.node;
+  return relate(node->params, WRITES_OUTPUT, value_type(node->inputs[0]),
+                value_type(node->inputs[1]), node->outputs, NULL);
+}
+
+Convolution forward_convolution(const ConvolutionParams *params, const Tensor *input,
+                                const Tensor *operands, const Tensor *output, Arena *scratch) {
+  Convolution c = relate(params, WRITES_OUTPUT, input, operands, output, scratch);
+  c.epilogue = epilogue_from_operands(&params->epilogue, operands + 1);
+  return c;
+}
+
+bool is_pointwise(const Convolution *c) {
+  bool keeps_pixels = c->geometry.window_cells == 1 && c->groups == 1;
+  for (int32_t i = 0; i < c->geometry.rank; i++) {
+    const AxisGeometry *axis = &c->geometry.axes[i];
+    keeps_pixels =
+        keeps_pixels && axis->stride == 1 && axis->before == 0 && axis->output == axis->input;
+  }
+  return keeps_pixels;
+}
+
+bool is_depthwise(const Convolution *c) {
+  return c->groups > 1 && c->groups == c->channels && c->groups == c->filters;
+}
+
+Status convolve_float32(const Convolution *c) {
+  if (suits_lines(c)) return convolve_by_lines(NULL, c, NULL);
+  if (is_depthwise(c)) return convolve_depthwise(c);
+  bool is_done = false;
+  if (suits_winograd(c)) TRY(convolve_winograd(c, c->input, 1, &is_done));
+  return is_done ? OK : convolve_by_gemm(c);
+}
+
+static Status run_convolution(const Call *call, const Convolution *c) {
+  const bool is_float64 = c->input->dtype == DTYPE_FLOAT64;
+  if (is_float64 || c->writes != WRITES_OUTPUT) {
     memset(call->outputs[0].bytes, 0, tensor_byte_size(&call->outputs[0]));
   }
-  if (tensor_count(output) == 0) return OK;
-  if (is_float64) return convolve_float64(&c);
-  if (c.groups > 1 && c.groups == c.channels && c.groups == c.filters) {
-    return convolve_depthwise(&c);
-  }
-  const int64_t side = winograd_side(&c);
-  return side > 0 ? convolve_winograd(&c, side) : convolve_by_gemm(&c);
+  if (tensor_count(c->output) == 0) return OK;
+  return is_float64 ? convolve_float64(c) : convolve_float32(c);
 }
 
 static Status run_convolve(const Call *call) {
-  return run_convolution(call, WRITES_OUTPUT, &call->inputs[0], &call->inputs[1], call->outputs);
+  const Convolution c = forward_convolution(call->params, &call->inputs[0], &call->inputs[1],
+                                            call->outputs, call->scratch);
+  return run_convolution(call, &c);
 }
 
 static Status run_input_gradient(const Call *call) {
-  return run_convolution(call, WRITES_INPUT, call->outputs, &call->inputs[1], &call->inputs[0]);
+  const Convolution c = relate(call->params, WRITES_INPUT, call->outputs, &call->inputs[1],
+                               &call->inputs[0], call->scratch);
+  return run_convolution(call, &c);
 }
 
 static Status run_kernel_gradient(const Call *call) {
-  return run_convolution(call, WRITES_KERNEL, &call->inputs[0], call->outputs, &call->inputs[1]);
+  const Convolution c = relate(call->params, WRITES_KERNEL, &call->inputs[0], call->outputs,
+                               &call->inputs[1], call->scratch);
+  return run_convolution(call, &c);
 }
 
 static int32_t keeps_batch(const Call *call, int32_t input, int32_t axis) {

@@ -19,6 +19,9 @@ typedef struct {
   EpilogueParams epilogue;
 } ConvolutionParams;
 
+MUST_USE Status convolution_shape(const ConvolutionParams *params, const Shape *input,
+                                  const Shape *kernel, Shape *output);
+
 Value op_convolve(Builder *b, Value x, Value kernel, const Window *window);
 
 // A transposed convolution. `input_sizes` is an integer vector: the result's spatial sizes (which

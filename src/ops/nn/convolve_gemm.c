@@ -116,25 +116,33 @@ static Status set_left_operand(Lattice rows, Lattice depth, Arena *scratch, Gemm
 
 // The output is the windows times the kernel, and the kernel's gradient is the windows, transposed,
 // times the output.
-static Status multiply_windows(const Convolution *c) {
+Status convolution_gemm(const Convolution *c, Gemm *gemm) {
   const bool forward = c->writes == WRITES_OUTPUT;
   const Tensor *right = forward ? c->kernel : c->output, *result = forward ? c->output : c->kernel;
   Padded padded;
   TRY(pad_input(c, &padded));
   const Lattice starts = window_starts(c, &padded), elements = window_elements(c, &padded);
-  Gemm gemm = {.columns = c->group_filters, .result_stride = c->filters};
-  TRY(set_left_operand(forward ? starts : elements, forward ? elements : starts, c->scratch,
-                       &gemm));
-  const Matrix matrix = {right->f32, tensor_count(right) / c->filters, gemm.columns, c->filters, 1};
-  const float *panels;
-  TRY(pack_matrices(right, &matrix, c->groups, gemm.columns, c->scratch, &panels));
+  *gemm = (Gemm){.left = padded.elements,
+                 .columns = c->group_filters,
+                 .result = result->f32,
+                 .result_stride = c->filters,
+                 .epilogue = c->epilogue};
+  TRY(set_left_operand(forward ? starts : elements, forward ? elements : starts, c->scratch, gemm));
+  const Matrix matrix = {right->f32, tensor_count(right) / c->filters, gemm->columns, c->filters,
+                         1};
+  return pack_matrices(right, &matrix, c->groups, gemm->columns, c->scratch, &gemm->panels);
+}
+
+static Status multiply_windows(const Convolution *c) {
+  Gemm gemm;
+  TRY(convolution_gemm(c, &gemm));
+  const int64_t depth = gemm.depth * (gemm.segments != NULL ? gemm.segment_count : 1);
   for (int64_t group = 0; group < c->groups; group++) {
-    const int64_t filter = group * c->group_filters;
-    gemm.left = padded.elements + group * c->group_channels;
-    gemm.panels = panels + group * packed_count(&matrix);
-    gemm.result = result->f32 + filter;
-    gemm.epilogue = epilogue_at(&c->epilogue, filter, filter);
     TRY(gemm_parallel(&gemm));
+    gemm.left += c->group_channels;
+    gemm.panels += packed_count(&(Matrix){.rows = depth, .columns = gemm.columns});
+    gemm.result += gemm.columns;
+    gemm.epilogue = epilogue_at(&gemm.epilogue, gemm.columns, gemm.columns);
   }
   return OK;
 }

@@ -22,12 +22,21 @@ int32_t keeps_residual_batch(const Call *call, int32_t input, int32_t axis) {
 }
 
 Epilogue epilogue_from_params(const EpilogueParams *params, const Call *call) {
-  const Tensor *operand = &call->inputs[FIRST_OPERAND];
-  Epilogue epilogue = {
-      .clamps = params->clamps, .lowest = params->lowest, .highest = params->highest};
-  if (params->has_scale) epilogue.scale = (operand++)->f32;
-  if (params->has_bias) epilogue.bias = (operand++)->f32;
-  if (params->has_residual) epilogue.residual = operand->f32;
+  return epilogue_from_operands(params, &call->inputs[FIRST_OPERAND]);
+}
+
+Epilogue epilogue_from_operands(const EpilogueParams *params, const Tensor *operands) {
+  Epilogue epilogue = {.clamps_before_residual = params->clamps_before_residual,
+                       .clamps = params->clamps,
+                       .lowest = params->lowest,
+                       .highest = params->highest};
+  if (params->has_scale) epilogue.scale = (operands++)->f32;
+  if (params->has_bias) epilogue.bias = (operands++)->f32;
+  if (params->has_residual) epilogue.residual = operands->f32;
   if (params->activates) epilogue.activation = kernels()->unary[params->activation];
   return epilogue;
+}
+
+int32_t epilogue_operand_count(const EpilogueParams *params) {
+  return params->has_scale + params->has_bias + params->has_residual;
 }

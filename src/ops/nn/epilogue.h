@@ -9,7 +9,7 @@
 // The operands follow the op's two own inputs, in this order. See Epilogue for their meaning.
 typedef struct {
   bool has_scale, has_bias, has_residual;
-  bool clamps, activates;
+  bool clamps_before_residual, clamps, activates;
   float lowest, highest;
   VectorUnary activation;
 } EpilogueParams;
@@ -21,5 +21,9 @@ MUST_USE Status epilogue_check(const EpilogueParams *params, const Call *call);
 AxisRule keeps_residual_batch;
 
 Epilogue epilogue_from_params(const EpilogueParams *params, const Call *call);
+
+// For an op that has the operands elsewhere among its inputs.
+Epilogue epilogue_from_operands(const EpilogueParams *params, const Tensor *operands);
+int32_t epilogue_operand_count(const EpilogueParams *params);
 
 #endif

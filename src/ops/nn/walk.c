@@ -21,6 +21,18 @@ Geometry geometry_of(const Window *window, const Shape *input, const Shape *outp
   return geometry;
 }
 
+Window window_of(const Geometry *geometry) {
+  Window window = window_of_rank(geometry->rank);
+  for (int32_t i = 0; i < geometry->rank; i++) {
+    const AxisGeometry *axis = &geometry->axes[i];
+    const int64_t reach = (axis->output - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+    window.axes[i] =
+        (WindowAxis){axis->size,       axis->stride, axis->dilation,
+                     PADDING_EXPLICIT, axis->before, reach - axis->before - axis->input};
+  }
+  return window;
+}
+
 // The taps of one output, on one axis, that fall inside the input.
 typedef struct {
   int64_t first, count;

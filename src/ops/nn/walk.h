@@ -18,8 +18,15 @@ typedef struct {
   int64_t window_cells; // It stops at INT64_MAX.
 } Geometry;
 
+static inline int64_t channels_of(const Tensor *image) {
+  return image->shape.dims[image->shape.rank - 1];
+}
+
 // For a window and shapes that window_output_shape() accepts and gives.
 Geometry geometry_of(const Window *window, const Shape *input, const Shape *output);
+
+// The window that has this geometry, with explicit padding.
+Window window_of(const Geometry *geometry);
 
 // What a visit writes, which decides the lines that may be visited at the same time.
 typedef enum { WRITES_OUTPUT, WRITES_INPUT, WRITES_KERNEL } Writes;

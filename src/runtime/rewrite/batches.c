@@ -2,7 +2,6 @@
 #include "ops/array/join.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
-#include "ops/math/fused.h"
 #include "runtime/rewrite/rules.h"
 
 enum {
@@ -11,7 +10,7 @@ enum {
   LEAST_MATMUL_ROWS = 128, // With fewer, fetching the weights for each slice costs too much.
   MOST_SLICES = 64,
   MOST_NODES = 256,
-  MOST_INPUTS = MAX_INSTRUCTIONS,
+  MOST_INPUTS = 80,
 };
 
 // The nodes from `first` to `last`, but for the constant-folded ones. Only the last is used

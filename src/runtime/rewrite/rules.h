@@ -4,12 +4,18 @@
 
 #include "runtime/rewrite/rewriter.h"
 
-RewriteRule drop_needless_work; // needless.c
-RewriteRule keep_channels_last; // channels_last.c
-RewriteRule recognize_formula;  // formulas.c
-RewriteRule absorb_operands;    // operands.c
-RewriteRule fuse_epilogue;      // epilogues.c
-RewriteRule fuse_elementwise;   // fusion.c
+RewriteRule drop_needless_work;  // needless.c
+RewriteRule keep_channels_last;  // channels_last.c
+RewriteRule recognize_formula;   // formulas.c
+RewriteRule absorb_operands;     // operands.c
+RewriteRule recognize_dilation;  // dilations.c
+RewriteRule multiply_blocks;     // transposed.c
+RewriteRule absorb_borders;      // borders.c
+RewriteRule fuse_epilogue;       // epilogues.c
+RewriteRule skip_dropped_pixels; // subsampling.c
+RewriteRule fuse_prologue;       // prologues.c
+RewriteRule fuse_separable;      // separables.c
+RewriteRule fuse_elementwise;    // fusion.c
 
 // loops.c. It does the bodies too, and must come first: it needs their captures as they were built.
 MUST_USE Status hoist_from_loops(Graph *graph);
