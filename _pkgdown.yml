@@ -14,6 +14,7 @@ reference:
       - cntk-models
       - spark_predict
       - read_images
+      - lazy_rows
   - title: Looking inside
     contents:
       - model_inputs

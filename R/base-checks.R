@@ -13,8 +13,8 @@ abort_argument <- function(arg, wanted, x) {
 class_descriptions <- c(
   thaw_model = "a model", thaw_store = "a variable store", thaw_reader = "a checkpoint reader",
   thaw_variable = "a variable", thaw_value = "a graph value", thaw_context = "an import context",
-  data.frame = "a data frame", factor = "a factor", formula = "a formula",
-  `function` = "a function", `NULL` = "NULL"
+  thaw_lazy_rows = "lazy rows", data.frame = "a data frame", factor = "a factor",
+  formula = "a formula", `function` = "a function", `NULL` = "NULL"
 )
 
 describe_type <- function(x) {

@@ -1,6 +1,5 @@
 # Examples for fit() are a list of the model's `inputs`, a `y` and perhaps `weights` for each output
 # that has a loss, and their `count`. `node` names the node that computes the loss, or is NULL.
-# Those for training may also have a `class_weight`.
 
 new_examples <- function(model, x, y, weights, node) {
   if (!is.null(node)) {
@@ -114,39 +113,30 @@ encode_graph_labels <- function(labels, port, model) {
   encode_labels(labels, list(shape = NA, classes = classes))
 }
 
-take_examples <- function(examples, rows) {
-  take <- function(x) if (is.data.frame(x)) x[rows, , drop = FALSE] else take_rows(x, rows)
-  is_batched <- !is.na(vapply(examples$inputs, count_rows, 0))
-  examples$inputs[is_batched] <- lapply(examples$inputs[is_batched], take)
-  examples$y <- lapply(examples$y, take)
-  examples$weights <- lapply(examples$weights, function(x) if (!is.null(x)) take(x))
-  examples$count <- length(rows)
-  examples
+# The arguments in `validation_data`, as `x`, `y` and `sample_weight`; or NULL.
+validation_arguments <- function(validation_data, validation_split) {
+  check_fraction(validation_split)
+  holds <- is_plain_list(validation_data) && length(validation_data) %in% 1:3 &&
+    validation_split == 0
+  wanted <- "a list of `x`, `y` and perhaps weights, with no `validation_split`"
+  if (is.null(validation_data)) {
+    return(NULL)
+  }
+  check_that(holds, wanted, validation_data, "validation_data")
+  parts <- validation_data[1:3]
+  if (all(c("x", "y") %in% names(parts))) parts <- parts[order(match(names(parts), c("x", "y")))]
+  stats::setNames(parts, c("x", "y", "sample_weight"))
 }
 
-# Gives `training` and `validation` examples. The second may be NULL.
-split_examples <- function(model, examples, node, validation_data, validation_split) {
-  check_fraction(validation_split)
-  if (!is.null(validation_data)) {
-    holds <- is.list(validation_data) && !is.data.frame(validation_data) &&
-      length(validation_data) %in% 1:3 && validation_split == 0
-    wanted <- "a list of `x`, `y` and perhaps weights, with no `validation_split`"
-    check_that(holds, wanted, validation_data, "validation_data")
-    parts <- validation_data[1:3]
-    if (all(c("x", "y") %in% names(parts))) parts <- parts[order(match(names(parts), c("x", "y")))]
-    validation <- with_arg_renamed(
-      "newdata", "validation_data", new_examples(model, parts[[1]], parts[[2]], parts[[3]], node)
-    )
-    return(list(training = examples, validation = validation))
-  }
+# A part is a range of `rows`, and perhaps their `class_weight`. Gives that for `training`, and with
+# a split that for `validation`.
+split_rows <- function(count, validation_split, class_weight) {
+  kept <- floor(count * (1 - validation_split))
+  training <- list(rows = seq_len(kept), class_weight = class_weight)
   if (validation_split == 0) {
-    return(list(training = examples))
+    return(list(training = training))
   }
-  kept <- floor(examples$count * (1 - validation_split))
   wanted <- "a share that leaves rows on both sides"
-  check_that(kept > 0 && kept < examples$count, wanted, validation_split, "validation_split")
-  list(
-    training = take_examples(examples, seq_len(kept)),
-    validation = take_examples(examples, seq(kept + 1, examples$count))
-  )
+  check_that(kept > 0 && kept < count, wanted, validation_split, "validation_split")
+  list(training = training, validation = list(rows = (kept + 1):count))
 }

@@ -15,8 +15,7 @@ run_epochs <- function(trainer, validator, hooks, epochs, shuffle, verbose) {
   on_progress <- function(batches, so_far) advance(batches, epoch_status(epoch, so_far, validated))
   for (epoch in seq_len(epochs)) {
     if (!is.null(hooks$set_rate)) hooks$set_rate(epoch)
-    rows <- if (shuffle) sample.int(trainer$count) else seq_len(trainer$count)
-    trained <- run_trainer(trainer, rows, on_progress)
+    trained <- run_trainer(trainer, shuffle, on_progress)
     if (!is.finite(trained[["loss"]])) abort_divergence(trained[["loss"]], epoch)
     validated <- if (!is.null(validator)) run_trainer(validator)
     results[[epoch]] <- c(trained, validated)
@@ -46,18 +45,17 @@ new_early_stopping <- function(patience, updates, optimizer) {
   variables <- c(updates$variables, updates$moving, optimizer_variables(optimizer))
   best <- Inf
   waited <- 0
-  kept <- saved <- list()
+  restore <- function() NULL
   list(
     should_stop = function(loss) {
       waited <<- if (isTRUE(loss < best)) 0 else waited + 1
       if (waited == 0) {
         best <<- loss
-        kept <<- Filter(variable_has_value, variables)
-        saved <<- lapply(kept, clone_variable)
+        restore <<- snapshot_variables(variables)
       }
       waited >= patience
     },
-    restore_best = function() Map(assign_variable, kept, saved)
+    restore_best = function() restore()
   )
 }
 

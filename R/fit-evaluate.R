@@ -8,7 +8,7 @@ generics::evaluate
 #' data: dropout is off, batch normalization uses its averages, and the loss includes all penalties.
 #' The model is left as it is.
 #'
-#' @param x A model. The generic gives it this name, so pass the data by position or as `newdata`.
+#' @param x A model. `evaluate(model, x = data, y = targets)` works too, as it does for `fit()`.
 #' @param newdata The inputs, as [predict()][predict.thaw_model()] takes them, with no `NA`.
 #' @param metrics The [metrics] to measure. `NULL` for the last fit's, or else the file's.
 #' @param ... Not used.
@@ -31,15 +31,35 @@ evaluate.thaw_model <- function(x, newdata, y = NULL, loss = NULL, metrics = NUL
 
   check_stored_form(x)
   model <- clone_model(x)
-  prepare_training(model, newdata, keeps_optimizer = FALSE)
+  stream <- local_reader_stream()
+  arguments <- list(x = newdata, y = y, sample_weight = sample_weight)
+  data <- open_data(arguments, stream, c("newdata", "y", "sample_weight"))
+  prepare_training(model, data$first$x, keeps_optimizer = FALSE)
   node <- find_loss_node(model, loss)
-  examples <- with_arg_renamed("x", "newdata", new_examples(model, newdata, y, sample_weight, node))
+  examples <- with_arg_renamed("x", "newdata", open_examples(model, data, node, batch_size))
   objectives <- choose_objectives(model, examples, node, loss, loss_weights, settings, metrics)
   task <- new_task(model, objectives, trainable_variables(model), batch_size, !is.null(node))
-  trainer <- local_trainer(task, examples)
+  source <- local_whole_source(task, examples)
+  trainer <- local_trainer(task, source)
   note_left_out_metrics(trainer$left_out)
   advance <- local_progress_bar("Evaluating", ceiling(trainer$count / trainer$batch_size), verbose)
-  with_input_names(model, {
+  with_arg_renamed("x", "newdata", with_input_names(model, {
     run_trainer(trainer, on_progress = function(batches, so_far) advance(batches))
-  })
+  }))
+}
+
+# The generic calls its first argument `x`, so `evaluate(model, x = data)` dispatches on the data.
+# A default method mends that, unless another package has given the generic one.
+register_evaluate_default <- function() {
+  generics <- asNamespace("generics")
+  if (is.null(utils::getS3method("evaluate", "default", optional = TRUE, envir = generics))) {
+    registerS3method("evaluate", "default", evaluate_named_data, envir = generics)
+  }
+}
+
+evaluate_named_data <- function(x, object, ...) {
+  if (missing(object) || !inherits(object, "thaw_model")) {
+    abort_thaw("argument", "{.fn evaluate} has no method for {describe_type(x)}.", arg = "x")
+  }
+  evaluate.thaw_model(object, x, ...)
 }

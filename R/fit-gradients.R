@@ -32,6 +32,7 @@
 #' @export
 model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL, class = NULL) {
   check_model(model)
+  check_not_lazy(inputs)
   check_named_list(inputs)
   is_explicit <- !is.null(of) && !is.null(wrt)
   if (length(model$outputs$name) == 1) of <- of %||% model$outputs$name

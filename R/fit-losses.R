@@ -127,10 +127,10 @@ check_loss_node <- function(model, loss) {
 }
 
 # Builds a model that applies the user's loss function to `y_true` and `y_pred`.
-custom_loss_model <- function(objective, target) {
-  dtype <- if (is.na(objective$dtype)) "float32" else objective$dtype
+custom_loss_model <- function(objective, target_sizes) {
+  dtype <- target_dtype(objective)
   inputs <- list(
-    graph_input("y_true", c(NA, dim(target)[-1]), dtype),
+    graph_input("y_true", c(NA, target_sizes[-1]), dtype),
     graph_input("y_pred", objective$shape, dtype)
   )
   loss <- with_udf_errors(objective$loss(inputs[[1]], inputs[[2]]), "The loss function")

@@ -133,23 +133,24 @@ with_logits_known <- function(metric, from_logits) {
 
 # For the trainer ---------------------------------------------------------------------------------
 
-# The metrics of the `index`th objective, as src/bridge/training/metric.c reads them. `target` is
-# its encoded values, and `weight_column(is_weighted)` gives a metric's weights. The specs of those
-# that can't be measured are NULL.
-metric_specs <- function(model, objective, index, target, weight_column) {
-  form <- target_form(objective, dim(target))
+# The metrics of the `index`th objective, as src/bridge/training/metric.c reads them. `sizes` are
+# those of its encoded target, and `weights` is from add_weight_columns(). The specs of those that
+# can't be measured are NULL.
+metric_specs <- function(model, objective, index, sizes, weights) {
+  form <- target_form(objective, sizes)
   lapply(objective$metrics, function(metric) {
     if (!can_measure(metric, objective, form)) {
       if (objective$has_asked_metrics) abort_unsuited_metric(metric, objective)
       return(NULL)
     }
     kind <- metric_kinds[[metric$kind]]
-    is_column <- length(dim(target)) == 1 || rev(dim(target))[[1]] == 1
+    is_column <- length(sizes) == 1 || rev(sizes)[[1]] == 1
     c(metric$settings, list(
-      measure = kind$measure, objective = index, weights = weight_column(metric$is_weighted),
+      measure = kind$measure, objective = index,
+      weights = if (metric$is_weighted) weights$metrics else weights$padding,
       is_masked = kind$is_plain_mean || !isFALSE(model$compile$follows_keras2),
       has_class_numbers = form == "classes" || (kind$is_sparse && is_column),
-      loss = if (!is.null(metric$loss)) c(metric$loss, targets_sum_to_one = FALSE),
+      loss = metric$loss,
       custom = if (metric$kind == "custom") subgraph(custom_metric_model(metric))
     ))
   })

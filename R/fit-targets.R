@@ -114,7 +114,8 @@ encode_target <- function(y, objective) {
   y <- if (is_labels(y)) encode_labels(y, objective) else in_column_order(y, objective$columns)
   check_that(is.numeric(y) || is.logical(y), "numbers or a factor", y, "y")
   is_column <- length(dim(y)) < 2 && length(objective$shape) == 2
-  list(values = array(y, if (is_column) c(length(y), 1) else dim(y) %||% length(y)))
+  sizes <- if (is_column) c(length(y), 1L) else dim(y) %||% length(y)
+  list(values = if (identical(dim(y), sizes) && !is.object(y)) y else array(y, sizes))
 }
 
 named_matrix <- function(frame) {
@@ -153,12 +154,6 @@ encode_sequence_target <- function(sequences, objective) {
   }
   padded <- pad_sequences(sequences, sample[[1]], filler = 0)
   list(values = padded$data, steps = padded$steps)
-}
-
-# Whether `y` is one-hot rows, or other distributions, along its last axis.
-sums_to_one <- function(y, loss) {
-  loss_targets(loss) == "one_hot" && loss$axis == -1 &&
-    all(abs(.rowSums(y, length(y) / rev(dim(y))[[1]], rev(dim(y))[[1]]) - 1) < target_tolerance)
 }
 
 check_complete <- function(x, arg) {

@@ -1,4 +1,4 @@
-# A trainer runs steps over one set of examples in C. It is made from a list of:
+# A trainer runs steps in C, on the batches of a source (fit-sources.R). It is made from a list of:
 #
 #   model, penalty   subgraphs: a model's `native` side, and its `feeds` and `fetches`
 #   constraint       a subgraph, with the `indices` of its variables
@@ -13,19 +13,15 @@
 #
 # src/training/step.h says what they mean. Indices count from 1 here.
 
-# A progress bar moves after this many batches.
-batches_per_call <- 32
-
 # `task` is from new_task().
 # `updates`, from plan_updates(), is NULL for a trainer that only evaluates.
-local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()) {
+local_trainer <- function(task, source, updates = NULL, frame = parent.frame()) {
   model <- task$model
-  inputs <- examples$inputs
+  request <- source$request
   outputs <- vapply(task$objectives, `[[`, "", "output")
-  request <- prepare_request(model, inputs, c(outputs, task$terms))
   # Fetch the outputs before their padding is zeroed, so that the loss can find their logits. Padded
   # steps get a weight of 0.
-  fetches <- if (length(examples$y) > 0) request$unpadded %||% request$fetches else request$fetches
+  fetches <- (if (!task$is_own_loss) request$unpadded) %||% request$fetches
   fetches <- c(fetches[seq_along(outputs)], task$terms)
   tensors <- vapply(task$objectives, `[[`, "", "tensor")
   extras <- c(model$output_masks[tensors], model$output_logits[tensors])
@@ -36,12 +32,8 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
   }
   request$fetches <- c(fetches, updates$own_gradients)
   check_ops_known(model, request$ports$tensor, request$fetches)
-  is_batched <- lengths(lapply(request$values, dim)) > 0
-  fixed_size <- fixed_batch_size(model, names(inputs)[is_batched[seq_along(inputs)]])
-  check_whole_batches(model, examples$count, fixed_size)
-  columns <- new_columns(request, is_batched)
   specs <- lapply(seq_along(outputs), function(i) {
-    objective_specs(model, task$objectives[[i]], i, request$masks[[i]], examples, columns)
+    objective_specs(model, task$objectives[[i]], i, source$targets[[i]], source$weights[[i]])
   })
   metrics <- as.list(unlist(lapply(specs, `[[`, "metrics"), recursive = FALSE))
   is_measured <- lengths(metrics) > 0
@@ -63,17 +55,18 @@ local_trainer <- function(task, examples, updates = NULL, frame = parent.frame()
     variables = updates$variables,
     moving = updates$moving,
     optimizer = updates$optimizer,
-    batch_size = fixed_size %||% min(task$batch_size, examples$count),
-    fills_batches = !is.null(fixed_size),
+    batch_size = source$batch_size,
+    fills_batches = source$fills_batches,
     size_power = size_power(task),
     own_gradient_count = length(updates$own_gradients),
     skips_other_dense_gradients = isTRUE(updates$skips_other_dense_gradients)
   )
-  pointer <- .Call(c_trainer_create, spec, columns$ports, columns$values)
-  defer(function() .Call(c_trainer_close, pointer), frame)
+  pointer <- .Call(c_trainer_create, spec)
+  defer(function() .Call(c_training_close, pointer), frame)
   c(spec[c("batch_size", "size_power")], list(
-    pointer = pointer, count = examples$count, is_training = !is.null(updates),
-    metrics = task$metrics[is_measured], left_out = names(task$metrics)[!is_measured]
+    pointer = pointer, source = source, count = length(source$rows),
+    is_training = !is.null(updates), metrics = task$metrics[is_measured],
+    left_out = names(task$metrics)[!is_measured]
   ))
 }
 
@@ -93,70 +86,20 @@ subgraph <- function(model, feeds = model$inputs$tensor, fetches = model$outputs
   list(model = model, native = model_native(model), feeds = feeds, fetches = fetches)
 }
 
-new_columns <- function(request, is_batched) {
-  ports <- request$ports
-  any_rows <- function(shape) if (length(shape) > 0) replace(shape, 1, NA) else shape
-  ports$shape[is_batched] <- lapply(ports$shape[is_batched], any_rows)
-  list2env(list(ports = ports, values = unname(request$values)), parent = emptyenv())
-}
-
-# Gives the new column's index.
-add_column <- function(columns, name, value, dtype) {
-  columns$ports <- join_ports(columns$ports, new_ports(name, dtype = dtype))
-  columns$values <- c(columns$values, list(value))
-  length(columns$values)
-}
-
-# The specs of the `index`th `objective`, and of its `metrics`.
-objective_specs <- function(model, objective, index, steps, examples, columns) {
+# The specs of the `index`th `objective`, and of its `metrics`. `target` and `weights` say which
+# columns it has (fit-columns.R).
+objective_specs <- function(model, objective, index, target, weights) {
   loss <- objective$loss
-  reduction <- if (is.list(loss)) loss$reduction else "sum_over_batch_size"
-  spec <- list(factor = objective$factor, reduction = reduction)
-  dtype <- if (identical(objective$dtype, "float64")) "float64" else "float32"
-  weights <- examples$weights[[objective$output]]
-  if (!is.null(loss)) {
-    target <- encode_target(examples$y[[objective$output]], objective)
-    check_targets(target$values, objective, function() counted_steps(model, objective, examples))
-    steps <- common_steps(steps, target$steps)
-    weights <- with_class_weights(
-      weights, examples$class_weight, target$values, objective, model$classes
-    )
-    if (is.function(loss)) {
-      spec$custom <- subgraph(custom_loss_model(objective, target$values))
-    } else {
-      spec$loss <- c(loss, targets_sum_to_one = sums_to_one(target$values, loss))
-    }
-    target_dtype <- spec$custom$model$inputs$dtype[[1]] %||% dtype
-    spec$target <- add_column(columns, "y", target$values, target_dtype)
-  }
-  weight_column <- function(weights) {
-    if (!is.null(weights)) add_column(columns, "sample_weight", as.array(weights), dtype)
-  }
-  unpadded <- function(weights) if (all(steps)) weights else steps * (weights %||% 1)
-  # These weights make the loss a mean over the steps that are not padding.
-  spec$weights <- weight_column(if (all(steps)) weights else unpadded(weights) / mean(steps))
+  spec <- list(
+    factor = objective$factor,
+    reduction = if (is.list(loss)) loss$reduction else "sum_over_batch_size",
+    target = target$column, weights = weights$loss, loss = if (is.list(loss)) loss,
+    custom = if (is.function(loss)) subgraph(custom_loss_model(objective, target$sizes))
+  )
   metrics <- if (length(objective$metrics) > 0) {
-    metric_specs(model, objective, index, target$values, function(is_weighted) {
-      weight_column(unpadded(if (is_weighted) weights))
-    })
+    metric_specs(model, objective, index, target$sizes, weights)
   }
-  list(objective = spec, metrics = metrics)
-}
-
-# Whether each row or step contributes to the loss, or NULL if all do.
-counted_steps <- function(model, objective, examples) {
-  mask <- unname(model$output_masks[objective$tensor])
-  weights <- examples$weights[[objective$output]]
-  kept <- if (isTRUE(!is.na(mask))) run_model(model, examples$inputs, outputs = mask)[[1]]
-  if (is.null(weights)) kept else as.vector(weights != 0) & as.vector(kept %||% TRUE)
-}
-
-# The mask that an output and its target share. Either may be NULL.
-common_steps <- function(of_output, of_target) {
-  if (!is.null(of_output) && !is.null(of_target) && !identical(of_output, of_target)) {
-    abort_thaw("shape", "Each sequence in {.arg y} must be as long as its input.", arg = "y")
-  }
-  of_output %||% of_target
+  list(objective = spec[lengths(spec) > 0], metrics = metrics)
 }
 
 # Plans which weights and statistics a step updates, and how. It also creates the optimizer's state
@@ -213,17 +156,21 @@ match_variables <- function(weights, names, model) {
   match(addresses_of(weights), addresses)
 }
 
-# The mean `loss` and the metrics over `rows`, as a named vector. `on_progress` is told how many
-# batches have just been run, and the same vector so far.
-run_trainer <- function(trainer, rows = seq_len(trainer$count), on_progress = function(...) NULL) {
-  size <- trainer$batch_size * batches_per_call
-  totals <- weight <- 0
+# The mean `loss` and the metrics over the source's rows, as a named vector. `on_progress` is told
+# how many batches have just been run, and the same vector so far.
+run_trainer <- function(trainer, shuffle = FALSE, on_progress = function(...) NULL) {
+  source <- trainer$source
+  rows <- if (shuffle) source$rows[sample.int(trainer$count)] else source$rows
+  totals <- NULL
+  done <- weight <- 0
   results <- function() c(loss = totals[[1]] / weight, metric_results(trainer$metrics, totals[-1]))
-  for (start in seq(1, length(rows), by = size)) {
-    chunk <- rows[start:min(start + size - 1, length(rows))]
-    sizes <- tabulate(ceiling(seq_along(chunk) / trainer$batch_size))
-    totals <- totals + .Call(c_trainer_run, trainer$pointer, chunk - 1L)
+  for (end in block_ends(trainer$count, source$block_size)) {
+    totals <- source$with_block(rows[(done + 1):end], function(block, indices) {
+      .Call(c_trainer_run, trainer$pointer, block, indices - 1L, totals)
+    })
+    sizes <- tabulate(ceiling(seq_len(end - done) / trainer$batch_size))
     weight <- weight + sum(sizes^trainer$size_power)
+    done <- end
     if (trainer$is_training && !is.finite(totals[[1]])) break
     on_progress(length(sizes), results())
   }
@@ -250,15 +197,4 @@ moving_statistics <- function(model, weights, pattern = NULL) {
 freezes_layers <- function(model, moving) {
   isTRUE(model$has_training_form) &&
     length(moving) < length(moving_statistics(model, trainable_variables(model)))
-}
-
-# Rows that only fill a batch would move a model's state.
-check_whole_batches <- function(model, count, fixed_size) {
-  if (!is.null(fixed_size) && count %% fixed_size != 0 && length(state_variables(model)) > 0) {
-    abort_thaw("shape", c(
-      "The model takes a batch of {fixed_size} rows, but the data have {format_count(count)}.",
-      x = "The model changes its state as it runs.",
-      i = "Give a whole number of batches."
-    ), arg = "x")
-  }
 }

@@ -64,7 +64,8 @@ generics::fit
 #' formula. One that is frozen, or that `trainable` leaves out, uses its averages and keeps them.
 #'
 #' @param object A model, as from [read_model()] or [build_model()].
-#' @param x The inputs, as [predict()][predict.thaw_model()] takes them, with no `NA`.
+#' @param x The inputs, as [predict()][predict.thaw_model()] takes them, with no `NA`. For data that
+#'   do not fit in memory, any of the inputs, targets and weights may be [lazy_rows()].
 #' @param y The targets: an array, a vector, a factor, a data frame of numbers, or a list of
 #'   sequences. For several outputs, or for an inner node, a list of these with their names. A model
 #'   that was compiled with only its own loss terms needs none.
@@ -133,28 +134,31 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   check_count(patience, allow_null = TRUE)
   check_on_epoch(on_epoch)
   check_verbose(verbose)
+  validation <- validation_arguments(validation_data, validation_split)
 
   check_stored_form(object)
   model <- clone_model(object)
+  stream <- local_reader_stream()
+  data <- open_data(list(x = x, y = y, sample_weight = sample_weight), stream)
+  x <- data$first$x
   with_arg_renamed("newdata", "x", prepare_training(model, x, keeps_optimizer = is.null(optimizer)))
   model$optimizer <- choose_optimizer(model, optimizer, learning_rate, ...)
   with_arg_renamed("newdata", "x", learn_features(model, x))
   node <- find_loss_node(model, loss)
-  examples <- with_arg_renamed("newdata", "x", new_examples(model, x, y, sample_weight, node))
+  examples <- with_arg_renamed("newdata", "x", open_examples(model, data, node, batch_size))
   objectives <- choose_objectives(model, examples, node, loss, loss_weights, settings, metrics)
   check_class_weight(class_weight, objectives)
-  parts <- split_examples(model, examples, node, validation_data, validation_split)
-  parts$training$class_weight <- class_weight
+  parts <- split_rows(examples$count, validation_split, class_weight)
   rates <- if (is.function(learning_rate)) new_epoch_rates(model, learning_rate)
   updates <- plan_updates(model, trainable, !is.null(node), batch_norm, rates$variable)
   check_statistics_can_update(updates$moving)
   task <- new_task(model, objectives, updates$variables, batch_size, !is.null(node))
-  trainer <- local_trainer(task, parts$training, updates)
-  validator <- if (!is.null(validation_data)) {
-    with_arg_renamed("y", "validation_data", local_trainer(task, parts$validation))
-  } else if (!is.null(parts$validation)) {
-    local_trainer(task, parts$validation)
+  sources <- local_sources(task, examples, parts)
+  trainer <- local_trainer(task, sources$training, updates)
+  if (!is.null(validation)) {
+    sources$validation <- local_validation_source(task, validation, node, stream)
   }
+  validator <- if (!is.null(sources$validation)) local_trainer(task, sources$validation)
   note_left_out_metrics(trainer$left_out)
 
   stopping <- if (!is.null(patience)) new_early_stopping(patience, updates, model$optimizer)
@@ -184,7 +188,7 @@ new_task <- function(model, objectives, trained, batch_size, is_own_loss) {
   check_trainable(model, fetches)
   list(
     model = model, objectives = objectives, terms = terms,
-    metrics = named_metrics(model, objectives),
+    is_own_loss = is_own_loss, metrics = named_metrics(model, objectives),
     penalty = penalty_model(model, trained, fetches), batch_size = batch_size
   )
 }

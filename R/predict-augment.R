@@ -33,6 +33,7 @@ augment.thaw_model <- function(x, newdata = new_data, ..., type = "response", ou
                                new_data = NULL) {
   check_dots_unused(...)
   if (is.null(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
+  check_not_lazy(newdata)
   check_class(newdata, "data.frame", "a data frame")
   settings <- list(
     type = type, outputs = outputs, batch_size = batch_size, training = training,

@@ -4,6 +4,9 @@
 count_rows <- function(x) if (!is.null(dim(x))) dim(x)[[1]] else if (is.list(x)) length(x) else NA
 
 take_rows <- function(x, rows) {
+  if (is.data.frame(x)) {
+    return(x[rows, , drop = FALSE])
+  }
   if (is.null(dim(x))) {
     return(if (is.list(x)) replace(x[rows], is.na(rows), NA) else x[rows])
   }
@@ -53,21 +56,19 @@ with_mixed_rows_hint <- function(batching, is_missing, code) {
 }
 
 # Runs `rows` in batches, and joins the results. Other rows are NA. An output without rows is taken
-# from the first batch.
-collect_batches <- function(call, rows, run_rows) {
+# from the first batch. `ends` are the batches' last indices among the rows.
+collect_batches <- function(call, rows, run_rows, ends = batch_ends(rows, call$batching$size)) {
   batching <- call$batching
-  size <- batching$size
-  starts <- seq.int(1, length(rows), by = size)
-  is_shown <- batching$verbose && length(starts) > 1
-  advance <- local_progress_bar("Predicting", length(starts), is_shown)
+  advance <- local_progress_bar("Predicting", length(ends), batching$verbose && length(ends) > 1)
   joined <- which(call$has_rows)
-  for (start in starts) {
-    batch <- rows[start:min(start + size - 1, length(rows))]
+  done <- 0
+  for (end in ends) {
+    batch <- rows[(done + 1):end]
     padded <- rep_len(batch, batching$fixed_size %||% length(batch))
     parts <- run_rows(padded)
     if (isTRUE(batching$is_per_file)) parts <- lapply(parts, as_file_row)
     # While they are filled, results are matrices with a column for each value of a row.
-    if (start == 1) {
+    if (done == 0) {
       results <- parts
       shapes <- lapply(parts, function(part) dim(part)[-1])
       results[joined] <- lapply(parts[joined], missing_rows_like, batching$count)
@@ -76,11 +77,14 @@ collect_batches <- function(call, rows, run_rows) {
       check_part(parts[[i]], length(padded), shapes[i])
       results[[i]][batch, ] <- flat_rows(parts[[i]])[seq_along(batch), ]
     }
+    done <- end
     advance()
   }
   for (i in joined) dim(results[[i]]) <- if (!is.null(shapes[[i]])) c(batching$count, shapes[[i]])
   results
 }
+
+batch_ends <- function(rows, size) c(size * seq_len((length(rows) - 1) %/% size), length(rows))
 
 missing_rows_like <- function(part, count) {
   matrix(if (is.list(part)) list(NA) else part[NA_integer_], count, prod(dim(part)[-1]))

@@ -44,6 +44,7 @@ fixed_batch_size <- function(model, names) {
 #   fixed_size       the only number that the graph takes, or NULL
 #   is_separable     whether rows may be split, padded and dropped
 #   writes_state     whether a run changes the model
+#   is_lazy          whether the rows are read as they are needed
 #   has_files        whether the rows are files, so that an error should name the bad one
 #   is_per_file      TRUE if the graph takes one file, and has no batch axis
 #   incomplete       the selections that may have a row with NA
@@ -51,6 +52,8 @@ fixed_batch_size <- function(model, names) {
 #   verbose          whether to show progress
 #   cause            why rows are not separable, or NULL
 #   empty            a description of each fetch, from which results without rows are made
+#
+# With a `lazy_count` in the settings, the data are only the first of so many rows.
 with_batching <- function(call, model, data, request, settings) {
   batched <- call$selections[is_batched_selection(call$selections)]
   call$has_rows <- rep(TRUE, length(call$outputs))
@@ -67,7 +70,8 @@ with_batching <- function(call, model, data, request, settings) {
     return(with_file_loop(call, settings))
   }
   batching <- list(
-    count = batched[[1]]$dim[[1]], size = settings$batch_size %||% min_batch_size,
+    count = settings$lazy_count %||% batched[[1]]$dim[[1]], is_lazy = !is.null(settings$lazy_count),
+    size = settings$batch_size %||% min_batch_size,
     fixed_size = fixed_batch_size(model, names(batched)), verbose = settings$verbose,
     has_files = length(file_lists) > 0,
     incomplete = Filter(function(selection) may_be_incomplete(selection, data), batched)
@@ -89,7 +93,7 @@ with_batching <- function(call, model, data, request, settings) {
 is_one_run <- function(batching) {
   count <- batching$count
   fits <- if (is.null(batching$fixed_size)) count <= batching$size else count == batching$fixed_size
-  fits && count > 0 && length(batching$incomplete) == 0 && !batching$has_files
+  fits && count > 0 && length(batching$incomplete) == 0 && !batching$has_files && !batching$is_lazy
 }
 
 # Lets a call serve any number of rows that make one batch, if its selections do.

@@ -38,6 +38,7 @@ run_model <- function(model, inputs = list(), outputs = NULL, targets = NULL, in
 prepare_run <- function(model, inputs, settings) {
   outputs <- settings$outputs
   targets <- settings$targets
+  check_not_lazy(inputs)
   check_named_list(inputs)
   check_character(outputs, allow_null = TRUE)
   check_character(targets, allow_null = TRUE)

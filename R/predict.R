@@ -12,6 +12,7 @@
 #' * A data frame, whose columns go to the inputs of their names. A single matrix input takes all
 #'   the columns in order, and they must be numeric. A factor goes to a string input as its labels.
 #'   Dates and times are refused.
+#' * [lazy_rows()] in the place of an array or a data frame, for more than fits in memory.
 #'
 #' A model knows its columns once it has been given `read_model(features = )`, or been fitted on
 #' named ones. From then on they are found by name, in a data frame, a matrix, a vector, a list of
@@ -96,7 +97,13 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
     type = type, outputs = outputs, batch_size = batch_size, training = training, verbose = verbose
   )
   result <- .Call(c_call_run_cached, object, newdata, settings)
-  if (is.null(result)) prepare_and_run(object, newdata, settings, prepare_prediction) else result
+  if (!is.null(result)) {
+    result
+  } else if (has_lazy_rows(newdata)) {
+    predict_lazily(object, newdata, settings)
+  } else {
+    prepare_and_run(object, newdata, settings, prepare_prediction)
+  }
 }
 
 prepare_prediction <- function(model, newdata, settings) {

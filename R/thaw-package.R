@@ -14,4 +14,5 @@
   register_cntk_format()
   register_keras_format()
   register_builtin_converters()
+  register_evaluate_default()
 }

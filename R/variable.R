@@ -88,6 +88,13 @@ count_bytes <- function(variables) sum(.Call(c_variables_list, variables)$bytes,
 
 variable_has_value <- function(variable) .Call(c_variable_has_value, variable)
 
+# Gives a function that puts back the values that these variables have now.
+snapshot_variables <- function(variables) {
+  kept <- Filter(variable_has_value, variables)
+  saved <- lapply(kept, clone_variable)
+  function() Map(assign_variable, kept, saved)
+}
+
 # A variable that is in no store. Its shape may be partial or NULL, and it may have no value yet.
 new_variable <- function(name, dtype, shape, value = NULL, trainable = TRUE, role = "weight") {
   variable <- .Call(c_variable_create, name, dtype, shape)

@@ -20,7 +20,7 @@
 )
 }
 \arguments{
-\item{x}{A model. The generic gives it this name, so pass the data by position or as \code{newdata}.}
+\item{x}{A model. \code{evaluate(model, x = data, y = targets)} works too, as it does for \code{fit()}.}
 
 \item{newdata}{The inputs, as \link[=predict.thaw_model]{predict()} takes them, with no \code{NA}.}
 

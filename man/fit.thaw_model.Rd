@@ -33,7 +33,8 @@
 \arguments{
 \item{object}{A model, as from \code{\link[=read_model]{read_model()}} or \code{\link[=build_model]{build_model()}}.}
 
-\item{x}{The inputs, as \link[=predict.thaw_model]{predict()} takes them, with no \code{NA}.}
+\item{x}{The inputs, as \link[=predict.thaw_model]{predict()} takes them, with no \code{NA}. For data that
+do not fit in memory, any of the inputs, targets and weights may be \code{\link[=lazy_rows]{lazy_rows()}}.}
 
 \item{y}{The targets: an array, a vector, a factor, a data frame of numbers, or a list of
 sequences. For several outputs, or for an inner node, a list of these with their names. A model

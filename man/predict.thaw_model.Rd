@@ -55,6 +55,7 @@ refused if the file records none.
 \item A data frame, whose columns go to the inputs of their names. A single matrix input takes all
 the columns in order, and they must be numeric. A factor goes to a string input as its labels.
 Dates and times are refused.
+\item \code{\link[=lazy_rows]{lazy_rows()}} in the place of an array or a data frame, for more than fits in memory.
 }
 
 A model knows its columns once it has been given \code{read_model(features = )}, or been fitted on

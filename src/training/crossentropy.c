@@ -159,12 +159,8 @@ Value categorical_crossentropy(Builder *b, const Loss *loss, Value target, Predi
   const int32_t counted_axis = loss->follows_keras2 ? loss->axes[0] : -1;
   target = smoothed(b, loss, target, op_size_of(b, target, counted_axis));
   const Value logits = logits_of(loss, prediction);
-  if (logits.node != NULL && !loss->targets_sum_to_one) {
-    return softmax_crossentropy(b, loss, target, logits);
-  }
-  const Value logs = logits.node != NULL
-                         ? op_log_softmax(b, logits, loss->axes[0])
-                         : op_log(b, distribution(b, loss, checked(b, loss, prediction.value)));
+  if (logits.node != NULL) return softmax_crossentropy(b, loss, target, logits);
+  const Value logs = op_log(b, distribution(b, loss, checked(b, loss, prediction.value)));
   return op_negate(b, class_sum(b, loss, op_multiply(b, target, logs), false));
 }
 

@@ -46,7 +46,6 @@ typedef struct {
   bool follows_keras2; // A few formulas changed in Keras 3.
   Scores scores;
   bool checks_probabilities; // One outside [0, 1] is an error, where Keras clips it.
-  bool targets_sum_to_one;   // It is known that each row does.
   int32_t axis_count;        // With none, the loss is over all axes.
   int32_t axes[MAX_RANK];
   int32_t alpha_count; // One, or one for each class.

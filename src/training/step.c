@@ -1,6 +1,5 @@
 #include "training/step.h"
 
-#include "ops/array/gather.h"
 #include "ops/array/join.h"
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
@@ -63,15 +62,15 @@ static Losses find_losses(Builder *b, const Objective *objective, Value target,
   return losses;
 }
 
-static Value without_filling(Builder *b, Value x, int64_t rows, int64_t counted_rows) {
-  const bool is_filled =
-      counted_rows < rows && x.node != NULL && value_rank(x) > 0 && value_size(x, 0) == rows;
-  return is_filled ? op_slice_axis(b, x, 0, 0, counted_rows, 1) : x;
+static Value without_filling(Builder *b, Value x, const Batch *batch) {
+  const bool is_filled = batch->counted_rows < batch->rows && x.node != NULL && value_rank(x) > 0 &&
+                         value_size(x, 0) == batch->rows;
+  return is_filled ? op_slice_axis(b, x, 0, 0, batch->counted_rows, 1) : x;
 }
 
-static ReducedLoss objective_loss(Builder *b, const Batch *batch, int32_t index,
-                                  const Value *columns, const Value *fetches, int64_t rows) {
-  const Objective *objective = &batch->task->objectives[index];
+static ReducedLoss objective_loss(Builder *b, const Task *task, int32_t index, const Batch *batch,
+                                  const Value *fetches) {
+  const Objective *objective = &task->objectives[index];
   const Prediction prediction = {fetches[index], value_at(fetches, objective->mask),
                                  value_at(fetches, objective->logits)};
   if (!dtype_is_float(value_dtype(prediction.value))) {
@@ -79,21 +78,22 @@ static ReducedLoss objective_loss(Builder *b, const Batch *batch, int32_t index,
                                        dtype_name(value_dtype(prediction.value)));
     return (ReducedLoss){failure, failure};
   }
-  Value weights = value_at(columns, objective->weights);
+  Value weights = value_at(batch->columns, objective->weights);
   Losses losses =
-      find_losses(b, objective, value_at(columns, objective->target), prediction, weights);
-  losses.values = without_filling(b, losses.values, rows, batch->counted_rows);
-  losses.mask = without_filling(b, losses.mask, rows, batch->counted_rows);
-  weights = without_filling(b, weights, rows, batch->counted_rows);
+      find_losses(b, objective, value_at(batch->columns, objective->target), prediction, weights);
+  losses.values = without_filling(b, losses.values, batch);
+  losses.mask = without_filling(b, losses.mask, batch);
+  weights = without_filling(b, weights, batch);
   const ReducedLoss loss = reduce_losses(b, objective->reduction, losses, weights);
   return (ReducedLoss){op_binary_number(b, BINARY_MULTIPLY, loss.minimized, objective->factor),
                        op_binary_number(b, BINARY_MULTIPLY, loss.reported, objective->factor)};
 }
 
-static Value metric_sums(Builder *b, const Batch *batch, const WatchedMetric *watched,
-                         const Value *columns, const Value *fetches, int64_t rows) {
-  const Objective *objective = &batch->task->objectives[watched->objective];
-  Value target = columns[objective->target], weights = value_at(columns, watched->weights);
+static Value metric_sums(Builder *b, const Task *task, const WatchedMetric *watched,
+                         const Batch *batch, const Value *fetches) {
+  const Objective *objective = &task->objectives[watched->objective];
+  Value target = batch->columns[objective->target];
+  Value weights = value_at(batch->columns, watched->weights);
   Prediction prediction = {fetches[watched->objective],
                            value_at(fetches, watched->is_masked ? objective->mask : NOT_FOUND),
                            value_at(fetches, objective->logits)};
@@ -103,7 +103,7 @@ static Value metric_sums(Builder *b, const Batch *batch, const WatchedMetric *wa
   Value *const parts[] = {&target, &weights, &prediction.value, &prediction.mask,
                           &prediction.logits};
   for (size_t i = 0; i < COUNT_OF(parts); i++) {
-    *parts[i] = without_filling(b, *parts[i], rows, batch->counted_rows);
+    *parts[i] = without_filling(b, *parts[i], batch);
   }
   if (watched->metric.measure == MEASURE_FUNCTION) {
     const Value inputs[] = {op_cast(b, target, DTYPE_FLOAT64),
@@ -113,14 +113,13 @@ static Value metric_sums(Builder *b, const Batch *batch, const WatchedMetric *wa
   return op_metric_sums(b, &watched->metric, target, prediction, weights);
 }
 
-static Value with_metric_sums(Builder *b, const Batch *batch, Value loss, const Value *columns,
-                              const Value *fetches, int64_t rows) {
-  const Task *task = batch->task;
+static Value with_metric_sums(Builder *b, const Task *task, Value loss, const Batch *batch,
+                              const Value *fetches) {
   Value *parts = BUILDER_NEW(b, Value, task->metric_count + 1);
   if (!builder_ok(b)) return harmless_value();
   parts[0] = op_expand(b, loss, 0);
   for (int32_t i = 0; i < task->metric_count; i++) {
-    parts[i + 1] = metric_sums(b, batch, &task->metrics[i], columns, fetches, rows);
+    parts[i + 1] = metric_sums(b, task, &task->metrics[i], batch, fetches);
   }
   return op_concat(b, parts, task->metric_count + 1, 0);
 }
@@ -192,31 +191,21 @@ static void update(Builder *b, const Task *task, Value loss, Value penalty, cons
   if (task->constraint.source != NULL) constrain(b, task, sums);
 }
 
-void build_training_step(Builder *b, const Value *arguments, Value *results, const void *context) {
-  const Batch *batch = context;
-  const Task *task = batch->task;
-  const Value rows = arguments[task->column_count];
-  Value *columns = BUILDER_NEW(b, Value, task->column_count);
-  for (int32_t i = 0; i < task->column_count && builder_ok(b); i++) {
-    const bool is_shared = value_rank(arguments[i]) == 0;
-    columns[i] = is_shared ? arguments[i] : op_gather(b, arguments[i], rows, (Indexing){0});
-  }
-  const Value *fetches = lower_subgraph(b, &task->model, columns, task->mode);
-  if (fetches == NULL) return;
+Value build_training_step(Builder *b, const Task *task, const Batch *batch) {
+  const Value *fetches = lower_subgraph(b, &task->model, batch->columns, task->mode);
+  if (fetches == NULL) return harmless_value();
 
   Value penalty = op_scalar(b, DTYPE_FLOAT64, 0);
   if (task->penalty.source != NULL) {
     penalty = op_cast(b, lower_one_result(b, &task->penalty, NULL), DTYPE_FLOAT64);
   }
-  Value loss = op_scalar(b, DTYPE_FLOAT64, 0);
-  results[0] = penalty;
+  Value loss = op_scalar(b, DTYPE_FLOAT64, 0), result = penalty;
   for (int32_t i = 0; i < task->objective_count; i++) {
-    const ReducedLoss part = objective_loss(b, batch, i, columns, fetches, value_size(rows, 0));
+    const ReducedLoss part = objective_loss(b, task, i, batch, fetches);
     loss = op_add(b, loss, part.minimized);
-    results[0] = op_add(b, results[0], part.reported);
+    result = op_add(b, result, part.reported);
   }
-  if (task->metric_count > 0) {
-    results[0] = with_metric_sums(b, batch, results[0], columns, fetches, value_size(rows, 0));
-  }
+  if (task->metric_count > 0) result = with_metric_sums(b, task, result, batch, fetches);
   if (task->variable_count > 0) update(b, task, loss, penalty, fetches);
+  return result;
 }

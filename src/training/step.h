@@ -1,4 +1,4 @@
-// The graph of one training step: a batch is gathered, its loss found, and the variables updated.
+// The graph of one training step: a batch's loss is found, and the variables are updated.
 #ifndef THAW_TRAINING_STEP_H
 #define THAW_TRAINING_STEP_H
 
@@ -39,7 +39,7 @@ typedef struct {
   Subgraph model;
   Subgraph penalty; // With no feeds. Its fetch is added to the loss.
   Objective *objectives;
-  int32_t objective_count, column_count;
+  int32_t objective_count;
   WatchedMetric *metrics;
   int32_t metric_count;
 
@@ -59,15 +59,15 @@ typedef struct {
 } Task;
 
 typedef struct {
-  const Task *task;
+  const Value *columns;
+  int64_t rows;
   int64_t counted_rows; // Any rows after these only fill a batch of fixed size.
 } Batch;
 
 // The length of a step's result.
 int64_t task_result_count(const Task *task);
 
-// A Body, with a Batch. Its arguments are the columns and then a vector of rows. Its result is
-// float64: the loss before the update, and then each metric's sums.
-void build_training_step(Builder *b, const Value *arguments, Value *results, const void *context);
+// Gives float64: the loss before the update, and then each metric's sums.
+Value build_training_step(Builder *b, const Task *task, const Batch *batch);
 
 #endif

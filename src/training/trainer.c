@@ -3,15 +3,58 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "ops/array/gather.h"
 
 void trainer_release(Trainer *trainer) {
   for (size_t i = 0; i < COUNT_OF(trainer->steps); i++) plan_free(trainer->steps[i].plan);
-  if (trainer->columns != NULL) tensors_release(trainer->columns, trainer->task.column_count);
+  tensors_release(trainer->layout.columns, trainer->layout.column_count);
   arena_free(&trainer->arena);
+}
+
+static Status learn_layout(Trainer *trainer, const RowBlock *block) {
+  Tensor *columns;
+  TRY_ALLOC(columns = ARENA_NEW(&trainer->arena, Tensor, block->column_count));
+  for (int32_t i = 0; i < block->column_count; i++) {
+    const Tensor *column = &block->columns[i];
+    columns[i] = column->shape.rank == 0 ? tensor_share(column) : tensor_describe(column);
+    if (column->shape.rank > 0) columns[i].shape.dims[0] = UNKNOWN;
+  }
+  trainer->layout = (RowBlock){columns, block->column_count};
+  return OK;
+}
+
+static Status check_layout(const RowBlock *layout, const RowBlock *block) {
+  bool fits = block->column_count == layout->column_count;
+  for (int32_t i = 0; fits && i < block->column_count; i++) {
+    const Tensor *column = &block->columns[i], *first = &layout->columns[i];
+    fits = column->dtype == first->dtype && shape_compatible(&column->shape, &first->shape);
+  }
+  return fits ? OK : fail(ERROR_SHAPE, "All batches must have the dtypes and shapes of the first.");
 }
 
 static int64_t rows_to_run(const Trainer *trainer, int64_t count) {
   return trainer->fills_batches ? trainer->batch_size : count;
+}
+
+typedef struct {
+  const Trainer *trainer;
+  int64_t counted_rows;
+} StepContext;
+
+// A Body, whose arguments are a block's columns and then a vector of rows. The batch is gathered
+// inside the plan, which reuses its memory from step to step.
+static void gather_and_step(Builder *b, const Value *arguments, Value *results,
+                            const void *context) {
+  const StepContext *step = context;
+  const int32_t column_count = step->trainer->layout.column_count;
+  const Value rows = arguments[column_count];
+  Value *columns = BUILDER_NEW(b, Value, column_count);
+  for (int32_t i = 0; i < column_count && builder_ok(b); i++) {
+    const bool is_shared = value_rank(arguments[i]) == 0;
+    columns[i] = is_shared ? arguments[i] : op_gather(b, arguments[i], rows, (Indexing){0});
+  }
+  const Batch batch = {columns, value_size(rows, 0), step->counted_rows};
+  results[0] = build_training_step(b, &step->trainer->task, &batch);
 }
 
 // `arguments` is room for the step's.
@@ -19,15 +62,12 @@ static Status find_step(Trainer *trainer, int64_t count, Tensor *arguments, Plan
   const size_t index = count == trainer->batch_size ? 0 : 1;
   Plan **kept = &trainer->steps[index].plan;
   if (*kept == NULL || trainer->steps[index].row_count != count) {
-    const int32_t column_count = trainer->task.column_count;
-    for (int32_t i = 0; i < column_count; i++) {
-      const Tensor *column = &trainer->columns[i];
-      arguments[i] = column->shape.rank == 0 ? *column : tensor_describe(column);
-    }
+    const int32_t column_count = trainer->layout.column_count;
+    for (int32_t i = 0; i < column_count; i++) arguments[i] = trainer->layout.columns[i];
     arguments[column_count] = tensor_description(DTYPE_INT32, &SHAPE(rows_to_run(trainer, count)));
     plan_free(*kept);
     *kept = NULL;
-    const Body body = {build_training_step, &(Batch){&trainer->task, count}};
+    const Body body = {gather_and_step, &(StepContext){trainer, count}};
     TRY(plan_compile(body, arguments, column_count + 1, 1, kept));
     trainer->steps[index].row_count = count;
   }
@@ -35,15 +75,15 @@ static Status find_step(Trainer *trainer, int64_t count, Tensor *arguments, Plan
   return OK;
 }
 
-static Status run_batch(Trainer *trainer, const int32_t *rows, int64_t count, Tensor *arguments,
-                        double *totals) {
-  const int32_t column_count = trainer->task.column_count;
+static Status run_batch(Trainer *trainer, const RowBlock *block, const int32_t *rows, int64_t count,
+                        Tensor *arguments, double *totals) {
+  const int32_t column_count = block->column_count;
   const int64_t size = rows_to_run(trainer, count);
   Plan *plan = NULL;
   TRY(find_step(trainer, count, arguments, &plan));
   TRY(tensor_create(DTYPE_INT32, &SHAPE(size), &arguments[column_count]));
   for (int64_t i = 0; i < size; i++) arguments[column_count].i32[i] = rows[i % count];
-  for (int32_t i = 0; i < column_count; i++) arguments[i] = tensor_share(&trainer->columns[i]);
+  for (int32_t i = 0; i < column_count; i++) arguments[i] = tensor_share(&block->columns[i]);
   Tensor results;
   TRY(plan_run(plan, arguments, &results));
   totals[0] += results.f64[0] * pow((double)count, trainer->size_power);
@@ -52,16 +92,18 @@ static Status run_batch(Trainer *trainer, const int32_t *rows, int64_t count, Te
   return OK;
 }
 
-Status trainer_run(Trainer *trainer, const int32_t *rows, int64_t row_count, double *totals) {
+Status trainer_run(Trainer *trainer, const RowBlock *block, const int32_t *rows, int64_t row_count,
+                   double *totals) {
+  if (trainer->layout.columns == NULL) TRY(learn_layout(trainer, block));
+  TRY(check_layout(&trainer->layout, block));
   Tensor *arguments;
-  TRY_ALLOC(arguments = NEW(Tensor, trainer->task.column_count + 1));
+  TRY_ALLOC(arguments = NEW(Tensor, block->column_count + 1));
   Status status = OK;
-  for (int64_t i = task_result_count(&trainer->task) - 1; i >= 0; i--) totals[i] = 0;
   for (int64_t done = 0; done < row_count && status == OK;) {
     if (trainer->task.variable_count > 0 && !isfinite(totals[0])) break;
     const int64_t left = row_count - done;
     const int64_t count = left < trainer->batch_size ? left : trainer->batch_size;
-    status = run_batch(trainer, rows + done, count, arguments, totals);
+    status = run_batch(trainer, block, rows + done, count, arguments, totals);
     done += count;
   }
   memory_free(arguments);

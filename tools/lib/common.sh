@@ -76,7 +76,7 @@ need_engine_packages() {
 }
 
 need_test_packages() {
-  need_r_packages bit64 callr cli generics jsonlite knitr Matrix rlang testthat withr zip
+  need_r_packages bit64 callr cli generics jsonlite knitr Matrix rlang RSQLite testthat withr zip
 }
 
 # Builds the checkout into build/library, unless THAW_IS_BUILT says that other scripts are using it.

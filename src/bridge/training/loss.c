@@ -55,8 +55,8 @@ Status loss_from_r(SEXP spec, Arena *arena, Loss *loss) {
   SEXP axis, alpha, from_logits, ignore_class;
   int32_t kind;
   *loss = (Loss){0};
-  TRY(READ_FIELDS(spec, "loss", FIELD(name), FIELD(axis), MEMBER(loss, targets_sum_to_one),
-                  OPTIONAL_FIELD(alpha), OPTIONAL_FIELD(from_logits), OPTIONAL_FIELD(ignore_class),
+  TRY(READ_FIELDS(spec, "loss", FIELD(name), FIELD(axis), OPTIONAL_FIELD(alpha),
+                  OPTIONAL_FIELD(from_logits), OPTIONAL_FIELD(ignore_class),
                   OPTIONAL_MEMBER(loss, follows_keras2),
                   OPTIONAL_MEMBER(loss, checks_probabilities), OPTIONAL_MEMBER(loss, beta),
                   OPTIONAL_MEMBER(loss, delta), OPTIONAL_MEMBER(loss, gamma),

@@ -1,5 +1,5 @@
-// A trainer, behind an external pointer that protects the list it was made from. R/fit-trainer.R
-// describes that list.
+// A trainer and its blocks of rows, each behind an external pointer. A trainer's protects the list
+// that it was made from, which R/fit-trainer.R describes.
 #include "training/trainer.h"
 
 #include "base/memory.h"
@@ -21,6 +21,16 @@ static void free_trainer(SEXP pointer) {
 }
 
 static PointerKind trainer_kind = {.name = "thaw_trainer", .finalize = free_trainer};
+
+static void free_block(SEXP pointer) {
+  RowBlock *block = pointer_take(pointer);
+  if (block == NULL) return;
+  tensors_release(block->columns, block->column_count);
+  memory_free(block->columns);
+  memory_free(block);
+}
+
+static PointerKind block_kind = {.name = "thaw_row_block", .finalize = free_block};
 
 static Status read_subgraph(Arena *arena, SEXP spec, Subgraph *subgraph) {
   return subgraph_from_r(arena, spec, &subgraph->source, &subgraph->request);
@@ -103,41 +113,51 @@ static Status read_trainer(SEXP spec, Trainer *trainer) {
   return task->variable_count > 0 ? optimizer_from_r(optimizer, arena, &task->optimizer) : OK;
 }
 
-static Status read_columns(Scope *scope, SEXP ports, SEXP values, Trainer *trainer) {
-  Ports fed;
-  Tensor *columns;
-  TRY(ports_from_r(scope_arena(scope), ports, &fed));
-  TRY(inputs_from_r(scope, &fed, values, &columns));
-  TRY_ALLOC(trainer->columns = ARENA_NEW(&trainer->arena, Tensor, LENGTH(values)));
-  trainer->task.column_count = LENGTH(values);
-  for (int32_t i = 0; i < LENGTH(values); i++) trainer->columns[i] = tensor_move(&columns[i]);
-  return OK;
-}
-
-// Gives a trainer's pointer. There is a column of data for each port.
-Status entry_trainer_create(Scope *scope, SEXP spec, SEXP ports, SEXP columns) {
+// Gives a trainer's pointer.
+Status entry_trainer_create(Scope *scope, SEXP spec) {
   SEXP pointer = pointer_create(scope, &trainer_kind, spec);
   Trainer *trainer;
   TRY_ALLOC(trainer = NEW(Trainer, 1));
   R_SetExternalPtrAddr(pointer, trainer);
   TRY(read_trainer(spec, trainer));
-  TRY(read_columns(scope, ports, columns, trainer));
   return scope_return(scope, pointer);
 }
 
-// `rows` count from 0. Gives the weighted sum of the batches' losses, and then the metrics' sums.
-Status entry_trainer_run(Scope *scope, SEXP pointer, SEXP rows) {
+// Gives a block's pointer. There is a column of `values` for each port.
+Status entry_row_block_create(Scope *scope, SEXP ports, SEXP values) {
+  SEXP pointer = pointer_create(scope, &block_kind, R_NilValue);
+  RowBlock *block;
+  Ports fed;
+  Tensor *columns;
+  TRY_ALLOC(block = NEW(RowBlock, 1));
+  R_SetExternalPtrAddr(pointer, block);
+  TRY(ports_from_r(scope_arena(scope), ports, &fed));
+  TRY(inputs_from_r(scope, &fed, values, &columns));
+  TRY_ALLOC(block->columns = NEW(Tensor, LENGTH(values)));
+  block->column_count = LENGTH(values);
+  for (int32_t i = 0; i < LENGTH(values); i++) block->columns[i] = tensor_move(&columns[i]);
+  return scope_return(scope, pointer);
+}
+
+// Gives the totals, as trainer_run() has them, after these `rows`, which count from 0. `before` is
+// the last call's result, or NULL to start from zeros.
+Status entry_trainer_run(Scope *scope, SEXP pointer, SEXP block_pointer, SEXP rows, SEXP before) {
   Trainer *trainer = pointer_address(pointer, &trainer_kind);
-  if (trainer == NULL) return fail(ERROR_UNAVAILABLE, "The training has ended.");
+  const RowBlock *block = pointer_address(block_pointer, &block_kind);
+  if (trainer == NULL || block == NULL) return fail(ERROR_UNAVAILABLE, "The training has ended.");
   SEXP totals = scope_keep(scope, Rf_allocVector(REALSXP, task_result_count(&trainer->task)));
+  for (R_xlen_t i = 0; i < XLENGTH(totals); i++) {
+    REAL(totals)[i] = before == R_NilValue ? 0 : REAL_ELT(before, i);
+  }
   TRY(apply_thread_option());
-  TRY(trainer_run(trainer, INTEGER(rows), XLENGTH(rows), REAL(totals)));
+  TRY(trainer_run(trainer, block, INTEGER(rows), XLENGTH(rows), REAL(totals)));
   return scope_return(scope, totals);
 }
 
-// Frees the copy of the data without waiting for the garbage collector.
-Status entry_trainer_close(Scope *scope, SEXP pointer) {
+// Frees a trainer or a block without waiting for the garbage collector.
+Status entry_training_close(Scope *scope, SEXP pointer) {
   (void)scope;
   pointer_close(pointer, &trainer_kind);
+  pointer_close(pointer, &block_kind);
   return OK;
 }
