@@ -156,7 +156,7 @@ static void run_pass(const Blocking *blocking, const Block *block, int64_t segme
       .panel_stride = whole_depth * PANEL_WIDTH,
       .columns = smaller(blocking->block_columns, gemm->columns - block->column),
       .result_stride = gemm->result_stride,
-      .accumulates = segment > 0 || start > 0,
+      .accumulates = gemm->accumulates || segment > 0 || start > 0,
   };
   const bool is_last = segment + strip.segment_count == blocking->segment_count &&
                        start + strip.depth == gemm->depth;

@@ -30,6 +30,7 @@ typedef struct {
   int64_t columns;
   float *result;
   int64_t result_stride;
+  bool accumulates; // The product is added to what `result` holds, before the epilogue.
   Epilogue epilogue;
 } Gemm;
 

@@ -123,7 +123,7 @@ typedef struct {
 // Winograd's convolution works on tiles of 1 x 4, 2 x 2 or 4 x 4 outputs. An axis with a side of 2
 // or 4 has side + 2 inputs and as many points, and there is a plane of numbers for each pair of
 // points. These points keep the rounding error small.
-enum { MOST_WINOGRAD_POINTS = 6 };
+enum { WINOGRAD_TAPS = 3, MOST_WINOGRAD_POINTS = 6 };
 #define WINOGRAD_NEAR 0.625F
 #define WINOGRAD_FAR 1.5F
 
@@ -150,6 +150,25 @@ typedef struct {
   int64_t row_step, column_step, filters;
   Epilogue epilogue;
 } WinogradOutputs;
+
+// Columns ----------------------------------------------------------------------------------------
+
+// What is summed down each column of a matrix `x`.
+typedef enum {
+  TERM_VALUE,
+  TERM_PRODUCT,          // With another matrix.
+  TERM_SQUARED_DISTANCE, // From a row.
+} ColumnTerm;
+
+// Rows that were normalized, as (x - mean) * factor + offset, and the gradient of that.
+typedef struct {
+  int64_t rows, columns;
+  const float *x, *gradient;
+  float *result;                       // For the gradient of x. It may be `gradient`.
+  const float *mean, *factor, *offset; // One for each column.
+  bool clamps;                         // The gradient passes only between 0 and `highest`.
+  float highest;
+} NormalizedRows;
 
 // Descent ----------------------------------------------------------------------------------------
 
@@ -226,6 +245,24 @@ typedef struct {
   void (*winograd_input)(TileSize size, const WinogradInputs *tile);
   // Tells whether the outputs were finite before their epilogue.
   bool (*winograd_output)(TileSize size, const WinogradOutputs *tile);
+
+  // Adds to a depthwise kernel its gradient. `gradient` is at the run's first pixel.
+  void (*add_tap_products)(const PixelRun *run, int64_t channels, const float *input,
+                           const float *gradient, float *kernel);
+  // Evaluates the gradient of a tile of 1 x 4 or 4 x 4 outputs, as a row of each plane's panels.
+  void (*winograd_gradient)(TileSize size, const WinogradInputs *tile, int64_t panel_stride);
+  // Interpolates `count` numbers of each of a kernel's cells from the planes, and adds them.
+  void (*winograd_add_taps)(TileSize size, FloatRows planes, FloatRows cells, int64_t count);
+
+  void (*add_columns)(ColumnTerm term, const float *x, const float *other, int64_t rows,
+                      int64_t columns, float *sums);
+  // Adds the gradient to a row of `sums`, and its product with x - mean to the next.
+  void (*batch_norm_sums)(const NormalizedRows *rows, float *sums);
+  // Takes a line in x - mean off the gradient. `line` has a row of levels, and then one of slopes.
+  void (*batch_norm_gradient)(const NormalizedRows *rows, const float *line);
+  // Each row has its own moments, and `factor` is only the scale. It adds the offset's gradient to
+  // a row of `sums`, and the scale's to the next.
+  void (*layer_norm_gradient)(const NormalizedRows *rows, float epsilon, float *sums);
 
   void (*descend)(const DescentArrays *arrays, int64_t begin, int64_t end);
 } Kernels;

@@ -2,6 +2,7 @@
 #ifndef THAW_TRAINING_RULE_H
 #define THAW_TRAINING_RULE_H
 
+#include "ops/math/elementwise.h"
 #include "training/sweep.h"
 
 typedef struct {
@@ -55,6 +56,9 @@ static inline Value output_of(const Backward *r, int32_t output) {
 
 // The gradient of an output, which may be zeros.
 Value gradient_or_zeros(const Backward *r, int32_t output);
+
+// The derivative at x, where the function gives y. It has no node for a step function.
+Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y);
 
 // The transpose of broadcasting from `like`'s shape to x's.
 Value op_sum_like(Builder *b, Value x, Value like);

@@ -2,7 +2,7 @@
 
 #include "base/host.h"
 #include "ops/state/state.h"
-#include "training/rule.h"
+#include "training/shortcuts.h"
 #include "training/tape.h"
 
 // In the units of host_check_interrupt().
@@ -24,8 +24,7 @@ void sweep_collect(Sweep *sweep, Value value, Gradient *sum) {
   if (is_relevant(sweep->relevance, value)) sweep->value_sums[value.node->id][value.index] = sum;
 }
 
-// NULL for a value that is not relevant.
-static Gradient *sweep_sum(Sweep *sweep, Value value) {
+Gradient *sweep_sum(Sweep *sweep, Value value) {
   if (!is_relevant(sweep->relevance, value)) return NULL;
   // All reads of a variable share its sum, which can therefore stay sparse.
   const int32_t index = relevance_variable_index(sweep->relevance, value_variable(value));
@@ -82,7 +81,8 @@ static void visit(Sweep *sweep, Node *node) {
   for (int32_t i = 0; i < node->input_count; i++) sums[i] = sweep_sum(sweep, node->inputs[i]);
   const Backward r = {b, sweep, node, node->inputs, gradients, sums};
   GradientRule *rule = find_gradient_rule(node->op);
-  if (builder_ok(b)) apply_or_defer(rule != NULL ? rule : refuse_gradient, &r);
+  if (builder_ok(b) && !take_shortcut(&r))
+    apply_or_defer(rule != NULL ? rule : refuse_gradient, &r);
 }
 
 void sweep_run(Sweep *sweep) {

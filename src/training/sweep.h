@@ -20,6 +20,8 @@ bool sweep_begin(Builder *b, Graph *graph, const Relevance *relevance, Sweep *sw
 
 // Makes `sum` collect a value's gradient, if it is relevant.
 void sweep_collect(Sweep *sweep, Value value, Gradient *sum);
+// NULL for a value that is not relevant.
+Gradient *sweep_sum(Sweep *sweep, Value value);
 // Does nothing for a value that is not relevant.
 void sweep_seed(Sweep *sweep, Value value, Value seed);
 

@@ -2,10 +2,12 @@
 #ifndef THAW_KERNELS_SIMD_TABLE_H
 #define THAW_KERNELS_SIMD_TABLE_H
 
+#include "kernels/simd/columns.h"
 #include "kernels/simd/depthwise.h"
 #include "kernels/simd/descent.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/gemm.h"
+#include "kernels/simd/kernel_gradients.h"
 #include "kernels/simd/rows.h"
 #include "kernels/simd/windows.h"
 #include "kernels/simd/winograd.h"
@@ -64,6 +66,13 @@ const Kernels TABLE = {
     .add_products = add_products_kernel,
     .winograd_input = winograd_input_kernel,
     .winograd_output = winograd_output_kernel,
+    .add_tap_products = add_tap_products_kernel,
+    .winograd_gradient = winograd_gradient_kernel,
+    .winograd_add_taps = winograd_add_taps_kernel,
+    .add_columns = add_columns_kernel,
+    .batch_norm_sums = batch_norm_sums_kernel,
+    .batch_norm_gradient = batch_norm_gradient_kernel,
+    .layer_norm_gradient = layer_norm_gradient_kernel,
     .descend = descend_kernel,
 };
 

@@ -3,10 +3,14 @@
 #include "base/threads.h"
 #include "ops/core/basic.h"
 #include "ops/independence/axis_rules.h"
+#include "ops/nn/gemm_transposed.h"
 #include "ops/nn/packing.h"
 
 // A matmul that costs more than this is split between threads. Smaller ones get a thread each.
 enum { MOST_SERIAL_WORK = 1 << 18 };
+
+// A transposed left operand that is no deeper than this stays in the cache as it lies.
+enum { MOST_STRIDED_DEPTH = 64 };
 
 // The last two axes of an operand, transposed if it is to be.
 static Matrix matrix_of(const Tensor *tensor, bool transposes) {
@@ -98,6 +102,12 @@ static Status multiply_float32(const Call *call, Matmuls *p) {
                  .result = p->result->f32,
                  .result_stride = p->b.columns,
                  .epilogue = epilogue_from_params(&params->epilogue, call)};
+  if (count == 1 && params->transposes_left && gemm->depth > MOST_STRIDED_DEPTH) {
+    gemm->rows = p->a.columns;
+    gemm->row_stride = gemm->depth = p->a.rows;
+    gemm->step = 1;
+    return gemm_transposed(gemm, &p->b, call->scratch);
+  }
   TRY(pack_matrices(p->right, &p->b, right_count, p->b.rows * p->b.columns, call->scratch,
                     &gemm->panels));
   if (count == 1 || (right_count == 1 && !params->transposes_left)) {

@@ -135,6 +135,7 @@ Status convolve_float32(const Convolution *c) {
   if (suits_lines(c)) return convolve_by_lines(NULL, c, NULL);
   if (is_depthwise(c)) return convolve_depthwise(c);
   bool is_done = false;
+  if (suits_winograd_kernel_gradient(c)) TRY(winograd_kernel_gradient(c, &is_done));
   if (suits_winograd(c)) TRY(convolve_winograd(c, c->input, 1, &is_done));
   return is_done ? OK : convolve_by_gemm(c);
 }

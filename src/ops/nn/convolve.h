@@ -57,4 +57,8 @@ bool suits_winograd(const Convolution *c);
 MUST_USE Status convolve_winograd(const Convolution *c, const Tensor *parts, int32_t part_count,
                                   bool *is_finite);
 
+// The same two for the kernel's gradient, which is added to what the tensor holds.
+bool suits_winograd_kernel_gradient(const Convolution *c);
+MUST_USE Status winograd_kernel_gradient(const Convolution *c, bool *is_finite);
+
 #endif

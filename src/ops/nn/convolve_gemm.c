@@ -1,6 +1,7 @@
 // Convolutions as GEMMs. The windows are never copied out: in a padded input each lies at
 // the same offsets from its first pixel, and the GEMM reads them there.
 #include "ops/nn/convolve.h"
+#include "ops/nn/gemm_transposed.h"
 #include "ops/nn/packing.h"
 #include "tensor/strided.h"
 
@@ -114,23 +115,41 @@ static Status set_left_operand(Lattice rows, Lattice depth, Arena *scratch, Gemm
   return depth.counts.rank > 0 ? list_offsets(&depth, scratch, &gemm->segments) : OK;
 }
 
-// The output is the windows times the kernel, and the kernel's gradient is the windows, transposed,
-// times the output.
-Status convolution_gemm(const Convolution *c, Gemm *gemm) {
-  const bool forward = c->writes == WRITES_OUTPUT;
-  const Tensor *right = forward ? c->kernel : c->output, *result = forward ? c->output : c->kernel;
+// The left operand has a row for each window, and the result a column for each filter of a group.
+static Status gemm_of_windows(const Convolution *c, const Tensor *result, Gemm *gemm) {
   Padded padded;
   TRY(pad_input(c, &padded));
-  const Lattice starts = window_starts(c, &padded), elements = window_elements(c, &padded);
   *gemm = (Gemm){.left = padded.elements,
                  .columns = c->group_filters,
                  .result = result->f32,
                  .result_stride = c->filters,
                  .epilogue = c->epilogue};
-  TRY(set_left_operand(forward ? starts : elements, forward ? elements : starts, c->scratch, gemm));
-  const Matrix matrix = {right->f32, tensor_count(right) / c->filters, gemm->columns, c->filters,
-                         1};
-  return pack_matrices(right, &matrix, c->groups, gemm->columns, c->scratch, &gemm->panels);
+  return set_left_operand(window_starts(c, &padded), window_elements(c, &padded), c->scratch, gemm);
+}
+
+static Matrix first_group(const Convolution *c, const Tensor *by_filter) {
+  return (Matrix){by_filter->f32, tensor_count(by_filter) / c->filters, c->group_filters,
+                  c->filters, 1};
+}
+
+Status convolution_gemm(const Convolution *c, Gemm *gemm) {
+  TRY(gemm_of_windows(c, c->output, gemm));
+  const Matrix kernel = first_group(c, c->kernel);
+  return pack_matrices(c->kernel, &kernel, c->groups, gemm->columns, c->scratch, &gemm->panels);
+}
+
+// The kernel's gradient is the windows, transposed, times the output.
+static Status sum_windows(const Convolution *c) {
+  Gemm gemm;
+  TRY(gemm_of_windows(c, c->kernel, &gemm));
+  Matrix output = first_group(c, c->output);
+  for (int64_t group = 0; group < c->groups; group++) {
+    TRY(gemm_transposed(&gemm, &output, c->scratch));
+    gemm.left += c->group_channels;
+    gemm.result += gemm.columns;
+    output.elements += gemm.columns;
+  }
+  return OK;
 }
 
 static Status multiply_windows(const Convolution *c) {
@@ -202,10 +221,11 @@ static Status spread_to_input(const Convolution *c) {
   TRY(scratch_floats(c->scratch, size_multiply(threads_count() * s.band_pixels, s.pixel_floats),
                      &s.shares));
   const int64_t tap_work = gemm_work(c->channels, c->group_filters, 1);
-  return walk_windows(&(Walk){&c->geometry, WRITES_INPUT, tap_work, multiply_band, add_shares, &s},
-                      c->scratch);
+  return walk_windows(
+      &(Walk){&c->geometry, WRITES_INPUT, tap_work, multiply_band, add_shares, &s, 0}, c->scratch);
 }
 
 Status convolve_by_gemm(const Convolution *c) {
+  if (c->writes == WRITES_KERNEL) return sum_windows(c);
   return c->writes == WRITES_INPUT ? spread_to_input(c) : multiply_windows(c);
 }

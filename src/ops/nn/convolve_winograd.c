@@ -8,88 +8,12 @@
 
 #include "base/counts.h"
 #include "ops/nn/packing.h"
-#include "ops/nn/winograd_kernel.h"
+#include "ops/nn/winograd_tiles.h"
 
 enum {
   BLOCK_FLOATS = 48 << 10,            // Of the transformed tiles that a thread keeps in its cache.
   LEAST_BLOCK_TILES = 4 * STRIP_ROWS, // With fewer, a thread waits for the weights.
 };
-
-// The tiling -------------------------------------------------------------------------------------
-
-// Where a tile lies on one axis.
-typedef struct {
-  int64_t first, count; // Of its outputs.
-  uint32_t mask;        // Of its inputs that are not padding.
-} Extent;
-
-typedef struct {
-  AxisGeometry geometry;
-  int64_t input_step, output_step; // In pixels.
-  int64_t tile_count;
-  Extent *tiles;
-} TiledAxis;
-
-// A line of taps runs `across`, whichever of the image's axes that is.
-typedef struct {
-  TileSize size;
-  TiledAxis down, across;
-  int64_t tile_count;
-} Tiling;
-
-static TiledAxis tiled_axis(AxisGeometry axis, int64_t side, const AxisGeometry *inner) {
-  const int64_t period = side * axis.dilation;
-  return (TiledAxis){
-      axis, inner->input, inner->output,
-      axis.output / period * axis.dilation + smaller(axis.output % period, axis.dilation), NULL};
-}
-
-static Tiling tiling_of(const Geometry *geometry, TileSize size) {
-  static const AxisGeometry POINT = {1, 1, 1, 1, 1, 0};
-  const AxisGeometry *outer = geometry->rank == 2 ? &geometry->axes[0] : &POINT;
-  const AxisGeometry *inner = &geometry->axes[geometry->rank - 1];
-  Tiling tiling = {size, tiled_axis(*outer, size.rows, inner),
-                   tiled_axis(*inner, size.columns, &POINT), 0};
-  if (inner->size == 1) {
-    tiling.down = tiled_axis(*inner, size.rows, &POINT);
-    tiling.across = tiled_axis(*outer, size.columns, inner);
-  }
-  tiling.tile_count = geometry->batch * tiling.down.tile_count * tiling.across.tile_count;
-  return tiling;
-}
-
-static Status list_tiles(TiledAxis *tiled, int64_t side, Arena *scratch) {
-  const AxisGeometry *axis = &tiled->geometry;
-  TRY_ALLOC(tiled->tiles = ARENA_NEW(scratch, Extent, tiled->tile_count));
-  Extent *tile = tiled->tiles;
-  for (int64_t start = 0; start < axis->output; start += side * axis->dilation) {
-    const int64_t end = smaller(start + axis->dilation, axis->output);
-    for (int64_t first = start; first < end; first++, tile++) {
-      tile->first = first;
-      for (int64_t i = 0, at = first; i < winograd_points(side); i++, at += axis->dilation) {
-        tile->count += i < side && at < axis->output;
-        tile->mask |= (uint32_t)(at >= axis->before && at - axis->before < axis->input) << i;
-      }
-    }
-  }
-  return OK;
-}
-
-typedef struct {
-  int64_t example, row, column;
-} TileIndex;
-
-static TileIndex tile_at(const Tiling *tiling, int64_t tile) {
-  const int64_t strip = tile / tiling->across.tile_count;
-  return (TileIndex){strip / tiling->down.tile_count, strip % tiling->down.tile_count,
-                     tile % tiling->across.tile_count};
-}
-
-static void next_tile(const Tiling *tiling, TileIndex *at) {
-  if (++at->column < tiling->across.tile_count) return;
-  at->column = 0;
-  if (++at->row == tiling->down.tile_count) *at = (TileIndex){.example = at->example + 1};
-}
 
 // The choice -------------------------------------------------------------------------------------
 
@@ -115,13 +39,7 @@ bool suits_winograd(const Convolution *c) {
   // A small convolution gains too little time to be worth the larger rounding error.
   enum { LEAST_MULTIPLY_ADDS = 1 << 23 };
   const Geometry *geometry = &c->geometry;
-  bool suits = c->writes == WRITES_OUTPUT && geometry->rank <= 2 && geometry->window_cells > 1 &&
-               c->groups == 1 && c->filters > 1;
-  for (int32_t i = 0; suits && i < geometry->rank; i++) {
-    const AxisGeometry *axis = &geometry->axes[i];
-    suits = (axis->size == WINOGRAD_TAPS || axis->size == 1) && axis->stride == 1;
-  }
-  if (!suits) return false;
+  if (c->writes != WRITES_OUTPUT || !has_winograd_window(c)) return false;
   const double direct =
       estimated_cost(c, geometry->window_cells, geometry->lines * geometry->line_length, false);
   return direct >= LEAST_MULTIPLY_ADDS && cost_with_tiles(c, best_tile_size(c)) < direct;
@@ -147,36 +65,15 @@ typedef struct {
   int64_t first_tile, tile_count;
 } Block;
 
-static void transform_part(const Block *block, const Tensor *part, float *planes, int64_t begin,
-                           int64_t end) {
-  const Tiling *tiling = &block->w->tiling;
-  const TiledAxis *down = &tiling->down, *across = &tiling->across;
-  const int64_t channels = channels_of(part);
-  const Kernels *table = kernels();
-  WinogradInputs inputs = {.input = part->f32,
-                           .row_step = down->geometry.dilation * down->input_step * channels,
-                           .column_step = across->geometry.dilation * across->input_step * channels,
-                           .channels = channels};
-  TileIndex at = tile_at(tiling, block->first_tile + begin);
-  for (int64_t tile = begin; tile < end; tile++, next_tile(tiling, &at)) {
-    const Extent *rows = &down->tiles[at.row], *columns = &across->tiles[at.column];
-    inputs.corner = channels * (at.example * down->geometry.input * across->geometry.input +
-                                (rows->first - down->geometry.before) * down->input_step +
-                                (columns->first - across->geometry.before) * across->input_step);
-    inputs.row_mask = rows->mask;
-    inputs.column_mask = columns->mask;
-    inputs.planes = (FloatRows){planes + tile * block->w->c->channels, block->inputs.stride};
-    table->winograd_input(tiling->size, &inputs);
-  }
-}
-
 static void transform_inputs(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Block *block = context;
-  float *planes = block->inputs.first;
-  for (int32_t i = 0; i < block->w->part_count; i++) {
-    transform_part(block, &block->w->parts[i], planes, begin, end);
-    planes += channels_of(&block->w->parts[i]);
+  const Winograd *w = block->w;
+  FloatRows planes = {block->inputs.first + begin * w->c->channels, block->inputs.stride};
+  for (const Tensor *part = w->parts; part < w->parts + w->part_count; part++) {
+    transform_tiles(&w->tiling, part, block->first_tile + begin, end - begin, planes,
+                    w->c->channels);
+    planes.first += channels_of(part);
   }
 }
 
@@ -213,9 +110,7 @@ static void transform_outputs(const void *context, int64_t begin, int64_t end, i
   TileIndex at = tile_at(tiling, block->first_tile + begin);
   for (int64_t tile = begin; tile < end; tile++, next_tile(tiling, &at)) {
     const Extent *rows = &down->tiles[at.row], *columns = &across->tiles[at.column];
-    const int64_t corner =
-        c->filters * (at.example * down->geometry.output * across->geometry.output +
-                      rows->first * down->output_step + columns->first * across->output_step);
+    const int64_t corner = c->filters * output_corner(tiling, at);
     outputs.planes = (FloatRows){block->outputs.first + tile * c->filters, block->outputs.stride};
     outputs.inside = (TileSize){rows->count, columns->count};
     outputs.result = c->output->f32 + corner;
@@ -226,10 +121,9 @@ static void transform_outputs(const void *context, int64_t begin, int64_t end, i
 
 // Blocks -----------------------------------------------------------------------------------------
 
-// Planes are an odd number of cache lines apart, so that a tile's do not evict each other.
 static Status allocate_planes(const Winograd *w, int64_t width, int32_t copies, FloatRows *planes) {
   const int64_t floats = parts_of(w->tiling.tile_count, w->block_count) * width;
-  planes->stride = (parts_of(floats, PANEL_WIDTH) | 1) * PANEL_WIDTH;
+  planes->stride = odd_cache_lines(floats);
   return scratch_floats(w->c->scratch, copies * w->planes * planes->stride, &planes->first);
 }
 
@@ -289,8 +183,7 @@ Status convolve_winograd(const Convolution *c, const Tensor *parts, int32_t part
                 .tiling = tiling_of(&c->geometry, size),
                 .planes = winograd_planes(size),
                 .is_finite = &stays_finite};
-  TRY(list_tiles(&w.tiling.down, size.rows, c->scratch));
-  TRY(list_tiles(&w.tiling.across, size.columns, c->scratch));
+  TRY(list_tiles(&w.tiling, c->scratch));
   TRY(pack_winograd_kernel(c, size, &w.kernel));
   TRY(run_blocks(&w));
   *is_finite = stays_finite;

@@ -1,20 +1,24 @@
 #include "ops/nn/packing.h"
 
+#include "base/counts.h"
 #include "base/memory.h"
 #include "base/threads.h"
 
-enum { ROWS_PER_ITEM = 16 };
+enum { ROWS_PER_ITEM = 16, ALIGNED_FLOATS = BUFFER_ALIGNMENT / sizeof(float) };
 
 static Status check_count(int64_t count) {
   return tensor_check_size(DTYPE_FLOAT32, &SHAPE(count));
 }
 
 Status scratch_floats(Arena *scratch, int64_t count, float **floats) {
-  enum { ALIGNED_FLOATS = BUFFER_ALIGNMENT / sizeof(float) };
   TRY(check_count(count));
   TRY_ALLOC(*floats = arena_uninitialized(scratch, (size_t)count + ALIGNED_FLOATS, sizeof(float)));
   *floats += ALIGNED_FLOATS - (uintptr_t)*floats / sizeof(float) % ALIGNED_FLOATS;
   return OK;
+}
+
+int64_t odd_cache_lines(int64_t floats) {
+  return (parts_of(floats, ALIGNED_FLOATS) | 1) * ALIGNED_FLOATS;
 }
 
 typedef struct {

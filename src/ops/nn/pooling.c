@@ -247,7 +247,8 @@ static Status walk_pooling(const Call *call, const Tensor *large, const Tensor *
                      geometry_of(&params->window, &large->shape, &small->shape),
                      large->shape.dims[large->shape.rank - 1]};
   const Writes writes = large == call->outputs ? WRITES_INPUT : WRITES_OUTPUT;
-  return walk_windows(&(Walk){&p.geometry, writes, p.channels / 4, NULL, visit, &p}, call->scratch);
+  return walk_windows(&(Walk){&p.geometry, writes, p.channels / 4, NULL, visit, &p, 0},
+                      call->scratch);
 }
 
 static const Tensor *filled_output(const Call *call, int byte) {

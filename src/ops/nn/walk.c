@@ -140,7 +140,8 @@ Status walk_windows(const Walk *walk, Arena *scratch) {
   const int64_t taps = most_taps_inside(geometry);
   if (taps > MAX_WINDOW_EXTENT) return fail(ERROR_LIMIT, "The window has too many cells.");
   Sweep sweep = {.walk = walk,
-                 .band_lines = walk_band_lines(geometry, walk->writes),
+                 .band_lines = walk->band_lines > 0 ? walk->band_lines
+                                                    : walk_band_lines(geometry, walk->writes),
                  .band_step = walk->writes == WRITES_INPUT ? 2 : 1,
                  .taps_per_thread = taps + TAPS_BETWEEN_THREADS};
   TRY_ALLOC(sweep.taps = ARENA_NEW(scratch, Tap, threads * sweep.taps_per_thread));

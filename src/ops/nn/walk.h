@@ -41,6 +41,7 @@ typedef struct {
   ParallelTask *begin_band;
   VisitRun *visit;
   const void *context;
+  int64_t band_lines; // Unless it is 0, it stands for walk_band_lines().
 } Walk;
 
 int64_t walk_band_lines(const Geometry *geometry, Writes writes);

@@ -4,8 +4,6 @@
 
 #include "ops/nn/convolve.h"
 
-enum { WINOGRAD_TAPS = 3 };
-
 static inline int64_t winograd_planes(TileSize size) {
   return winograd_points(size.rows) * winograd_points(size.columns);
 }

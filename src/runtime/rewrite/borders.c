@@ -12,9 +12,7 @@ static bool keeps_batch_and_channels(Value value) {
   return value_size(x, 0) == value_size(value, 0) && value_size(x, -1) == value_size(value, -1);
 }
 
-// If `x` is an image with a border of zeros, this gives it up for the image, and changes the
-// geometry to suit.
-static bool take_off_border(Builder *b, Value *x, Geometry *geometry) {
+bool take_off_border(Builder *b, Value *x, Geometry *geometry) {
   const Value padded = before_reshapes(*x);
   float filler;
   if (!made_by(padded, &OP_PAD) || *(const PadMode *)padded.node->params != PAD_CONSTANT ||

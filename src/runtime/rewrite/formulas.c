@@ -1,9 +1,11 @@
 // Functions that frameworks spell out as formulas, and that one kernel computes.
+#include "runtime/rewrite/formulas.h"
+
 #include <math.h>
 
 #include "ops/array/shapes.h"
 #include "ops/core/basic.h"
-#include "ops/math/reduce.h"
+#include "ops/core/identity.h"
 #include "ops/nn/normalize_rows.h"
 #include "runtime/rewrite/rules.h"
 
@@ -67,28 +69,51 @@ static bool is_twice_normal_cdf(Value value, Value x) {
          is_near(argument.factor, is_complement ? -root_of_half : root_of_half);
 }
 
-static Value recognize_activation(Builder *b, Value value) {
-  const Scaled whole = scaled(value);
-  if (whole.factor == 1 && is_unary(whole.base, UNARY_GELU)) return whole.base;
+bool find_activation(Value value, Activation *activation) {
   for (int32_t side = 0; side < 2 && is_binary(value, BINARY_MULTIPLY); side++) {
     const Value x = operand(value, side), gate = operand(value, 1 - side);
     if (is_unary(gate, UNARY_SIGMOID) && value_equal(operand(gate, 0), x)) {
-      return op_unary(b, UNARY_SWISH, x);
+      *activation = (Activation){UNARY_SWISH, x, 1};
+      return true;
     }
     const Scaled line = scaled(x), curve = scaled(gate);
     if (is_twice_normal_cdf(curve.base, line.base)) {
-      const Value gelu = op_unary(b, UNARY_GELU, line.base);
-      const double factor = 2 * line.factor * curve.factor;
-      return factor == 1 ? gelu : op_binary_number(b, BINARY_MULTIPLY, gelu, factor);
+      *activation = (Activation){UNARY_GELU, line.base, 2 * line.factor * curve.factor};
+      return true;
     }
   }
-  return value;
+  return false;
 }
 
-// Layer normalization ----------------------------------------------------------------------------
+static Value recognize_activation(Builder *b, Value value) {
+  const Scaled whole = scaled(value);
+  if (whole.factor == 1 && is_unary(whole.base, UNARY_GELU)) return whole.base;
+  Activation f;
+  if (!find_activation(value, &f)) return value;
+  const Value y = op_unary(b, f.kind, f.x);
+  return f.factor == 1 ? y : op_binary_number(b, BINARY_MULTIPLY, y, f.factor);
+}
 
-// The length of the rows of `x` if `value` holds their means, shaped to broadcast back; else 0.
-static int64_t averaged_length(Value value, Value *x) {
+// Normalization ----------------------------------------------------------------------------------
+
+AxisSet spanned_axes(Value value, int32_t rank) {
+  AxisSet axes = 0;
+  for (int32_t axis = 0; axis < rank; axis++) {
+    if (value_size(value, axis - rank) > 1) axes |= AXIS_BIT(axis);
+  }
+  return axes;
+}
+
+int64_t trailing_length(Value x, AxisSet axes) {
+  if (axes == 0) return 0;
+  const int32_t first = __builtin_ctz(axes), rank = value_rank(x);
+  return spanned_axes(x, rank) >> first == axes >> first ? shape_span(value_shape(x), first, rank)
+                                                         : 0;
+}
+
+// If `value` holds means of some `x`, shaped to broadcast back, the axes that they are over; else
+// 0.
+static AxisSet averaged_axes(Value value, Value *x) {
   Value mean = before_reshapes(value);
   while (made_by(mean, &OP_REDUCE) &&
          tensor_count(value_type(mean)) == tensor_count(value_type(operand(mean, 0))) &&
@@ -100,55 +125,44 @@ static int64_t averaged_length(Value value, Value *x) {
   *x = operand(mean, 0);
   const int32_t rank = value_rank(*x);
   if (params->kind != REDUCE_MEAN || value_rank(value) > rank) return 0;
-  int64_t length = 1;
   for (int32_t axis = 0; axis < rank; axis++) {
     const int64_t size = value_size(*x, axis), own = value_size(value, axis - rank);
     const bool is_reduced = (params->axes & AXIS_BIT(axis)) != 0;
     if ((own == UNKNOWN ? 1 : own) != (is_reduced ? 1 : size)) return 0;
-    if (!is_reduced && size > 1 && length > 1) return 0;
-    if (is_reduced) length *= size;
   }
-  return length;
+  return params->axes & spanned_axes(*x, rank);
 }
 
-typedef struct {
-  Value x;
-  int64_t length;
-} NormalizedInput;
-
-static bool is_mean_of(Value value, const NormalizedInput *rows) {
-  Value x;
-  return averaged_length(value, &x) == rows->length && value_equal(x, rows->x);
+// Whether it is the mean of some x, which the normalization is then of.
+static bool take_mean(Value value, Normalization *n) {
+  n->moments.mean = value;
+  n->axes = averaged_axes(value, &n->x);
+  return n->axes != 0;
 }
 
-static bool is_difference(Value value, BinaryKind kind, const NormalizedInput *rows) {
-  return is_binary(value, kind) && value_equal(operand(value, 0), rows->x) &&
-         is_mean_of(operand(value, 1), rows);
+// A variance passes no gradient to the mean, whether that is stopped or not.
+static bool is_difference(Value value, BinaryKind kind, const Normalization *n) {
+  if (!is_binary(value, kind) || !value_equal(operand(value, 0), n->x)) return false;
+  Value mean = operand(value, 1), x;
+  if (made_by(mean, &OP_STOP_GRADIENT)) mean = operand(mean, 0);
+  return averaged_axes(mean, &x) == n->axes && value_equal(x, n->x);
 }
 
-static bool is_variance_of(Value value, const NormalizedInput *rows) {
+static bool is_variance_of(Value value, const Normalization *n) {
   Value squares;
-  if (averaged_length(value, &squares) != rows->length) return false;
+  if (averaged_axes(value, &squares) != n->axes) return false;
   const bool is_square =
       is_unary(squares, UNARY_SQUARE) || (is_binary(squares, BINARY_MULTIPLY) &&
                                           value_equal(operand(squares, 0), operand(squares, 1)));
-  return is_square ? is_difference(operand(squares, 0), BINARY_SUBTRACT, rows)
-                   : is_difference(squares, BINARY_SQUARED_DIFFERENCE, rows);
+  return is_square ? is_difference(operand(squares, 0), BINARY_SUBTRACT, n)
+                   : is_difference(squares, BINARY_SQUARED_DIFFERENCE, n);
 }
-
-// What a normalization is made of. The scale and the offset may have no node.
-typedef struct {
-  NormalizedInput rows;
-  float epsilon;
-  Value scale, offset;
-} Normalization;
 
 // Whether it is root(variance + epsilon).
 static bool is_root_of_variance(Value value, UnaryKind root, Normalization *n) {
-  Value variance;
   return is_unary(value, root) &&
-         has_number(operand(value, 0), BINARY_ADD, &variance, &n->epsilon) &&
-         is_variance_of(variance, &n->rows);
+         has_number(operand(value, 0), BINARY_ADD, &n->moments.variance, &n->epsilon) &&
+         is_variance_of(n->moments.variance, n);
 }
 
 static bool is_factor(Value value, Normalization *n) {
@@ -165,8 +179,7 @@ static bool is_factor(Value value, Normalization *n) {
 static bool is_centered_form(Value value, int32_t side, Normalization *n) {
   const Value centered = operand(value, side), other = operand(value, 1 - side);
   if (!is_binary(centered, BINARY_SUBTRACT)) return false;
-  n->rows.length = averaged_length(operand(centered, 1), &n->rows.x);
-  if (n->rows.length == 0 || !value_equal(n->rows.x, operand(centered, 0))) return false;
+  if (!take_mean(operand(centered, 1), n) || !value_equal(n->x, operand(centered, 0))) return false;
   if (is_binary(value, BINARY_MULTIPLY)) return is_factor(other, n);
   return is_binary(value, BINARY_DIVIDE) && side == 0 && is_root_of_variance(other, UNARY_SQRT, n);
 }
@@ -178,8 +191,7 @@ static bool is_scaled_mean(Value value, Value factor, double sign, Normalization
     return false;
   }
   const Scaled mean = scaled(operand(product.base, 0));
-  n->rows.length = averaged_length(mean.base, &n->rows.x);
-  return n->rows.length > 0 && product.factor * mean.factor == sign;
+  return take_mean(mean.base, n) && product.factor * mean.factor == sign;
 }
 
 // x * factor + (offset - mean * factor), where the offset may also be absent or come last
@@ -194,26 +206,32 @@ static bool is_expanded_form(Value value, Normalization *n) {
   } else if (!is_scaled_mean(shift, factor, -1, n)) {
     return false;
   }
-  return value_equal(n->rows.x, operand(product, 0)) && is_factor(factor, n);
+  return value_equal(n->x, operand(product, 0)) && is_factor(factor, n);
+}
+
+bool find_normalization(Value value, Normalization *n) {
+  for (int32_t form = 0; form < 3 && made_by(value, &OP_BINARY); form++) {
+    *n = (Normalization){0};
+    if (form < 2 ? is_centered_form(value, form, n) : is_expanded_form(value, n)) return true;
+  }
+  return false;
 }
 
 static Value emit_normalization(Builder *b, const Normalization *n) {
   const EpilogueParams none = {0};
-  const Value rows = op_reshape_to(b, n->rows.x, &SHAPE(UNKNOWN, n->rows.length));
+  const Value rows = op_reshape_to(b, n->x, &SHAPE(UNKNOWN, trailing_length(n->x, n->axes)));
   const Value epsilon = op_scalar(b, DTYPE_FLOAT32, n->epsilon);
   Value y = emit(b, &(NodeSpec){.op = &OP_NORMALIZE, PARAMS(none), INPUTS(rows, epsilon)});
-  y = op_reshape_like(b, y, n->rows.x);
+  y = op_reshape_like(b, y, n->x);
   if (n->scale.node != NULL) y = op_multiply(b, y, n->scale);
   return n->offset.node != NULL ? op_add(b, y, n->offset) : y;
 }
 
 Value recognize_formula(Rewriter *r, Value value) {
   if (!made_by(value, &OP_BINARY)) return value;
-  for (int32_t form = 0; form < 3; form++) {
-    Normalization n = {0};
-    if (form < 2 ? is_centered_form(value, form, &n) : is_expanded_form(value, &n)) {
-      return emit_normalization(r->builder, &n);
-    }
+  Normalization n;
+  if (find_normalization(value, &n) && trailing_length(n.x, n.axes) > 0) {
+    return emit_normalization(r->builder, &n);
   }
   return recognize_activation(r->builder, value);
 }

@@ -26,4 +26,8 @@ bool read_own_convolution(const Rewriter *r, Value user, Value value, Convolutio
 // From the node's `x`, `epilogue` and the geometry in its `sizes`.
 Value emit_convolution_node(Builder *b, const ConvolutionNode *node);
 
+// If `x` is an image with a border of zeros, this gives it up for the image, and changes the
+// geometry to suit.
+bool take_off_border(Builder *b, Value *x, Geometry *geometry); // borders.c
+
 #endif

@@ -10,6 +10,8 @@ RewriteRule recognize_formula;   // formulas.c
 RewriteRule absorb_operands;     // operands.c
 RewriteRule recognize_dilation;  // dilations.c
 RewriteRule multiply_blocks;     // transposed.c
+RewriteRule convolve_forwards;   // input_gradients.c
+RewriteRule sum_columns;         // column_sums.c
 RewriteRule absorb_borders;      // borders.c
 RewriteRule fuse_epilogue;       // epilogues.c
 RewriteRule skip_dropped_pixels; // subsampling.c

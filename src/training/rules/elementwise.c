@@ -52,8 +52,7 @@ static Value bessel_i1_slope(Builder *b, Value x, Value y) {
   return op_select(b, is_zero, op_scalar(b, value_dtype(x), 0.5), slope);
 }
 
-// The derivative at x, where the function gives y. It has no node for a step function.
-static Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y) {
+Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y) {
   switch (kind) {
   case UNARY_SQUARE: return op_times(b, x, 2);
   case UNARY_SQRT: return op_divide(b, op_scalar(b, value_dtype(y), 0.5), y);
