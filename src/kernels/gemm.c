@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/counts.h"
+#include "base/host.h"
 #include "base/threads.h"
 
 enum {
@@ -12,7 +13,6 @@ enum {
   PACKED_TOGETHER = 16,      // Rows packed at once, so that reads and writes are both sequential.
   MOST_FETCHING_STRIPS = 40, // With more strips, prefetching the weights gains little.
   LEAST_BAND_ROWS = 2 * STRIP_ROWS,
-  MOST_WEIGHTS_PER_ROW = 10 << 10, // Up to this, every thread may read all the weights.
   MULTIPLY_ADDS_PER_WORK = 16,
 };
 
@@ -84,16 +84,23 @@ static int64_t even_part(int64_t count, int64_t most, int64_t unit) {
   return parts_of(parts_of(count, parts_of(count, most)), unit) * unit;
 }
 
-static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
+static Blocking uncut(const Gemm *gemm) {
   static const int64_t ONLY_SEGMENT = 0;
-  Blocking blocking = {.gemm = gemm,
-                       .segments = &ONLY_SEGMENT,
-                       .segment_count = 1,
-                       .pass_segments = 1,
-                       .pass_depth = even_part(gemm->depth, MOST_DEPTH, 1),
-                       .strips = parts_of(gemm->rows, STRIP_ROWS),
-                       .bands = 1,
-                       .threads = threads};
+  return (Blocking){.gemm = gemm,
+                    .segments = &ONLY_SEGMENT,
+                    .segment_count = 1,
+                    .pass_segments = 1,
+                    .pass_depth = gemm->depth,
+                    .strips = parts_of(gemm->rows, STRIP_ROWS),
+                    .bands = 1,
+                    .block_columns = gemm->columns,
+                    .threads = 1};
+}
+
+static Blocking choose_blocking(const Gemm *gemm, int32_t threads) {
+  Blocking blocking = uncut(gemm);
+  blocking.threads = threads;
+  blocking.pass_depth = even_part(gemm->depth, MOST_DEPTH, 1);
   if (gemm->segments != NULL) {
     blocking.segments = gemm->segments;
     blocking.segment_count = gemm->segment_count;
@@ -238,7 +245,22 @@ static bool goes_backwards(const Blocking *blocking) {
   return backwards;
 }
 
+// Such a GEMM takes little more time than cutting it would.
+static bool is_one_small_strip(const Gemm *gemm) {
+  return gemm->rows > 0 && gemm->rows <= STRIP_ROWS && gemm->segments == NULL &&
+         gemm->depth <= MOST_DEPTH && gemm->depth * gemm->columns <= BLOCK_FLOATS;
+}
+
+static void run_uncut(const Gemm *gemm) {
+  const Blocking whole = uncut(gemm);
+  run_pass(&whole, &(Block){.end_strip = 1, .band_strips = 1}, 0, 0);
+}
+
 Status gemm_parallel(const Gemm *gemm) {
+  if (is_one_small_strip(gemm)) {
+    run_uncut(gemm);
+    return host_check_interrupt(gemm_work(gemm->rows, gemm->depth, gemm->columns));
+  }
   const Blocking blocking = choose_blocking(gemm, threads_count());
   const int64_t work = gemm_work(smaller(gemm->rows, STRIP_ROWS),
                                  blocking.segment_count * gemm->depth, blocking.block_columns);
@@ -247,6 +269,10 @@ Status gemm_parallel(const Gemm *gemm) {
 }
 
 void gemm_serial(const Gemm *gemm) {
+  if (is_one_small_strip(gemm)) {
+    run_uncut(gemm);
+    return;
+  }
   const Blocking blocking = choose_blocking(gemm, 1);
   run_items(&blocking, 0, item_count(&blocking), 0);
 }

@@ -34,6 +34,9 @@ typedef struct {
   Epilogue epilogue;
 } Gemm;
 
+// Up to this many weights for each row of a GEMM, every thread may read them all.
+enum { MOST_WEIGHTS_PER_ROW = 10 << 10 };
+
 // The cost of multiplying matrices of these sizes, as parallel_for() counts it.
 int64_t gemm_work(int64_t rows, int64_t depth, int64_t columns);
 

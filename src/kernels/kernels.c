@@ -1,13 +1,15 @@
 #include "kernels/kernels.h"
 
+#include <stdatomic.h>
+
 #include "kernels/instruction_sets.h"
 
 enum { MOST_TABLES = 3 };
 
-static int32_t chosen_rank = 0;
+static const Kernels *_Atomic chosen = NULL;
 
 // Those that this processor can run, the best first. Gives their number.
-static inline int32_t list_tables(const Kernels *tables[MOST_TABLES]) {
+static int32_t list_tables(const Kernels *tables[MOST_TABLES]) {
   int32_t count = 0;
 #if defined(THAW_HAS_AVX)
   if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
@@ -25,14 +27,13 @@ static inline int32_t list_tables(const Kernels *tables[MOST_TABLES]) {
 }
 
 const Kernels *kernels(void) {
-  const Kernels *tables[MOST_TABLES];
-  list_tables(tables);
-  return tables[chosen_rank];
+  if (atomic_load_explicit(&chosen, memory_order_relaxed) == NULL) kernels_choose(0);
+  return atomic_load_explicit(&chosen, memory_order_relaxed);
 }
 
 bool kernels_choose(int32_t rank) {
   const Kernels *tables[MOST_TABLES];
   const bool exists = rank < list_tables(tables);
-  chosen_rank = exists ? rank : 0;
+  chosen = tables[exists ? rank : 0];
   return exists;
 }

@@ -20,8 +20,7 @@ static bool is_integer(Value value, int64_t number) {
          tensor_integer(constant, 0) == number;
 }
 
-// The index among the loop's inputs of what a parameter of a body stands for, or NOT_FOUND.
-static int32_t find_input(const Node *loop, int32_t body, Value value) {
+int32_t loop_input_of(const Node *loop, int32_t body, Value value) {
   const Graph *graph = loop->bodies[body];
   // Parameters are in the order of their nodes.
   int64_t low = 0, high = graph->parameters.count;
@@ -58,7 +57,7 @@ static Value step_result(const Node *loop, int32_t carried) {
 }
 
 static bool is_carried(const Node *loop, Value value, int32_t carried) {
-  return find_input(loop, LOOP_STEP, unchecked(value)) == carried;
+  return loop_input_of(loop, LOOP_STEP, unchecked(value)) == carried;
 }
 
 bool loop_counts_steps(const Node *loop, int32_t carried) {
@@ -67,8 +66,8 @@ bool loop_counts_steps(const Node *loop, int32_t carried) {
          is_carried(loop, next.node->inputs[0], carried) && is_integer(next.node->inputs[1], 1);
 }
 
-static bool is_counter(const Node *loop, int32_t body, Value value) {
-  const int32_t input = find_input(loop, body, value);
+bool loop_is_counter(const Node *loop, int32_t body, Value value) {
+  const int32_t input = loop_input_of(loop, body, value);
   return input != NOT_FOUND && !is_capture(loop, input) && loop_counts_steps(loop, input);
 }
 
@@ -81,11 +80,11 @@ static Size condition_bound(const Node *loop, const RowFact *inputs, Value value
     if (size_equal(x, y) || (x.kind == SIZE_LONGEST && size_is_shared(y))) return x;
     return y.kind == SIZE_LONGEST && size_is_shared(x) ? y : varying;
   }
-  if (!is_binary(value, BINARY_LESS) || !is_counter(loop, LOOP_CONDITION, operands[0])) {
+  if (!is_binary(value, BINARY_LESS) || !loop_is_counter(loop, LOOP_CONDITION, operands[0])) {
     return varying;
   }
   if (value_constant(operands[1]) != NULL) return (Size){.kind = SIZE_SHARED};
-  const int32_t input = find_input(loop, LOOP_CONDITION, operands[1]);
+  const int32_t input = loop_input_of(loop, LOOP_CONDITION, operands[1]);
   return is_capture(loop, input) ? fact_element(&inputs[input], 0) : varying;
 }
 
@@ -103,7 +102,7 @@ const Node *loop_list_write(const Node *loop, int32_t carried) {
 
 // What the step captures as this value, or the value itself.
 static Value outside_step(const Node *loop, Value value) {
-  const int32_t input = find_input(loop, LOOP_STEP, value);
+  const int32_t input = loop_input_of(loop, LOOP_STEP, value);
   return is_capture(loop, input) ? loop->inputs[input] : value;
 }
 
@@ -124,7 +123,7 @@ static bool selects_ended(const Node *loop, const Node *node, const Tensor *leng
     ended = ended.node->inputs[0];
   }
   return is_binary(ended, BINARY_GREATER_EQUAL) &&
-         is_counter(loop, LOOP_STEP, ended.node->inputs[0]) &&
+         loop_is_counter(loop, LOOP_STEP, ended.node->inputs[0]) &&
          value_type(outside_step(loop, ended.node->inputs[1])) == lengths;
 }
 
@@ -135,6 +134,6 @@ bool loop_rests_after(const Node *loop, int32_t carried, const Tensor *lengths) 
   if (!selects_ended(loop, choice, lengths)) return false;
   if (write == NULL) return is_carried(loop, choice->inputs[1], carried);
   return value_type(loop->inputs[carried])->is_blank &&
-         is_counter(loop, LOOP_STEP, write->inputs[1]) &&
+         loop_is_counter(loop, LOOP_STEP, write->inputs[1]) &&
          is_zeros(outside_step(loop, choice->inputs[1]));
 }

@@ -88,6 +88,10 @@ INLINE void gemm_rows(const Strip *strip, int64_t rows) {
   for (; column + widest * LANES <= strip->columns; column += widest * LANES) {
     gemm_tile(strip, column, rows, widest, LANES);
   }
+  if (widest > 4 && column + (int64_t)4 * LANES <= strip->columns) {
+    gemm_tile(strip, column, rows, 4, LANES);
+    column += (int64_t)4 * LANES;
+  }
   for (; widest > 2 && column + (int64_t)2 * LANES <= strip->columns;
        column += (int64_t)2 * LANES) {
     gemm_tile(strip, column, rows, 2, LANES);

@@ -190,6 +190,17 @@ int64_t slice_first_column(const Node *node) {
                      false);
 }
 
+int32_t slice_reversed_axis(const Node *node) {
+  const SliceParams *params = node->params;
+  const int32_t last = params->count - 1;
+  bool reverses = shape_equal(&node->outputs->shape, value_shape(node->inputs[0]));
+  for (int32_t i = 0; i <= last && reverses; i++) {
+    reverses = params->entries[i].kind == SLICE_RANGE &&
+               tensor_integer(value_type(node->inputs[STEP]), i) == (i < last ? 1 : -1);
+  }
+  return reverses ? last : UNKNOWN;
+}
+
 static Status infer_slice_update(const Call *call) {
   TRY(require_same_dtype(&call->inputs[0], &call->inputs[UPDATE]));
   TRY(infer_slice(call));

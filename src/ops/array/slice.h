@@ -39,6 +39,8 @@ Slice node_slice(const Node *node);
 // For an OP_SLICE with known shapes and bounds that only narrows the last axis, where it starts on
 // that axis. For any other, UNKNOWN.
 int64_t slice_first_column(const Node *node);
+// For such an OP_SLICE that only reverses one axis, that axis. For any other, UNKNOWN.
+int32_t slice_reversed_axis(const Node *node);
 // The block of `sizes` at `begin`.
 Slice block_slice(Builder *b, Value begin, Value sizes);
 Slice region_slice(Builder *b, const Region *region);

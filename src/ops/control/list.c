@@ -1,5 +1,6 @@
 #include "ops/control/list.h"
 
+#include "base/counts.h"
 #include "ops/control/list_items.h"
 #include "ops/core/basic.h"
 #include "ops/core/known_sizes.h"
@@ -100,6 +101,13 @@ static const Op OP_LIST_CREATE = {.name = "list_create",
 
 Value op_list_create(Builder *b, DType dtype, Value length, Value item_sizes) {
   return emit(b, &(NodeSpec){.op = &OP_LIST_CREATE, PARAMS(dtype), INPUTS(length, item_sizes)});
+}
+
+int64_t value_list_length(Value list) {
+  const Tensor *length =
+      list.node->op == &OP_LIST_CREATE ? value_constant(list.node->inputs[0]) : NULL;
+  return length != NULL ? larger(tensor_integer(length, 0), UNKNOWN)
+                        : list_known_length(value_type(list));
 }
 
 Value op_list_empty(Builder *b, DType dtype) {

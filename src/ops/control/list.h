@@ -30,6 +30,9 @@ Value op_list_declare(Builder *b, Value list, Value item_sizes);
 // The same list, of which the run checks the dtype if the graph does not know it.
 Value op_list_of(Builder *b, Value list, DType dtype);
 
+// Or UNKNOWN. A new list's length may be known though its shape, for want of a rank, cannot say it.
+int64_t value_list_length(Value list);
+
 Value op_list_length(Builder *b, Value list);     // As int64.
 Value op_list_item_sizes(Builder *b, Value list); // As int64, in op_list_create()'s form.
 Value op_list_resize(Builder *b, Value list, Value length);

@@ -9,6 +9,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/math/reduce.h"
 #include "ops/math/scan.h"
+#include "tensor/cast.h"
 
 Value op_list_set_growing(Builder *b, Value list, Value index, Value item) {
   const Value needed = op_binary_number(b, BINARY_ADD, op_cast(b, index, DTYPE_INT64), 1);
@@ -50,7 +51,19 @@ static Value gather_one(Builder *b, const Filling *filling, Value list, Value po
   return op_list_set(b, list, position, op_list_get(b, filling->source, index));
 }
 
+// Whether the indices are known to name each of the list's items in turn, as those around
+// TensorFlow 1's loops do.
+static bool names_all_items(Value list, Value indices) {
+  const Tensor *known = value_constant(indices);
+  const int64_t length = value_list_length(list);
+  bool names_all = value_dtype(list) == DTYPE_LIST && known != NULL && length > 0 &&
+                   dtype_is_integer(known->dtype) && shape_equal(&known->shape, &SHAPE(length));
+  for (int64_t i = 0; names_all && i < length; i++) names_all = tensor_integer(known, i) == i;
+  return names_all;
+}
+
 Value op_list_gather(Builder *b, Value list, Value indices) {
+  if (names_all_items(list, indices)) return op_list_stack(b, list);
   const Value positions = op_list_unstack(b, indices);
   const Filling filling = {gather_one, op_list_length(b, positions), list, .indices = positions};
   const DType dtype = value_type(list)->item_dtype;
@@ -64,6 +77,10 @@ static Value scatter_one(Builder *b, const Filling *filling, Value list, Value p
 }
 
 Value op_list_scatter(Builder *b, Value list, Value indices, Value x, bool grows) {
+  if (names_all_items(list, indices) && value_type(list)->item_dtype == value_dtype(x) &&
+      shape_is_known(value_shape(x)) && shape_compatible(value_shape(x), value_shape(list))) {
+    return op_list_unstack(b, x);
+  }
   const Value positions = op_list_unstack(b, indices), slices = op_list_unstack(b, x);
   Value count = op_list_length(b, positions);
   count = op_require(b, count, op_equal(b, count, op_list_length(b, slices)),

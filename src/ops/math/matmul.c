@@ -12,13 +12,6 @@ enum { MOST_SERIAL_WORK = 1 << 18 };
 // A transposed left operand that is no deeper than this stays in the cache as it lies.
 enum { MOST_STRIDED_DEPTH = 64 };
 
-// The last two axes of an operand, transposed if it is to be.
-static Matrix matrix_of(const Tensor *tensor, bool transposes) {
-  const int64_t *dims = tensor->shape.dims + tensor->shape.rank - 2;
-  return transposes ? (Matrix){tensor->f32, dims[1], dims[0], 1, dims[1]}
-                    : (Matrix){tensor->f32, dims[0], dims[1], dims[1], 1};
-}
-
 static Shape batch_shape(const Tensor *tensor) {
   Shape shape = tensor->shape;
   shape.rank -= 2;

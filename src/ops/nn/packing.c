@@ -66,6 +66,12 @@ Status pack_weights(const Tensor *weights, const Packing *packing, Arena *scratc
   return OK;
 }
 
+Matrix matrix_of(const Tensor *tensor, bool transposes) {
+  const int64_t *dims = tensor->shape.dims + tensor->shape.rank - 2;
+  return transposes ? (Matrix){tensor->f32, dims[1], dims[0], 1, dims[1]}
+                    : (Matrix){tensor->f32, dims[0], dims[1], dims[1], 1};
+}
+
 typedef struct {
   Matrix first;
   int64_t distance, items_per_matrix;

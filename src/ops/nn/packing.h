@@ -25,6 +25,9 @@ struct Packing {
 MUST_USE Status pack_weights(const Tensor *weights, const Packing *packing, Arena *scratch,
                              const float **packed);
 
+// The last two axes of a tensor, transposed if it is to be.
+Matrix matrix_of(const Tensor *tensor, bool transposes);
+
 // The panels of `count` matrices in `weights`, like `first` and `distance` elements apart.
 MUST_USE Status pack_matrices(const Tensor *weights, const Matrix *first, int64_t count,
                               int64_t distance, Arena *scratch, const float **panels);

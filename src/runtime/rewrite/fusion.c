@@ -1,11 +1,7 @@
 // Fuses elementwise nodes that feed only each other, so that memory is crossed once. Columns that
 // they take from a wider value, as a recurrent cell's gates do, are read where they lie.
-#include "ops/array/join.h"
-#include "ops/array/slice.h"
 #include "ops/math/fused.h"
 #include "runtime/rewrite/rules.h"
-
-enum { MOST_SPLIT_PARTS = 64 };
 
 typedef struct {
   FusedParams params;
@@ -43,23 +39,6 @@ static bool add_operand(Fusion *fusion, Value value, const Shape *result) {
   }
   return (!repeats || add_period(&fusion->params, count)) &&
          add_input(fusion, (Instruction){.kind = LOAD_OPERAND}, value);
-}
-
-// Where the value starts on the last axis of its node's first input; or UNKNOWN, if it is anything
-// but some of those columns.
-static int64_t first_column(Value value) {
-  const Node *node = value.node;
-  if (made_by(value, &OP_SLICE)) return slice_first_column(node);
-  if (node->op != &OP_SPLIT || node->output_count > MOST_SPLIT_PARTS ||
-      *(const int32_t *)node->params != value_rank(value) - 1 ||
-      !shape_is_known(value_shape(operand(value, 0)))) {
-    return UNKNOWN;
-  }
-  int64_t first = 0;
-  for (int32_t i = 0; i < value.index; i++) {
-    first = size_add(first, value_size((Value){value.node, i}, -1));
-  }
-  return first;
 }
 
 static bool add_columns(Fusion *fusion, Value value) {

@@ -1,7 +1,8 @@
-// Takes work out of a loop's step: what is the same each time, and the matmuls of a sequence's
-// items with one matrix, which are far faster as one matmul.
+// Replaces each loop with a recurrence if it can. From any other's step it takes what is the same
+// each time, and the matmuls of a sequence's items with one matrix, which are far faster as one.
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
+#include "ops/array/shapes.h"
 #include "ops/array/slice.h"
 #include "ops/control/control.h"
 #include "ops/control/list.h"
@@ -34,15 +35,19 @@ static Value outside(Value value) {
   return (Value){0};
 }
 
-// These cannot fail once their shapes are known, so a loop of no steps comes to no harm.
-static bool is_safe_to_hoist(const Op *op) {
-  return op == &OP_UNARY || op == &OP_BINARY || op == &OP_MATMUL || op == &OP_REDUCE ||
-         op == &OP_TRANSPOSE || op == &OP_SLICE || op == &OP_CONCAT;
+bool is_safe_to_hoist(const Node *node) {
+  static const Op *const SAFE[] = {&OP_MATMUL, &OP_REDUCE, &OP_TRANSPOSE, &OP_SLICE,
+                                   &OP_CONCAT, &OP_SPLIT,  &OP_RESHAPE,   &OP_REGROUP,
+                                   &OP_TILE,   &OP_CAST,   &OP_BROADCAST};
+  bool is_safe =
+      (node->op == &OP_UNARY || node->op == &OP_BINARY) && node->outputs->dtype == DTYPE_FLOAT32;
+  for (size_t i = 0; i < COUNT_OF(SAFE); i++) is_safe = is_safe || node->op == SAFE[i];
+  return is_safe && has_known_inputs(node);
 }
 
 static Value hoist_invariant(Builder *outer, Value value) {
   const Node *node = value.node;
-  if (!is_safe_to_hoist(node->op) && !is_reshape(value)) return value;
+  if (!is_safe_to_hoist(node)) return value;
   for (int32_t i = 0; i < node->input_count; i++) {
     if (outside(node->inputs[i]).node == NULL) return value;
   }
@@ -56,9 +61,8 @@ static Value hoist_invariant(Builder *outer, Value value) {
 // The tensor around the loop of which the value is one item, or a value with no node.
 static Value sequence_of(Value item) {
   if (item.node->op != &OP_LIST_GET) return (Value){0};
-  Value list = outside(operand(item, 0));
-  while (list.node != NULL && list.node->op == &OP_LIST_DECLARE) list = operand(list, 0);
-  return list.node != NULL && list.node->op == &OP_LIST_UNSTACK ? operand(list, 0) : (Value){0};
+  const Value list = outside(operand(item, 0));
+  return list.node != NULL ? unstacked_tensor(list) : list;
 }
 
 static Value hoist_matmul(Builder *inner, Builder *outer, Value value) {
@@ -103,17 +107,43 @@ static Status hoist_from(Node *loop) {
   return OK;
 }
 
-Status hoist_from_loops(Graph *graph) {
+// A loop that has been replaced stays behind as this op, with the replacements as its inputs.
+static const Op OP_REPLACED = {.name = "replaced"};
+
+static void follow_replacements(Value *values, int64_t count) {
+  for (Value *value = values; count > 0; value++, count--) {
+    if (value->node->op == &OP_REPLACED) *value = operand(*value, value->index);
+  }
+}
+
+static Status rewrite_node(Graph *graph, Node *node) {
+  follow_replacements(node->inputs, node->input_count);
+  for (int32_t i = 0; i < node->body_count; i++) {
+    follow_replacements(node->bodies[i]->captures.items, node->bodies[i]->captures.count);
+    TRY(rewrite_loops(node->bodies[i]));
+  }
+  if (node->op == &OP_LOOP) {
+    Builder b = {.graph = graph, .origin = node};
+    Value *results = fuse_recurrence(&b, node);
+    TRY(b.status);
+    if (results != NULL) {
+      node->op = &OP_REPLACED;
+      node->inputs = results;
+      return OK;
+    }
+    TRY(hoist_from(node));
+  }
+  node->id = (int32_t)graph->nodes.count;
+  return VECTOR_PUSH(&graph->module->arena, &graph->nodes, node);
+}
+
+// The nodes are added again one by one, so that what is built for a loop comes before it.
+Status rewrite_loops(Graph *graph) {
   Node **nodes = graph->nodes.items;
   const int64_t count = graph->nodes.count;
   graph->nodes.items = NULL;
   graph->nodes.count = graph->nodes.capacity = 0;
-  for (int64_t i = 0; i < count; i++) {
-    Node *node = nodes[i];
-    for (int32_t k = 0; k < node->body_count; k++) TRY(hoist_from_loops(node->bodies[k]));
-    if (node->op == &OP_LOOP) TRY(hoist_from(node));
-    node->id = (int32_t)graph->nodes.count;
-    TRY(VECTOR_PUSH(&graph->module->arena, &graph->nodes, node));
-  }
+  for (int64_t i = 0; i < count; i++) TRY(rewrite_node(graph, nodes[i]));
+  follow_replacements(graph->results.items, graph->results.count);
   return OK;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/array/shapes.h"
+#include "ops/control/list.h"
 #include "ops/core/identity.h"
 #include "runtime/rewrite/rules.h"
 
@@ -22,6 +23,9 @@ static bool is_neutral(Value value, int32_t side) {
 
 Value drop_needless_work(Rewriter *r, Value value) {
   if (made_by(value, &OP_STOP_GRADIENT)) return operand(value, 0);
+  if (made_by(value, &OP_LIST_STACK) && unstacked_tensor(operand(value, 0)).node != NULL) {
+    return unstacked_tensor(operand(value, 0));
+  }
   if (is_reshape(value) && is_reshape(operand(value, 0))) {
     return op_reshape_like(r->builder, before_reshapes(value), value);
   }

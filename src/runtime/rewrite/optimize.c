@@ -4,10 +4,10 @@
 
 // Each pass leaves the next one less to look through.
 static RewriteRule *const PASSES[] = {
-    drop_needless_work, keep_channels_last, recognize_formula,   absorb_operands,
-    recognize_dilation, multiply_blocks,    convolve_forwards,   sum_columns,
-    absorb_borders,     fuse_epilogue,      skip_dropped_pixels, fuse_prologue,
-    fuse_separable,     fuse_elementwise,
+    drop_needless_work, write_in_order,     keep_channels_last, recognize_formula,
+    absorb_operands,    recognize_dilation, multiply_blocks,    convolve_forwards,
+    sum_columns,        absorb_borders,     fuse_epilogue,      skip_dropped_pixels,
+    fuse_prologue,      fuse_separable,     fuse_elementwise,
 };
 
 static Status apply_rules(Graph *graph) {
@@ -21,7 +21,8 @@ static Status apply_rules(Graph *graph) {
 }
 
 Status optimize_graph(Graph *graph) {
-  TRY(hoist_from_loops(graph));
+  TRY(drop_unused_values(graph));
+  TRY(rewrite_loops(graph));
   TRY(drop_unused_values(graph));
   return apply_rules(graph);
 }

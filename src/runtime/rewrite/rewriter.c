@@ -1,10 +1,15 @@
 #include "runtime/rewrite/rewriter.h"
 
 #include "base/host.h"
+#include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
+#include "ops/array/slice.h"
+#include "ops/control/list.h"
 #include "ops/core/basic.h"
 #include "ops/state/state.h"
+
+enum { MOST_SPLIT_PARTS = 64 };
 
 struct NodeFacts {
   int64_t uses;
@@ -16,16 +21,20 @@ static NodeFacts *facts_of(const Rewriter *r, const Node *node) {
   return &r->facts.items[node->id];
 }
 
-static bool is_plain(const Node *node) {
-  bool plain = node->output_count == 1 && node->body_count == 0 && !node->has_effects &&
-               !node->varies && node->outputs->dtype == DTYPE_FLOAT32 &&
-               tensor_count(node->outputs) > 0;
-  for (int32_t i = 0; plain && i < node->input_count; i++) {
+bool has_known_inputs(const Node *node) {
+  bool known = true;
+  for (int32_t i = 0; known && i < node->input_count; i++) {
     const Tensor *input = value_type(node->inputs[i]);
-    plain =
+    known =
         shape_is_known(&input->shape) && (!op_reads_value(node->op, i) || tensor_has_data(input));
   }
-  return plain;
+  return known;
+}
+
+static bool is_plain(const Node *node) {
+  return node->output_count == 1 && node->body_count == 0 && !node->has_effects && !node->varies &&
+         node->outputs->dtype == DTYPE_FLOAT32 && tensor_count(node->outputs) > 0 &&
+         has_known_inputs(node);
 }
 
 bool made_by(Value value, const Op *op) {
@@ -72,6 +81,28 @@ bool is_number(Value value, float *number) {
   }
   if (count > 0) *number = constant->f32[0];
   return count > 0;
+}
+
+int64_t first_column(Value value) {
+  const Node *node = value.node;
+  if (made_by(value, &OP_SLICE)) return slice_first_column(node);
+  if (node->op != &OP_SPLIT || node->output_count > MOST_SPLIT_PARTS ||
+      *(const int32_t *)node->params != value_rank(value) - 1 ||
+      !shape_is_known(value_shape(operand(value, 0)))) {
+    return UNKNOWN;
+  }
+  int64_t first = 0;
+  for (int32_t i = 0; i < value.index; i++) {
+    first = size_add(first, value_size((Value){value.node, i}, -1));
+  }
+  return first;
+}
+
+Value unstacked_tensor(Value list) {
+  const Shape *shape = value_shape(list);
+  while (list.node->op == &OP_LIST_DECLARE) list = operand(list, 0);
+  const bool is_whole = list.node->op == &OP_LIST_UNSTACK && shape_equal(value_shape(list), shape);
+  return is_whole ? operand(list, 0) : (Value){0};
 }
 
 Value emit_variant(Builder *b, Value value, const void *params, const Value *inputs,

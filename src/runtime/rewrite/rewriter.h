@@ -25,6 +25,9 @@ MUST_USE Status rewrite_graph(Graph *graph, RewriteRule *rule, void *state);
 // How often the outputs of its node are used.
 int64_t use_count(const Rewriter *r, Value value);
 
+// Whether its shape rule has seen all that it needs.
+bool has_known_inputs(const Node *node);
+
 // Whether the value comes from a plain node of that op.
 bool made_by(Value value, const Op *op);
 
@@ -48,6 +51,13 @@ bool is_number(Value value, float *number);
 
 // The value that it is a view of, through any reshapes.
 Value before_reshapes(Value value);
+
+// Where the value starts on the last axis of its node's first input; or UNKNOWN, if it is anything
+// but some of those columns.
+int64_t first_column(Value value);
+
+// The tensor whose slices the list holds, or a value with no node.
+Value unstacked_tensor(Value list);
 
 // Emits a node of the same op and name as the value's, with other params and inputs.
 Value emit_variant(Builder *b, Value value, const void *params, const Value *inputs, int32_t count);

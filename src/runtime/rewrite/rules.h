@@ -5,6 +5,7 @@
 #include "runtime/rewrite/rewriter.h"
 
 RewriteRule drop_needless_work;  // needless.c
+RewriteRule write_in_order;      // recurrences.c
 RewriteRule keep_channels_last;  // channels_last.c
 RewriteRule recognize_formula;   // formulas.c
 RewriteRule absorb_operands;     // operands.c
@@ -19,8 +20,14 @@ RewriteRule fuse_prologue;       // prologues.c
 RewriteRule fuse_separable;      // separables.c
 RewriteRule fuse_elementwise;    // fusion.c
 
-// loops.c. It does the bodies too, and must come first: it needs their captures as they were built.
-MUST_USE Status hoist_from_loops(Graph *graph);
+// loops.c. It does the bodies too, and must come before the rules above, which leave the bodies'
+// lists of captures out of date.
+MUST_USE Status rewrite_loops(Graph *graph);
+// Whether the node cannot fail, so that it may run before a loop that takes no step.
+bool is_safe_to_hoist(const Node *node);
+
+// recurrences.c. Builds values to use in place of the loop's outputs, or gives NULL.
+Value *fuse_recurrence(Builder *b, const Node *loop);
 
 MUST_USE Status drop_unused_values(Graph *graph); // unused.c. It does the bodies too.
 

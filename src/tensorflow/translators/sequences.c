@@ -3,7 +3,6 @@
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/shapes.h"
-#include "ops/array/slice.h"
 #include "ops/control/control.h"
 #include "ops/control/list.h"
 #include "ops/core/basic.h"
@@ -11,24 +10,24 @@
 #include "ops/math/matmul.h"
 #include "tensorflow/translators.h"
 
-// The weighted sums of an input and a state, for `gates` gates, as (batch, gate, unit).
-static Value gate_sums(Builder *b, Value x, Value state, Value kernel, Value bias, int64_t gates) {
+// The weighted sums of an input and a state, for each of `count` gates.
+static void gate_sums(Builder *b, Value x, Value state, Value kernel, Value bias, Value *gates,
+                      int32_t count) {
   const Value both = op_concat(b, (const Value[]){x, state}, 2, 1);
   const Value sums = op_add(b, op_matmul(b, both, kernel, false, false), bias);
-  return op_reshape(b, sums,
-                    JOIN_SIZES(b, op_size_of(b, x, 0), op_integer(b, DTYPE_INT64, gates),
-                               op_size_of(b, state, 1)));
+  op_split(b, sums, 1, gates, count);
+  for (int32_t i = 0; i < count; i++) gates[i] = op_reshape_like(b, gates[i], state);
 }
 
 static void translate_gru_cell(Translation *t) {
   enum { X, STATE, GATE_KERNEL, KERNEL, GATE_BIAS, BIAS };
   Builder *b = t->builder;
   const Value *in = t->inputs;
-  const Value gates =
-      op_sigmoid(b, gate_sums(b, in[X], in[STATE], in[GATE_KERNEL], in[GATE_BIAS], 2));
-  const Value reset = op_pick(b, gates, 1, 0), update = op_pick(b, gates, 1, 1);
-  const Value sums = gate_sums(b, in[X], op_multiply(b, in[STATE], reset), in[KERNEL], in[BIAS], 1);
-  const Value candidate = op_tanh(b, op_squeeze(b, sums, 1));
+  Value sums[3];
+  gate_sums(b, in[X], in[STATE], in[GATE_KERNEL], in[GATE_BIAS], sums, 2);
+  const Value reset = op_sigmoid(b, sums[0]), update = op_sigmoid(b, sums[1]);
+  gate_sums(b, in[X], op_multiply(b, in[STATE], reset), in[KERNEL], in[BIAS], &sums[2], 1);
+  const Value candidate = op_tanh(b, sums[2]);
   add_output(t, reset);
   add_output(t, update);
   add_output(t, candidate);
@@ -65,16 +64,16 @@ static Value lstm_gate(Builder *b, const Lstm *lstm, Value sum, Value cell, Valu
 
 static void lstm_step(Builder *b, const Lstm *lstm, Value x, Value cell, Value hidden,
                       Value out[LSTM_RESULTS]) {
-  const Value sums = gate_sums(b, x, hidden, lstm->kernel, lstm->bias, 4);
-  const Value forget =
-      op_binary_number(b, BINARY_ADD, op_pick(b, sums, 1, lstm->forget_index), lstm->forget_bias);
-  out[INPUT_GATE] = lstm_gate(b, lstm, op_pick(b, sums, 1, 0), cell, lstm->input_peephole);
+  Value sums[4];
+  gate_sums(b, x, hidden, lstm->kernel, lstm->bias, sums, 4);
+  const Value forget = op_binary_number(b, BINARY_ADD, sums[lstm->forget_index], lstm->forget_bias);
+  out[INPUT_GATE] = lstm_gate(b, lstm, sums[0], cell, lstm->input_peephole);
   out[FORGET_GATE] = lstm_gate(b, lstm, forget, cell, lstm->forget_peephole);
-  out[CANDIDATE] = op_tanh(b, op_pick(b, sums, 1, 3 - lstm->forget_index));
+  out[CANDIDATE] = op_tanh(b, sums[3 - lstm->forget_index]);
   cell = op_add(b, op_multiply(b, out[CANDIDATE], out[INPUT_GATE]),
                 op_multiply(b, cell, out[FORGET_GATE]));
   out[CELL] = lstm->clip > 0 ? op_clamp_numbers(b, cell, -lstm->clip, lstm->clip) : cell;
-  out[OUTPUT_GATE] = lstm_gate(b, lstm, op_pick(b, sums, 1, 3), out[CELL], lstm->output_peephole);
+  out[OUTPUT_GATE] = lstm_gate(b, lstm, sums[3], out[CELL], lstm->output_peephole);
   out[SQUASHED_CELL] = op_tanh(b, out[CELL]);
   out[HIDDEN] = op_multiply(b, out[SQUASHED_CELL], out[OUTPUT_GATE]);
 }
