@@ -181,7 +181,7 @@ static void test_convolutions(void) {
     }
     check_layer(&layer, NULL, "a convolution");
   }
-  Layer layer = convolution_layer(&SHAPE(3, 30, 29, 19), 3, 1, 21);
+  Layer layer = convolution_layer(&SHAPE(4, 38, 41, 17), 3, 1, 19);
   layer.form = 1;
   expect(check_layer(&layer, &OP_CONVOLVE, "Winograd's method") == 2, "a gradient runs forwards");
   layer = convolution_layer(&SHAPE(2, 10, 9, 53), 3, 1, 180);

@@ -42,9 +42,13 @@ MemoryRefusal memory_last_refusal(void) {
   return (MemoryRefusal){bytes, allowance, used, bytes + (double)used > (double)allowance};
 }
 
+int64_t memory_room(void) {
+  return most_bytes - live_bytes;
+}
+
 bool memory_has_room(size_t count, size_t size) {
   ptrdiff_t bytes;
-  if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= most_bytes - live_bytes) return true;
+  if (!__builtin_mul_overflow(count, size, &bytes) && bytes <= memory_room()) return true;
   note_refusal(count, size);
   return false;
 }

@@ -19,6 +19,8 @@ void memory_free(void *block);
 void memory_allow(int64_t bytes);
 // MAX_CALL_BYTES, or less on a small machine.
 int64_t memory_default_allowance(void);
+// The bytes that are left of the allowance.
+int64_t memory_room(void);
 // Whether the allowance has room for a block, which may be one that the host is to allocate.
 bool memory_has_room(size_t count, size_t size);
 

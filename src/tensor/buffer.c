@@ -1,6 +1,7 @@
 #include "tensor/buffer.h"
 
 #include "base/memory.h"
+#include "base/pages.h"
 
 // Sizes are rounded up to one of four steps between powers of two. Each size has a stack of spare
 // buffers, so a repeated run gets memory that is already mapped, and the warmest first.
@@ -17,6 +18,13 @@ static const size_t MOST_SPARE_BYTES = (size_t)192 << 20;
 static Buffer *spares[SIZE_CLASSES];
 static size_t spare_bytes = 0;
 static int64_t live_bytes = 0;
+static int32_t repeating_runs = 0;
+
+// However often a run is repeated, its spares leave as much of the allowance free as they take.
+static size_t most_spare_bytes(void) {
+  const int64_t room = repeating_runs > 0 && MOST_SPARE_BYTES > 0 ? memory_room() : 0;
+  return room > (int64_t)MOST_SPARE_BYTES ? (size_t)room : MOST_SPARE_BYTES;
+}
 
 // Rounds `size` up, and gives its class.
 static size_t round_to_class(size_t *size) {
@@ -39,9 +47,18 @@ static Buffer *take_spare(size_t size_class) {
   return buffer;
 }
 
+static Buffer *allocate(size_t size) {
+  Buffer *buffer = memory_uninitialized(sizeof *buffer + BUFFER_ALIGNMENT + size);
+  if (buffer != NULL && repeating_runs > 0) pages_expect_filling(buffer, size);
+  return buffer;
+}
+
 Buffer *buffer_create(size_t size) {
-  Buffer *buffer = size < MOST_SPARE_BYTES ? take_spare(round_to_class(&size)) : NULL;
-  if (buffer == NULL) buffer = memory_uninitialized(sizeof *buffer + BUFFER_ALIGNMENT + size);
+  size_t rounded = size;
+  const size_t size_class = round_to_class(&rounded);
+  if (rounded < most_spare_bytes()) size = rounded;
+  Buffer *buffer = size == rounded ? take_spare(size_class) : NULL;
+  if (buffer == NULL) buffer = allocate(size);
   if (buffer == NULL) return NULL;
   uint8_t *start = (uint8_t *)(buffer + 1);
   start += BUFFER_ALIGNMENT - (uintptr_t)start % BUFFER_ALIGNMENT;
@@ -63,11 +80,12 @@ void buffer_release(Buffer *buffer) {
   attachments_destroy(&buffer->derived);
   attachments_destroy(&buffer->owned);
   live_bytes -= (int64_t)buffer->capacity;
-  if (spare_bytes + buffer->capacity >= MOST_SPARE_BYTES) {
+  size_t rounded = buffer->capacity;
+  const size_t size_class = round_to_class(&rounded);
+  if (rounded != buffer->capacity || spare_bytes + rounded >= most_spare_bytes()) {
     memory_free(buffer);
     return;
   }
-  const size_t size_class = round_to_class(&buffer->capacity);
   buffer->next_spare = spares[size_class];
   spares[size_class] = buffer;
   spare_bytes += buffer->capacity;
@@ -93,6 +111,14 @@ void buffers_free_spares(void) {
   for (size_t size_class = 0; size_class < SIZE_CLASSES; size_class++) {
     while (spares[size_class] != NULL) memory_free(take_spare(size_class));
   }
+}
+
+void buffers_begin_repeats(void) {
+  repeating_runs++;
+}
+
+void buffers_end_repeats(void) {
+  if (--repeating_runs == 0 && spare_bytes >= MOST_SPARE_BYTES) buffers_free_spares();
 }
 
 int64_t buffers_live_bytes(void) {

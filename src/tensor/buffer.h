@@ -41,6 +41,11 @@ void buffer_forget_derived(Buffer *buffer);
 // Released buffers are kept, up to a bound, for the next run. This frees them.
 void buffers_free_spares(void);
 
+// Between these, which may nest, the bound is lifted for a run that is repeated many times. Mapping
+// a training step's memory anew each time would take a tenth of the step.
+void buffers_begin_repeats(void);
+void buffers_end_repeats(void);
+
 // The capacity of all buffers in use.
 int64_t buffers_live_bytes(void);
 

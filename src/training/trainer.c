@@ -8,6 +8,7 @@
 void trainer_release(Trainer *trainer) {
   for (size_t i = 0; i < COUNT_OF(trainer->steps); i++) plan_free(trainer->steps[i].plan);
   tensors_release(trainer->layout.columns, trainer->layout.column_count);
+  if (trainer->layout.columns != NULL) buffers_end_repeats();
   arena_free(&trainer->arena);
 }
 
@@ -20,6 +21,7 @@ static Status learn_layout(Trainer *trainer, const RowBlock *block) {
     if (column->shape.rank > 0) columns[i].shape.dims[0] = UNKNOWN;
   }
   trainer->layout = (RowBlock){columns, block->column_count};
+  buffers_begin_repeats();
   return OK;
 }
 

@@ -106,8 +106,10 @@ static Convolution relate(const ConvolutionParams *params, Writes writes, const 
 
 Convolution described_convolution(Value value) {
   const Node *node = value.node;
-  return relate(node->params, WRITES_OUTPUT, value_type(node->inputs[0]),
-                value_type(node->inputs[1]), node->outputs, NULL);
+  const Tensor *given = value_type(node->inputs[0]), *kernel = value_type(node->inputs[1]);
+  return node->op == &OP_CONVOLVE
+             ? relate(node->params, WRITES_OUTPUT, given, kernel, node->outputs, NULL)
+             : relate(node->params, WRITES_INPUT, node->outputs, kernel, given, NULL);
 }
 
 Convolution forward_convolution(const ConvolutionParams *params, const Tensor *input,
@@ -142,9 +144,7 @@ Status convolve_float32(const Convolution *c) {
 
 static Status run_convolution(const Call *call, const Convolution *c) {
   const bool is_float64 = c->input->dtype == DTYPE_FLOAT64;
-  if (is_float64 || c->writes != WRITES_OUTPUT) {
-    memset(call->outputs[0].bytes, 0, tensor_byte_size(&call->outputs[0]));
-  }
+  if (is_float64 || c->writes != WRITES_OUTPUT) TRY(fill_before_walk(call->outputs, 0));
   if (tensor_count(c->output) == 0) return OK;
   return is_float64 ? convolve_float64(c) : convolve_float32(c);
 }

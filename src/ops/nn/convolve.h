@@ -21,7 +21,8 @@ typedef struct {
 Convolution forward_convolution(const ConvolutionParams *params, const Tensor *input,
                                 const Tensor *operands, const Tensor *output, Arena *scratch);
 
-// The sizes of an OP_CONVOLVE node whose shapes are known, for a plan to choose by.
+// The sizes of a convolution or of its input's gradient, whose shapes are known, for a plan to
+// choose by.
 Convolution described_convolution(Value value);
 
 bool is_pointwise(const Convolution *c); // It is a matmul of the input's pixels.

@@ -34,6 +34,7 @@ static void flip_cells(const void *context, int64_t begin, int64_t end, int32_t 
 static Status run_flip(const Call *call) {
   const Shape *shape = &call->inputs->shape;
   const int64_t cells = shape_span(shape, 0, shape->rank - 2);
+  call->outputs->buffer->lasting = true; // Each slice of a batch would pack it again.
   return parallel_for(cells, 2 * shape_count(shape) / cells, flip_cells, call);
 }
 

@@ -11,10 +11,7 @@ enum {
   GROUP = 16, // Samples that are copied together: a cache line of each transposed row.
   LONGEST_CHUNK = 32 * GROUP,
   OWN_CHUNK_FLOATS = 48 << 10, // A chunk that is one thread's stays in its second-level cache.
-  MOST_PARTS = 32,
-  FEWEST_PARTS = 4,
   LEAST_PART_SAMPLES = 1024,
-  MOST_PARTIAL_FLOATS = 1 << 19,
 };
 
 typedef struct {
@@ -116,16 +113,6 @@ static void multiply_parts(const void *context, int64_t begin, int64_t end, int3
   }
 }
 
-// A power of two, which threads share evenly; or 0.
-static int64_t part_count(const Product *p) {
-  int64_t count = MOST_PARTS;
-  while (count > p->gemm->rows / LEAST_PART_SAMPLES ||
-         count > MOST_PARTIAL_FLOATS / (p->width * p->right->columns)) {
-    count /= 2;
-  }
-  return count >= FEWEST_PARTS ? count : 0;
-}
-
 // Writes the product of the first `*done` samples to the result.
 static Status share_samples(const Product *p, int64_t count, Arena *scratch, int64_t *done) {
   const int64_t columns = p->right->columns;
@@ -172,8 +159,9 @@ Status gemm_transposed(const Gemm *gemm, const Matrix *right, Arena *scratch) {
                .width = gemm->depth * (gemm->segments != NULL ? gemm->segment_count : 1)};
   p.gathered.stride = GROUP * p.width;
   TRY(scratch_floats(scratch, threads_count() * p.gathered.stride, &p.gathered.first));
-  const int64_t parts = part_count(&p);
+  const int64_t parts =
+      partial_sum_count(gemm->rows / LEAST_PART_SAMPLES, p.width * right->columns);
   int64_t done = 0;
-  if (parts > 0) TRY(share_samples(&p, parts, scratch, &done));
+  if (parts > 1) TRY(share_samples(&p, parts, scratch, &done));
   return share_result(&p, done, scratch);
 }

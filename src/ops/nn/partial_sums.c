@@ -6,6 +6,13 @@
 
 enum { JOINED_AT_ONCE = 1024 };
 
+int64_t partial_sum_count(int64_t most, int64_t count) {
+  enum { MOST_PARTS = 32, FEWEST_PARTS = 4, MOST_FLOATS = 1 << 20 };
+  int64_t parts = MOST_PARTS;
+  while (parts > most || parts > MOST_FLOATS / count) parts /= 2;
+  return parts >= FEWEST_PARTS ? parts : 1;
+}
+
 Status partial_sums_create(Arena *scratch, int64_t parts, int64_t count, FloatRows *sums) {
   sums->stride = odd_cache_lines(count);
   TRY(scratch_floats(scratch, size_multiply(parts, sums->stride), &sums->first));

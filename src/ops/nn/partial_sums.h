@@ -6,6 +6,10 @@
 #include "base/arena.h"
 #include "kernels/kernels.h"
 
+// How many parts to make of a sum of `count` floats, if it has room for `most`. It is a power of
+// two, which threads share evenly; or 1, where they should share the floats instead.
+int64_t partial_sum_count(int64_t most, int64_t count);
+
 // Zeros for `parts` sums of `count` floats. No two of them share a cache line.
 MUST_USE Status partial_sums_create(Arena *scratch, int64_t parts, int64_t count, FloatRows *sums);
 

@@ -251,32 +251,32 @@ static Status walk_pooling(const Call *call, const Tensor *large, const Tensor *
                       call->scratch);
 }
 
-static const Tensor *filled_output(const Call *call, int byte) {
-  memset(call->outputs[0].bytes, byte, tensor_byte_size(&call->outputs[0]));
-  return &call->outputs[0];
-}
-
 static Status run_pool(const Call *call) {
   if (call->inputs[0].dtype == DTYPE_INT64) {
-    return walk_pooling(call, &call->inputs[0], filled_output(call, 0), visit_gather);
+    TRY(fill_before_walk(call->outputs, 0));
+    return walk_pooling(call, &call->inputs[0], call->outputs, visit_gather);
   }
   return walk_pooling(call, &call->inputs[0], &call->outputs[0], visit_pool);
 }
 
 static Status run_spread(const Call *call) {
-  return walk_pooling(call, filled_output(call, 0), &call->inputs[0], visit_spread);
+  TRY(fill_before_walk(call->outputs, 0));
+  return walk_pooling(call, call->outputs, &call->inputs[0], visit_spread);
 }
 
 static Status run_argmax(const Call *call) {
-  return walk_pooling(call, &call->inputs[0], filled_output(call, 0xFF), visit_argmax);
+  TRY(fill_before_walk(call->outputs, 0xFF));
+  return walk_pooling(call, &call->inputs[0], call->outputs, visit_argmax);
 }
 
 static Status run_gather(const Call *call) {
-  return walk_pooling(call, &call->inputs[1], filled_output(call, 0), visit_gather);
+  TRY(fill_before_walk(call->outputs, 0));
+  return walk_pooling(call, &call->inputs[1], call->outputs, visit_gather);
 }
 
 static Status run_scatter(const Call *call) {
-  return walk_pooling(call, filled_output(call, 0), &call->inputs[1], visit_scatter);
+  TRY(fill_before_walk(call->outputs, 0));
+  return walk_pooling(call, call->outputs, &call->inputs[1], visit_scatter);
 }
 
 const Op OP_POOL = {

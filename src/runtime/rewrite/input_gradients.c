@@ -1,22 +1,35 @@
-// With strides of 1, the gradient of a convolution's input is itself a convolution. As one, it gets
-// the forward kernels and an epilogue.
+// With strides of 1, the gradient of a convolution's input is itself a convolution, and with a
+// window of one cell it is a matmul. As such it gets the forward kernels and an epilogue.
+#include "base/counts.h"
 #include "ops/array/shapes.h"
 #include "ops/math/matmul.h"
-#include "ops/nn/convolution.h"
+#include "ops/nn/convolve.h"
 #include "ops/nn/flipped_kernel.h"
+#include "ops/nn/pooling.h"
 #include "runtime/rewrite/rules.h"
 
 enum { FEWEST_CHANNELS = 8 }; // With fewer, the forward kernels leave most of a vector idle.
 
 // False if there is no such axis, or if it would have much more padding than the first had.
-static bool reverse_axis(WindowAxis *axis, int64_t input, int64_t output) {
+static bool reverse_axis(AxisGeometry *axis) {
   const int64_t reach = (axis->size - 1) * axis->dilation;
-  const int64_t before = window_padding_before(axis, input);
-  axis->padding = PADDING_EXPLICIT;
-  axis->before = reach - before;
-  axis->after = input - output + before;
-  return axis->stride == 1 && axis->before >= 0 && before >= 0 && axis->after >= 0 &&
-         axis->after <= reach && reach <= 2 * input && 4 * input <= 5 * output;
+  const int64_t after = axis->output + reach - axis->input - axis->before;
+  if (axis->stride > 1 || smaller(axis->before, after) < 0 || larger(axis->before, after) > reach ||
+      reach > 2 * axis->input || 4 * axis->input > 5 * axis->output) {
+    return false;
+  }
+  *axis = (AxisGeometry){axis->output,   axis->input,         axis->size, 1,
+                         axis->dilation, reach - axis->before};
+  return true;
+}
+
+// The mean of a window of one cell picks out a pixel, so its gradient puts one back.
+static Value multiply_pixels(Builder *b, const Convolution *c, Value gradient, Value kernel) {
+  const Value weights = op_reshape_to(b, kernel, &SHAPE(c->channels, c->filters));
+  const Value product = op_matmul(b, gradient, weights, false, true);
+  if (is_pointwise(c)) return product;
+  const Window window = window_of(&c->geometry);
+  return op_pool_spread(b, product, op_shape_constant(b, &c->input->shape), POOL_MEAN, &window);
 }
 
 Value convolve_forwards(Rewriter *r, Value value) {
@@ -24,21 +37,13 @@ Value convolve_forwards(Rewriter *r, Value value) {
   Builder *b = r->builder;
   const Value gradient = operand(value, 0), kernel = operand(value, 1);
   if (tensor_count(value_type(gradient)) == 0) return value;
-  Window window = ((const ConvolutionParams *)value.node->params)->window;
-  window.rounds_up = false;
-  for (int32_t i = 0; i < window.rank; i++) {
-    window.axes[i].size = value_size(kernel, i);
-    if (!reverse_axis(&window.axes[i], value_size(value, i + 1), value_size(gradient, i + 1))) {
-      return value;
-    }
+  Convolution c = described_convolution(value);
+  if (c.geometry.window_cells == 1 && c.groups == 1)
+    return multiply_pixels(b, &c, gradient, kernel);
+  if (c.group_channels < FEWEST_CHANNELS && !is_depthwise(&c)) return value;
+  for (int32_t i = 0; i < c.geometry.rank; i++) {
+    if (!reverse_axis(&c.geometry.axes[i])) return value;
   }
-  const int64_t group_channels = value_size(kernel, -2), filters = value_size(kernel, -1);
-  const int64_t groups = value_size(value, -1) / group_channels;
-  if (tensor_count(value_type(kernel)) == group_channels * filters && groups == 1) {
-    return op_matmul(b, gradient, op_reshape_to(b, kernel, &SHAPE(group_channels, filters)), false,
-                     true);
-  }
-  const bool is_depthwise = groups > 1 && group_channels == 1 && groups == filters;
-  if (group_channels < FEWEST_CHANNELS && !is_depthwise) return value;
-  return op_convolve(b, gradient, op_flipped_kernel(b, kernel, groups), &window);
+  const Window window = window_of(&c.geometry);
+  return op_convolve(b, gradient, op_flipped_kernel(b, kernel, c.groups), &window);
 }

@@ -28,8 +28,7 @@ static Value exponential_unit_slope(Builder *b, Value y, double scale, double al
 }
 
 static Value swish_slope(Builder *b, Value x, Value y) {
-  const Value sigmoid = op_sigmoid(b, x);
-  return op_add(b, sigmoid, op_multiply(b, y, op_one_minus(b, sigmoid)));
+  return op_multiply(b, op_sigmoid(b, x), op_plus(b, op_subtract(b, x, y), 1));
 }
 
 static Value gelu_slope(Builder *b, Value x) {
