@@ -30,14 +30,10 @@ static bool add_input(Fusion *fusion, Instruction instruction, Value input) {
 // Fails unless the operand's elements repeat along the result's in a way that a fused op can
 // follow.
 static bool add_operand(Fusion *fusion, Value value, const Shape *result) {
-  const Shape *own = value_shape(value);
-  const int64_t count = shape_count(own);
+  const int64_t count = tensor_count(value_type(value));
   const bool repeats = count > 1 && count < shape_count(result);
-  for (int64_t back = 1, covered = 1; repeats && covered < count; back++) {
-    if (own->dims[own->rank - back] != result->dims[result->rank - back]) return false;
-    covered *= own->dims[own->rank - back];
-  }
-  return (!repeats || add_period(&fusion->params, count)) &&
+  return spans_last_axes(value_shape(value), result) &&
+         (!repeats || add_period(&fusion->params, count)) &&
          add_input(fusion, (Instruction){.kind = LOAD_OPERAND}, value);
 }
 

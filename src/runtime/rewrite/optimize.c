@@ -4,10 +4,10 @@
 
 // Each pass leaves the next one less to look through.
 static RewriteRule *const PASSES[] = {
-    drop_needless_work, write_in_order,     keep_channels_last, recognize_formula,
-    absorb_operands,    recognize_dilation, multiply_blocks,    convolve_forwards,
-    sum_columns,        absorb_borders,     fuse_epilogue,      skip_dropped_pixels,
-    fuse_prologue,      fuse_separable,     fuse_elementwise,
+    drop_needless_work,  write_in_order, keep_channels_last, recognize_formula,
+    absorb_operands,     fuse_attention, recognize_dilation, multiply_blocks,
+    convolve_forwards,   sum_columns,    absorb_borders,     fuse_epilogue,
+    skip_dropped_pixels, fuse_prologue,  fuse_separable,     fuse_elementwise,
 };
 
 static Status apply_rules(Graph *graph) {

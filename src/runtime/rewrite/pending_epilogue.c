@@ -56,8 +56,7 @@ static bool absorb_unary(EpilogueParams *epilogue, UnaryKind kind) {
 // Whether it has one number for all, or repeats within each row.
 static bool is_per_column(const PendingEpilogue *pending, Value user, Value other) {
   const int64_t count = tensor_count(value_type(other));
-  return count == 1 || (pending->columns % count == 0 && value_size(other, -1) == count &&
-                        value_size(user, -1) == count);
+  return pending->columns % count == 0 && spans_last_axes(value_shape(other), value_shape(user));
 }
 
 static Value column_vector(Builder *b, const PendingEpilogue *pending, Value other) {

@@ -83,6 +83,15 @@ bool is_number(Value value, float *number) {
   return count > 0;
 }
 
+bool spans_last_axes(const Shape *part, const Shape *whole) {
+  const int64_t count = shape_count(part);
+  for (int64_t back = 1, covered = 1; covered < count; back++) {
+    if (part->dims[part->rank - back] != whole->dims[whole->rank - back]) return false;
+    covered *= part->dims[part->rank - back];
+  }
+  return true;
+}
+
 int64_t first_column(Value value) {
   const Node *node = value.node;
   if (made_by(value, &OP_SLICE)) return slice_first_column(node);

@@ -52,6 +52,9 @@ bool is_number(Value value, float *number);
 // The value that it is a view of, through any reshapes.
 Value before_reshapes(Value value);
 
+// Whether broadcasting `part` to `whole` only repeats its elements, end to end.
+bool spans_last_axes(const Shape *part, const Shape *whole);
+
 // Where the value starts on the last axis of its node's first input; or UNKNOWN, if it is anything
 // but some of those columns.
 int64_t first_column(Value value);

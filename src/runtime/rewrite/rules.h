@@ -9,6 +9,7 @@ RewriteRule write_in_order;      // recurrences.c
 RewriteRule keep_channels_last;  // channels_last.c
 RewriteRule recognize_formula;   // formulas.c
 RewriteRule absorb_operands;     // operands.c
+RewriteRule fuse_attention;      // attention.c
 RewriteRule recognize_dilation;  // dilations.c
 RewriteRule multiply_blocks;     // transposed.c
 RewriteRule convolve_forwards;   // input_gradients.c
