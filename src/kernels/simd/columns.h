@@ -4,27 +4,28 @@
 
 #include "kernels/simd/rows.h"
 
-// A few rows are read side by side, so that memory is read in order and the sums are seldom stored.
-enum { ROWS_TOGETHER = 4 };
-
-#define EACH_PIECE(add_piece, ...)                                                                 \
-  for (int64_t row = 0; row < rows;) {                                                             \
-    const bool is_group = row + ROWS_TOGETHER <= rows;                                             \
-    int64_t column = 0;                                                                            \
-    for (; is_group && column + LANES <= columns; column += LANES) {                               \
-      add_piece(__VA_ARGS__, (Piece){row * columns, column, columns, ROWS_TOGETHER, LANES});       \
-    }                                                                                              \
-    const int64_t together = is_group ? ROWS_TOGETHER : 1;                                         \
-    for (; column < columns; column += LANES) {                                                    \
-      add_piece(__VA_ARGS__, (Piece){row * columns, column, columns, together, columns - column}); \
-    }                                                                                              \
-    row += together;                                                                               \
-  }
-
 // One vector's columns of some rows.
 typedef struct {
   int64_t start, column, stride, rows, lanes;
 } Piece;
+
+// A few rows are read side by side, so that memory is read in order and the sums are seldom stored.
+enum { ROWS_TOGETHER = 4 };
+
+// Runs its statement for each `piece` of a matrix. The whole ones have constant sizes.
+#define EACH_PIECE(rows, columns, statement)                                                       \
+  for (int64_t row = 0, together = ROWS_TOGETHER; row < (rows); row += together) {                 \
+    if (row + together > (rows)) together = 1;                                                     \
+    int64_t column = 0;                                                                            \
+    for (; together > 1 && column + LANES <= (columns); column += LANES) {                         \
+      const Piece piece = {row * (columns), column, columns, ROWS_TOGETHER, LANES};                \
+      statement;                                                                                   \
+    }                                                                                              \
+    for (; column < (columns); column += LANES) {                                                  \
+      const Piece piece = {row * (columns), column, columns, together, (columns)-column};          \
+      statement;                                                                                   \
+    }                                                                                              \
+  }
 
 INLINE Floats load_piece(const float *matrix, Piece piece, int64_t row) {
   return load_up_to(matrix + piece.start + row * piece.stride + piece.column, piece.lanes);
@@ -55,11 +56,11 @@ INLINE void add_terms(ColumnTerm term, const float *x, const float *other, float
 KERNEL void add_columns_kernel(ColumnTerm term, const float *x, const float *other, int64_t rows,
                                int64_t columns, float *sums) {
   if (term == TERM_VALUE) {
-    EACH_PIECE(add_terms, TERM_VALUE, x, other, sums)
+    EACH_PIECE(rows, columns, add_terms(TERM_VALUE, x, other, sums, piece))
   } else if (term == TERM_PRODUCT) {
-    EACH_PIECE(add_terms, TERM_PRODUCT, x, other, sums)
+    EACH_PIECE(rows, columns, add_terms(TERM_PRODUCT, x, other, sums, piece))
   } else {
-    EACH_PIECE(add_terms, TERM_SQUARED_DISTANCE, x, other, sums)
+    EACH_PIECE(rows, columns, add_terms(TERM_SQUARED_DISTANCE, x, other, sums, piece))
   }
 }
 
@@ -90,8 +91,7 @@ INLINE void add_gradient_terms(const NormalizedRows *n, float *sums, Piece piece
 
 KERNEL void batch_norm_sums_kernel(const NormalizedRows *given, float *sums) {
   const NormalizedRows n = *given; // The compiler can tell that no store changes a copy.
-  const int64_t rows = n.rows, columns = n.columns;
-  EACH_PIECE(add_gradient_terms, &n, sums)
+  EACH_PIECE(n.rows, n.columns, add_gradient_terms(&n, sums, piece))
 }
 
 INLINE void store_gradient(const NormalizedRows *n, const float *line, Piece piece) {
@@ -110,8 +110,7 @@ INLINE void store_gradient(const NormalizedRows *n, const float *line, Piece pie
 
 KERNEL void batch_norm_gradient_kernel(const NormalizedRows *given, const float *line) {
   const NormalizedRows n = *given;
-  const int64_t rows = n.rows, columns = n.columns;
-  EACH_PIECE(store_gradient, &n, line)
+  EACH_PIECE(n.rows, n.columns, store_gradient(&n, line, piece))
 }
 
 // Layer normalization ----------------------------------------------------------------------------

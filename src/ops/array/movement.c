@@ -105,6 +105,12 @@ Status fill_tensor(const Tensor *target, const Tensor *scalar) {
   return view_copy(&(View){.tensor = scalar, .shape = target->shape}, &all);
 }
 
+Status fill_bytes(const Tensor *target, uint8_t byte) {
+  uint8_t element[2 * sizeof(double)];
+  memset(element, byte, sizeof element);
+  return fill_tensor(target, &(Tensor){.dtype = target->dtype, .bytes = element});
+}
+
 Status copy_unless_in_place(const Call *call) {
   if (call->outputs[0].bytes == call->inputs[0].bytes) return OK;
   const View source = whole_view(&call->inputs[0]), target = whole_view(&call->outputs[0]);

@@ -25,6 +25,7 @@ MUST_USE Status view_extract(const View *view, Tensor *result);
 
 // Sets every element to the scalar.
 MUST_USE Status fill_tensor(const Tensor *target, const Tensor *scalar);
+MUST_USE Status fill_bytes(const Tensor *target, uint8_t byte); // Of a tensor of numbers.
 // Starts output 0 as a copy of input 0, unless the op is working in place.
 MUST_USE Status copy_unless_in_place(const Call *call);
 

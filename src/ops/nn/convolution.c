@@ -1,5 +1,6 @@
 #include "ops/nn/convolution.h"
 
+#include "ops/array/movement.h"
 #include "ops/core/basic.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/independence/row_rules.h"
@@ -144,7 +145,7 @@ Status convolve_float32(const Convolution *c) {
 
 static Status run_convolution(const Call *call, const Convolution *c) {
   const bool is_float64 = c->input->dtype == DTYPE_FLOAT64;
-  if (is_float64 || c->writes != WRITES_OUTPUT) TRY(fill_before_walk(call->outputs, 0));
+  if (is_float64 || c->writes != WRITES_OUTPUT) TRY(fill_bytes(call->outputs, 0));
   if (tensor_count(c->output) == 0) return OK;
   return is_float64 ? convolve_float64(c) : convolve_float32(c);
 }

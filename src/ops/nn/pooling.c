@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ops/array/movement.h"
 #include "ops/core/basic.h"
 #include "ops/independence/axis_rules.h"
 #include "ops/independence/row_rules.h"
@@ -253,29 +254,29 @@ static Status walk_pooling(const Call *call, const Tensor *large, const Tensor *
 
 static Status run_pool(const Call *call) {
   if (call->inputs[0].dtype == DTYPE_INT64) {
-    TRY(fill_before_walk(call->outputs, 0));
+    TRY(fill_bytes(call->outputs, 0));
     return walk_pooling(call, &call->inputs[0], call->outputs, visit_gather);
   }
   return walk_pooling(call, &call->inputs[0], &call->outputs[0], visit_pool);
 }
 
 static Status run_spread(const Call *call) {
-  TRY(fill_before_walk(call->outputs, 0));
+  TRY(fill_bytes(call->outputs, 0));
   return walk_pooling(call, call->outputs, &call->inputs[0], visit_spread);
 }
 
 static Status run_argmax(const Call *call) {
-  TRY(fill_before_walk(call->outputs, 0xFF));
+  TRY(fill_bytes(call->outputs, 0xFF));
   return walk_pooling(call, &call->inputs[0], call->outputs, visit_argmax);
 }
 
 static Status run_gather(const Call *call) {
-  TRY(fill_before_walk(call->outputs, 0));
+  TRY(fill_bytes(call->outputs, 0));
   return walk_pooling(call, &call->inputs[1], call->outputs, visit_gather);
 }
 
 static Status run_scatter(const Call *call) {
-  TRY(fill_before_walk(call->outputs, 0));
+  TRY(fill_bytes(call->outputs, 0));
   return walk_pooling(call, call->outputs, &call->inputs[1], visit_scatter);
 }
 

@@ -123,26 +123,6 @@ static void visit_bands(const void *context, int64_t begin, int64_t end, int32_t
   }
 }
 
-enum { FILLED_AT_ONCE = 1 << 16 };
-
-typedef struct {
-  const Tensor *tensor;
-  uint8_t byte;
-} Filling;
-
-static void fill_blocks(const void *context, int64_t begin, int64_t end, int32_t thread) {
-  (void)thread;
-  const Filling *f = context;
-  const int64_t first = begin * FILLED_AT_ONCE;
-  const int64_t last = smaller(end * FILLED_AT_ONCE, (int64_t)tensor_byte_size(f->tensor));
-  memset(f->tensor->bytes + first, f->byte, (size_t)(last - first));
-}
-
-Status fill_before_walk(const Tensor *tensor, uint8_t byte) {
-  return parallel_for(parts_of((int64_t)tensor_byte_size(tensor), FILLED_AT_ONCE),
-                      FILLED_AT_ONCE / 8, fill_blocks, &(Filling){tensor, byte});
-}
-
 static int64_t most_taps_inside(const Geometry *geometry) {
   int64_t taps = 1;
   for (int32_t i = 0; i < geometry->rank; i++) {

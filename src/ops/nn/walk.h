@@ -46,9 +46,6 @@ typedef struct {
 
 int64_t walk_band_lines(const Geometry *geometry, Writes writes);
 
-// Sets every byte of the tensor that a walk is to add to.
-MUST_USE Status fill_before_walk(const Tensor *tensor, uint8_t byte);
-
 // The order of the writes to one position does not depend on the number of threads.
 MUST_USE Status walk_windows(const Walk *walk, Arena *scratch);
 

@@ -5,7 +5,11 @@
 #include "runtime/rewrite/formulas.h"
 #include "runtime/rewrite/rules.h"
 
-enum { LEAST_COUNT = 4096, FEWEST_COLUMNS = 4, FEWEST_ROWS = 8 };
+enum {
+  LEAST_COUNT = 4096,
+  FEWEST_COLUMNS = 4,
+  MOST_COLUMNS_PER_ROW = 16, // Threads must share the columns of a wider matrix, as OP_REDUCE's do.
+};
 
 static bool is_like(Value value, Value other) {
   return shape_equal(value_shape(value), value_shape(other));
@@ -33,7 +37,7 @@ Value sum_columns(Rewriter *r, Value value) {
   const AxisSet kept = spanned_axes(terms, value_rank(terms)) & ~params->axes;
   const int64_t count = tensor_count(value_type(terms)), columns = trailing_length(terms, kept);
   if ((params->kind != REDUCE_SUM && params->kind != REDUCE_MEAN) || count < LEAST_COUNT ||
-      columns < FEWEST_COLUMNS || count < FEWEST_ROWS * columns) {
+      columns < FEWEST_COLUMNS || count / columns < columns / MOST_COLUMNS_PER_ROW) {
     return value;
   }
   const int64_t rows = count / columns;
