@@ -74,7 +74,7 @@ static Value inverted_residual(Builder *b, Value x) {
 }
 
 static Value separable_layer(Builder *b, Value x) {
-  return activate(b, convolve(b, convolve(b, x, 3, 1, DEPTHWISE), 1, 1, random_integer(1, 9)));
+  return activate(b, convolve(b, convolve(b, x, 3, 1, DEPTHWISE), 1, 1, random_integer(8, 20)));
 }
 
 static Value excited(Builder *b, Value x) {
@@ -130,6 +130,15 @@ static Value late_residual(Builder *b, Value x) {
   return op_tanh(b, op_add(b, x, op_relu(b, batch_norm(b, convolve(b, x, 3, 1, filters)))));
 }
 
+// Keras 2 scales the gate, and Keras 3 the product.
+static Value hard_swish(Builder *b, Value x) {
+  x = convolve(b, op_binary_number(b, BINARY_MULTIPLY, x, 8), 1, 1, 9);
+  const Value gate = op_unary(b, UNARY_RELU6, op_binary_number(b, BINARY_ADD, x, 3));
+  return random_integer(0, 1)
+             ? op_multiply(b, x, op_binary_number(b, BINARY_DIVIDE, gate, 6))
+             : op_binary_number(b, BINARY_MULTIPLY, op_multiply(b, gate, x), 1.0 / 6);
+}
+
 static Value upsampled(Builder *b, Value x) {
   const Window window = square_window(x, 1, random_integer(1, 3), PADDING_EXPLICIT);
   Shape kernel = shape_of_rank(value_rank(x)), sizes = *value_shape(x);
@@ -168,7 +177,7 @@ static Value dilated(Builder *b, Value x) {
   if (axes == 1) y = op_expand(b, y, 1);
   Window window = square_window(y, 3, 1, PADDING_EXPLICIT);
   if (axes == 1) window.axes[0].size = 1;
-  y = convolve_in(b, y, &window, random_integer(0, 9));
+  y = convolve_in(b, y, &window, random_integer(0, 1) ? random_integer(8, 12) : DEPTHWISE);
   if (axes == 1) y = op_squeeze(b, y, 1);
   const Permutation gather = permutation_inverse(&deal);
   y = op_transpose(b, op_regroup(b, y, 0, 1, &batches), &gather);
@@ -211,6 +220,7 @@ static void test_small_images(void) {
     expect(check_network(padded_maximum, &shape, &OP_PAD) == 0, "a maximum absorbs zeros");
     expect(check_network(padded_signed_maximum, &shape, &OP_PAD) == 1, "zeros may be the maximum");
     expect(check_network(late_residual, &shape, NULL) == 1, "a residual may follow a clamp");
+    expect(check_network(hard_swish, &shape, NULL) == 1, "a hard swish is an activation");
     expect(check_network(upsampled, &shape, &OP_MATMUL) == 1, "tiling windows are a matmul");
     expect(check_network(dilated, &shape, NULL) == 1, "a dilated convolution is one step");
   }
@@ -218,7 +228,7 @@ static void test_small_images(void) {
 
 static void test_large_images(void) {
   for (int32_t trial = 0; trial < 6; trial++) {
-    const Shape narrow = SHAPE(random_integer(2, 3), random_integer(7, 9), random_integer(24, 31),
+    const Shape narrow = SHAPE(random_integer(2, 3), random_integer(8, 10), random_integer(24, 31),
                                random_integer(1, 5));
     const Shape wide = SHAPE(2, random_integer(30, 33), random_integer(30, 33), 37 + trial);
     expect(check_network(inverted_residual, &narrow, &OP_SEPARABLE) == 1, "a block is fused");

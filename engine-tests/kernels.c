@@ -14,6 +14,7 @@ static double unary_formula(VectorUnary kind, double x) {
   case VECTOR_RECIPROCAL: return 1 / x;
   case VECTOR_RELU: return x < 0 ? 0 : x;
   case VECTOR_RELU6: return x < 0 ? 0 : x > 6 ? 6 : x;
+  case VECTOR_HARD_SWISH: return x * fmin(fmax(x + 3, 0), 6) / 6;
   case VECTOR_EXP: return exp(x);
   case VECTOR_LOG: return log(x);
   case VECTOR_TANH: return tanh(x);
@@ -30,6 +31,7 @@ static double stated_error(VectorUnary kind, double x, double wanted) {
   case VECTOR_RSQRT:
   case VECTOR_LOG:
   case VECTOR_EXP: return 2 * ulp;
+  case VECTOR_HARD_SWISH: return 3 * ulp;
   case VECTOR_TANH: return 4 * ulp;
   case VECTOR_SIGMOID: return fmax(4 * ulp, wanted < FLT_MIN ? FLT_MIN : 0);
   case VECTOR_SWISH: return fmax(5 * ulp, x < -87 ? -x * FLT_MIN : 0);

@@ -146,8 +146,12 @@ static void test_large_convolutions(void) {
   check_convolution(&window, &SHAPE(1, 35, 26, 35), 1, 38, 0);
   window.axes[1] = (WindowAxis){1, 1, 1, PADDING_EXPLICIT, 1, 0};
   check_convolution(&window, &SHAPE(2, 23, 14, 67), 1, 70, 0);
+  window.axes[1] = (WindowAxis){5, 1, 1, PADDING_SAME, 0, 0};
+  check_convolution(&window, &SHAPE(1, 36, 19, 27), 1, 31, 0);
   window.rank = 1;
   check_convolution(&window, &SHAPE(3, 221, 67), 1, 70, 0);
+  window.axes[0] = (WindowAxis){11, 1, 2, PADDING_EXPLICIT, 20, 0};
+  check_convolution(&window, &SHAPE(1, 205, 57), 1, 70, 0);
 }
 
 // Depthwise convolutions of images, most of which go line by line.

@@ -19,13 +19,14 @@ typedef enum {
   VECTOR_RECIPROCAL,
   VECTOR_RELU,
   VECTOR_RELU6,
-  VECTOR_EXP,     // Within 2 ulp.
-  VECTOR_LOG,     // Within 2 ulp.
-  VECTOR_TANH,    // Within 4 ulp.
-  VECTOR_SIGMOID, // Within 4 ulp, but 0 for a result that is subnormal.
-  VECTOR_SWISH,   // x * sigmoid(x), within 5 ulp.
-  VECTOR_ERF,     // Within 8 ulp.
-  VECTOR_GELU,    // x * (1 + erf(x / sqrt(2))) / 2, within 3e-7 * abs(x).
+  VECTOR_HARD_SWISH, // x * relu6(x + 3) / 6, within 3 ulp.
+  VECTOR_EXP,        // Within 2 ulp.
+  VECTOR_LOG,        // Within 2 ulp.
+  VECTOR_TANH,       // Within 4 ulp.
+  VECTOR_SIGMOID,    // Within 4 ulp, but 0 for a result that is subnormal.
+  VECTOR_SWISH,      // x * sigmoid(x), within 5 ulp.
+  VECTOR_ERF,        // Within 8 ulp.
+  VECTOR_GELU,       // x * (1 + erf(x / sqrt(2))) / 2, within 3e-7 * abs(x).
   VECTOR_UNARY_COUNT,
 } VectorUnary;
 
@@ -143,6 +144,13 @@ typedef struct {
   FloatRows planes;
 } WinogradInputs;
 
+// A GEMM for each plane: of whole strips of rows that lie together, by packed weights.
+typedef struct {
+  FloatRows inputs, outputs;
+  const float *panels;
+  int64_t plane_weights, planes, strips, depth, columns;
+} WinogradProducts;
+
 typedef struct {
   FloatRows planes;
   TileSize inside; // The part that is inside the result.
@@ -243,6 +251,7 @@ typedef struct {
   void (*add_products)(FloatRows target, FloatRows a, FloatRows b, int64_t rows, int64_t count);
 
   void (*winograd_input)(TileSize size, const WinogradInputs *tile);
+  void (*winograd_products)(const WinogradProducts *products);
   // Tells whether the outputs were finite before their epilogue.
   bool (*winograd_output)(TileSize size, const WinogradOutputs *tile);
 

@@ -90,9 +90,22 @@ INLINE Floats logarithm(Floats x) {
   return choose((x > 0) & (x < INFINITY), finite, special);
 }
 
+// 1 + exp(-x). Activations spend most of their time here, so it takes fewer steps than
+// split_exponential() would: the sign is in the constants, and the exponent's bias in the rounder.
+INLINE Floats sigmoid_divisor(Floats x) {
+  static const float SERIES[] = {
+      1, -1, 0.499999982F, -0.166665435F, 0.0416672004F, -0.00836654147F, 0.00138825262F};
+  const Floats near = clamped(x, -89, 88), rounder = splat(0x1.8p23F + 127);
+  const Floats shifted = multiply_add(near, splat(-1.44269504F), rounder);
+  const Floats power = shifted - rounder;
+  Floats rest = multiply_add(power, splat(0x1.62e4p-1F), near);
+  rest = multiply_add(power, splat(1.42860682e-6F), rest);
+  return multiply_add(polynomial(rest, SERIES, COUNT_OF(SERIES)), (Floats)((Bits)shifted << 23U),
+                      splat(1));
+}
+
 INLINE Floats sigmoid(Floats x) {
-  const Exponential parts = split_exponential(clamped(-x, -88, 89));
-  return 1.0F / multiply_add(parts.fraction + 1.0F, two_to_the(parts.power), splat(1));
+  return 1.0F / sigmoid_divisor(x);
 }
 
 // Through exp(2x) - 1, which keeps the digits of a small result.

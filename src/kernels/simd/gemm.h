@@ -146,12 +146,15 @@ KERNEL void multiply_column_kernel(const Strip *strip) {
   }
   UNROLLED for (int32_t r = 0; r < STRIP_ROWS; r++) {
     if (r == strip->row_count) break;
+    const Epilogue *epilogue = &strip->epilogue;
     float *result = strip->result + r * strip->result_stride;
-    Epilogue epilogue = strip->epilogue;
-    if (epilogue.residual != NULL) epilogue.residual += r * strip->result_stride;
-    Tile sum;
-    sum[0][0] = splat(sum_of_lanes(sums[r]) + (strip->accumulates ? *result : 0));
-    store_tile(&epilogue, 0, result, 0, sum, 1, 1, 1);
+    float sum = sum_of_lanes(sums[r]) + (strip->accumulates ? *result : 0);
+    if (epilogue->scale != NULL) sum *= *epilogue->scale;
+    if (epilogue->bias != NULL) sum += *epilogue->bias;
+    if (epilogue->clamps_before_residual)
+      sum = clamped(splat(sum), epilogue->lowest, epilogue->highest)[0];
+    if (epilogue->residual != NULL) sum += epilogue->residual[r * strip->result_stride];
+    *result = epilogue->clamps ? clamped(splat(sum), epilogue->lowest, epilogue->highest)[0] : sum;
   }
   activate_strip(strip);
 }

@@ -102,6 +102,29 @@ KERNEL void winograd_input_kernel(TileSize size, const WinogradInputs *tile) {
   }
 }
 
+// With few channels, setting up a GEMM for each plane would cost half as much as doing it.
+KERNEL void winograd_products_kernel(const WinogradProducts *products) {
+  const WinogradProducts p = *products;
+  const int64_t only_segment = 0;
+  for (int64_t plane = 0; plane < p.planes; plane++) {
+    for (int64_t row = 0; row < p.strips * STRIP_ROWS; row += STRIP_ROWS) {
+      Strip strip = {.segments = &only_segment,
+                     .segment_count = 1,
+                     .depth = p.depth,
+                     .step = 1,
+                     .panels = p.panels + plane * p.plane_weights,
+                     .panel_stride = p.depth * PANEL_WIDTH,
+                     .columns = p.columns,
+                     .result = p.outputs.first + plane * p.outputs.stride + row * p.columns,
+                     .result_stride = p.columns};
+      UNROLLED for (int64_t r = 0; r < STRIP_ROWS; r++) {
+        strip.rows[r] = p.inputs.first + plane * p.inputs.stride + (row + r) * p.depth;
+      }
+      gemm_rows(&strip, STRIP_ROWS);
+    }
+  }
+}
+
 // Gives the sum of the outputs before their epilogue.
 INLINE Floats transform_output(const WinogradOutputs *tile, int64_t filter, TileSize size,
                                int64_t lanes) {

@@ -75,6 +75,29 @@ static float interpolate(float from, float to, float fraction) {
   return from + (to - from) * fraction;
 }
 
+// The pixels at the corners of a cell, and where in it a new one lies.
+typedef struct {
+  const float *above[2], *below[2];
+  float x, y;
+} Cell;
+
+static inline void interpolate_channels(Cell cell, int64_t first, int64_t count,
+                                        float *restrict pixel) {
+  for (int64_t i = 0; i < count; i++) {
+    const int64_t at = first + i;
+    pixel[at] = interpolate(interpolate(cell.above[0][at], cell.above[1][at], cell.x),
+                            interpolate(cell.below[0][at], cell.below[1][at], cell.x), cell.y);
+  }
+}
+
+// Compilers turn a loop of constant length into vector code at R's usual -O2.
+static void interpolate_pixel(Cell cell, int64_t channels, float *restrict pixel) {
+  enum { LANES = 4 };
+  int64_t first = 0;
+  for (; first + LANES <= channels; first += LANES) interpolate_channels(cell, first, LANES, pixel);
+  interpolate_channels(cell, first, channels - first, pixel);
+}
+
 static void interpolate_rows(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Interpolation *work = context;
@@ -89,11 +112,12 @@ static void interpolate_rows(const void *context, int64_t begin, int64_t end, in
     for (int64_t column = 0; column < to[WIDTH]; column++) {
       const PixelTap *across = work->columns.taps + 2 * column;
       const int64_t left = across[0].source * channels, right = across[1].source * channels;
-      const float x = across[1].weight, y = down[1].weight;
-      for (int64_t i = 0; i < channels; i++) {
-        *next++ = interpolate(interpolate(above[left + i], above[right + i], x),
-                              interpolate(below[left + i], below[right + i], x), y);
-      }
+      const Cell cell = {{above + left, above + right},
+                         {below + left, below + right},
+                         across[1].weight,
+                         down[1].weight};
+      interpolate_pixel(cell, channels, next);
+      next += channels;
     }
   }
 }

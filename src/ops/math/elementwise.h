@@ -47,8 +47,9 @@ typedef enum {
   UNARY_SIGMOID,
   UNARY_SOFTPLUS,
   UNARY_SOFTSIGN,
-  UNARY_SWISH, // x * sigmoid(x)
-  UNARY_GELU,  // x * (1 + erf(x / sqrt(2))) / 2
+  UNARY_SWISH,      // x * sigmoid(x)
+  UNARY_HARD_SWISH, // x * relu6(x + 3) / 6. Only a plan's rewrites make it.
+  UNARY_GELU,       // x * (1 + erf(x / sqrt(2))) / 2
 
   UNARY_ERF,
   UNARY_ERFC,

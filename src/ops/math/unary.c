@@ -22,6 +22,7 @@ DEFINE(double, real_sigmoid, 1 / (1 + exp(-x)))
 DEFINE(double, real_softplus, log_add_exp(x, 0))
 DEFINE(double, real_softsign, x / (1 + fabs(x)))
 DEFINE(double, real_swish, real_sigmoid(x) * x)
+DEFINE(double, real_hard_swish, real_relu6(x + 3) / 6 * x)
 DEFINE(double, real_gelu, erfc(-x / SQRT_2) * x / 2)
 DEFINE(double, real_bessel_y0, x < 0 ? -INFINITY : y0(x))
 DEFINE(double, real_bessel_y1, x < 0 ? -INFINITY : y1(x))
@@ -101,6 +102,7 @@ static const UnaryFunction RULES[UNARY_KIND_COUNT] = {
     [UNARY_SOFTPLUS] = {.real = real_softplus},
     [UNARY_SOFTSIGN] = {.real = real_softsign},
     [UNARY_SWISH] = {real_swish, KERNEL(VECTOR_SWISH)},
+    [UNARY_HARD_SWISH] = {real_hard_swish, KERNEL(VECTOR_HARD_SWISH)},
     [UNARY_GELU] = {real_gelu, KERNEL(VECTOR_GELU)},
     [UNARY_ERF] = {erf, KERNEL(VECTOR_ERF)},
     [UNARY_ERFC] = {.real = erfc},

@@ -1,7 +1,7 @@
-// Winograd's convolution, for kernels of 3 x 3 cells or of 3 in a line. A tile of the input and the
-// kernel are both evaluated at a grid of points, where the convolution is one GEMM for each point.
-// A tile of 4 x 4 outputs then takes 36 multiplications in place of 144, and a line of 4 takes 6 in
-// place of 12. With dilation, a tile's pixels are as far apart as the kernel's taps.
+// Winograd's convolution. A tile of the input and a kernel of 3 x 3 cells are both evaluated at a
+// grid of points, where the convolution is one GEMM for each point. A tile of 4 x 4 outputs then
+// takes 36 multiplications in place of 144. For 3 cells in a line, 4 outputs take 6 in place of 12.
+// With dilation, a tile's pixels are as far apart as the kernel's taps.
 #include <stdatomic.h>
 
 #include "ops/nn/convolve.h"
@@ -13,36 +13,41 @@
 enum {
   BLOCK_FLOATS = 48 << 10,            // Of the transformed tiles that a thread keeps in its cache.
   LEAST_BLOCK_TILES = 4 * STRIP_ROWS, // With fewer, a thread waits for the weights.
+  SMALL_PLANE_WEIGHTS = 2 << 10,      // Up to this, the planes need no blocking or prefetching.
 };
 
 // The choice -------------------------------------------------------------------------------------
 
-// In multiplications. Fetching a weight from memory costs as much as using it several times.
-static double estimated_cost(const Convolution *c, int64_t planes, int64_t rows, bool transforms) {
-  enum { FETCH_COST = 8, TRANSFORM_COST = 16 };
-  const double multiply_adds = (double)(c->channels * c->filters) * (double)(rows + FETCH_COST);
-  const double moved = transforms ? (double)(c->channels + c->filters) * (double)rows : 0;
-  return (double)planes * (multiply_adds + TRANSFORM_COST * moved);
+// Both are in multiplications. Fetching a weight from memory costs as much as using it several
+// times, and a transform costs as much for a few channels as for a whole vector.
+enum { FETCH_COST = 8, TRANSFORM_COST = 16 };
+
+static double direct_cost(const Convolution *c) {
+  const int64_t pixels = c->geometry.lines * c->geometry.line_length;
+  return (double)tensor_count(c->kernel) * (double)(pixels + FETCH_COST);
 }
 
 static double cost_with_tiles(const Convolution *c, TileSize size) {
-  return estimated_cost(c, winograd_planes(size), tiling_of(&c->geometry, size).tile_count, true);
+  const double tiles = (double)tiling_of(&c->geometry, size).tile_count;
+  const int64_t depth = winograd_depth(c);
+  const int64_t moved = depth / c->channels * larger(c->channels, PANEL_WIDTH) + c->filters;
+  return (double)winograd_planes(size) * ((double)(depth * c->filters) * (tiles + FETCH_COST) +
+                                          TRANSFORM_COST * (double)moved * tiles);
 }
 
 static TileSize best_tile_size(const Convolution *c) {
   const TileSize line = {1, 4}, small = {2, 2}, large = {4, 4};
-  if (c->geometry.window_cells == WINOGRAD_TAPS) return line;
+  const AxisGeometry *axes = c->geometry.axes;
+  if (c->geometry.rank == 1 || axes[0].size == 1 || axes[1].size == 1) return line;
   return cost_with_tiles(c, small) < cost_with_tiles(c, large) ? small : large;
 }
 
 bool suits_winograd(const Convolution *c) {
-  // A small convolution gains too little time to be worth the larger rounding error.
+  // A small gain in time is not worth the larger rounding error.
   enum { LEAST_MULTIPLY_ADDS = 1 << 23 };
-  const Geometry *geometry = &c->geometry;
-  if (c->writes != WRITES_OUTPUT || !has_winograd_window(c)) return false;
-  const double direct =
-      estimated_cost(c, geometry->window_cells, geometry->lines * geometry->line_length, false);
-  return direct >= LEAST_MULTIPLY_ADDS && cost_with_tiles(c, best_tile_size(c)) < direct;
+  return c->writes == WRITES_OUTPUT && has_winograd_window(c) &&
+         direct_cost(c) >= LEAST_MULTIPLY_ADDS &&
+         cost_with_tiles(c, best_tile_size(c)) < 0.9 * direct_cost(c);
 }
 
 // The three stages -------------------------------------------------------------------------------
@@ -53,7 +58,7 @@ typedef struct {
   int32_t part_count;
   Tiling tiling;
   const float *kernel;
-  int64_t planes, block_count;
+  int64_t planes, depth, block_count;
   FloatRows inputs, outputs; // The first block's. Those of other threads follow.
   _Atomic bool *is_finite;
 } Winograd;
@@ -69,29 +74,46 @@ static void transform_inputs(const void *context, int64_t begin, int64_t end, in
   (void)thread;
   const Block *block = context;
   const Winograd *w = block->w;
-  FloatRows planes = {block->inputs.first + begin * w->c->channels, block->inputs.stride};
-  for (const Tensor *part = w->parts; part < w->parts + w->part_count; part++) {
-    transform_tiles(&w->tiling, part, block->first_tile + begin, end - begin, planes,
-                    w->c->channels);
-    planes.first += channels_of(part);
+  FloatRows planes = {block->inputs.first + begin * w->depth, block->inputs.stride};
+  for (int64_t row = 0; row < w->tiling.down.geometry.size; row += WINOGRAD_TAPS) {
+    for (int64_t column = 0; column < w->tiling.across.geometry.size; column += WINOGRAD_TAPS) {
+      for (const Tensor *part = w->parts; part < w->parts + w->part_count; part++) {
+        transform_tiles(&w->tiling, part, (TileSize){row, column}, block->first_tile + begin,
+                        end - begin, planes, w->depth);
+        planes.first += channels_of(part);
+      }
+    }
   }
 }
 
 static void multiply_planes(const void *context, int64_t begin, int64_t end, int32_t thread) {
   (void)thread;
   const Block *block = context;
-  const Convolution *c = block->w->c;
-  const int64_t plane_weights = winograd_plane_weights(c);
-  for (int64_t plane = begin; plane < end; plane++) {
-    gemm_serial(&(Gemm){.left = block->inputs.first + plane * block->inputs.stride,
+  const Winograd *w = block->w;
+  const int64_t plane_weights = winograd_plane_weights(w->c);
+  WinogradProducts p = {
+      .inputs = {block->inputs.first + begin * block->inputs.stride, block->inputs.stride},
+      .outputs = {block->outputs.first + begin * block->outputs.stride, block->outputs.stride},
+      .panels = w->kernel + begin * plane_weights,
+      .plane_weights = plane_weights,
+      .planes = end - begin,
+      .strips = block->tile_count / STRIP_ROWS,
+      .depth = w->depth,
+      .columns = w->c->filters};
+  if (plane_weights <= SMALL_PLANE_WEIGHTS && block->tile_count % STRIP_ROWS == 0) {
+    kernels()->winograd_products(&p);
+    return;
+  }
+  for (int64_t plane = 0; plane < p.planes; plane++) {
+    gemm_serial(&(Gemm){.left = p.inputs.first + plane * p.inputs.stride,
                         .rows = block->tile_count,
-                        .row_stride = c->channels,
-                        .depth = c->channels,
+                        .row_stride = p.depth,
+                        .depth = p.depth,
                         .step = 1,
-                        .panels = block->w->kernel + plane * plane_weights,
-                        .columns = c->filters,
-                        .result = block->outputs.first + plane * block->outputs.stride,
-                        .result_stride = c->filters});
+                        .panels = p.panels + plane * plane_weights,
+                        .columns = p.columns,
+                        .result = p.outputs.first + plane * p.outputs.stride,
+                        .result_stride = p.columns});
   }
 }
 
@@ -121,17 +143,27 @@ static void transform_outputs(const void *context, int64_t begin, int64_t end, i
 
 // Blocks -----------------------------------------------------------------------------------------
 
-static Status allocate_planes(const Winograd *w, int64_t width, int32_t copies, FloatRows *planes) {
-  const int64_t floats = parts_of(w->tiling.tile_count, w->block_count) * width;
-  planes->stride = odd_cache_lines(floats);
-  return scratch_floats(w->c->scratch, copies * w->planes * planes->stride, &planes->first);
+static int64_t plane_stride(const Winograd *w, int64_t width) {
+  const int64_t strips = parts_of(parts_of(w->tiling.tile_count, STRIP_ROWS), w->block_count);
+  return odd_cache_lines(strips * STRIP_ROWS * width);
 }
 
+static Status allocate_planes(Winograd *w, int32_t threads) {
+  w->inputs.stride = plane_stride(w, w->depth);
+  w->outputs.stride = plane_stride(w, w->c->filters);
+  const int64_t planes = threads * w->planes;
+  TRY(scratch_floats(w->c->scratch, planes * (w->inputs.stride + w->outputs.stride),
+                     &w->inputs.first));
+  w->outputs.first = w->inputs.first + planes * w->inputs.stride;
+  return OK;
+}
+
+// All but the last are whole strips.
 static Block block_at(const Winograd *w, int64_t index, int32_t thread) {
-  const int64_t size = w->tiling.tile_count / w->block_count;
-  const int64_t longer = w->tiling.tile_count % w->block_count;
-  Block block = {w, w->inputs, w->outputs, index * size + smaller(index, longer),
-                 size + (index < longer)};
+  const int64_t strips = parts_of(w->tiling.tile_count, STRIP_ROWS);
+  const int64_t first = part_start(strips, w->block_count, index) * STRIP_ROWS;
+  const int64_t end = part_start(strips, w->block_count, index + 1) * STRIP_ROWS;
+  Block block = {w, w->inputs, w->outputs, first, smaller(end, w->tiling.tile_count) - first};
   block.inputs.first += thread * w->planes * block.inputs.stride;
   block.outputs.first += thread * w->planes * block.outputs.stride;
   return block;
@@ -150,8 +182,8 @@ static void run_own_blocks(const void *context, int64_t begin, int64_t end, int3
 static Status share_one_block(const Winograd *w) {
   const Convolution *c = w->c;
   const Block block = block_at(w, 0, 0);
-  const int64_t plane_work = gemm_work(block.tile_count, c->channels, c->filters);
-  TRY(parallel_for(block.tile_count, w->planes * c->channels, transform_inputs, &block));
+  const int64_t plane_work = gemm_work(block.tile_count, w->depth, c->filters);
+  TRY(parallel_for(block.tile_count, w->planes * w->depth, transform_inputs, &block));
   TRY(parallel_for(w->planes, plane_work, multiply_planes, &block));
   return parallel_for(block.tile_count, w->planes * c->filters, transform_outputs, &block);
 }
@@ -160,16 +192,15 @@ static Status share_one_block(const Winograd *w) {
 // costs more. Where there are too few such blocks to go round, the threads split the planes.
 static Status run_blocks(Winograd *w) {
   const Convolution *c = w->c;
-  const int64_t tiles = w->tiling.tile_count, width = c->channels + c->filters;
+  const int64_t tiles = w->tiling.tile_count, width = w->depth + c->filters;
   const int64_t worthwhile = larger(winograd_plane_weights(c) / width, LEAST_BLOCK_TILES);
   const int64_t most = larger(BLOCK_FLOATS / w->planes / width, worthwhile);
   const bool is_shared = tiles < worthwhile * threads_count() * 3 / 4;
   const int32_t owners = is_shared ? 1 : threads_count();
   w->block_count = is_shared ? 1 : parts_of(parts_of(tiles, most), owners) * owners;
-  TRY(allocate_planes(w, c->channels, owners, &w->inputs));
-  TRY(allocate_planes(w, c->filters, owners, &w->outputs));
+  TRY(allocate_planes(w, owners));
   if (is_shared) return share_one_block(w);
-  const int64_t work = w->planes * gemm_work(tiles / w->block_count, c->channels, c->filters);
+  const int64_t work = w->planes * gemm_work(tiles / w->block_count, w->depth, c->filters);
   return parallel_for(w->block_count, work, run_own_blocks, w);
 }
 
@@ -182,6 +213,7 @@ Status convolve_winograd(const Convolution *c, const Tensor *parts, int32_t part
                 .part_count = part_count,
                 .tiling = tiling_of(&c->geometry, size),
                 .planes = winograd_planes(size),
+                .depth = winograd_depth(c),
                 .is_finite = &stays_finite};
   TRY(list_tiles(&w.tiling, c->scratch));
   TRY(pack_winograd_kernel(c, size, &w.kernel));

@@ -121,13 +121,13 @@ typedef struct {
 
 static void multiply_bands(const void *context, int64_t begin, int64_t end, int32_t thread) {
   const Bands *bands = context;
-  const int64_t pixels = bands->prologue->pixels, size = pixels / bands->count;
+  const int64_t pixels = bands->prologue->pixels;
   float *prepared = bands->by_thread.first + thread * bands->by_thread.stride;
   for (int64_t band = begin; band < end; band++) {
-    const int64_t first = band * size + smaller(band, pixels % bands->count);
+    const int64_t first = part_start(pixels, bands->count, band);
     Gemm gemm = bands->gemm;
     gemm.left = prepared;
-    gemm.rows = size + (band < pixels % bands->count);
+    gemm.rows = part_start(pixels, bands->count, band + 1) - first;
     gemm.result += first * gemm.columns;
     gemm.epilogue = epilogue_at(&gemm.epilogue, 0, first * gemm.columns);
     prepare_pixels(bands->prologue, first, first + gemm.rows, prepared);

@@ -50,8 +50,8 @@ static void transform_both(const void *context, int64_t begin, int64_t end, int3
   (void)thread;
   const Block *block = context;
   const FloatRows planes = {block->inputs.first + begin * block->tile_stride, block->inputs.stride};
-  transform_tiles(&block->tiling, block->c->input, block->first_tile + begin, end - begin, planes,
-                  block->tile_stride);
+  transform_tiles(&block->tiling, block->c->input, (TileSize){0, 0}, block->first_tile + begin,
+                  end - begin, planes, block->tile_stride);
   transform_gradients(block, begin, end);
 }
 
@@ -183,6 +183,9 @@ Status winograd_kernel_gradient(const Convolution *c, bool *is_finite) {
 bool suits_winograd_kernel_gradient(const Convolution *c) {
   enum { LEAST_COST = 1 << 23, TRANSFORM_COST = 16, INTERPOLATION_COST = 12 };
   if (c->writes != WRITES_KERNEL || !has_winograd_window(c)) return false;
+  for (int32_t i = 0; i < c->geometry.rank; i++) {
+    if (c->geometry.axes[i].size != 1 && c->geometry.axes[i].size != WINOGRAD_TAPS) return false;
+  }
   const Block block = first_block(c);
   const double tiles = (double)block.tiling.tile_count;
   const double plane = (double)(c->channels * c->filters) * (tiles + INTERPOLATION_COST) +

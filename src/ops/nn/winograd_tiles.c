@@ -2,12 +2,14 @@
 
 #include "base/counts.h"
 
+enum { LONGEST_KERNEL = 60 }; // A tile's inputs fit its mask.
+
 bool has_winograd_window(const Convolution *c) {
   const Geometry *geometry = &c->geometry;
   bool fits = geometry->rank <= 2 && geometry->window_cells > 1 && c->groups == 1 && c->filters > 1;
   for (int32_t i = 0; fits && i < geometry->rank; i++) {
     const AxisGeometry *axis = &geometry->axes[i];
-    fits = (axis->size == WINOGRAD_TAPS || axis->size == 1) && axis->stride == 1;
+    fits = axis->size <= LONGEST_KERNEL && axis->stride == 1;
   }
   return fits;
 }
@@ -36,14 +38,15 @@ Tiling tiling_of(const Geometry *geometry, TileSize size) {
 static Status list_along(TiledAxis *tiled, int64_t side, Arena *scratch) {
   const AxisGeometry *axis = &tiled->geometry;
   TRY_ALLOC(tiled->tiles = ARENA_NEW(scratch, Extent, tiled->tile_count));
+  const int64_t inputs = winograd_points(side) + (axis->size - 1) / WINOGRAD_TAPS * WINOGRAD_TAPS;
   Extent *tile = tiled->tiles;
   for (int64_t start = 0; start < axis->output; start += side * axis->dilation) {
     const int64_t end = smaller(start + axis->dilation, axis->output);
     for (int64_t first = start; first < end; first++, tile++) {
       tile->first = first;
-      for (int64_t i = 0, at = first; i < winograd_points(side); i++, at += axis->dilation) {
+      for (int64_t i = 0, at = first; i < inputs; i++, at += axis->dilation) {
         tile->count += i < side && at < axis->output;
-        tile->mask |= (uint32_t)(at >= axis->before && at - axis->before < axis->input) << i;
+        tile->mask |= (uint64_t)(at >= axis->before && at - axis->before < axis->input) << i;
       }
     }
   }
@@ -55,8 +58,8 @@ Status list_tiles(Tiling *tiling, Arena *scratch) {
   return list_along(&tiling->across, tiling->size.columns, scratch);
 }
 
-void transform_tiles(const Tiling *tiling, const Tensor *input, int64_t first, int64_t count,
-                     FloatRows planes, int64_t tile_stride) {
+void transform_tiles(const Tiling *tiling, const Tensor *input, TileSize piece, int64_t first,
+                     int64_t count, FloatRows planes, int64_t tile_stride) {
   const TiledAxis *down = &tiling->down, *across = &tiling->across;
   const int64_t channels = channels_of(input);
   const Kernels *table = kernels();
@@ -64,14 +67,18 @@ void transform_tiles(const Tiling *tiling, const Tensor *input, int64_t first, i
                            .row_step = down->geometry.dilation * down->input_step * channels,
                            .column_step = across->geometry.dilation * across->input_step * channels,
                            .channels = channels};
+  const int64_t shift = piece.rows * inputs.row_step + piece.columns * inputs.column_step;
+  const uint32_t all_rows = (1U << winograd_points(tiling->size.rows)) - 1;
+  const uint32_t all_columns = (1U << winograd_points(tiling->size.columns)) - 1;
   TileIndex at = tile_at(tiling, first);
   for (int64_t tile = 0; tile < count; tile++, next_tile(tiling, &at)) {
     const Extent *rows = &down->tiles[at.row], *columns = &across->tiles[at.column];
-    inputs.corner = channels * (at.example * down->geometry.input * across->geometry.input +
-                                (rows->first - down->geometry.before) * down->input_step +
-                                (columns->first - across->geometry.before) * across->input_step);
-    inputs.row_mask = rows->mask;
-    inputs.column_mask = columns->mask;
+    inputs.corner =
+        shift + channels * (at.example * down->geometry.input * across->geometry.input +
+                            (rows->first - down->geometry.before) * down->input_step +
+                            (columns->first - across->geometry.before) * across->input_step);
+    inputs.row_mask = (uint32_t)(rows->mask >> piece.rows) & all_rows;
+    inputs.column_mask = (uint32_t)(columns->mask >> piece.columns) & all_columns;
     inputs.planes = (FloatRows){planes.first + tile * tile_stride, planes.stride};
     table->winograd_input(tiling->size, &inputs);
   }

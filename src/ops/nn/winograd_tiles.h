@@ -10,7 +10,7 @@ bool has_winograd_window(const Convolution *c);
 // Where a tile lies on one axis.
 typedef struct {
   int64_t first, count; // Of its outputs.
-  uint32_t mask;        // Of its inputs that are not padding.
+  uint64_t mask;        // Of its inputs that are not padding, for all pieces of the kernel.
 } Extent;
 
 typedef struct {
@@ -55,8 +55,9 @@ static inline int64_t output_corner(const Tiling *tiling, TileIndex at) {
          across->tiles[at.column].first * across->output_step;
 }
 
-// Evaluates `count` tiles of the input at the points. In a plane they are `tile_stride` apart.
-void transform_tiles(const Tiling *tiling, const Tensor *input, int64_t first, int64_t count,
-                     FloatRows planes, int64_t tile_stride);
+// Evaluates `count` tiles of the input at the points, for the kernel's piece that starts at that
+// row and column. In a plane they are `tile_stride` apart.
+void transform_tiles(const Tiling *tiling, const Tensor *input, TileSize piece, int64_t first,
+                     int64_t count, FloatRows planes, int64_t tile_stride);
 
 #endif

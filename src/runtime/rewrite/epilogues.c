@@ -44,13 +44,20 @@ static Value emit_producer(Builder *b, Producer *producer, PendingEpilogue *pend
                       2 + list_epilogue_operands(pending, inputs + 2));
 }
 
+// A kernel would call the activation for a few rows at a time, which do not fill its vectors.
+static bool activates_slowly(const PendingEpilogue *pending, Value value) {
+  enum { LEAST_COLUMNS = 4, MANY_ELEMENTS = 256 };
+  return pending->params.activates && pending->columns < LEAST_COLUMNS &&
+         tensor_count(value_type(value)) >= MANY_ELEMENTS;
+}
+
 Value fuse_epilogue(Rewriter *r, Value value) {
   if (!made_by(value, &OP_UNARY) && !made_by(value, &OP_BINARY)) return value;
   for (int32_t side = value.node->input_count - 1; side >= 0; side--) {
     Producer producer;
     if (!find_producer(r, value, operand(value, side), &producer)) continue;
     PendingEpilogue pending = epilogue_of_node(producer.value, producer.epilogue);
-    if (extend_epilogue(r, &pending, value, side)) {
+    if (extend_epilogue(r, &pending, value, side) && !activates_slowly(&pending, value)) {
       return op_reshape_like(r->builder, emit_producer(r->builder, &producer, &pending), value);
     }
   }

@@ -85,11 +85,30 @@ bool find_activation(Value value, Activation *activation) {
   return false;
 }
 
+// x * relu6(x + 3), where the second factor may be scaled
+static bool find_hard_swish(Value value, Activation *activation) {
+  for (int32_t side = 0; side < 2 && is_binary(value, BINARY_MULTIPLY); side++) {
+    const Value x = operand(value, side);
+    const Scaled gate = scaled(operand(value, 1 - side));
+    Value shifted;
+    float shift;
+    if (is_unary(gate.base, UNARY_RELU6) &&
+        has_number(operand(gate.base, 0), BINARY_ADD, &shifted, &shift) && shift == 3 &&
+        value_equal(shifted, x)) {
+      const double factor = 6 * gate.factor;
+      *activation = (Activation){UNARY_HARD_SWISH, x, is_near(factor, 1) ? 1 : factor};
+      return true;
+    }
+  }
+  return false;
+}
+
 static Value recognize_activation(Builder *b, Value value) {
   const Scaled whole = scaled(value);
   if (whole.factor == 1 && is_unary(whole.base, UNARY_GELU)) return whole.base;
+  if (is_near(whole.factor, 1) && is_unary(whole.base, UNARY_HARD_SWISH)) return whole.base;
   Activation f;
-  if (!find_activation(value, &f)) return value;
+  if (!find_activation(value, &f) && !find_hard_swish(value, &f)) return value;
   const Value y = op_unary(b, f.kind, f.x);
   return f.factor == 1 ? y : op_binary_number(b, BINARY_MULTIPLY, y, f.factor);
 }

@@ -11,7 +11,7 @@ AxisSet spanned_axes(Value value, int32_t rank);
 // The product of x's sizes on those axes, if they are the last that it spans. Otherwise 0.
 int64_t trailing_length(Value x, AxisSet axes);
 
-// factor * kind(x), for GELU or swish.
+// factor * kind(x)
 typedef struct {
   UnaryKind kind;
   Value x;

@@ -13,6 +13,7 @@ static RewriteRule *const PASSES[] = {
 static Status apply_rules(Graph *graph) {
   for (size_t i = 0; i < COUNT_OF(PASSES); i++) TRY(rewrite_graph(graph, PASSES[i], NULL));
   TRY(cut_batches(graph));
+  TRY(rewrite_graph(graph, sum_columns, NULL)); // For the slices that have one example.
   for (int64_t id = 0; id < graph->nodes.count; id++) {
     const Node *node = graph->nodes.items[id];
     for (int32_t i = 0; i < node->body_count; i++) TRY(apply_rules(node->bodies[i]));

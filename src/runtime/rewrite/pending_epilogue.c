@@ -48,6 +48,7 @@ static bool absorb_unary(EpilogueParams *epilogue, UnaryKind kind) {
   case UNARY_TANH: return add_activation(epilogue, VECTOR_TANH);
   case UNARY_SIGMOID: return add_activation(epilogue, VECTOR_SIGMOID);
   case UNARY_SWISH: return add_activation(epilogue, VECTOR_SWISH);
+  case UNARY_HARD_SWISH: return add_activation(epilogue, VECTOR_HARD_SWISH);
   case UNARY_GELU: return add_activation(epilogue, VECTOR_GELU);
   default: return false;
   }

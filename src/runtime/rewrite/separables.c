@@ -5,15 +5,19 @@
 #include "runtime/rewrite/rules.h"
 
 enum {
-  LEAST_FLOATS = 64 << 10, // A smaller value stays in the cache anyway.
+  CACHE_FLOATS = 64 << 10,
   MOST_WEIGHTS = 32 << 10, // Each line reads them again.
   LEAST_LINE_PIXELS = 2 * STRIP_ROWS,
+  LEAST_LINES = 8, // Threads share whole lines.
 };
 
-// Whether a convolution should go line by line, to keep that value out of memory.
+// Whether a convolution should go line by line, so that a value that is too large for the cache
+// stays in it.
 static bool gains_by_lines(const Convolution *c, Value between) {
-  return c->groups == 1 && tensor_count(value_type(between)) >= LEAST_FLOATS &&
-         tensor_count(c->kernel) <= MOST_WEIGHTS && c->geometry.line_length >= LEAST_LINE_PIXELS;
+  const int64_t line_floats = value_size(between, -2) * value_size(between, -1);
+  return c->groups == 1 && tensor_count(value_type(between)) >= CACHE_FLOATS &&
+         line_floats <= CACHE_FLOATS && tensor_count(c->kernel) <= MOST_WEIGHTS &&
+         c->geometry.line_length >= LEAST_LINE_PIXELS && c->geometry.lines >= LEAST_LINES;
 }
 
 // The stages that give `x`, if they may be followed by `user`. A lone convolution is one stage.
