@@ -2,7 +2,8 @@ through <- function(value, dtype, ...) as.array(new_variable("x", dtype, NULL, v
 
 test_that("arrays of any shape come back as they went in", {
   shapes <- list(
-    1, 70, c(1, 1), c(3, 1, 5), c(65, 33), c(130, 2, 3), c(2, 3, 70), c(2, 3, 4, 5, 6), c(4, 0, 2)
+    1, 70, c(1, 1), c(3, 1, 5), c(65, 33), c(130, 2, 3), c(2, 3, 70), c(2, 3, 4, 5, 6), c(4, 0, 2),
+    c(2, 70, 67, 5) # Threads share its tiles.
   )
   for (shape in shapes) {
     x <- array(seq_len(prod(shape)) %% 127L, shape)

@@ -225,8 +225,8 @@ static Status fill_tensor(const Elements *elements, Tensor *tensor) {
   for (int32_t i = 0; i < work.shape.rank; i++) {
     work.shape.dims[i] = tensor->shape.dims[work.shape.rank - 1 - i];
   }
-  transpose_elements(&work);
-  Status status = tensor_own_strings(tensor);
+  Status status = transpose_in_parallel(&work);
+  if (status == OK) status = tensor_own_strings(tensor);
   if (status != OK) tensor_release(tensor);
   return status;
 }

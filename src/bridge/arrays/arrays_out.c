@@ -39,16 +39,9 @@ Status array_allocate(Scope *scope, SEXPTYPE type, const Shape *shape, SEXP *arr
   return OK;
 }
 
-static void transpose_into(const Tensor *tensor, DType dtype, void *target) {
-  transpose_elements(
+static Status transpose_into(const Tensor *tensor, DType dtype, void *target) {
+  return transpose_in_parallel(
       &(Transposition){tensor->shape, tensor->dtype, dtype, tensor->bytes, target, 0});
-}
-
-// The elements in R's order, as `dtype`, or NULL.
-static void *reordered(Scope *scope, const Tensor *tensor, DType dtype) {
-  void *items = arena_uninitialized(scope_arena(scope), tensor_count(tensor), dtype_size(dtype));
-  if (items != NULL) transpose_into(tensor, dtype, items);
-  return items;
 }
 
 static bool is_r_text(Span bytes) {
@@ -59,8 +52,9 @@ static bool is_r_text(Span bytes) {
 
 static Status strings_to_r(Scope *scope, const Tensor *tensor, SEXP *value) {
   const int64_t count = tensor_count(tensor);
-  const Span *strings;
-  TRY_ALLOC(strings = reordered(scope, tensor, tensor->dtype));
+  Span *strings;
+  TRY_ALLOC(strings = ARENA_NEW(scope_arena(scope), Span, count));
+  TRY(transpose_into(tensor, tensor->dtype, strings));
   bool is_text = tensor->dtype == DTYPE_STRING;
   for (int64_t i = 0; is_text && i < count; i++) is_text = is_r_text(strings[i]);
   TRY(array_allocate(scope, is_text ? STRSXP : VECSXP, &tensor->shape, value));
@@ -75,8 +69,9 @@ static Status strings_to_r(Scope *scope, const Tensor *tensor, SEXP *value) {
 }
 
 static Status decimals_to_r(Scope *scope, const Tensor *tensor, SEXP *value) {
-  const uint64_t *bits;
-  TRY_ALLOC(bits = reordered(scope, tensor, DTYPE_UINT64));
+  uint64_t *bits;
+  TRY_ALLOC(bits = ARENA_NEW(scope_arena(scope), uint64_t, tensor_count(tensor)));
+  TRY(transpose_into(tensor, DTYPE_UINT64, bits));
   TRY(array_allocate(scope, STRSXP, &tensor->shape, value));
   for (R_xlen_t i = 0; i < XLENGTH(*value); i++) {
     const bool negative = tensor->dtype == DTYPE_INT64 && bits[i] > INT64_MAX;
@@ -96,7 +91,7 @@ static void warn_of_precision(Scope *scope, const char *form) {
 static Status integer64_to_r(Scope *scope, const Tensor *tensor, SEXP *value) {
   TRY(array_allocate(scope, REALSXP, &tensor->shape, value));
   int64_t *integers = (int64_t *)REAL(*value);
-  transpose_into(tensor, DTYPE_INT64, integers);
+  TRY(transpose_into(tensor, DTYPE_INT64, integers));
   bool lost = false;
   for (R_xlen_t i = 0; i < XLENGTH(*value); i++) {
     if (tensor->dtype == DTYPE_UINT64 && integers[i] < 0) integers[i] = INT64_MIN;
@@ -129,16 +124,16 @@ static bool fits_integers(const Tensor *tensor) {
 static Status numbers_to_r(Scope *scope, const Tensor *tensor, SEXP *value) {
   if (tensor->dtype == DTYPE_BOOL) {
     TRY(array_allocate(scope, LGLSXP, &tensor->shape, value));
-    transpose_into(tensor, DTYPE_INT32, LOGICAL(*value));
+    TRY(transpose_into(tensor, DTYPE_INT32, LOGICAL(*value)));
   } else if (dtype_is_complex(tensor->dtype)) {
     TRY(array_allocate(scope, CPLXSXP, &tensor->shape, value));
-    transpose_into(tensor, DTYPE_COMPLEX128, COMPLEX(*value));
+    TRY(transpose_into(tensor, DTYPE_COMPLEX128, COMPLEX(*value)));
   } else if (fits_integers(tensor)) {
     TRY(array_allocate(scope, INTSXP, &tensor->shape, value));
-    transpose_into(tensor, DTYPE_INT32, INTEGER(*value));
+    TRY(transpose_into(tensor, DTYPE_INT32, INTEGER(*value)));
   } else {
     TRY(array_allocate(scope, REALSXP, &tensor->shape, value));
-    transpose_into(tensor, DTYPE_FLOAT64, REAL(*value));
+    TRY(transpose_into(tensor, DTYPE_FLOAT64, REAL(*value)));
     if (!fits_doubles(tensor)) warn_of_precision(scope, "double");
   }
   return OK;

@@ -1,5 +1,8 @@
 #include "bridge/arrays/transpose.h"
 
+#include "base/counts.h"
+#include "base/threads.h"
+#include "kernels/kernels.h"
 #include "tensor/cast.h"
 
 // The axes are split in two groups, which makes the array a matrix. A tile takes rows that are
@@ -43,6 +46,14 @@ static void add_axis(Odometer *odometer, int64_t size, int64_t step) {
   odometer->sizes[odometer->rank] = size;
   odometer->steps[odometer->rank++] = step;
   odometer->count *= size;
+}
+
+static void seek(Odometer *odometer, int64_t position) {
+  odometer->offset = 0;
+  for (int32_t axis = 0; axis < odometer->rank; position /= odometer->sizes[axis++]) {
+    odometer->index[axis] = position % odometer->sizes[axis];
+    odometer->offset += odometer->index[axis] * odometer->steps[axis];
+  }
 }
 
 // After the last position, it is back at the first.
@@ -111,6 +122,15 @@ __attribute__((always_inline)) static inline void store_columns(const Tile *tile
   }
 }
 
+static void store_float_columns(const Tile *tile, float *target) {
+  float columns[TILE_COLUMNS][TILE_ROWS];
+  kernels()->transpose((const float *)tile->elements, TILE_COLUMNS, columns[0], TILE_ROWS,
+                       tile->rows, tile->columns);
+  for (int64_t i = 0; i < tile->columns; i++) {
+    memcpy(target + tile->target_offsets[i], columns[i], (size_t)tile->rows * sizeof *target);
+  }
+}
+
 static void move_tile(const Transposition *work, Tile *tile, int64_t row, int64_t column) {
   const int64_t source_width = (int64_t)dtype_size(work->from);
   const int64_t width = (int64_t)dtype_size(work->to);
@@ -119,6 +139,10 @@ static void move_tile(const Transposition *work, Tile *tile, int64_t row, int64_
             tile->elements + i * TILE_COLUMNS * width, tile->columns);
   }
   uint8_t *target = work->target + row * width;
+  if (work->to == DTYPE_FLOAT32 && tile->rows % PANEL_WIDTH == 0 && tile->columns == TILE_COLUMNS) {
+    store_float_columns(tile, (float *)target);
+    return;
+  }
   switch (width) {
   case 1: store_columns(tile, target, 1); break;
   case 2: store_columns(tile, target, 2); break;
@@ -139,23 +163,54 @@ static bool is_in_order(const Transposition *work, int64_t count) {
   return true;
 }
 
-void transpose_elements(const Transposition *work) {
+typedef struct {
+  const Transposition *work;
+  Odometer rows, columns;
+  int64_t tiles_across, tile_count;
+} Tiling;
+
+// Gives false if no tiles are needed, and then the work is done.
+static bool start_tiling(const Transposition *work, Tiling *tiling) {
   const int64_t count = shape_count(&work->shape);
-  if (count == 0) return;
+  if (count == 0) return false;
   if (is_in_order(work, count)) {
     convert(work, work->source, work->target, count);
-    return;
+    return false;
   }
-  Odometer rows, columns;
-  Tile tile;
-  split_axes(work, &rows, &columns);
-  for (int64_t row = 0; row < rows.count; row += TILE_ROWS) {
-    tile.rows = rows.count - row < TILE_ROWS ? rows.count - row : TILE_ROWS;
+  tiling->work = work;
+  split_axes(work, &tiling->rows, &tiling->columns);
+  tiling->tiles_across = parts_of(tiling->columns.count, TILE_COLUMNS);
+  tiling->tile_count = tiling->tiles_across * parts_of(tiling->rows.count, TILE_ROWS);
+  return true;
+}
+
+static void move_tiles(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const Tiling *tiling = context;
+  Odometer rows = tiling->rows, columns = tiling->columns;
+  int64_t row = begin / tiling->tiles_across * TILE_ROWS;
+  int64_t column = begin % tiling->tiles_across * TILE_COLUMNS;
+  seek(&rows, row);
+  seek(&columns, column);
+  for (Tile tile; begin < end; row += TILE_ROWS, column = 0) {
+    tile.rows = smaller(rows.count - row, TILE_ROWS);
     next_offsets(&rows, tile.source_offsets, tile.rows);
-    for (int64_t column = 0; column < columns.count; column += TILE_COLUMNS) {
-      tile.columns = columns.count - column < TILE_COLUMNS ? columns.count - column : TILE_COLUMNS;
+    for (; begin < end && column < columns.count; column += TILE_COLUMNS, begin++) {
+      tile.columns = smaller(columns.count - column, TILE_COLUMNS);
       next_offsets(&columns, tile.target_offsets, tile.columns);
-      move_tile(work, &tile, row, column);
+      move_tile(tiling->work, &tile, row, column);
     }
   }
+}
+
+void transpose_elements(const Transposition *work) {
+  Tiling tiling;
+  if (start_tiling(work, &tiling)) move_tiles(&tiling, 0, tiling.tile_count, 0);
+}
+
+Status transpose_in_parallel(const Transposition *work) {
+  Tiling tiling;
+  if (!start_tiling(work, &tiling)) return OK;
+  return parallel_for(tiling.tile_count, shape_count(&work->shape) / tiling.tile_count, move_tiles,
+                      &tiling);
 }

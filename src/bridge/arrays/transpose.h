@@ -16,4 +16,6 @@ typedef struct {
 // Any thread may call it.
 void transpose_elements(const Transposition *work);
 
+MUST_USE Status transpose_in_parallel(const Transposition *work);
+
 #endif

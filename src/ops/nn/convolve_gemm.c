@@ -1,9 +1,9 @@
 // Convolutions as GEMMs. The windows are never copied out: in a padded input each lies at
 // the same offsets from its first pixel, and the GEMM reads them there.
+#include "base/counts.h"
 #include "ops/nn/convolve.h"
 #include "ops/nn/gemm_transposed.h"
 #include "ops/nn/packing.h"
-#include "tensor/strided.h"
 
 // The input with the padding that some window reaches. Strides count floats.
 typedef struct {
@@ -12,23 +12,42 @@ typedef struct {
   int64_t strides[MAX_RANK];
 } Padded;
 
-static void copy_into_padding(const Convolution *c, const Padded *padded, float *target) {
-  StridedCopy copy = {.shape = c->input->shape, .element_size = sizeof(float)};
-  shape_strides(&copy.shape, copy.source_strides);
-  memcpy(copy.target_strides, padded->strides, sizeof copy.target_strides);
-  const float *source = c->input->f32;
-  for (int32_t i = 1; i <= c->geometry.rank; i++) {
-    const AxisGeometry *axis = &c->geometry.axes[i - 1];
-    const int64_t skipped = axis->before < 0 ? -axis->before : 0, start = axis->before + skipped;
-    const int64_t left = axis->input - skipped, room = padded->shape.dims[i] - start;
-    copy.shape.dims[i] = left < room ? left : room;
-    if (copy.shape.dims[i] <= 0) return;
-    source += skipped * copy.source_strides[i];
-    target += start * copy.target_strides[i];
+typedef struct {
+  const Convolution *c;
+  const Shape *shape;
+  float *elements;
+} PaddedCopy;
+
+// The input's line that a padded one holds, or NULL.
+static const float *line_under(const PaddedCopy *copy, int64_t line) {
+  const Geometry *geometry = &copy->c->geometry;
+  int64_t at = 0, stride = geometry->axes[geometry->rank - 1].input * copy->c->channels;
+  for (int32_t i = geometry->rank - 2; i >= 0; line /= copy->shape->dims[i + 1], i--) {
+    const int64_t position = line % copy->shape->dims[i + 1] - geometry->axes[i].before;
+    if (position < 0 || position >= geometry->axes[i].input) return NULL;
+    at += position * stride;
+    stride *= geometry->axes[i].input;
   }
-  copy.source = (const uint8_t *)source;
-  copy.target = (uint8_t *)target;
-  strided_copy(&copy);
+  return copy->c->input->f32 + line * stride + at;
+}
+
+static void pad_lines(const void *context, int64_t begin, int64_t end, int32_t thread) {
+  (void)thread;
+  const PaddedCopy *copy = context;
+  const Geometry *geometry = &copy->c->geometry;
+  const AxisGeometry *axis = &geometry->axes[geometry->rank - 1];
+  const int64_t channels = copy->c->channels, length = copy->shape->dims[geometry->rank];
+  const int64_t first = larger(axis->before, 0), last = smaller(axis->before + axis->input, length);
+  const size_t pixel_bytes = (size_t)channels * sizeof(float);
+  for (int64_t line = begin; line < end; line++) {
+    float *target = copy->elements + line * length * channels;
+    const float *source = first < last ? line_under(copy, line) : NULL;
+    memset(target, 0, (size_t)(source == NULL ? length : first) * pixel_bytes);
+    if (source == NULL) continue;
+    memcpy(target + first * channels, source + (first - axis->before) * channels,
+           (size_t)(last - first) * pixel_bytes);
+    memset(target + last * channels, 0, (size_t)(length - last) * pixel_bytes);
+  }
 }
 
 static Status pad_input(const Convolution *c, Padded *padded) {
@@ -44,10 +63,10 @@ static Status pad_input(const Convolution *c, Padded *padded) {
   if (!fits) TRY(scratch_floats(c->scratch, shape_count(&reached), &copy));
   shape_strides(&padded->shape, padded->strides);
   if (fits) return OK;
-  memset(copy, 0, (size_t)shape_count(&reached) * sizeof(float));
-  copy_into_padding(c, padded, copy);
   padded->elements = copy;
-  return OK;
+  const int64_t lines = shape_span(&reached, 0, c->geometry.rank);
+  return parallel_for(lines, shape_count(&reached) / lines, pad_lines,
+                      &(PaddedCopy){c, &reached, copy});
 }
 
 // Evenly spaced offsets along some axes.
