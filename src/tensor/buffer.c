@@ -48,6 +48,7 @@ static Buffer *take_spare(size_t size_class) {
 }
 
 static Buffer *allocate(size_t size) {
+  if (size > (size_t)memory_room()) buffers_free_spares();
   Buffer *buffer = memory_uninitialized(sizeof *buffer + BUFFER_ALIGNMENT + size);
   if (buffer != NULL && repeating_runs > 0) pages_expect_filling(buffer, size);
   return buffer;
