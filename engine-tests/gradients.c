@@ -209,6 +209,9 @@ static void test_matmuls(void) {
                          .form = trial % 2};
     check_layer(&layer, NULL, "a matmul");
   }
+  const Layer layer = {.build = shared_weights,
+                       .shapes = {SHAPE(2, 250, 131), SHAPE(2, 131, 130), SHAPE(1)}};
+  check_layer(&layer, NULL, "a batch of matmuls");
 }
 
 static void test_all(void) {

@@ -67,7 +67,9 @@ static Gemm gemm_at(const Matmuls *p, int64_t index) {
   Gemm gemm = p->first;
   const int64_t offset = index * gemm.rows * gemm.columns;
   gemm.left += source_matrix(p->left, p->result, index) * gemm.rows * gemm.depth;
-  gemm.panels += source_matrix(p->right, p->result, index) * packed_count(&p->b);
+  if (gemm.panels != NULL) {
+    gemm.panels += source_matrix(p->right, p->result, index) * packed_count(&p->b);
+  }
   gemm.result += offset;
   gemm.epilogue = epilogue_at(&gemm.epilogue, 0, offset);
   return gemm;
@@ -79,6 +81,20 @@ static void run_gemms(const void *context, int64_t begin, int64_t end, int32_t t
     const Gemm gemm = gemm_at(context, i);
     gemm_serial(&gemm);
   }
+}
+
+static Status multiply_transposed(const Matmuls *p, int64_t count, Arena *scratch) {
+  for (int64_t i = 0; i < count; i++) {
+    Gemm gemm = gemm_at(p, i);
+    gemm.rows = p->a.columns;
+    gemm.row_stride = gemm.depth = p->a.rows;
+    gemm.step = 1;
+    Matrix right = p->b;
+    right.elements += source_matrix(p->right, p->result, i) * right.rows * right.columns;
+    TRY(gemm_transposed(&gemm, &right, scratch));
+    arena_reset(scratch);
+  }
+  return OK;
 }
 
 static Status multiply_float32(const Call *call, Matmuls *p) {
@@ -95,11 +111,10 @@ static Status multiply_float32(const Call *call, Matmuls *p) {
                  .result = p->result->f32,
                  .result_stride = p->b.columns,
                  .epilogue = epilogue_from_params(&params->epilogue, call)};
-  if (count == 1 && params->transposes_left && gemm->depth > MOST_STRIDED_DEPTH) {
-    gemm->rows = p->a.columns;
-    gemm->row_stride = gemm->depth = p->a.rows;
-    gemm->step = 1;
-    return gemm_transposed(gemm, &p->b, call->scratch);
+  const int64_t work = gemm_work(gemm->rows, gemm->depth, gemm->columns);
+  if (params->transposes_left && gemm->depth > MOST_STRIDED_DEPTH &&
+      (count == 1 || work > MOST_SERIAL_WORK)) {
+    return multiply_transposed(p, count, call->scratch);
   }
   TRY(pack_matrices(p->right, &p->b, right_count, p->b.rows * p->b.columns, call->scratch,
                     &gemm->panels));
@@ -107,7 +122,6 @@ static Status multiply_float32(const Call *call, Matmuls *p) {
     gemm->rows *= count;
     return gemm_parallel(gemm);
   }
-  const int64_t work = gemm_work(gemm->rows, gemm->depth, gemm->columns);
   if (work <= MOST_SERIAL_WORK) return parallel_for(count, work, run_gemms, p);
   for (int64_t i = 0; i < count; i++) {
     const Gemm one = gemm_at(p, i);
