@@ -19,7 +19,7 @@ FUZZERS := $(patsubst engine-tests/fuzz/%.c,$(OUT)/fuzzers/%,$(wildcard engine-t
 .SECONDARY:
 
 tests: $(TESTS) $(OUT)/threads-under-tsan
-fuzzers: $(FUZZERS) $(OUT)/tests/seeds/split_cases $(OUT)/tests/seeds/split_strings
+fuzzers: $(FUZZERS) $(OUT)/tests/seeds/split
 
 # Optimizing code with all these checks takes three times as long, and pays only for inner loops.
 OPTIMIZATION = -O0

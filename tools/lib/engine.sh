@@ -23,11 +23,11 @@ make_seeds() {
   cp engine-tests/seeds/*.pbtxt "$seeds/text"
   for cases in "$fixtures"/ops/*.pb.xz; do
     xz -dc "$cases" >"$seeds/cases"
-    "$ENGINE/tests/seeds/split_cases" "$seeds/cases" "$seeds/tensorflow/$(basename "$cases" .pb.xz)"
+    "$ENGINE/tests/seeds/split" cases "$seeds/cases" "$seeds/tensorflow/$(basename "$cases" .pb.xz)"
   done
   for name in media serving; do
     xz -dc "$fixtures/ops/$name.pb.xz" >"$seeds/cases"
-    "$ENGINE/tests/seeds/split_strings" "$seeds/cases" "$seeds/inputs/$name"
+    "$ENGINE/tests/seeds/split" strings "$seeds/cases" "$seeds/inputs/$name"
   done
   tar -xJf "$fixtures/photos.tar.xz" -C "$seeds/inputs" --exclude 'answers.*'
   xz -dc "$fixtures/row-graphs.pb.xz" >"$seeds/tensorflow/row-graphs"

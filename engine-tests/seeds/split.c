@@ -1,6 +1,7 @@
-// Writes each case of a fixture from tools/fixtures/op_cases.py as a graph of its own, whose
-// placeholders have the case's values as their defaults.
-// Usage: split_cases UNCOMPRESSED-FIXTURE PREFIX
+// Splits a fixture from tools/fixtures/op_cases.py into files. With `cases`, each case becomes a
+// graph whose placeholders have its values as their defaults. With `strings`, each string among the
+// values becomes a file.
+// Usage: split cases|strings UNCOMPRESSED-FIXTURE PREFIX
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): asks for memmem()
 #include <stdio.h>
 
@@ -87,22 +88,42 @@ static Status write_case(const ProtobufCBinaryData *row, int32_t number, const c
   return OK;
 }
 
-static Status split(const char *path, const char *prefix) {
-  TRY(PROTO_UNPACK(&arena, tf__graph_def, read_whole_file(&arena, path), &fixture));
+static const Tf__TensorProto *constant_value(const Tf__NodeDef *node) {
+  return node->attr[node->n_attr - 1]->value->tensor;
+}
+
+static Status write_cases(const char *prefix) {
   for (size_t i = 0; i < fixture->n_node; i++) {
     TRY(map_put(&arena, &indices, bytes_of(fixture->node[i]->name), (int64_t)i));
   }
-  const Tf__NodeDef *cases = find_node("cases");
-  const Tf__TensorProto *table = cases->attr[cases->n_attr - 1]->value->tensor;
+  const Tf__TensorProto *table = constant_value(find_node("cases"));
   for (size_t row = 0; row < table->n_string_val / COLUMNS; row++) {
     TRY(write_case(&table->string_val[row * COLUMNS], (int32_t)row + 1, prefix));
   }
   return OK;
 }
 
+static Status write_strings(const char *prefix) {
+  for (size_t i = 0; i < fixture->n_node; i++) {
+    if (strncmp(fixture->node[i]->name, "value", 5) != 0) continue;
+    const Tf__TensorProto *value = constant_value(fixture->node[i]);
+    for (size_t j = 0; j < value->n_string_val; j++) {
+      write_whole_file(arena_format(&arena, "%s-%zu-%zu", prefix, i, j),
+                       proto_bytes(value->string_val[j]));
+    }
+  }
+  return OK;
+}
+
+static Status split(const char *what, const char *path, const char *prefix) {
+  TRY(PROTO_UNPACK(&arena, tf__graph_def, read_whole_file(&arena, path), &fixture));
+  return strcmp(what, "strings") == 0 ? write_strings(prefix) : write_cases(prefix);
+}
+
 int main(int count, char *arguments[]) {
-  Status status = count == 3 ? split(arguments[1], arguments[2])
-                             : fail(ERROR_ARGUMENT, "It takes a fixture and a prefix.");
+  Status status =
+      count == 4 ? split(arguments[1], arguments[2], arguments[3])
+                 : fail(ERROR_ARGUMENT, "It takes `cases` or `strings`, a fixture and a prefix.");
   if (status != OK) fprintf(stderr, "%s\n", status->message);
   return status != OK;
 }
