@@ -16,17 +16,23 @@ enum { MOST_RESULTS = 8 };
 // Builds up to MOST_RESULTS values of a scalar string. `choice` varies its settings.
 typedef void Reader(Builder *b, Value file, uint32_t choice, Value *results);
 
+static JpegOptions jpeg_options(uint32_t choice) {
+  return (JpegOptions){.halvings = (int32_t)(choice % 4),
+                       .recovers_truncated = choice % 3 == 1,
+                       .may_lack_rows = choice % 3 == 2};
+}
+
 static void read_image(Builder *b, Value file, uint32_t choice, Value *results) {
   static const DType DTYPES[] = {DTYPE_UINT8, DTYPE_UINT16, DTYPE_FLOAT32};
   static const int32_t CHANNELS[] = {0, 1, 3, 4};
-  const ImageOptions options = {CHANNELS[choice % 4], .jpeg.halvings = (int32_t)(choice / 4 % 4)};
+  const ImageOptions options = {CHANNELS[choice % 4], .jpeg = jpeg_options(choice / 4)};
   results[0] = op_decode_image(b, file, options, DTYPES[choice % 3]);
 }
 
 static void read_crop(Builder *b, Value file, uint32_t choice, Value *results) {
   const int64_t crop[] = {choice % 5, choice % 19, 1 + choice % 3, 1 + choice % 7};
-  results[0] =
-      op_decode_jpeg_crop(b, file, op_integers(b, DTYPE_INT64, crop, 4), (ImageOptions){0});
+  const ImageOptions options = {.jpeg = jpeg_options(choice / 5)};
+  results[0] = op_decode_jpeg_crop(b, file, op_integers(b, DTYPE_INT64, crop, 4), options);
   results[1] = op_jpeg_shape(b, file);
 }
 

@@ -40,7 +40,14 @@ Status fail_image_too_short(const char *format, int64_t height, int64_t width) {
 }
 
 Status image_decode(Span file, const ImageOptions *options, Arena *arena, Image *image) {
-  switch (image_format(file)) {
+  static const char *const NAMES[] = {
+      [IMAGE_JPEG] = "JPEG", [IMAGE_PNG] = "PNG", [IMAGE_BMP] = "BMP"};
+  const ImageFormat format = image_format(file);
+  if (options->refused_formats >> format & 1) {
+    return fail(ERROR_FORMAT, "The image is a %s, which this operator does not decode.",
+                NAMES[format]);
+  }
+  switch (format) {
   case IMAGE_JPEG: return decode_jpeg(file, options, arena, image);
   case IMAGE_PNG: return decode_png(file, options, arena, image);
   case IMAGE_BMP: return decode_bmp(file, options, arena, image);

@@ -19,6 +19,10 @@ typedef struct {
   bool has_accurate_dct;
   bool repeats_chroma;   // Subsampled colors are enlarged without interpolation.
   const ImageCrop *crop; // Of the halved image, or NULL for all of it.
+  // With either of these, corrupt data give the pixels that libjpeg makes up.
+  bool recovers_truncated; // A file that is cut short is decoded to its full height.
+  bool may_lack_rows;      // The rows that it lacks are black, if it has `least_fraction` of them.
+  float least_fraction;
 } JpegOptions;
 
 // Zeroed options are TensorFlow's defaults.
@@ -27,6 +31,7 @@ typedef struct {
   bool keeps_16_bits; // Otherwise a PNG's 16-bit samples are cut to their high byte.
   // Unlike TensorFlow, applies a BMP's palette, and adds an alpha that is opaque at every depth.
   bool has_true_colors;
+  uint32_t refused_formats; // The bit `1 << format` of JPEG, PNG or BMP.
   JpegOptions jpeg;
 } ImageOptions;
 

@@ -99,7 +99,16 @@ test_that("a damaged image is an error", {
     }
   }
   gif <- c(charToRaw("GIF89a"), raw(20))
-  expect_error(predict(model, gif), "GIF", class = "thaw_unsupported_error")
+  for (op in c("DecodeImage", "DecodeJpeg", "DecodePng")) {
+    expect_error(predict(decoder(op), gif), "is a GIF", class = "thaw_unsupported_error")
+  }
+})
+
+test_that("a JPEG that is cut short at a marker's first byte is recovered too", {
+  x <- graph_input("x", integer(), "string")
+  model <- build_model(list(y = graph_op("DecodeJpeg", x, try_recover_truncated = TRUE)))
+  file <- picture("sunset.jpg")
+  expect_identical(predict(model, utils::head(file, -1)), predict(decoder("DecodeJpeg"), file))
 })
 
 test_that("a size that a file only claims is refused before it is allocated", {

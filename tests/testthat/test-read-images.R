@@ -67,7 +67,7 @@ test_that("the first bad file is named, with the cause", {
   expect_named_file(local_photo(charToRaw("<html>")), "thaw_format_error", "not a JPEG")
   expect_named_file(local_photo(raw()), "thaw_format_error", "empty")
   cut <- utils::head(photo_bytes("gray.jpeg"), -30)
-  expect_named_file(local_photo(cut), "thaw_format_error", "Premature end")
+  expect_named_file(local_photo(cut), "thaw_format_error", "cut short")
   expect_named_file(local_photo(charToRaw("RIFF....WEBP")), "thaw_unsupported_error", "WebP")
   expect_named_file(local_photo(charToRaw("....ftypheic")), "thaw_unsupported_error", "HEIC")
   expect_named_file("missing.jpg", "thaw_file_error", "open")

@@ -15,8 +15,10 @@ An attribute is honoured, or refused by name. These differences from TensorFlow 
   (for `Svd`, that of the right vector) is real and positive, whichever LAPACK R uses.
 - Summary operators write nothing, and a summary's own bytes cannot be fetched.
 - `BatchFunction` calls its function on the rows that it is given, and never pads them.
-- A JPEG that is cut short or corrupt is refused, also with `try_recover_truncated`.
-- `DecodeJpeg` and `DecodePng` read each other's files, as in TensorFlow, and also BMP.
+- A JPEG whose data are corrupt is refused, where TensorFlow makes pixels up. With
+  `try_recover_truncated`, or an `acceptable_fraction` below 1, it gives TensorFlow's pixels.
+  Those of a progressive JPEG that lacks most of its scans may differ slightly.
+- A GIF is refused.
 - Some dtypes and shapes that TensorFlow has no kernel for are accepted."
 
 family_row <- function(ops) {

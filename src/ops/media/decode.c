@@ -72,9 +72,6 @@ static Status run_image(const Call *call) {
   ImageCrop crop;
   TRY(refuse_name(file));
   if (call->input_count > 1) {
-    if (image_format(file) != IMAGE_JPEG) {
-      return fail(ERROR_FORMAT, "The bytes are not those of a JPEG image.");
-    }
     const int64_t *window = call->inputs[1].i64;
     crop = (ImageCrop){window[0], window[1], window[2], window[3]};
     options.jpeg.crop = &crop;
@@ -99,6 +96,7 @@ Value op_decode_image(Builder *b, Value file, ImageOptions options, DType dtype)
 }
 
 Value op_decode_jpeg_crop(Builder *b, Value file, Value crop, ImageOptions options) {
+  options.refused_formats = 1U << IMAGE_PNG | 1U << IMAGE_BMP;
   const ImageParams params = {options, DTYPE_UINT8};
   crop = op_cast(b, crop, DTYPE_INT64);
   return emit(b, &(NodeSpec){.op = &OP_DECODE_IMAGE, PARAMS(params), INPUTS(file, crop)});

@@ -4,16 +4,16 @@
 #include "ops/media/decode.h"
 #include "tensorflow/translators.h"
 
-static ImageOptions image_options(Translation *t) {
+static ImageOptions image_options(Translation *t, uint32_t refused_formats) {
   const int64_t channels = attr_int(t, "channels", 0);
   if (channels < 0 || channels == 2 || channels > 4) {
     builder_fail(t->builder, ERROR_ARGUMENT, "`channels` must be 0, 1, 3 or 4.");
   }
-  return (ImageOptions){.channels = (int32_t)channels};
+  return (ImageOptions){.refused_formats = refused_formats, .channels = (int32_t)channels};
 }
 
 static ImageOptions jpeg_options(Translation *t) {
-  ImageOptions options = image_options(t);
+  ImageOptions options = image_options(t, 1U << IMAGE_BMP);
   const int64_t ratio = attr_int(t, "ratio", 1);
   while (options.jpeg.halvings < 3 && 1 << options.jpeg.halvings != ratio) options.jpeg.halvings++;
   if (1 << options.jpeg.halvings != ratio) {
@@ -23,12 +23,28 @@ static ImageOptions jpeg_options(Translation *t) {
   options.jpeg.has_accurate_dct =
       attr_string(t, "dct_method", "").size > 0 &&
       attr_choice(t, "dct_method", "INTEGER_FAST INTEGER_ACCURATE", 0) == 1;
+  options.jpeg.recovers_truncated = attr_bool(t, "try_recover_truncated", false);
+  options.jpeg.least_fraction = (float)attr_float(t, "acceptable_fraction", 1);
+  options.jpeg.may_lack_rows = options.jpeg.least_fraction < 1;
   return options;
 }
 
-static void translate_image(Translation *t) {
+static void add_image(Translation *t, uint32_t refused_formats) {
   const DType dtype = attr_dtype(t, "dtype", DTYPE_UINT8);
-  add_output(t, op_decode_image(t->builder, t->inputs[0], image_options(t), dtype));
+  add_output(t,
+             op_decode_image(t->builder, t->inputs[0], image_options(t, refused_formats), dtype));
+}
+
+static void translate_image(Translation *t) {
+  add_image(t, 0);
+}
+
+static void translate_png(Translation *t) {
+  add_image(t, 1U << IMAGE_BMP);
+}
+
+static void translate_bmp(Translation *t) {
+  add_image(t, 1U << IMAGE_JPEG | 1U << IMAGE_PNG);
 }
 
 static void translate_jpeg(Translation *t) {
@@ -54,15 +70,14 @@ static void translate_wav(Translation *t) {
   if (results != NULL) op_decode_wav(t->builder, t->inputs[0], params, results);
 }
 
-// These hints bear only on what is refused anyway: a JPEG that is cut short, and a GIF.
-#define JPEG                                                                                       \
-  ANY_RANK, .outputs = "image:uint8", .hints = "try_recover_truncated acceptable_fraction"
+#define JPEG ANY_RANK, .outputs = "image:uint8"
+// The hint bears only on a GIF, which is refused anyway.
 #define IMAGE ANY_RANK, .outputs = "image:dtype=uint8", .hints = "expand_animations"
 
 static const Translator TRANSLATORS[] = {
     {"DecodeImage", translate_image, 1, IMAGE},
-    {"DecodePng", translate_image, 1, IMAGE},
-    {"DecodeBmp", translate_image, 1, IMAGE},
+    {"DecodePng", translate_png, 1, IMAGE},
+    {"DecodeBmp", translate_bmp, 1, IMAGE},
     {"DecodeJpeg", translate_jpeg, 1, JPEG},
     {"DecodeAndCropJpeg", translate_jpeg_crop, 2, JPEG},
     {"ExtractJpegShape", translate_jpeg_shape, 1, ANY_RANK,
