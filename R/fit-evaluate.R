@@ -30,7 +30,7 @@ evaluate.thaw_model <- function(x, newdata, y = NULL, loss = NULL, metrics = NUL
   check_verbose(verbose)
 
   check_stored_form(x)
-  model <- clone_model(x)
+  model <- clone_model(overload_for(x, newdata))
   stream <- local_reader_stream()
   arguments <- list(x = newdata, y = y, sample_weight = sample_weight)
   data <- open_data(arguments, stream, c("newdata", "y", "sample_weight"))

@@ -34,6 +34,7 @@ model_gradients <- function(model, inputs = list(), of = NULL, wrt = NULL, class
   check_model(model)
   check_not_lazy(inputs)
   check_named_list(inputs)
+  model <- overload_for(model, inputs)
   is_explicit <- !is.null(of) && !is.null(wrt)
   if (length(model$outputs$name) == 1) of <- of %||% model$outputs$name
   check_string(of)

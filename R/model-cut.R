@@ -6,6 +6,7 @@ cut_model <- function(model, inputs, outputs) {
   if (is.null(inputs) && is.null(outputs)) {
     return()
   }
+  model$overloads <- NULL
   if (!is.null(outputs)) {
     ports <- find_ports(model, outputs, "outputs")
     # predict() must return an output that the user names, even if it is a loss.

@@ -22,7 +22,7 @@ run_batches <- function(call, pointer, model, data) {
   count <- batching$count
   is_missing <- missing_rows(batching$incomplete, data)
   if (count == 0 || batching$is_separable && all(is_missing)) {
-    return(results_without_rows(model, call, data))
+    return(results_without_rows(overload_for(model, data), call, data))
   }
   if (batching$is_separable) {
     rows <- if (any(is_missing)) which(!is_missing) else seq_len(count)

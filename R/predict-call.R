@@ -26,7 +26,7 @@
 prepare_and_run <- function(model, data, settings, prepare) {
   check_model(model)
   model_native(model) # The cache of calls belongs to the native side.
-  call <- prepare(model, data, settings)
+  call <- prepare(overload_for(model, data), data, settings)
   if (!is.null(call$conversions)) call[c("settings", "prepare")] <- list(settings, prepare)
   pointer <- .Call(c_call_create, call)
   # A bad layout fails on its first run, so only that run pays for the handlers that improve errors.

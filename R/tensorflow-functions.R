@@ -4,14 +4,14 @@
 # A method is saved as traces, each made for some shapes and some values of its Python arguments. A
 # trace is as c_tensorflow_open gives it: its `options` are the arguments that lack their defaults.
 
-# Gives the facts of the model as it is with those signatures, if it needs and can have them.
+# Gives the facts of the model as it is with those signatures, if it needs and can have them. They
+# go into its message, since a patched graph or an outer model is written with their nodes.
 offer_methods <- function(model, facts) {
-  traces <- Filter(is_offered_trace, facts$functions)
   needs_them <- model$private$container == "SavedModel" && length(own_signatures(facts)) == 0
-  if (!needs_them || length(traces) == 0) {
+  variants <- if (needs_them) method_variants(facts)
+  if (length(variants) == 0) {
     return(facts)
   }
-  variants <- method_variants(traces)
   if (is.null(model$private$wanted_signature)) check_has_default_call(names(variants))
   model$private$meta_place <- facts$meta_place
   model$private$bytes <- with_method_signatures(model, variants)
@@ -38,7 +38,8 @@ trace_label <- function(trace, dtypes = NULL) {
 
 # The traces that differ only in their shapes, for each signature. A method's name goes to those
 # that a call with only tensors would run.
-method_variants <- function(traces) {
+method_variants <- function(facts) {
+  traces <- Filter(is_offered_trace, facts$functions)
   kinds <- vapply(traces, FUN.VALUE = "", function(trace) {
     types <- list(trace_inputs(trace)$dtype, trace$outputs$dtype, sort(trace$result_keys))
     paste(trace_label(trace), toString(types))
@@ -70,6 +71,17 @@ usual_trace <- function(traces) {
   if (length(unique(vapply(traces[best], trace_label, ""))) == 1) {
     best[[which.min(vapply(traces[best], function(trace) length(trace_inputs(trace)$name), 0))]]
   }
+}
+
+# The signatures that are the same call as a method's own, but were traced for other dtypes.
+overloads_of <- function(method, facts) {
+  if (!method %in% field_of(facts$functions, "method")) {
+    return(character())
+  }
+  calls <- lapply(method_variants(facts), function(traces) {
+    list(trace_label(traces[[1]]), trace_inputs(traces[[1]])$name)
+  })
+  setdiff(names(Filter(function(call) identical(call, calls[[method]]), calls)), method)
 }
 
 check_has_default_call <- function(names) {

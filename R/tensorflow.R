@@ -95,6 +95,12 @@ choose_ports <- function(model, facts) {
     model$input_order <- inputs$name
   }
   model$inputs <- inputs
+  overloads <- signatures[names(signatures) %in% overloads_of(model$signature, facts)]
+  if (length(overloads) > 0) {
+    model$overloads <- lapply(unname(overloads), function(signature) {
+      lapply(signature[c("inputs", "outputs")], signature_ports)
+    })
+  }
 }
 
 # A file keeps a signature's entries in no fixed order.

@@ -22,7 +22,7 @@ test_that("it is written with those signatures", {
 # tools/fixtures/traces.py made these models, and has TensorFlow's answers.
 traces_model <- function(...) read_model(archived_fixture("traces", "model"), ...)
 
-test_that("a method runs the trace that TensorFlow chooses, by shapes and by defaults", {
+test_that("a method runs the trace that TensorFlow chooses, by shapes, types and defaults", {
   path <- archived_fixture("traces", "answers.json")
   for (call in jsonlite::read_json(path, simplifyVector = TRUE, simplifyDataFrame = FALSE)) {
     model <- traces_model(signature = call$method)
@@ -58,7 +58,13 @@ test_that("traces for other arguments are named as calls, and none is taken in s
   expect_equal(predict(read_model(path, signature = "__call__(power=2)"), x), x^2)
 })
 
-test_that("traces for other dtypes are named by them", {
-  expect_equal(c(predict(traces_model(signature = "size"), c(-2, 3))), c(2, 3))
-  expect_identical(c(predict(traces_model(signature = "size(string)"), c("a", "bcd"))), c(1L, 3L))
+test_that("the type of the data chooses among traces for other dtypes, unless one is named", {
+  model <- traces_model(signature = "size")
+  for (turn in 1:2) {
+    expect_equal(c(predict(model, c(-2, 3))), c(2, 3))
+    expect_identical(c(predict(model, c(-2L, 3L))), c(98L, 103L))
+    expect_identical(c(predict(model, data.frame(id = 1:2, x = c("a", "bcd")))), c(1L, 3L))
+  }
+  expect_equal(thaw::evaluate(model, c(-2, 3), c(2, 3))[["loss"]], 0)
+  expect_identical(c(predict(traces_model(signature = "size(int32)"), c(-2, 3))), c(98L, 103L))
 })
