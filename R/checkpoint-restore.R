@@ -6,7 +6,9 @@
 #'
 #' A Keras file's weights go into a Keras model, or one from [add_layer()], as `load_weights()` puts
 #' them: by the order of the layers, whatever their names. Weights that do not fit are then an
-#' error, and nothing changes. To go by names instead, give `rename` or [model_variables()].
+#' error, and nothing changes. So is an `.h5` file whose inner models were frozen otherwise, which
+#' changes their order. To go by names instead, give `rename` or [model_variables()]. The
+#' optimizer's state is not restored.
 #'
 #' @param store A [variable_store()] or a model, which is changed in place.
 #' @param path A [checkpoint_reader()], or a path for one.

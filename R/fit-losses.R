@@ -1,10 +1,11 @@
 # Keras's losses, as plain data. A loss is a user's function, or a list of its full `name`, its
 # `reduction` and its settings under Keras's names. src/training/loss.h has the formulas, and says
-# what `follows_keras2` and `checks_probabilities` mean. Three special names have no formula:
+# what `follows_keras2` and `checks_probabilities` mean. Four special names have no formula:
 #
 #   none          the output has no loss
 #   crossentropy  whichever one suits the output and its targets
 #   unknown       a file's loss that thaw lacks, which `found` describes
+#   unwritten     one that the model had, and that its file could not hold
 
 # `class` is Keras's name for it. `targets` is the kind of target that it takes (see
 # check_targets()). The other arguments are its settings, with their defaults.

@@ -21,13 +21,15 @@
 #' each result's name starts with its output's. `character()` asks for none.
 #'
 #' [write_model()] puts them in a Keras file. If the loss takes class numbers, as it does by default
-#' for a factor, it puts only those that Keras can measure on these, such as `"accuracy"`.
+#' for a factor, it puts only those that Keras can measure on these, such as `"accuracy"`, and
+#' names the others in a message.
 #'
 #' @section Functions:
 #' An element of the list may be a `function(y_true, y_pred)`, and must then have a name. It gets
 #' each batch as two arrays, with the targets as the loss takes them: a factor becomes class numbers
 #' from 0, or one-hot rows. It gives one number, or one for each row, step or element. The result is
-#' their mean over all rows. No file can hold such a metric, so [write_model()] leaves it out.
+#' their mean over all rows. No file can hold such a metric, so [write_model()] leaves it out,
+#' with a message.
 #'
 #' @section A file's metrics:
 #' With `metrics = NULL` they are the last fit's, or else the file's, with their names and settings.

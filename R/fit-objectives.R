@@ -90,6 +90,7 @@ choose_loss <- function(model, asked, compiled, objective, y) {
     full_loss_name(asked)
   }
   if (name == "unknown") abort_unknown_loss(compiled$found, objective$output)
+  if (name == "unwritten") abort_unwritten_loss(objective$output)
   if (name == "crossentropy") {
     name <- suitable_crossentropy(objective, y)
   } else if (is.null(asked) && !is.null(compiled)) {
@@ -117,6 +118,13 @@ abort_unknown_loss <- function(found, output) {
     "The file trains {.code {printable(output)}} with a loss that thaw lacks: {printable(found)}.",
     i = "Give {.arg loss}: the name of one of Keras's, or a {.code function(y_true, y_pred)}."
   ), arg = "loss", loss = found)
+}
+
+abort_unwritten_loss <- function(output) {
+  abort_thaw("unsupported", c(
+    "The model's file could not hold the loss that trained {.code {printable(output)}}.",
+    i = "Give {.arg loss} again. It may have been an R function."
+  ), arg = "loss")
 }
 
 # Makes the objectives the defaults of the next fit, and tells the model what its outputs mean.

@@ -18,9 +18,10 @@
 #' @param inputs,outputs Character vectors of nodes at which to cut the graph, or `NULL`.
 #' @param signature The name of a SavedModel's signature. The default is the one for serving.
 #'   In one that was saved with none, its methods serve instead, and `__call__` is the default. A
-#'   method runs what TensorFlow would for the inputs' shapes and its default arguments. One that
-#'   was also saved for other arguments has a signature such as `"__call__(pooling='max')"`, and
-#'   for other dtypes, such as `"__call__(string)"`. Printing the model lists them.
+#'   method runs what TensorFlow would for the inputs' shapes and types, and its default arguments.
+#'   One that was also saved for other arguments has a signature such as
+#'   `"__call__(pooling='max')"`. R's types do not tell one float or integer dtype from another, so
+#'   for those give one such as `"__call__(float64)"`. Printing the model lists them.
 #' @param checkpoint The path of the checkpoint with the graph's variables, if it is not the one
 #'   beside the graph. For Keras, that of a file with the weights.
 #' @param context An [import_context()] whose weights the model uses and adds to, or `NULL`.
@@ -30,9 +31,10 @@
 #' @param features The names of the columns that the model's one input takes, by which
 #'   [predict()][predict.thaw_model()] and [fit()][fit.thaw_model()] then find them in any data. For
 #'   several inputs, a list of such vectors that is named by input. A text input may name a column
-#'   too. Or `NULL`.
+#'   too. With `NULL`, a file from [write_model()] gives those that the model had.
 #' @param classes The labels of the classes, in the order of the output's units, or `NULL` for
-#'   `"0"`, `"1"`... An output with one unit has two, and scores the second.
+#'   those that [write_model()] kept, or else `"0"`, `"1"`... An output with one unit has two, and
+#'   scores the second.
 #' @param half_pixel_centers How a Keras model's `UpSampling2D` layers interpolate bilinearly:
 #'   `TRUE` as TensorFlow 1.15 and later do, `FALSE` as earlier versions do, or `NULL` to go by the
 #'   file. It is needed only where the file does not tell.
@@ -74,8 +76,7 @@ read_model <- function(path, inputs = NULL, outputs = NULL, signature = NULL, ch
   editor <- local_editor(model, context %||% import_context())
   edit_graph(model, editor, c(options, list(inputs = inputs, outputs = outputs)))
   model$outputs <- infer_ports(model, model$outputs, model$inputs)
-  model$features <- as_features(features, model)
-  model$classes <- classes
+  adopt_labels(model, features, classes)
   close_editor(editor)
   validate_model(model)
 }

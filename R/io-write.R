@@ -27,10 +27,11 @@
 #' its outputs' losses and its optimizer's settings, but not the optimizer's state. To go on with
 #' any other fit where it stopped, store the model with [saveRDS()].
 #'
-#' No file can hold a loss that is an R function, so give it again as `fit(loss = )`. A Keras file
-#' then has no loss for that output, and Keras needs `compile()` before it trains it. On a
-#' SavedModel, `fit()` stops and asks for one. A Keras 2 file likewise can't hold a loss that only
-#' Keras 3 has.
+#' No file can hold a loss that is an R function, nor a Keras 2 file one that only Keras 3 has. So
+#' `fit()` on the copy stops and asks for `loss`, and Keras needs `compile()` before it trains it.
+#'
+#' Keras files, SavedModels and MetaGraphs keep the model's `features` and `classes` for
+#' [read_model()], in a place that their framework ignores.
 #'
 #' @section New `.keras` files:
 #' A model that is made only of Keras files, [apply_model()] and [add_layer()] becomes one model of

@@ -112,7 +112,8 @@ class_entries <- function(class) {
     "x", "h", "states", "layer", "training", "query", "value", "key", "query_mask", "value_mask",
     "key_mask", keras_call_arguments(class)
   )]
-  roles <- unlist(lapply(kinds, function(kind) if (!is.null(kind$weights)) kind$weights(list())))
+  biased <- list(bias_axes = "a") # An EinsumDense has no bias by default.
+  roles <- unlist(lapply(kinds, function(kind) if (!is.null(kind$weights)) kind$weights(biased)))
   subjects <- unique(vapply(name_leaf(as.character(roles)), rule_subject, ""))
   weights <- setdiff(subjects, c(keras_statistics, "scale", "real", "imag"))
   lacks_default <- vapply(defaults, function(x) is.symbol(x) && !nzchar(x), NA)

@@ -162,10 +162,17 @@ changed_loss_entries <- function(model) {
   list(loss = as_outputs(losses), loss_weights = if (is_weighted) as_outputs(weights))
 }
 
-# NULL for a loss that the file's Keras does not have, such as an R function.
+# FALSE for a loss that the file's Keras does not have, such as an R function.
+can_write_loss <- function(loss, compile) {
+  name <- loss_name(loss) %||% "none"
+  is_too_new <- isTRUE(loss_kinds[[name]]$is_keras3) && isTRUE(compile$follows_keras2)
+  !is.function(loss) && name != "unwritten" && !is_too_new
+}
+
+# NULL if there is no loss to write.
 keras_loss_entry <- function(loss, model, tensor) {
   kind <- loss_kinds[[loss_name(loss) %||% "none"]]
-  if (is.null(kind) || (kind$is_keras3 && model$compile$follows_keras2)) {
+  if (is.null(kind) || !can_write_loss(loss, model$compile)) {
     return(NULL)
   }
   if ("from_logits" %in% names(loss) && is.null(loss$from_logits)) {

@@ -31,7 +31,7 @@ whole_file_part <- function(data, variables) {
   part <- layer_part(file$tree, file$entry, "", file$source)
   if (file$tree$class == "Sequential") {
     # Without an input layer, Keras would not make the weights.
-    input <- input_link("input_layer", data$input$shape, data$input$dtype)$step$part$entry
+    input <- input_link("input", data$input$shape, data$input$dtype)$step$part$entry
     layers <- part$entry$config$layers
     if (layers[[1]]$class_name != "InputLayer") part$entry$config$layers <- c(list(input), layers)
   }
@@ -135,6 +135,10 @@ trace_call <- function(layer, entry, group, call, trace) {
   } else {
     part <- utils::gethash(trace$parts, layer) %||%
       utils::sethash(trace$parts, layer, layer_part(layer, entry, group, trace$source))
+    if (!is.null(rescaling_part(layer))) {
+      rescaled <- function(link) new_step(rescaling_part(layer), list(args = list(link)))()
+      call$args <- map_nest(call$args, is_step_link, rescaled)
+    }
     new_step(part, call)
   }
   count <- layer$call_count <- (layer$call_count %||% 0) + 1
@@ -155,7 +159,7 @@ layer_part <- function(layer, entry, group, source) {
   convert <- if (is_current) with_keras_module else upgraded_entry
   part <- new_part(convert(entry, layer))
   part$is_operation <- layer$is_operation
-  part$problems <- keras3_problems(layer, part$entry, is_current)
+  part$problems <- keras3_problems(layer, part$entry, is_current, source$variables)
   part$weights <- own_datasets(layer, source$variables)
   part$assets <- own_assets(layer, group)
   if (!is_current) add_activation_shape(part, layer)
@@ -168,7 +172,8 @@ layer_part <- function(layer, entry, group, source) {
     part$problems <- c(part$problems, inside$problems)
   })
   flag <- if (!layer$is_operation) trainable_flag(layer, source$variables)
-  if (!is.null(flag)) part$entry$config$trainable <- flag
+  if (!is.null(flag) && takes_trainable(layer$class)) part$entry$config$trainable <- flag
+  part$entry <- loadable_entry(part$entry, layer)
   part$problems <- c(part$problems, freezing_problem(layer, source$variables))
   part
 }
@@ -178,7 +183,9 @@ model_part <- function(model, entry, group, source) {
   groups <- paste0(group, "/", names(model$children))
   part_at <- function(i) layer_part(model$children[[i]], entries[[i]], groups[[i]], source)
   if (model$class == "Sequential") {
-    parts <- lapply(seq_along(entries), part_at)
+    parts <- unlist(lapply(seq_along(entries), function(i) {
+      list(rescaling_part(model$children[[i]]), part_at(i))
+    }))
     config <- list(name = model$name, trainable = TRUE, layers = lapply(parts, `[[`, "entry"))
     return(holding_part(keras_object("keras", "Sequential", config), parts))
   }

@@ -25,6 +25,8 @@ new_step <- function(part, call = NULL) {
 
 is_step_link <- function(x) inherits(x, "keras_link")
 
+linked_steps <- function(x) lapply(flatten_nest(x, is_step_link), `[[`, "step")
+
 input_link <- function(name, shape, dtype) {
   if (is.null(shape)) signal_not_keras("The input `%s` has no fixed number of axes.", name)
   config <- list(batch_shape = as.list(as.integer(shape)), dtype = dtype, name = name)
@@ -34,6 +36,10 @@ input_link <- function(name, shape, dtype) {
 # The callers decide what it means that a model is not Keras's.
 signal_not_keras <- function(template, ...) {
   rlang::abort(sprintf(template, ...), class = "thaw_not_keras")
+}
+
+signal_foreign_model <- function(model) {
+  signal_not_keras("It holds a model of another format: %s.", model$format)
 }
 
 # The part for a whole model. One that was read is whole even if it was cut.
@@ -53,7 +59,7 @@ composed_part <- function(model, inputs, fetches, current, name) {
     data <- keras_file_recipe(model, inputs$tensor, fetches)
     trace_keras_file(data, lapply(by_own_names(model$store), current), links)
   } else if (is.null(model$fragment)) {
-    signal_not_keras("It holds a %s model.", model$format)
+    signal_foreign_model(model)
   } else {
     trace_recipes(model, stats::setNames(links, inputs$tensor), fetches, current)
   }
@@ -107,7 +113,7 @@ called_model_part <- function(call, variables) {
     index <- match(addresses_of(list(variable)), slots)
     if (is.na(index)) variable else variables[[index]]
   }
-  if (is.null(model$fragment)) signal_not_keras("It holds a %s model.", model$format)
+  if (is.null(model$fragment)) signal_foreign_model(model)
   own <- match(call$feeds, model$inputs$tensor)
   names <- ifelse(is.na(own), node_of(call$feeds), model$inputs$name[own])
   ports <- infer_ports(model, new_ports(names, call$feeds), model$inputs)
@@ -125,8 +131,11 @@ added_layer_step <- function(data, variables, inputs) {
 
 # `inputs` and `outputs` are nests of links.
 functional_part <- function(name, inputs, outputs) {
-  steps <- steps_in_order(lapply(flatten_nest(outputs, is_step_link), `[[`, "step"))
-  parts <- parts_in_keras_order(steps, lapply(flatten_nest(inputs, is_step_link), `[[`, "step"))
+  part_of <- function(step) step$part
+  earlier <- function(step) linked_steps(list(step$call$args, step$call$kwargs))
+  steps <- keras_order(linked_steps(outputs), earlier, part_of, linked_steps(inputs))
+  # Keras finds a layer's weights by its place in this order, which it works out anew on loading.
+  parts <- steps$layers
   places <- addresses_of(parts)
   place_of <- function(step) match(addresses_of(list(step$part)), places)
   names <- vapply(parts, function(part) part$entry$config[["name"]] %||% part$entry[["name"]], "")
@@ -173,46 +182,6 @@ holding_part <- function(entry, parts) {
 
 below_group <- function(items, group) {
   stats::setNames(as.list(items), paste0(group, "/", names(items), recycle0 = TRUE))
-}
-
-earlier_steps <- function(step) {
-  lapply(flatten_nest(list(step$call$args, step$call$kwargs), is_step_link), `[[`, "step")
-}
-
-# A walk from the last steps, depth first: the steps as they are `met`, and as they are `finished`.
-# It does not recurse, as a model can be deeper than R's stack.
-steps_in_order <- function(last) {
-  progress <- utils::hashtab("address")
-  met <- finished <- list()
-  stack <- rev(last)
-  while (length(stack) > 0) {
-    step <- stack[[length(stack)]]
-    state <- utils::gethash(progress, step, "new")
-    if (state == "new") {
-      met[[length(met) + 1]] <- step
-      stack <- c(stack, rev(earlier_steps(step)))
-    } else {
-      if (state == "open") finished[[length(finished) + 1]] <- step
-      stack[[length(stack)]] <- NULL
-    }
-    utils::sethash(progress, step, if (state == "new") "open" else "done")
-  }
-  list(met = met, finished = finished)
-}
-
-# Keras finds a layer's weights by its place in this order, which it works out anew on loading: the
-# farthest from the outputs first, and otherwise as they are met.
-parts_in_keras_order <- function(steps, inputs) {
-  depths <- utils::hashtab("address")
-  depth_of <- function(x) utils::gethash(depths, x, 0)
-  for (step in rev(steps$finished)) {
-    depth <- utils::sethash(depths, step$part, max(depth_of(step), depth_of(step$part)))
-    for (earlier in earlier_steps(step)) {
-      utils::sethash(depths, earlier, max(depth + 1, depth_of(earlier)))
-    }
-  }
-  parts <- distinct_objects(lapply(c(steps$met, inputs), `[[`, "part"))
-  parts[order(-vapply(parts, depth_of, 0))]
 }
 
 # As it would be read ------------------------------------------------------------------------------

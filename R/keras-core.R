@@ -38,7 +38,8 @@ keras_einsum_dense <- function(x, layer, equation, output_shape, activation = "l
   shapes <- einsum_weight_shapes(equation, x$shape, output_shape, bias_axes)
   kernel <- layer_weight(layer, "kernel", shapes$kernel)
   y <- graph_op("Einsum", list(x, kernel), equation = equation)
-  if (!is.null(bias_axes)) y <- y + layer_weight(layer, "bias", shapes$bias)
+  add <- if (layer$import$is_keras3) keras_add else `+`
+  if (!is.null(bias_axes)) y <- add(y, layer_weight(layer, "bias", shapes$bias))
   activate(y, activation, layer)
 }
 

@@ -96,6 +96,8 @@ json_excerpt <- function(value) {
 }
 
 abort_malformed_entry <- function(layer, name, rule, found) {
+  # A new layer's entries are the user's arguments.
+  if (isTRUE(layer$import$starts_weights)) abort_argument(name, rule$wanted, layer$settings[[name]])
   abort_thaw("format", c(
     "Layer {.code {printable(layer$path)}} has a malformed config.",
     x = "Its {.code {name}} must be {rule$wanted}, but is {printable(found)}."

@@ -31,7 +31,11 @@ has_other_flags <- function(tree, variables) {
   any(vapply(flatten_layers(tree), differs, NA))
 }
 
-# A layer's `entry`, as it was written, with the flags that its variables have now.
+# A tree's architecture in JSON, with the flags that its variables have now.
+config_with_flags <- function(config, tree, variables) {
+  format_json(with_trainable_flags(parse_json_as_is(config), tree, variables))
+}
+
 with_trainable_flags <- function(entry, layer, variables) {
   flag <- if (!layer$is_operation) trainable_flag(layer, variables)
   if (is.null(flag)) {
@@ -50,7 +54,7 @@ with_trainable_flags <- function(entry, layer, variables) {
       entry <- with_child_entry(entry, key, child)
     }
   }
-  entry$config$trainable <- flag
+  if (takes_trainable(layer$class)) entry$config$trainable <- flag
   entry
 }
 

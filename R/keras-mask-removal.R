@@ -64,17 +64,15 @@ returns_its_input <- function(layer, training) {
 }
 
 keys_in_run_order <- function(model, locate, locate_output) {
-  keys <- call_keys(model$children)
-  ids <- vapply(keys, call_id, "")
   calls_behind <- function(x, locate) {
     found <- lapply(flatten_nest(x, is_keras_reference), locate)
-    stats::na.omit(match(vapply(found, call_id, ""), ids))
+    Filter(function(key) length(key[[1]]$calls) > 0, found)
   }
-  keys[keras_run_order(
-    parents = lapply(keys, function(key) calls_behind(call_of(key), locate)),
-    outputs = calls_behind(unname(model_ends(model, "output_layers")), locate_output),
-    owners = match(addresses_of(lapply(keys, `[[`, 1)), addresses_of(model$children))
-  )]
+  keras_order(
+    last = calls_behind(unname(model_ends(model, "output_layers")), locate_output),
+    earlier = function(key) calls_behind(call_of(key), locate),
+    layer_of = function(key) key[[1]]
+  )$run
 }
 
 call_id <- function(key) paste(addresses_of(key[1]), key[[2]])
@@ -94,39 +92,4 @@ unmasked_references <- function(layer, call) {
   layer_names <- function(x) vapply(flatten_nest(x, is_keras_reference), `[[`, "", "layer")
   is_removed <- layer_names(model_ends(layer, "input_layers")) %in% layer_names(inside)
   references[intersect(which(is_removed), seq_along(references))]
-}
-
-# The calls that the `outputs` need, in the order in which Keras runs them: the farthest from the
-# outputs first, and among equals, in the order in which a walk back from the outputs meets them.
-# Calls are indices. Each has its `parents`, and its layer's index in `owners`.
-keras_run_order <- function(parents, outputs, owners) {
-  backwards <- rev(post_order(parents, outputs))
-  depths <- double(length(parents))
-  layer_depths <- double(max(owners, 0))
-  for (call in backwards) {
-    owner <- owners[[call]]
-    depths[[call]] <- layer_depths[[owner]] <- max(depths[[call]], layer_depths[[owner]])
-    depths[parents[[call]]] <- pmax(depths[parents[[call]]], depths[[call]] + 1)
-  }
-  met <- as.integer(unique(unlist(Map(c, backwards, parents[backwards]))))
-  met[order(-depths[met])]
-}
-
-# A depth-first walk from `roots`, which lists each node after its `parents`.
-post_order <- function(parents, roots) {
-  is_seen <- logical(length(parents))
-  finished <- integer()
-  # A negative entry is a node whose parents have been pushed.
-  stack <- rev(roots)
-  while (length(stack) > 0) {
-    node <- stack[[length(stack)]]
-    stack <- stack[-length(stack)]
-    if (node < 0) {
-      finished[[length(finished) + 1]] <- -node
-    } else if (!is_seen[[node]]) {
-      is_seen[[node]] <- TRUE
-      stack <- c(stack, -node, rev(parents[[node]]))
-    }
-  }
-  finished
 }

@@ -35,7 +35,10 @@ keras_metric <- function(entry, follows_keras2) {
   # Only the bare word stands for whichever accuracy suits.
   is_equality <- found %in% c("accuracy", "Accuracy") && is.list(entry)
   kind <- if (is_equality) "equality" else metric_kind_named(found)
-  is_own <- !is.na(kind) && !(is.list(formula) && is_custom_entry(formula))
+  # Keras has a function only for a plain mean, so one named "precision" is its author's.
+  is_function <- is_wrapper || is.list(entry) && entry[["class_name"]] == "function"
+  is_own <- !is.na(kind) && !(is.list(formula) && is_custom_entry(formula)) &&
+    (!is_function || metric_kinds[[kind]]$is_plain_mean)
   metric <- if (is_own) {
     plain <- with_logits_known(new_metric(name, kind, follows_keras2), FALSE)
     with_metric_config(plain, config[!names(config) %in% c("name", "dtype", "fn")])
@@ -87,10 +90,10 @@ keras_metric_entries <- function(compile, tensors = compile$outputs, keys = comp
   prefixes <- if (has_prefixes) paste0(names(tensors), "_") else character(length(tensors))
   lapply(c(metrics = FALSE, weighted_metrics = TRUE), function(is_weighted) {
     each <- Map(unname(tensors), prefixes, USE.NAMES = FALSE, f = function(tensor, prefix) {
-      is_kept <- function(metric) {
-        metric$is_weighted == is_weighted && is_keras_metric(metric, compile$losses[[tensor]])
-      }
-      lapply(Filter(is_kept, compile$metrics[[tensor]]), keras_metric_entry, prefix)
+      metrics <- Filter(function(x) x$is_weighted == is_weighted, compile$metrics[[tensor]])
+      is_kept <- vapply(metrics, is_keras_metric, NA, compile$losses[[tensor]])
+      note_unwritten_metrics(vapply(metrics[!is_kept], `[[`, "", "name"))
+      lapply(metrics[is_kept], keras_metric_entry, prefix)
     })
     if (sum(lengths(each)) > 0) {
       if (length(each) == 1) each[[1]] else stats::setNames(each, keys)
@@ -103,6 +106,15 @@ is_keras_metric <- function(metric, loss) {
   takes_classes <- metric$kind == "accuracy" || startsWith(metric$kind, "sparse_")
   !is.null(metric$entry) ||
     (metric$kind != "custom" && (takes_classes || loss_targets(loss) != "classes"))
+}
+
+note_unwritten_metrics <- function(names) {
+  if (length(names) > 0) {
+    inform_thaw("metrics", c(
+      "Writing without the metric{?s} {.val {printable(names)}}, which Keras can't measure here.",
+      i = "Give {.arg metrics} again when you train the copy."
+    ))
+  }
 }
 
 keras_metric_entry <- function(metric, prefix) {

@@ -10,7 +10,7 @@ restore_layers.thaw_keras_reader <- function(reader, model) {
   layout <- reader$layout
   # Keras goes by order even where the names agree.
   if (!is.null(layout$listing)) names(layout$listing) <- paste0("/", seq_along(layout$listing))
-  paths <- with_path_in_errors(reader$path, locate_keras_weights(target$tree, layout))
+  paths <- with_path_in_errors(reader$path, locate_by_order(target$tree, layout))
   check_has_tensors(model$store, setdiff(names(paths), names(target$variables)), "variable")
   variables <- target$variables[names(paths)]
   keys <- names(reader$paths)[match(paths, reader$paths)]
@@ -27,13 +27,33 @@ restore_layers.thaw_keras_reader <- function(reader, model) {
   restoration_report(names(model$store), status, setdiff(names(reader$paths), keys))
 }
 
+# In an `.h5` file, the order within an inner model depends on what is frozen. If that was otherwise
+# when the file was saved, Keras fails, or gives one layer's weights to another.
+locate_by_order <- function(tree, layout) {
+  by_names <- locate_keras_weights(tree, layout)
+  tree$import$ignores_weight_names <- TRUE
+  paths <- locate_keras_weights(tree, layout)
+  for (name in names(paths)[paths != by_names]) {
+    abort_thaw("argument", c(
+      "The file's weight for {.code {printable(name)}} is not in the place where Keras would look.",
+      i = "Freeze the layers that were frozen when it was saved, with {.fn set_trainable}.",
+      i = "Or go by names, with {.arg rename}."
+    ), variable = name)
+  }
+  paths
+}
+
 # The `tree` of a model's layers, and its `variables` by the names that the tree gives them. NULL if
 # Keras has no such model.
 weights_to_restore <- function(model) {
   if (inherits(model, "thaw_keras_model")) {
     archive <- kept_keras_archive(model$private$file)
-    tree <- if (!is.null(archive$config)) keras_layer_tree(archive)
-    return(if (!is.null(tree)) list(tree = tree, variables = by_own_names(model$store)))
+    if (is.null(archive$config)) {
+      return(NULL)
+    }
+    variables <- by_own_names(model$store)
+    archive$config <- config_with_flags(archive$config, keras_layer_tree(archive), variables)
+    return(list(tree = keras_layer_tree(archive), variables = variables))
   }
   part <- tryCatch(compose_keras_model(model), thaw_not_keras = function(error) NULL)
   if (!is.null(part)) {

@@ -1,10 +1,5 @@
 # Makes the entries of Keras 2's layers, and of added ones, into those that Keras 3 loads. What it
-# would compute otherwise is a problem, which stops the write.
-
-keras2_only_classes <- c(
-  "AddLoss", "AddMetric", "CuDNNGRU", "CuDNNLSTM", "DenseFeatures", "Lambda", "LocallyConnected1D",
-  "LocallyConnected2D", "RandomFourierFeatures", "RandomHeight", "RandomWidth", "ThresholdedReLU"
-)
+# would compute otherwise stops the write (keras-upgrade-problems.R).
 
 # Keras 3's operations for TensorFlow's arithmetic.
 upgraded_operations <- c(
@@ -50,6 +45,8 @@ upgraded_entry <- function(entry, layer) {
   is_renamed <- names(config) %in% names(renamed)
   names(config)[is_renamed] <- renamed[names(config)[is_renamed]]
   if (is.list(config[["axis"]]) && length(config$axis) == 1) config$axis <- config$axis[[1]]
+  named <- intersect(activation_entries, names(Filter(is_string, config)))
+  config[named] <- sub("softmax_v2$", "softmax", config[named])
   config <- config[!names(config) %in% dropped_entries(class)]
   keras_object("keras.layers", class, config)
 }
@@ -78,8 +75,39 @@ dropped_entries <- function(class) {
     if (grepl("^(Depthwise|Separable)", class)) {
       paste0("kernel_", c("initializer", "regularizer", "constraint"))
     },
-    if (class == "StringLookup") "vocabulary_dtype"
+    if (class == "StringLookup") "vocabulary_dtype",
+    if (!takes_trainable(class)) "trainable"
   )
+}
+
+takes_trainable <- function(class) !grepl("^(Discretization|Pipeline|SpatialDropout.D)$", class)
+
+# Keras 2 divides a vector by at least 1e-6, and Keras 3 by a lower floor. A vector that is first
+# scaled by the ratio of the floors gets Keras 2's result. Gives that ratio, or NULL.
+norm_floor_ratio <- function(layer) {
+  if (!layer$import$is_keras3 && !is.null(layer$kind)) {
+    switch(layer$class, UnitNormalization = 1e-6, Dot = if (isTRUE(layer$config$normalize)) 0.1)
+  }
+}
+
+# The part that must come before each input of the layer, or NULL.
+rescaling_part <- function(layer) {
+  scale <- norm_floor_ratio(layer)
+  if (!is.null(scale)) {
+    name <- paste0(layer$name, "_rescaling")
+    config <- list(name = name, dtype = layer_dtype(layer), scale = scale, offset = 0)
+    new_part(keras_object("keras.layers", "Rescaling", config))
+  }
+}
+
+# Keras 3.15 takes an Equalization's output for the very tensor that went in, so in any graph it
+# finds a cycle or skips the layer. It does not look inside a Pipeline.
+loadable_entry <- function(entry, layer) {
+  is_wrapped <- isTRUE(layer$parent$class %in% c("Pipeline", "TimeDistributed"))
+  if (layer$class != "Equalization" || is.null(layer$kind) || is_wrapped) {
+    return(entry)
+  }
+  keras_object("keras.layers", "Pipeline", list(name = layer$name, layers = list(entry)))
 }
 
 # Keras 2 marks its tuples otherwise, and names modules that Keras 3 lacks.
@@ -122,76 +150,4 @@ upgraded_call <- function(layer, call) {
   if (isTRUE(layer$config[["causal"]])) call$kwargs$use_causal_mask <- TRUE
   call$kwargs <- call$kwargs[names(call$kwargs) != "name"]
   call
-}
-
-# Sentences. A layer that `is_current` comes from a file of Keras 3, and `entry` is what is written.
-keras3_problems <- function(layer, entry, is_current) {
-  lacks <- if (!is_current) {
-    keras2_only_features(layer)
-  } else if (is.null(entry[["module"]]) && !is.null(entry[["class_name"]])) {
-    layer$class
-  }
-  differs <- if (!layer$import$is_keras3 && length(lacks) == 0) keras2_differences(layer)
-  # Only an archive holds these weights as an archive needs them.
-  unsaved <- if (is.null(layer$import$assets)) {
-    mode <- output_mode_of(layer$config[["output_mode"]])
-    c(if (mode == "tf_idf") mode, if (!is.null(lora_roles(layer))) "lora_rank")
-  }
-  c(
-    sprintf("Keras 3 could not load the `%s` of layer `%s`.", c(lacks, unsaved), layer$path),
-    sprintf("Keras 3 treats the %s of layer `%s` otherwise than Keras 2.", differs, layer$path)
-  )
-}
-
-keras2_only_features <- function(layer) {
-  if (layer$is_operation) {
-    return(setdiff(layer$ops[[1]], names(upgraded_operations)))
-  }
-  is_built_in <- !is.null(layer$kind) && !is.null(keras_kind_of(layer$class))
-  if (!is_built_in || layer$class %in% keras2_only_classes) {
-    return(layer$class)
-  }
-  config <- layer$config
-  c(
-    if (isTRUE(config[["time_major"]])) "time_major",
-    if (!is.null(config[["virtual_batch_size"]])) "virtual_batch_size",
-    if ("moving_mean" %in% weight_roles(layer) && length(config[["axis"]]) > 1) "axis",
-    missing_activations(layer), intersect("summary", weight_roles(layer))
-  )
-}
-
-keras2_differences <- function(layer) {
-  has <- function(name, value) identical(layer$config[[name]], value)
-  passed <- function(name) lapply(layer$calls, function(call) call$kwargs[[name]])
-  is_centered <- function() tryCatch(has_half_pixel_centers(layer), thaw_error = function(x) FALSE)
-  is_recurrent <- "initial_state" %in% names(kind_defaults(layer$kind))
-  names(which(c(
-    "`hard_sigmoid`" = "hard_sigmoid" %in% unlist(layer$config[activation_entries]),
-    "`training = True`" = any(vapply(passed("training"), isTRUE, NA)),
-    upsampling = layer$class == "UpSampling2D" && has("interpolation", "bilinear") &&
-      !is_centered(),
-    mask = masks_differently(layer) && has_mask_source(layer),
-    mask = any(lengths(passed("mask")) > 0) & !is_recurrent,
-    cropping = layer$class == "RandomCrop",
-    "`one_hot`" = layer$class == "Hashing" & has("output_mode", "one_hot"),
-    bias = grepl("Conv[1-3]D", layer$class) & has("data_format", "channels_first") &
-      "bias" %in% weight_roles(layer)
-  )))
-}
-
-masks_differently <- function(layer) {
-  has_state <- vapply(layer$calls, FUN.VALUE = NA, function(call) {
-    length(upgraded_call(layer, call)$kwargs[["initial_state"]]) > 0
-  })
-  any(has_state) || layer$class %in% c(
-    setdiff(names(merging_kinds()), "Dot"), names(attention_kinds()), "GroupNormalization",
-    "Identity", "Normalization", "Rescaling", "Softmax"
-  )
-}
-
-has_mask_source <- function(layer) {
-  import <- layer$import
-  starts_mask <- function(x) x$class == "Masking" || isTRUE(x$config[["mask_zero"]])
-  import$has_mask_source <- import$has_mask_source %||%
-    any(vapply(flatten_layers(rev(enclosing_layers(layer))[[1]]), starts_mask, NA))
 }

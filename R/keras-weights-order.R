@@ -45,7 +45,9 @@ locate_in_list <- function(top, paths) {
   }
   owners <- rep(seq_along(layers), lengths(roles))
   stored <- stored_weight_order(layers, roles)
-  if (length(layers) > 1) stored <- follow_weight_names(stored, layers[owners], paths)
+  if (length(layers) > 1 && !isTRUE(top$import$ignores_weight_names)) {
+    stored <- follow_weight_names(stored, layers[owners], paths)
+  }
   paths[stored] <- paths
   by_owner <- split(paths, factor(owners, seq_along(layers)))
   for (i in unique(owners)) layers[[i]]$datasets <- stats::setNames(by_owner[[i]], roles[[i]])

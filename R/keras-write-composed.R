@@ -25,10 +25,25 @@ write_composed_keras <- function(model, path) {
   check_keras_members(files)
   with_memory_errors({
     puts <- join_edits(Map(put_hdf5_variable, names(weights), weights))
-    edits <- c(hdf5_edit("group", "/vars/"), puts, training$edits)
+    edits <- c(hdf5_edit("group", "/vars/"), puts, training$edits, composed_notes(model, part))
     copy <- list(weights = edit_hdf5(raw_extents(list()), edits), members = files)
     write_bytes(zipped_keras_copy(copy), path)
   })
+}
+
+# The notes' edits. A built model's ports take the names of their layers in the file.
+composed_notes <- function(model, part) {
+  labels <- labels_to_write(model)
+  compile <- as.list(model$compile)
+  if (!inherits(model, "thaw_keras_model")) {
+    layers <- function(side) vapply(model_ends(part$entry, side), `[[`, "", "layer")
+    inputs <- stats::setNames(layers("input_layers"), model$inputs$name)
+    outputs <- stats::setNames(make.unique(layers("output_layers"), "_"), model$outputs$name)
+    renamed <- function(x, ports) stats::setNames(x, ports[names(x)])
+    labels <- Map(renamed, labels, list(features = inputs, classes = outputs)[names(labels)])
+    compile$outputs <- stats::setNames(model$outputs$tensor, outputs)
+  }
+  keras_notes_edits(labels, compile)
 }
 
 # The variables that the file must hold. An inner model brings those of layers that it cut off.
@@ -66,7 +81,7 @@ composed_training <- function(model, part, weights) {
   optimizer$file <- list(weights = names(model$store)[listed])
   compile <- as.list(model$compile)
   compile$outputs <- compile[["outputs"]] %||% model$outputs$tensor
-  compile$metrics <- lapply(compile$metrics, upgraded_metrics)
+  compile$metrics <- lapply(compile$metrics, lapply, upgraded_metric)
   compile[c("from_file", "follows_keras2")] <- list(NULL, FALSE)
   model <- copy_model(model, list(compile = compile))
   list(
@@ -99,12 +114,43 @@ abort_no_keras3_loss <- function(found) {
   ))
 }
 
-# An `.h5` file's metrics lack their module, and wrap a function in a form that an archive can't.
-upgraded_metrics <- function(metrics) {
-  lapply(Filter(function(metric) metric$kind != "unknown", metrics), function(metric) {
-    entry <- metric[["entry"]]
-    is_class <- is.list(entry) && !entry$class_name %in% c("MeanMetricWrapper", "function")
-    metric$entry <- if (is_class) keras_object("keras.metrics", entry$class_name, entry$config)
-    metric
-  })
+# An `.h5` file's metrics lack their module, and give a function only by its name. One that is its
+# author's own stays, so Keras needs it among the custom objects, as it did for the `.h5` file.
+upgraded_metric <- function(metric) {
+  entry <- metric[["entry"]]
+  class <- if (is.list(entry)) entry$class_name else "function"
+  config <- if (is.list(entry) && is.list(entry[["config"]])) entry$config
+  own_class <- metric_kinds[[metric$kind]]$class
+  if (class %in% c("MeanMetricWrapper", "function") && is_string(own_class)) {
+    class <- own_class
+    config <- c(list(name = metric$name), config[!names(config) %in% c("name", "fn")])
+  }
+  if (is.null(entry) || class == "function") {
+    return(metric)
+  }
+  if (class %in% c("MeanRelativeError", "MeanTensor")) abort_no_keras3_metric(class)
+  if (!is.null(config[["fn"]])) config$fn <- upgraded_formula(config$fn)
+  # Keras 3 would take a wrapper's name for the custom function that has the same one.
+  is_bare <- setequal(setdiff(names(config), "dtype"), c("name", "fn")) &&
+    identical(config$name, config$fn$config)
+  metric$entry <- keras_object("keras.metrics", class, config)
+  metric$entry$registered_name <- class
+  if (is_bare) metric$entry <- config$fn
+  metric
+}
+
+# What a MeanMetricWrapper holds: a function, or a loss.
+upgraded_formula <- function(entry) {
+  if (is.list(entry) && entry$class_name != "function") {
+    settings <- entry$config[!names(entry$config) %in% c("fn", "reduction")]
+    return(keras_object("keras.losses", entry$class_name, settings))
+  }
+  list(module = "builtins", class_name = "function", config = keras_loss_name(entry))
+}
+
+abort_no_keras3_metric <- function(class) {
+  abort_thaw("unsupported", c(
+    "A Keras 3 file can't hold the model's metric {.code {class}}.",
+    i = "Take it out first: {.code fit(model, x, y, metrics = character(), epochs = 0)}."
+  ))
 }

@@ -36,7 +36,8 @@ updated_keras_copy <- function(model, form) {
   edits <- c(
     weight_edits(model$store, archive, file$datasets),
     if (is_apart) add_hdf5_architecture(archive$shards[[1]], archive$config),
-    frozen$edits, training$edits
+    frozen$edits, training$edits,
+    keras_notes_edits(labels_to_write(model), model$compile, keras_notes_text(archive))
   )
   members <- as.list(file$members)
   if (!is.null(training$config)) members$config.json <- charToRaw(enc2utf8(training$config))
@@ -57,8 +58,7 @@ frozen_changes <- function(model, archive, form) {
     advice <- "Freeze all of it or none with {.fn set_trainable}, or use {.fn saveRDS}."
     abort_thaw("unsupported", c("Can't write what is frozen.", x = "{problem}", i = advice))
   }
-  entry <- with_trainable_flags(parse_json_as_is(archive$config), before, variables)
-  archive$config <- format_json(entry)
+  archive$config <- config_with_flags(archive$config, before, variables)
   tree <- keras_layer_tree(archive)
   paths <- locate_keras_weights(before, archive)
   Map(function(new, old) new$datasets <- old$datasets, flatten_layers(tree), flatten_layers(before))

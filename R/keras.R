@@ -95,6 +95,7 @@ read_keras <- function(file, container, options) {
   with_format_errors("Its architecture is not as Keras writes it.", build_keras_graph(model, tree))
   list_keras_weights(model, flatten_layers(tree))
   model$optimizer <- keras_optimizer(tree)
+  adopt_keras_notes(model, tree$import$own_notes)
   model
 }
 
@@ -122,6 +123,7 @@ load_keras_file <- function(file, checkpoint, tree) {
   }
   if (file$archive$container != "JSON" && !is.null(checkpoint)) locate(weights)
   load_keras_weights(flatten_layers(tree), weights$archive)
+  tree$import$own_notes <- read_keras_notes(file$archive, weights$archive)
   kept
 }
 

@@ -19,6 +19,7 @@ model_fields <- c(
   outputs = "list",
   inner_ports = "list", # Ports of the inner tensors that are sequences or sparse.
   scored_ports = "list", # If every output is a loss, ports of the predictions behind them.
+  overloads = "list", # Other `inputs` and `outputs`, for data of other types (predict-overloads.R).
   input_order = "character", # The order of the inputs in an unnamed list.
   keys = "list", # For a side that is a dictionary, its keys, named by port.
   has_guessed_outputs = "logical", # The file does not name its outputs.
@@ -26,6 +27,7 @@ model_fields <- c(
   signature_names = "character", # All of the file's signatures.
   features = "list", # The names of the columns that each input takes (predict-features.R).
   classes = "character", # The labels of the classes.
+  file_labels = "list", # Those two as its file has them (io-labels.R).
 
   # Its variables.
   slots = "list", # The variables that its nodes are bound to, by slot.

@@ -5,7 +5,8 @@
 # `loss_weights`, `metrics`, `weighted_metrics`, `optimizer`, `constraints` by a variable's key, and
 # the `untrainable` sentences.
 # Beyond Keras's, it may have a `loss_node`, and the optimizer's `dialect` and whether it `is_lazy`.
-# `trainable` has flags by variable that overrule the file's own (tensorflow-write-frozen.R).
+# `trainable` has flags by variable that overrule the file's own (tensorflow-write-settings.R).
+# `features` and `classes` are the model's labels (io-labels.R).
 
 training_collection <- "thaw_training"
 
@@ -22,7 +23,10 @@ read_training_collections <- function(model, collections) {
     defer_errors_to_fit(model, "Its training settings can't be read.", {
       settings <- parse_keras_json(collections$settings)
       adopt_trainable_flags(model, unlist(settings[["trainable"]]))
-      if (!identical(names(settings), "trainable")) adopt_written_settings(model, settings)
+      model$file_labels <- as_file_labels(settings)
+      # These alone can be added to any file, which has the rest in its own way.
+      is_added <- names(settings) %in% c("trainable", "features", "classes")
+      if (!all(is_added)) adopt_written_settings(model, settings)
     })
   }
 }

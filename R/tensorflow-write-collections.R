@@ -77,7 +77,8 @@ training_collections <- function(model, written, penalties, saved) {
       )
     ),
     loss_entries(model, written),
-    optimizer_entries(model$optimizer)
+    optimizer_entries(model$optimizer),
+    boxed_labels(labels_to_write(model))
   )
   settings <- settings[lengths(settings) > 0]
   c(

@@ -26,7 +26,7 @@ saved_model_files <- function(model) {
 }
 
 is_rebuilt <- function(model) {
-  is_patched(model) || has_v1_saver(model$private$bytes) || length(changed_trainable(model)) > 0
+  is_patched(model) || has_v1_saver(model$private$bytes) || length(changed_members(model)) > 0
 }
 
 graph_bytes <- function(model, as_text) {
@@ -37,7 +37,7 @@ graph_bytes <- function(model, as_text) {
 
 encode_graph_file <- function(model, as_text) {
   container <- open_container(model)
-  meta <- with_trainable_collections(container$meta, model)
+  meta <- with_changed_collections(container$meta, model)
   if (is_patched(model)) meta$graph_def <- patched_graph(model, meta)
   # Only part of the object graph is parsed from text, and TensorFlow can load the model without it.
   if (model$private$is_text && !is.null(meta$object_graph_def)) meta <- without_object_graph(meta)

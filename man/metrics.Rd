@@ -28,14 +28,16 @@ every output that has a loss, unless it is a list that is named by outputs. With
 each result's name starts with its output's. \code{character()} asks for none.
 
 \code{\link[=write_model]{write_model()}} puts them in a Keras file. If the loss takes class numbers, as it does by default
-for a factor, it puts only those that Keras can measure on these, such as \code{"accuracy"}.
+for a factor, it puts only those that Keras can measure on these, such as \code{"accuracy"}, and
+names the others in a message.
 }
 \section{Functions}{
 
 An element of the list may be a \verb{function(y_true, y_pred)}, and must then have a name. It gets
 each batch as two arrays, with the targets as the loss takes them: a factor becomes class numbers
 from 0, or one-hot rows. It gives one number, or one for each row, step or element. The result is
-their mean over all rows. No file can hold such a metric, so \code{\link[=write_model]{write_model()}} leaves it out.
+their mean over all rows. No file can hold such a metric, so \code{\link[=write_model]{write_model()}} leaves it out,
+with a message.
 }
 
 \section{A file's metrics}{

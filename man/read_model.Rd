@@ -25,9 +25,10 @@ read_model(
 
 \item{signature}{The name of a SavedModel's signature. The default is the one for serving.
 In one that was saved with none, its methods serve instead, and \verb{__call__} is the default. A
-method runs what TensorFlow would for the inputs' shapes and its default arguments. One that
-was also saved for other arguments has a signature such as \code{"__call__(pooling='max')"}, and
-for other dtypes, such as \code{"__call__(string)"}. Printing the model lists them.}
+method runs what TensorFlow would for the inputs' shapes and types, and its default arguments.
+One that was also saved for other arguments has a signature such as
+\code{"__call__(pooling='max')"}. R's types do not tell one float or integer dtype from another, so
+for those give one such as \code{"__call__(float64)"}. Printing the model lists them.}
 
 \item{checkpoint}{The path of the checkpoint with the graph's variables, if it is not the one
 beside the graph. For Keras, that of a file with the weights.}
@@ -42,10 +43,11 @@ override the registered ones for this load. \code{NULL} in it turns one off.}
 \item{features}{The names of the columns that the model's one input takes, by which
 \link[=predict.thaw_model]{predict()} and \link[=fit.thaw_model]{fit()} then find them in any data. For
 several inputs, a list of such vectors that is named by input. A text input may name a column
-too. Or \code{NULL}.}
+too. With \code{NULL}, a file from \code{\link[=write_model]{write_model()}} gives those that the model had.}
 
 \item{classes}{The labels of the classes, in the order of the output's units, or \code{NULL} for
-\code{"0"}, \code{"1"}... An output with one unit has two, and scores the second.}
+those that \code{\link[=write_model]{write_model()}} kept, or else \code{"0"}, \code{"1"}... An output with one unit has two, and
+scores the second.}
 
 \item{half_pixel_centers}{How a Keras model's \code{UpSampling2D} layers interpolate bilinearly:
 \code{TRUE} as TensorFlow 1.15 and later do, \code{FALSE} as earlier versions do, or \code{NULL} to go by the

@@ -26,7 +26,9 @@ damaged, no variable changes.
 \details{
 A Keras file's weights go into a Keras model, or one from \code{\link[=add_layer]{add_layer()}}, as \code{load_weights()} puts
 them: by the order of the layers, whatever their names. Weights that do not fit are then an
-error, and nothing changes. To go by names instead, give \code{rename} or \code{\link[=model_variables]{model_variables()}}.
+error, and nothing changes. So is an \code{.h5} file whose inner models were frozen otherwise, which
+changes their order. To go by names instead, give \code{rename} or \code{\link[=model_variables]{model_variables()}}. The
+optimizer's state is not restored.
 }
 \examples{
 store <- variable_store()

@@ -45,10 +45,11 @@ is made from a Keras or built model holds its training form, penalties, masks an
 its outputs' losses and its optimizer's settings, but not the optimizer's state. To go on with
 any other fit where it stopped, store the model with \code{\link[=saveRDS]{saveRDS()}}.
 
-No file can hold a loss that is an R function, so give it again as \code{fit(loss = )}. A Keras file
-then has no loss for that output, and Keras needs \code{compile()} before it trains it. On a
-SavedModel, \code{fit()} stops and asks for one. A Keras 2 file likewise can't hold a loss that only
-Keras 3 has.
+No file can hold a loss that is an R function, nor a Keras 2 file one that only Keras 3 has. So
+\code{fit()} on the copy stops and asks for \code{loss}, and Keras needs \code{compile()} before it trains it.
+
+Keras files, SavedModels and MetaGraphs keep the model's \code{features} and \code{classes} for
+\code{\link[=read_model]{read_model()}}, in a place that their framework ignores.
 }
 \section{New \code{.keras} files}{
 

@@ -110,3 +110,8 @@ read_weightless_keras <- function(..., version, half_pixel_centers = NULL) {
     half_pixel_centers = half_pixel_centers
   )
 }
+
+# The entries of the layers in the file of a Keras 3 model.
+written_layers <- function(model) {
+  parse_json_as_is(rawToChar(model$private$file$members$config.json))$config$layers
+}

@@ -105,3 +105,7 @@ expect_old_or_new <- function(set_up, write, read) {
   testthat::expect_true(is_untouched)
   testthat::expect_identical(all_files(trial$folder), all_files(whole$folder))
 }
+
+read_back <- function(model, extension = ".keras") {
+  read_model(write_model(model, withr::local_tempfile(fileext = extension)))
+}

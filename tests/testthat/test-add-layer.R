@@ -9,10 +9,6 @@ lone_layer <- function(shape, ..., dtype = "float32") {
   build_model(list(y = add_layer(graph_input("x", c(NA, shape), dtype), ..., name = "it")))
 }
 
-rewritten <- function(model, extension = ".keras") {
-  read_model(write_model(model, withr::local_tempfile(fileext = extension)))
-}
-
 trained_names <- function(model) names(variable_collection(model_variables(model), "trainable"))
 
 test_that("a layer goes on a model of any format", {
@@ -89,7 +85,7 @@ test_that("mistakes are named, with the nearest right name", {
   refused(add_layer(x, "Dense", unit = 1), "Did you mean `units`")
   refused(add_layer(x, "Dense", 3), "without a name")
   refused(add_layer(x, "Dense"), "needs `units`")
-  refused(add_layer(x, "Dense", units = 1.5), "whole number")
+  refused(add_layer(x, "Dense", units = 1.5), "`units` must be a whole number")
   refused(add_layer(x, "Dense", units = 1, activation = "sofmax"), "Did you mean `softmax`")
   refused(add_layer(x, "Dense", units = 1, kernel_initializer = "he_norml"), "`he_normal`")
   refused(add_layer(x, "Dense", units = 1, kernal_regularizer = "l2"), "`kernel_regularizer`")
@@ -107,15 +103,15 @@ test_that("a tuned model is written as .keras, and goes on from there", {
   model <- add_layer(set_trainable(iris_trunk(), FALSE), "Dense", units = 1)
   model <- fit(model, x, x[, 1], loss = "mae", optimizer = "nadam", metrics = "rmse")
   model <- unserialize(serialize(model, NULL))
-  copy <- rewritten(model)
+  copy <- read_back(model)
   expect_identical(predict(copy, x), predict(model, x))
   expect_identical(trained_names(copy), c("dense/kernel", "dense/bias"))
   go_on <- function(model) predict(fit(model, x, x[, 1], shuffle = FALSE), x)
   expect_equal(go_on(copy), go_on(model), tolerance = 1e-6)
   expect_equal(thaw::evaluate(copy, x, x[, 1]), thaw::evaluate(model, x, x[, 1]))
-  expect_equal(predict(rewritten(model, ""), x), predict(model, x), tolerance = 1e-6)
+  expect_equal(predict(read_back(model, ""), x), predict(model, x), tolerance = 1e-6)
   partly <- set_trainable(model, FALSE, "dense/bias")
-  expect_error(rewritten(partly), "whole layers", class = "thaw_error")
+  expect_error(read_back(partly), "whole layers", class = "thaw_error")
 })
 
 test_that("a copy of a Keras file keeps what is frozen", {
@@ -123,26 +119,10 @@ test_that("a copy of a Keras file keeps what is frozen", {
     model <- read_model(keras_fixture(name))
     inner <- dirname(grep("/.*/", trained_names(model), value = TRUE)[[1]])
     model <- set_trainable(model, FALSE, paste0("^", inner, "/"))
-    copy <- rewritten(model, sub(".*[.]", ".", name))
+    copy <- read_back(model, sub(".*[.]", ".", name))
     expect_identical(trained_names(copy), trained_names(model))
     expect_keras_answers(copy, sub("[.].*", "", name))
   }
-})
-
-test_that("an .h5 model becomes a .keras file of Keras 3", {
-  for (case in c("nested2", "nested3")) {
-    expect_keras_answers(rewritten(read_model(keras_fixture(paste0(case, ".h5")))), case)
-  }
-})
-
-test_that("a loss that is its author's own code is not dropped from a new .keras file", {
-  model <- read_model(keras_fixture("nested2.h5"))
-  case <- keras_answers("nested2")
-  compiled <- function(model) fit(model, case$inputs, case$outputs[[1]], "mse", epochs = 0)
-  model <- compiled(model)
-  model$compile$losses[[1]] <- keras_loss("my_dice", follows_keras2 = TRUE)
-  expect_error(rewritten(model), "my_dice", class = "thaw_unsupported_error")
-  expect_keras_answers(rewritten(compiled(model)), "nested2")
 })
 
 test_that("what Keras 3 could not load is refused, with the forms that are possible", {
@@ -151,9 +131,10 @@ test_that("what Keras 3 could not load is refused, with the forms that are possi
     build_model(list(y = add_layer(exp(graph_input("x", c(NA, 2))), "Dense", units = 1))),
     read_model(keras_fixture("time_major2.h5", "keras-layers"))
   )
-  for (model in others) expect_error(rewritten(model), "SavedModel", class = "thaw_argument_error")
+  for (model in others) expect_error(read_back(model), "SavedModel", class = "thaw_argument_error")
+  expect_error(read_back(others[[1]]), "another format", class = "thaw_argument_error")
   x <- iris_matrix()
-  expect_equal(predict(rewritten(others[[1]], ""), x), predict(others[[1]], x))
+  expect_equal(predict(read_back(others[[1]], ""), x), predict(others[[1]], x))
 })
 
 test_that("a Keras file's weights are restored by the order of the layers", {
@@ -181,13 +162,41 @@ test_that("a Keras file's weights are restored by the order of the layers", {
   }
 })
 
+test_that("an .h5 file whose inner layers were frozen otherwise is refused until they are alike", {
+  model <- read_model(keras_fixture("nested2.h5"))
+  inner <- dirname(grep("/.*/", trained_names(model), value = TRUE)[[1]])
+  frozen <- set_trainable(model, FALSE, paste0("^", inner, "/"))
+  path <- write_model(doubled(frozen), withr::local_tempfile(fileext = ".h5"))
+  expect_error(restore_variables(model, path), "set_trainable", class = "thaw_argument_error")
+  expect_keras_answers(model, "nested2")
+  alike <- set_trainable(model, FALSE, paste0("^", inner, "/"))
+  restore_variables(alike, path)
+  expect_identical(weights_of(alike), weights_of(read_model(path)))
+})
+
+test_that("an Equalization is written inside a Pipeline, where Keras can load it", {
+  model <- lone_layer(c(4, 4, 1), "Equalization")
+  copy <- read_back(model)
+  expect_identical(written_layers(copy)[[2]]$class_name, "Pipeline")
+  x <- array(seq(0, 60, 4), c(1, 4, 4, 1))
+  expect_identical(predict(copy, x, training = TRUE), predict(model, x, training = TRUE))
+})
+
+test_that("an EinsumDense adds a bias where Keras 3 does, along the last axis if it fits there", {
+  model <- lone_layer(
+    c(2, 2), "EinsumDense", equation = "abc,cd->abd", output_shape = c(2, 2), bias_axes = "b",
+    kernel_initializer = "zeros", bias_initializer = function(dtype, shape, ...) array(1:2, shape)
+  )
+  expect_equal(predict(model, array(0, c(1, 2, 2)))[1, , ], rbind(1:2, 1:2))
+})
+
 test_that("weights that a file freezes within a layer do not stop a copy", {
   paths <- c(
     keras_fixture("lora.h5", "keras-containers"),
     keras_fixture("feature_columns2.h5", "keras-preprocessing")
   )
   for (model in lapply(paths, read_model)) {
-    expect_identical(trained_names(rewritten(model, ".h5")), trained_names(model))
+    expect_identical(trained_names(read_back(model, ".h5")), trained_names(model))
   }
 })
 

@@ -46,6 +46,16 @@ for (name in c("k2.h5", "k2.keras", "k3.h5", "k3.keras")) {
   }
 }
 
+# Keras ignores the notes that keep these names, and that a loss was an R function.
+flowers <- read_model(system.file("extdata", "iris.keras", package = "thaw"))
+squared <- function(y_true, y_pred) mean((y_true - y_pred)^2)
+models <- list(named.keras = flowers, `named-head.keras` = add_layer(flowers, "Identity"))
+for (name in names(models)) {
+  named <- fit(models[[name]], iris[1:4], iris$Species) |>
+    fit(iris[1:4], noise(150, 3), loss = squared)
+  record(name, named, unname(as.matrix(iris[1:4])))
+}
+
 scaled <- add_layer(graph_input("photo", c(NA, 6, 6, 2)), "Rescaling", scale = 2)
 around <- apply_model(read_model("k3.keras"), list(image = scaled))$top
 around <- build_model(list(y = add_layer(around, "Dense", units = 1)))
@@ -69,6 +79,8 @@ side_by_side(
     kernel_constraint = list("MaxNorm", max_value = 3), activity_regularizer = list("L1", l1 = 1)
   ),
   list("EinsumDense", equation = "abc,cde->abde", output_shape = c(NA, 2, 3), bias_axes = "e"),
+  list("EinsumDense", equation = "abc,cd->abd", output_shape = c(8, 8), bias_axes = "b",
+       bias_initializer = "he_normal"),
   list("Conv1D", filters = 2, kernel_size = 3, padding = "causal"),
   list("GRU", units = 2), list("LSTM", units = 2, return_state = TRUE),
   list("SimpleRNN", units = 2),
@@ -100,7 +112,9 @@ side_by_side(
   list("ZeroPadding2D", padding = c(1, 2)), list("Cropping2D", cropping = list(0:1, 1:2)),
   list("UpSampling2D", interpolation = "bilinear"), list("Resizing", height = 3, width = 4),
   list("RandomFlip"), list("RandomRotation", factor = 0.1), list("RandomZoom", height_factor = 0.2),
-  list("Pipeline", layers = list(list("Rescaling", scale = 2), "RandomFlip"))
+  list("Pipeline", layers = list(list("Rescaling", scale = 2), "RandomFlip")),
+  list("Pipeline", layers = list(list("Dense", units = 2))), list("Equalization"),
+  list("SpatialDropout2D", rate = 0.5, trainable = FALSE)
 )
 side_by_side(
   "text.keras", matrix(c("b", "A, b c")), "string",

@@ -1,4 +1,4 @@
-# Puts what is frozen into a MetaGraph that was read from a file.
+# Puts what is frozen, and the labels (io-labels.R), into a MetaGraph that was read from a file.
 #
 # TensorFlow 1 keeps it in the collection `trainable_variables`. TensorFlow 2 keeps it in a list
 # whose positions also name the checkpoint's values, so that list has to stay as it is. The flags
@@ -19,21 +19,30 @@ changed_trainable <- function(model) {
   flags[!is.na(slots) & flags != c(noted, in_file)[names(weights)]]
 }
 
-with_trainable_collections <- function(meta, model) {
+# The members of `thaw_training` that differ from the file's, as lists for JSON.
+changed_members <- function(model) {
   changed <- changed_trainable(model)
-  if (length(changed) == 0) {
+  flags <- c(changed, model$private$noted_trainable)
+  labels <- if (model$private$container != "GraphDef") labels_to_write(model)
+  c(
+    if (length(changed) > 0) list(trainable = as.list(flags[!duplicated(names(flags))])),
+    if (!identical(labels, model$file_labels)) boxed_labels(labels)
+  )
+}
+
+with_changed_collections <- function(meta, model) {
+  members <- changed_members(model)
+  if (length(members) == 0) {
     return(meta)
   }
   entries <- open_messages(meta$collection_def, "CollectionEntry")
   collections <- lapply(entries, function(entry) open_message(entry$value, "CollectionDef"))
   names(collections) <- field_of(entries, "key")
-  flags <- c(changed, model$private$noted_trainable)
-  edited <- list(
-    trainable_variables = trainable_collection(collections, model),
-    noting_trainable(collections[[training_collection]], flags[!duplicated(names(flags))])
-  )
-  names(edited)[[2]] <- training_collection
-  edited <- Filter(Negate(is.null), edited)
+  edited <- list()
+  if ("trainable" %in% names(members)) {
+    edited$trainable_variables <- trainable_collection(collections, model)
+  }
+  edited[[training_collection]] <- with_members(collections[[training_collection]], members)
   meta$collection_def <- c(
     entries[!names(collections) %in% names(edited)],
     unname(Map(function(key, value) list(key = key, value = value), names(edited), edited))
@@ -64,9 +73,9 @@ trainable_collection <- function(collections, model) {
   list(bytes_list = list(value = lapply(items[is_trained], c, as.raw(c(0x38, 1)))))
 }
 
-noting_trainable <- function(collection, flags) {
+with_members <- function(collection, changed) {
   text <- rawToChar(collection_bytes(collection)[[1]] %||% charToRaw("{}"))
   members <- json_members(text)
-  members$trainable <- jsonlite::toJSON(as.list(flags), auto_unbox = TRUE)
+  members[names(changed)] <- lapply(changed, jsonlite::toJSON, auto_unbox = TRUE, na = "null")
   list(bytes_list = list(value = list(charToRaw(enc2utf8(json_object(members))))))
 }
