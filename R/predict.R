@@ -91,11 +91,19 @@
 #' @export
 predict.thaw_model <- function(object, newdata, ..., type = "response", outputs = NULL,
                                batch_size = NULL, training = FALSE, verbose = interactive()) {
-  if (...length() > 0) check_dots_unused(...)
-  if (missing(newdata)) abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
-  settings <- list(
-    type = type, outputs = outputs, batch_size = batch_size, training = training, verbose = verbose
-  )
+  if (missing(newdata)) {
+    check_dots_unused(...)
+    abort_thaw("argument", "{.arg newdata} is missing.", arg = "newdata")
+  }
+  settings <- if (nargs() == 2L) {
+    plain_prediction_settings[[interactive() + 1L]]
+  } else {
+    if (...length() > 0) check_dots_unused(...)
+    list(
+      type = type, outputs = outputs, batch_size = batch_size, training = training,
+      verbose = verbose
+    )
+  }
   result <- .Call(c_call_run_cached, object, newdata, settings)
   if (!is.null(result)) {
     result
@@ -105,6 +113,11 @@ predict.thaw_model <- function(object, newdata, ..., type = "response", outputs 
     prepare_and_run(object, newdata, settings, prepare_prediction)
   }
 }
+
+# By interactive(). To list them at every call would be a twentieth of a small model's time.
+plain_prediction_settings <- lapply(c(FALSE, TRUE), function(verbose) {
+  c(formals(predict.thaw_model)[c("type", "outputs", "batch_size", "training")], verbose = verbose)
+})
 
 prepare_prediction <- function(model, newdata, settings) {
   type <- settings$type
