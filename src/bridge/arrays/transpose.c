@@ -2,6 +2,7 @@
 
 #include "base/counts.h"
 #include "base/threads.h"
+#include "bridge/options.h"
 #include "kernels/kernels.h"
 #include "tensor/cast.h"
 
@@ -211,6 +212,7 @@ void transpose_elements(const Transposition *work) {
 Status transpose_in_parallel(const Transposition *work) {
   Tiling tiling;
   if (!start_tiling(work, &tiling)) return OK;
+  if (tiling.tile_count > 1) TRY(apply_thread_option()); // There may have been no run yet.
   return parallel_for(tiling.tile_count, shape_count(&work->shape) / tiling.tile_count, move_tiles,
                       &tiling);
 }
