@@ -1,4 +1,5 @@
 // Recurrent loops of random forms and sizes give the same results once they are fused.
+#include "base/host.h"
 #include "ops/array/join.h"
 #include "ops/array/layout.h"
 #include "ops/array/slice.h"
@@ -10,6 +11,7 @@
 #include "ops/math/scan.h"
 #include "ops/nn/recurrence.h"
 #include "rewritten.h"
+#include "runtime/compile.h"
 
 typedef enum { LSTM, JOINED_LSTM, GRU, OLD_GRU, ARBITRARY, MIXES_ROWS } Form;
 typedef enum { UNMASKED, MASKED, TILED_MASK, BY_LENGTHS } Masking;
@@ -235,6 +237,33 @@ static void test_long_sequence(void) {
   expect(check_network(recurrent_layer, &SHAPE(2, 9000, 2), &OP_RECURRENCE) == 1, "it is fused");
 }
 
+static Status interrupt_fourth_look(void) {
+  static int32_t looks = 0;
+  return ++looks % 4 == 0 ? fail(ERROR_UNWINDING, "Interrupted.") : OK;
+}
+
+static void build_layer(Builder *b, const Value *arguments, Value *results, const void *context) {
+  (void)context;
+  results[0] = recurrent_layer(b, arguments[0]);
+}
+
+// The loop's operands and results are too small to bring on so many looks.
+static void test_interrupt(int64_t units) {
+  static const Host host = {.check_interrupt = interrupt_fourth_look};
+  Tensor x = random_tensor(&SHAPE(1, 40000, 1)), description = tensor_describe(&x), y = {0};
+  Plan *plan = NULL;
+  wanted.form = GRU;
+  wanted.units = units;
+  wanted.keeps_steps = false;
+  expect_ok(plan_compile((Body){build_layer, NULL}, &description, 1, 1, &plan));
+  host_install(&host);
+  Status status = plan_run(plan, &x, &y);
+  host_install(NULL);
+  expect(status != OK && status->kind == ERROR_UNWINDING, "an interrupt ends a long loop");
+  status_free(status);
+  plan_free(plan);
+}
+
 static void test_all(void) {
   test_random_layers();
   wanted.form = MIXES_ROWS;
@@ -244,5 +273,7 @@ static void test_all(void) {
 
 int main(void) {
   test_long_sequence();
+  test_interrupt(64);
+  test_interrupt(200); // The threads share its matmuls.
   return run_with_each_table(test_all);
 }
