@@ -60,9 +60,10 @@ new_objectives <- function(model, y, loss, loss_weights, settings) {
       dtype = ports$dtype[[i]],
       factor = factors[[i]] %||% model$compile$loss_weights[[ports$tensor[[i]]]] %||% 1
     )
-    loss <- choose_loss(model, losses[[i]], compiled[[i]], objective, y[[i]])
+    target <- joined_labels(y[[i]])
+    loss <- choose_loss(model, losses[[i]], compiled[[i]], objective, target)
     objective$loss <- with_loss_settings(loss, settings)
-    with_target_names(objective, y[[i]], model$classes)
+    with_target_names(objective, target, model$classes)
   })
 }
 

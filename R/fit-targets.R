@@ -2,6 +2,14 @@
 
 is_labels <- function(y) is.factor(y) || is.character(y)
 
+# Sequences of labels as one vector, so that all have the same classes. Any other `y` as it is.
+joined_labels <- function(y) {
+  if (!is_sequence_list(y) || !all(vapply(y, is_labels, NA))) {
+    return(y)
+  }
+  unlist(if (all(vapply(y, is.factor, NA))) y else lapply(y, as.character))
+}
+
 takes_class_numbers <- function(objective) loss_targets(objective$loss) %in% c("classes", "groups")
 
 # The axis of the output that the loss takes for its classes, from 1.

@@ -18,6 +18,23 @@ test_that("scores on a sequence axis are taken for logits, and gaps do not count
   expect_error(fit(scorer(), split(x), rev(split(labels)), loss), class = "thaw_shape_error")
 })
 
+test_that("sequences of labels share their classes", {
+  x <- list(rbind(c(2, -1), c(0.5, 0.25)), rbind(c(3, 4)))
+  expected <- mean(log(rowSums(exp(do.call(rbind, x)))) - c(-1, 0.25, 3))
+  labels <- list(c("b", "b"), "a")
+  expect_equal(first_loss(scorer(), x, labels), expected, tolerance = 1e-6)
+  factors <- lapply(labels, factor, c("a", "b"))
+  one_hot_loss <- first_loss(scorer(), x, factors, "categorical_crossentropy")
+  expect_equal(one_hot_loss, expected, tolerance = 1e-6)
+})
+
+test_that("each side of a validation split is a mean over its own steps", {
+  x <- list(matrix(1:2, 1), matrix(1:4, 2), matrix(1:6, 3), matrix(7:8, 1))
+  tuned <- fit(scorer(), x, lapply(x, `*`, 0), "mae", learning_rate = 0, validation_split = 0.5)
+  losses <- unlist(fit_history(tuned)[c("loss", "val_loss")], use.names = FALSE)
+  expect_equal(losses, c(mean(c(1:2, 1:4)), mean(1:8)), tolerance = 1e-6)
+})
+
 test_that("the padding of sequences does not count in a metric", {
   x <- list(matrix(1:4, 2), matrix(5:6, 1))
   measured <- thaw::evaluate(scorer(), x, lapply(x, `*`, 0), "mse", c("mae", "true_negatives"))
