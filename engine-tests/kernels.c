@@ -233,12 +233,46 @@ static void test_transposes(void) {
   }
 }
 
+// Elements may lack either moment, or both.
+static void test_idle_descent(void) {
+  enum { STEPS = 3, COUNT = 67 };
+  for (int32_t trial = 0; trial < 16; trial++) {
+    Tensor t[] = {random_tensor(&SHAPE(3, COUNT)), random_tensor(&SHAPE(3, COUNT)),
+                  random_tensor(&SHAPE(STEPS, DESCENT_TERM_COUNT))};
+    float *idle = t[0].f32, *in_turn = t[1].f32, *terms = t[2].f32;
+    const IdleSteps steps = {terms, STEPS, trial & 1};
+    for (int32_t i = 0; i < STEPS * DESCENT_TERM_COUNT; i++) {
+      const bool is_off = i % DESCENT_TERM_COUNT == DESCENT_WEIGHT_DECAY && !(trial & 1);
+      terms[i] = is_off ? 0 : fabsf(terms[i]) + 0.1F;
+    }
+    for (int32_t i = 0; i < COUNT; i++) {
+      if (i < 40) idle[COUNT + i] = 0;
+      idle[2 * COUNT + i] = i < 20 ? 0 : fabsf(idle[2 * COUNT + i]);
+    }
+    memcpy(in_turn, idle, sizeof(float[3][COUNT]));
+    DescentArrays arrays[2];
+    for (int32_t i = 0; i < 2; i++) {
+      arrays[i] = (DescentArrays){.nesterov = trial & 2, .weight = t[i].f32};
+      if (trial & 4) arrays[i].first = arrays[i].weight + COUNT;
+      if (trial & 8) arrays[i].second = arrays[i].weight + COUNT + COUNT;
+    }
+    kernels()->descend_idle(&arrays[0], &steps, 0, COUNT);
+    for (int64_t step = 0; step < STEPS; step++) {
+      memcpy(arrays[1].terms, terms + step * DESCENT_TERM_COUNT, sizeof arrays[1].terms);
+      kernels()->descend(&arrays[1], 0, COUNT);
+    }
+    for (int32_t i = 0; i < 3 * COUNT; i++) expect(idle[i] == in_turn[i], "idle steps");
+    tensors_release(t, COUNT_OF(t));
+  }
+}
+
 static void test_all(void) {
   test_unary();
   test_binary();
   test_rows();
   test_transposes();
   test_gemm();
+  test_idle_descent();
 }
 
 int main(void) {

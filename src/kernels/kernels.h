@@ -201,6 +201,13 @@ typedef struct {
   float *weight, *first, *second; // A moment that is not kept is NULL.
 } DescentArrays;
 
+// Several steps with no gradient.
+typedef struct {
+  const float *terms; // DESCENT_TERM_COUNT for each.
+  int32_t count;
+  bool moves_resting_weights; // If not, one with no first moment is known to stay as it is.
+} IdleSteps;
+
 // The table --------------------------------------------------------------------------------------
 
 typedef struct {
@@ -274,6 +281,9 @@ typedef struct {
   void (*layer_norm_gradient)(const NormalizedRows *rows, float epsilon, float *sums);
 
   void (*descend)(const DescentArrays *arrays, int64_t begin, int64_t end);
+  // As `descend` for each of the steps in turn. The arrays' own terms and gradient are not used.
+  void (*descend_idle)(const DescentArrays *arrays, const IdleSteps *steps, int64_t begin,
+                       int64_t end);
 } Kernels;
 
 // The best table that this processor can run.

@@ -9,9 +9,11 @@
 // Threads take whole blocks, so that they share no cache line.
 enum { BLOCK = 1024, WORK_PER_ELEMENT = 8 };
 
-static Value term_or_zero(Builder *b, const Descent *descent, DescentTerm term, DType dtype) {
-  const Value value = descent->terms[term];
-  return value.node != NULL ? op_cast(b, value, dtype) : op_scalar(b, dtype, 0);
+void descent_terms(Builder *b, const Descent *descent, DType dtype, Value *terms) {
+  for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++) {
+    const Value term = descent->terms[i];
+    terms[i] = term.node != NULL ? op_cast(b, term, dtype) : op_scalar(b, dtype, 0);
+  }
 }
 
 static Value blend(Builder *b, Value beta, Value old, Value scale, Value fresh) {
@@ -22,9 +24,7 @@ DescentState descent_formula(Builder *b, const Descent *descent, DescentState va
                              Value gradient, Value square) {
   const Value g = op_widen(b, gradient), weight = op_widen(b, values.weight);
   Value terms[DESCENT_TERM_COUNT];
-  for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++) {
-    terms[i] = term_or_zero(b, descent, (DescentTerm)i, value_dtype(g));
-  }
+  descent_terms(b, descent, value_dtype(g), terms);
   DescentState next = {0};
   Value step = g;
   if (values.first.node != NULL) {
@@ -61,12 +61,6 @@ static void descend_blocks(const void *context, int64_t begin, int64_t end, int3
                      end * BLOCK < arrays->count ? end * BLOCK : arrays->count);
 }
 
-static Status edit_variable(const Tensor *handle, Tensor **value) {
-  Variable *variable;
-  TRY(require_variable(handle, &variable));
-  return variable_edit(variable, value);
-}
-
 static Status check_like_weight(const Tensor *array, const Tensor *weight) {
   if (array->dtype == DTYPE_FLOAT32 && shape_equal(&array->shape, &weight->shape)) return OK;
   return fail(ERROR_SHAPE, "A weight of shape %s has a gradient or a moment of %s %s.",
@@ -74,11 +68,22 @@ static Status check_like_weight(const Tensor *array, const Tensor *weight) {
               shape_text(&array->shape).text);
 }
 
-static Status edit_moment(const Tensor *handle, const Tensor *weight, float **elements) {
+static Status edit_moment(Variable *variable, const Tensor *weight, float **elements) {
+  if (variable == NULL) return OK;
   Tensor *moment;
-  TRY(edit_variable(handle, &moment));
+  TRY(variable_edit(variable, &moment));
   *elements = moment->f32;
   return check_like_weight(moment, weight);
+}
+
+Status descent_edit_arrays(const DescentVariables *variables, DescentArrays *arrays) {
+  Tensor *weight;
+  TRY(variable_edit(variables->weight, &weight));
+  if (weight->dtype != DTYPE_FLOAT32) return fail_dtype(weight->dtype);
+  arrays->weight = weight->f32;
+  arrays->count = tensor_count(weight);
+  TRY(edit_moment(variables->first, weight, &arrays->first));
+  return edit_moment(variables->second, weight, &arrays->second);
 }
 
 static Status run_descend(const Call *call) {
@@ -88,15 +93,14 @@ static Status run_descend(const Call *call) {
   for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++) {
     arrays.terms[i] = (float)tensor_number(next++, 0);
   }
-  Tensor *weight;
-  TRY(edit_variable(next++, &weight));
-  if (weight->dtype != DTYPE_FLOAT32) return fail_dtype(weight->dtype);
-  arrays.weight = weight->f32;
-  arrays.count = tensor_count(weight);
-  if (params->has_first) TRY(edit_moment(next++, weight, &arrays.first));
-  if (params->has_second) TRY(edit_moment(next++, weight, &arrays.second));
+  DescentVariables variables = {0};
+  TRY(require_variable(next++, &variables.weight));
+  if (params->has_first) TRY(require_variable(next++, &variables.first));
+  if (params->has_second) TRY(require_variable(next++, &variables.second));
+  TRY(descent_edit_arrays(&variables, &arrays));
   if (params->has_gradient) {
-    TRY(check_like_weight(next, weight));
+    const Tensor weight = variable_value_description(variables.weight);
+    TRY(check_like_weight(next, &weight));
     arrays.gradient = next->f32;
   }
   const int64_t blocks = (arrays.count + BLOCK - 1) / BLOCK;
@@ -113,10 +117,8 @@ void op_descend(Builder *b, const Descent *descent, DescentState handles, Value 
   const DescentParams params = {handles.first.node != NULL, handles.second.node != NULL,
                                 gradient.node != NULL, descent->nesterov};
   Value inputs[DESCENT_TERM_COUNT + 4];
-  int32_t count = 0;
-  for (int32_t i = 0; i < DESCENT_TERM_COUNT; i++) {
-    inputs[count++] = term_or_zero(b, descent, (DescentTerm)i, DTYPE_FLOAT64);
-  }
+  descent_terms(b, descent, DTYPE_FLOAT64, inputs);
+  int32_t count = DESCENT_TERM_COUNT;
   inputs[count++] = handles.weight;
   if (params.has_first) inputs[count++] = handles.first;
   if (params.has_second) inputs[count++] = handles.second;

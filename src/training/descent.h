@@ -10,6 +10,7 @@
 
 #include "kernels/kernels.h"
 #include "ops/core/builder.h"
+#include "variables/variable.h"
 
 typedef struct {
   Value terms[DESCENT_TERM_COUNT]; // Scalars, by DescentTerm. One with no node is 0.
@@ -20,6 +21,17 @@ typedef struct {
 typedef struct {
   Value weight, first, second;
 } DescentState;
+
+// A moment that is not kept is NULL.
+typedef struct {
+  Variable *weight, *first, *second;
+} DescentVariables;
+
+// Fills in a scalar for each term.
+void descent_terms(Builder *b, const Descent *descent, DType dtype, Value *terms);
+
+// Points `arrays` to the elements of float32 variables, to be changed in place.
+MUST_USE Status descent_edit_arrays(const DescentVariables *variables, DescentArrays *arrays);
 
 // The values after the step, computed in at least float32. `square` stands for gradient^2, if it
 // has a node.

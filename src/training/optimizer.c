@@ -8,6 +8,7 @@
 #include "ops/math/elementwise.h"
 #include "ops/state/state.h"
 #include "tensor/cast.h"
+#include "training/backlog.h"
 
 // State ------------------------------------------------------------------------------------------
 
@@ -98,12 +99,16 @@ static void write_slots(Builder *b, const Target *target, Value indices, const W
   }
 }
 
+static bool has_kernel(const UpdateStep *step, const Target *target) {
+  return variable_description(target->weight).dtype == DTYPE_FLOAT32 &&
+         update_is_descent(step, &target->handles);
+}
+
 // A gradient with no node is zeros.
 static void update_whole(const UpdateStep *step, const Target *target, UpdateGradient gradient) {
   Builder *b = step->builder;
   const WeightState *handles = &target->handles;
-  if (variable_description(target->weight).dtype == DTYPE_FLOAT32 && gradient.square.node == NULL &&
-      update_is_descent(step, handles)) {
+  if (has_kernel(step, target) && gradient.square.node == NULL) {
     const DescentState moments = {handles->weight, handles->slots[SLOT_MOMENTUM],
                                   handles->slots[SLOT_VELOCITY]};
     op_descend(b, &step->descent, moments, gradient.sum);
@@ -143,8 +148,16 @@ static bool moves_without_gradient(const UpdateStep *step, const Target *target)
   return step->settings->weight_decay != 0 || !(is_plain_sgd || step->rule == UPDATE_ADAGRAD);
 }
 
-// Updates the rows that were looked up. If a gradient of 0 moves the other rows too, the whole
-// weight takes that step, and these rows are then written over it.
+// Whether the rows that are not at `indices` can take their step later, and will.
+static bool puts_off_other_rows(const UpdateStep *step, const Target *target, Value indices) {
+  Variable *const *slots = target->state->slots;
+  const DescentVariables variables = {target->weight, slots[SLOT_MOMENTUM], slots[SLOT_VELOCITY]};
+  return has_kernel(step, target) &&
+         op_descend_later(step->builder, &step->descent, variables, indices, step->settles);
+}
+
+// Updates the rows that were looked up. If a gradient of 0 moves the other rows too, and that can't
+// be put off, the whole weight takes that step, and these rows are then written over it.
 static void update_rows(const Optimizer *optimizer, const UpdateStep *step, const Target *target,
                         const Gradient *gradient, bool squares_each) {
   Builder *b = step->builder;
@@ -154,8 +167,9 @@ static void update_rows(const Optimizer *optimizer, const UpdateStep *step, cons
     terms.square = row_sums(b, map_lookups(b, gradient, UNARY_SQUARE));
     terms.magnitude = row_sums(b, map_lookups(b, gradient, UNARY_ABS));
   }
+  const bool moves_others = !optimizer->leaves_other_rows && moves_without_gradient(step, target) &&
+                            !puts_off_other_rows(step, target, rows.indices);
   const WeightState next = next_state(step, target, rows.indices, terms);
-  const bool moves_others = !optimizer->leaves_other_rows && moves_without_gradient(step, target);
   if (moves_others && optimizer->leaves_other_weights) {
     const WeightState decayed = next_state(step, target, (Value){0}, (UpdateGradient){0});
     write_slots(b, target, (Value){0}, &decayed);
@@ -281,7 +295,8 @@ static void average_weights(const Optimizer *optimizer, const UpdateStep *step,
   op_when_end(b, is_due, NULL, 0);
 }
 
-void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients, int32_t count) {
+void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients, int32_t count,
+                    Value settles) {
   if (!builder_ok(b) || !builder_check(b, start_slots(optimizer, gradients, count))) return;
   const double batches_per_step = optimizer->gradient_accumulation_steps;
   const Value iterations = op_read_variable(b, optimizer->iterations);
@@ -290,11 +305,13 @@ void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients,
   if (batches_per_step > 0) {
     steps_taken = op_binary_number(b, BINARY_FLOOR_DIVIDE, steps_taken, batches_per_step);
   }
+  if (optimizer->use_ema) settles = op_scalar(b, DTYPE_BOOL, 1); // Averages read whole weights.
   const UpdateStep step = {.builder = b,
                            .rule = optimizer->rule,
                            .settings = &optimizer->settings,
                            .rate = learning_rate(b, optimizer, iterations),
-                           .number = op_binary_number(b, BINARY_ADD, steps_taken, 1)};
+                           .number = op_binary_number(b, BINARY_ADD, steps_taken, 1),
+                           .settles = settles};
   if (batches_per_step > 0) {
     accumulate(optimizer, &step, batch_number, gradients, count);
   } else {

@@ -40,7 +40,9 @@ typedef struct {
   OptimizerState *states;     // For each variable that is trained.
 } Optimizer;
 
-// Builds one step, given each variable's gradient. One that is zero is left alone.
-void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients, int32_t count);
+// Builds one step, given each variable's gradient. One that is zero is left alone. `settles` is a
+// bool scalar: until a step in which it is true, embeddings may lag behind (backlog.h).
+void optimizer_step(Builder *b, const Optimizer *optimizer, Gradient *gradients, int32_t count,
+                    Value settles);
 
 #endif

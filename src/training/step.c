@@ -174,7 +174,8 @@ static void constrain(Builder *b, const Task *task, const Gradient *gradients) {
   }
 }
 
-static void update(Builder *b, const Task *task, Value loss, Value penalty, const Value *fetches) {
+static void update(Builder *b, const Task *task, Value loss, Value penalty, const Value *fetches,
+                   Value settles) {
   const Varied varied = {.variables = task->variables, .variable_count = task->variable_count};
   Gradient *sums = gradients_create(b, &varied);
   if (sums == NULL) return;
@@ -187,8 +188,10 @@ static void update(Builder *b, const Task *task, Value loss, Value penalty, cons
   if (!has_gradient) {
     builder_fail(b, ERROR_ARGUMENT, "The loss has no gradient for any variable that is trained.");
   }
-  optimizer_step(b, &task->optimizer, sums, task->variable_count);
-  if (task->constraint.source != NULL) constrain(b, task, sums);
+  const bool has_constraint = task->constraint.source != NULL;
+  if (has_constraint) settles = op_scalar(b, DTYPE_BOOL, 1); // It reads whole weights.
+  optimizer_step(b, &task->optimizer, sums, task->variable_count, settles);
+  if (has_constraint) constrain(b, task, sums);
 }
 
 Value build_training_step(Builder *b, const Task *task, const Batch *batch) {
@@ -206,6 +209,6 @@ Value build_training_step(Builder *b, const Task *task, const Batch *batch) {
     result = op_add(b, result, part.reported);
   }
   if (task->metric_count > 0) result = with_metric_sums(b, task, result, batch, fetches);
-  if (task->variable_count > 0) update(b, task, loss, penalty, fetches);
+  if (task->variable_count > 0) update(b, task, loss, penalty, fetches, batch->settles);
   return result;
 }

@@ -62,6 +62,7 @@ typedef struct {
   const Value *columns;
   int64_t rows;
   int64_t counted_rows; // Any rows after these only fill a batch of fixed size.
+  Value settles;        // As for optimizer_step().
 } Batch;
 
 // The length of a step's result.

@@ -43,19 +43,22 @@ typedef struct {
   int64_t counted_rows;
 } StepContext;
 
-// A Body, whose arguments are a block's columns and then a vector of rows. The batch is gathered
-// inside the plan, which reuses its memory from step to step.
+// A step's arguments are a block's columns, and then these.
+enum { ARGUMENT_ROWS, ARGUMENT_SETTLES, OWN_ARGUMENT_COUNT };
+
+// A Body. The batch is gathered inside the plan, which reuses its memory from step to step.
 static void gather_and_step(Builder *b, const Value *arguments, Value *results,
                             const void *context) {
   const StepContext *step = context;
   const int32_t column_count = step->trainer->layout.column_count;
-  const Value rows = arguments[column_count];
+  const Value rows = arguments[column_count + ARGUMENT_ROWS];
   Value *columns = BUILDER_NEW(b, Value, column_count);
   for (int32_t i = 0; i < column_count && builder_ok(b); i++) {
     const bool is_shared = value_rank(arguments[i]) == 0;
     columns[i] = is_shared ? arguments[i] : op_gather(b, arguments[i], rows, (Indexing){0});
   }
-  const Batch batch = {columns, value_size(rows, 0), step->counted_rows};
+  const Batch batch = {columns, value_size(rows, 0), step->counted_rows,
+                       arguments[column_count + ARGUMENT_SETTLES]};
   results[0] = build_training_step(b, &step->trainer->task, &batch);
 }
 
@@ -66,25 +69,37 @@ static Status find_step(Trainer *trainer, int64_t count, Tensor *arguments, Plan
   if (*kept == NULL || trainer->steps[index].row_count != count) {
     const int32_t column_count = trainer->layout.column_count;
     for (int32_t i = 0; i < column_count; i++) arguments[i] = trainer->layout.columns[i];
-    arguments[column_count] = tensor_description(DTYPE_INT32, &SHAPE(rows_to_run(trainer, count)));
+    Tensor *own = arguments + column_count;
+    own[ARGUMENT_ROWS] = tensor_description(DTYPE_INT32, &SHAPE(rows_to_run(trainer, count)));
+    own[ARGUMENT_SETTLES] = tensor_description(DTYPE_BOOL, &SCALAR_SHAPE);
     plan_free(*kept);
     *kept = NULL;
     const Body body = {gather_and_step, &(StepContext){trainer, count}};
-    TRY(plan_compile(body, arguments, column_count + 1, 1, kept));
+    TRY(plan_compile(body, arguments, column_count + OWN_ARGUMENT_COUNT, 1, kept));
     trainer->steps[index].row_count = count;
   }
   *plan = *kept;
   return OK;
 }
 
-static Status run_batch(Trainer *trainer, const RowBlock *block, const int32_t *rows, int64_t count,
+// Runs the first batch of the rows that are `left`.
+static Status run_batch(Trainer *trainer, const RowBlock *block, const int32_t *rows, int64_t left,
                         Tensor *arguments, double *totals) {
   const int32_t column_count = block->column_count;
+  const int64_t count = left < trainer->batch_size ? left : trainer->batch_size;
   const int64_t size = rows_to_run(trainer, count);
   Plan *plan = NULL;
   TRY(find_step(trainer, count, arguments, &plan));
-  TRY(tensor_create(DTYPE_INT32, &SHAPE(size), &arguments[column_count]));
-  for (int64_t i = 0; i < size; i++) arguments[column_count].i32[i] = rows[i % count];
+  Tensor *own = arguments + column_count;
+  // A plan's last batch in this call must leave the variables up to date.
+  const uint8_t settles = left - count < trainer->batch_size;
+  TRY(tensor_create(DTYPE_INT32, &SHAPE(size), &own[ARGUMENT_ROWS]));
+  for (int64_t i = 0; i < size; i++) own[ARGUMENT_ROWS].i32[i] = rows[i % count];
+  const Status status = tensor_from(DTYPE_BOOL, &SCALAR_SHAPE, &settles, &own[ARGUMENT_SETTLES]);
+  if (status != OK) {
+    tensor_release(&own[ARGUMENT_ROWS]);
+    return status;
+  }
   for (int32_t i = 0; i < column_count; i++) arguments[i] = tensor_share(&block->columns[i]);
   Tensor results;
   TRY(plan_run(plan, arguments, &results));
@@ -99,14 +114,11 @@ Status trainer_run(Trainer *trainer, const RowBlock *block, const int32_t *rows,
   if (trainer->layout.columns == NULL) TRY(learn_layout(trainer, block));
   TRY(check_layout(&trainer->layout, block));
   Tensor *arguments;
-  TRY_ALLOC(arguments = NEW(Tensor, block->column_count + 1));
+  TRY_ALLOC(arguments = NEW(Tensor, block->column_count + OWN_ARGUMENT_COUNT));
   Status status = OK;
-  for (int64_t done = 0; done < row_count && status == OK;) {
+  for (int64_t done = 0; done < row_count && status == OK; done += trainer->batch_size) {
     if (trainer->task.variable_count > 0 && !isfinite(totals[0])) break;
-    const int64_t left = row_count - done;
-    const int64_t count = left < trainer->batch_size ? left : trainer->batch_size;
-    status = run_batch(trainer, block, rows + done, count, arguments, totals);
-    done += count;
+    status = run_batch(trainer, block, rows + done, row_count - done, arguments, totals);
   }
   memory_free(arguments);
   return status;

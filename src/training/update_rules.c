@@ -198,13 +198,20 @@ static void nadam(const UpdateStep *step, WeightState *state, UpdateGradient g) 
   descend_by(b, state, op_divide(b, ahead, corrected_root(step, state, g)), step->rate);
 }
 
+// The usual power is a square root, which is many times faster than pow().
+static Value ftrl_power(const UpdateStep *step, Value squares) {
+  const double power = -step->settings->learning_rate_power;
+  if (power == 0.5) return op_sqrt(step->builder, squares);
+  return op_binary_number(step->builder, BINARY_POWER, squares, power);
+}
+
 static void ftrl(const UpdateStep *step, WeightState *state, UpdateGradient g) {
   Builder *b = step->builder;
   const UpdateSettings *s = step->settings;
   Value *squares = &state->slots[SLOT_VELOCITY], *linear = &state->slots[SLOT_LINEAR];
-  const Value before = op_binary_number(b, BINARY_POWER, *squares, -s->learning_rate_power);
+  const Value before = ftrl_power(step, *squares);
   *squares = op_add(b, *squares, g.square);
-  const Value after = op_binary_number(b, BINARY_POWER, *squares, -s->learning_rate_power);
+  const Value after = ftrl_power(step, *squares);
   const Value sigma = divided(b, op_subtract(b, after, before), step->rate);
   const Value pull = op_plus(b, sigma, -2 * s->l2_shrinkage_regularization_strength);
   *linear = op_add(b, *linear, op_subtract(b, g.sum, op_multiply(b, pull, state->weight)));

@@ -49,7 +49,7 @@ typedef struct {
   double muon_a, muon_b, muon_c, ns_steps, rms_rate, adam_lr_ratio, adam_weight_decay;
 } UpdateSettings;
 
-// One step of a rule. The values are float64 scalars.
+// One step of a rule. The values are scalars, and the numbers float64.
 typedef struct {
   Builder *builder;
   UpdateRule rule;
@@ -57,6 +57,7 @@ typedef struct {
   Value rate;
   Value number;           // Of the step, from 1.
   Value momentum_product; // Nadam's, up to and with this step.
+  Value settles;          // As for optimizer_step().
   Descent descent;        // From update_descent(), for all weights.
 } UpdateStep;
 

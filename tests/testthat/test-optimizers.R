@@ -36,6 +36,31 @@ test_that("a lazy optimizer leaves the rows that a batch does not look up", {
   expect_equal(train(momentum = 0.5, lazy = TRUE), c(0.8, 0.8, 1), tolerance = 1e-6)
 })
 
+test_that("steps that are put off leave a large embedding as steps in turn do", {
+  # Any other use of the whole table makes every row take each step in turn.
+  train <- function(is_in_turn, ..., width = 11, constraint = NULL) {
+    values <- array(numbers(997), c(ceiling(2^20 / width), width))
+    table <- get_variable(variable_store(), "table", initializer = values)
+    table$constraint <- constraint
+    look_up <- function(name) graph_op("Gather", table, graph_input(name, c(NA, 2), "int32"))
+    y <- graph_op("Sum", look_up("a") * look_up("b"), 1:2)
+    if (is_in_turn) y <- y + 0 * sum(graph_op("StopGradient", table))
+    withr::local_seed(1)
+    x <- list(a = matrix(sample(0:79, 142, TRUE), 71), b = matrix(sample(0:9, 142, TRUE), 71))
+    tuned <- fit(build_model(list(y = y)), x, numbers(71), ..., batch_size = 2, epochs = 2)
+    state <- lapply(optimizer_variables(tuned$optimizer), as.array)
+    list(fit_history(tuned), weights_of(tuned), unname(state))
+  }
+  expect_same <- function(...) expect_true(identical(train(FALSE, ...), train(TRUE, ...)))
+  expect_same(optimizer = "adam", validation_split = 0.05)
+  expect_same(optimizer = "adam", width = 1, learning_rate = function(epoch) 0.1 / epoch)
+  expect_same(optimizer = "adam", use_ema = TRUE)
+  expect_same(optimizer = "adam", constraint = function(x) x * 0.99)
+  expect_same(optimizer = "adamw", weight_decay = 0.1)
+  expect_same(optimizer = "rmsprop")
+  expect_same(optimizer = "sgd", momentum = 0.9, nesterov = TRUE)
+})
+
 test_that("settings are checked", {
   refuses <- function(...) {
     expect_error(fit(scaling_model(), 1, 1, ...), class = "thaw_argument_error")

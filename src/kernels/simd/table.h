@@ -76,6 +76,7 @@ const Kernels TABLE = {
     .batch_norm_gradient = batch_norm_gradient_kernel,
     .layer_norm_gradient = layer_norm_gradient_kernel,
     .descend = descend_kernel,
+    .descend_idle = descend_idle_kernel,
 };
 
 #endif
