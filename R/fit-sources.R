@@ -80,7 +80,9 @@ open_examples <- function(model, data, node, batch_size) {
   convert <- function(values) {
     new_examples(model, values$x, as_factors(values$y, labels), values$sample_weight, node)
   }
-  examples <- convert_rows(data$first, data$first_rows, convert)
+  # Unless they have an NA, what is wrong with the first rows is wrong with all.
+  has_missing <- anyNA(data$first, recursive = TRUE)
+  examples <- with_rows_hint(if (has_missing) data$first_rows, convert(data$first))
   check_first_axis(examples$count == length(data$first_rows))
   check_no_sequences(feed_ports(model, names(examples$inputs)), examples$inputs, examples$y)
   replace(examples, c("count", "data", "convert"), list(data$count, data, convert))

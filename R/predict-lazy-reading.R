@@ -87,7 +87,7 @@ checked_reader <- function(read, label, stream) {
 }
 
 check_row_count <- function(x, rows, label) {
-  if (is.null(x) || !is.atomic(x) && !is.list(x)) {
+  if (is.null(x) || !is.atomic(x) && !is.list(x) && !inherits(x, "Matrix")) {
     found <- "It gave {describe_type(x)}, not an array, a vector, a factor or a data frame."
     abort_reader("dtype", label, rows, "gave no data", c(x = found))
   }
@@ -171,7 +171,7 @@ abort_in_rows <- function(error, rows) {
 # Adds the `rows`, which are NULL for data in memory, to an error about the values in them.
 with_rows_hint <- function(rows, code) {
   withCallingHandlers(code, thaw_error = function(error) {
-    is_about_values <- !is.null(error[["input"]]) || identical(error[["arg"]], "y")
+    is_about_values <- !is.null(error[["input"]]) || isTRUE(error[["arg"]] %in% c("x", "y"))
     if (!is.null(rows) && is_about_values) abort_in_rows(error, rows)
   })
 }

@@ -153,6 +153,26 @@ test_that("files are read as lists of bytes, and a damaged one is named by its r
   expect_equal(error$row, 7)
 })
 
+test_that("a reader may give a sparse matrix to a model that takes one", {
+  skip_if_not_installed("Matrix")
+  model <- cntk_model(
+    cntk_input("x", 3, sparse = TRUE), cntk_parameter("w", diag(3)),
+    cntk_function("y", "Times", c("w", "x"), outputRank = cntk_size(1))
+  )
+  x <- Matrix::sparseMatrix(1:30, rep(1:3, 10), x = 1)
+  y <- numbers(30, 3)
+  expect_equal(predict(model, lazily(x), batch_size = 2), predict(model, x))
+  expect_identical(fitted_parts(model, lazily(x), y), fitted_parts(model, x, y))
+})
+
+test_that("text that is padded to its longest row is predicted only all at once", {
+  case <- preprocessing_case("open_text3.keras")
+  x <- lapply(case$inputs, function(x) take_rows(x, rep_len(seq_len(nrow(x)), 140)))
+  model <- read_model(case$path)
+  expect_error(predict(model, lapply(x, lazily)), class = "thaw_unsupported_error")
+  expect_identical(predict(model, lapply(x, lazily), batch_size = 140), predict(model, x))
+})
+
 test_that("a database table is read by its key", {
   skip_if_not_installed("RSQLite")
   database <- DBI::dbConnect(RSQLite::SQLite(), ":memory:")
@@ -210,6 +230,8 @@ test_that("what is wrong with lazy rows", {
     train(straying(iris_matrix(), function(x) x[, 1:3])),
     train(list(straying(iris_matrix(), as.data.frame))),
     train(lazily(replace(iris_matrix(), 77, NA))),
+    train(lazily(replace(iris_matrix(), 1, NA))),
+    train(lazily(iris), NULL),
     train(iris, lazy_rows(150, function(rows) factor(y[rows]))),
     train(iris, lazily(replace(as.integer(y) - 1, 140, 3)), loss = "crossentropy"),
     train(iris, validation_data = list(lazily(iris), replace(y, 50, NA))),
