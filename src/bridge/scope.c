@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/subnormals.h"
+#include "base/threads.h"
 #include "bridge/conditions.h"
 #include "bridge/garbage.h"
 #include "bridge/options.h"
@@ -155,7 +156,9 @@ Status scope_protect_jumps(Status (*body)(Scope *scope, void *data), void *data)
   scope.kept = PROTECT(Rf_cons(R_NilValue, R_NilValue));
   SEXP token = PROTECT(R_MakeUnwindCont());
   const SubnormalMode engine_mode = subnormals_set_mode(caller->r_subnormal_mode);
+  const int32_t threads = threads_count(); // An op may hold memory for each, and R may run a model.
   const bool finished = finishes(&scope, token);
+  threads_set_count(threads);
   subnormals_set_mode(engine_mode);
   SEXP held = finished ? CAR(scope.kept) : token;
   if (held != R_NilValue) SETCAR(caller->kept, held);
