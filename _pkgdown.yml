@@ -26,6 +26,7 @@ reference:
     contents:
       - add_layer
       - fit.thaw_model
+      - spark_fit
       - optimizers
       - metrics
       - evaluate.thaw_model

@@ -3,6 +3,16 @@
 #   set_rate(epoch)    called before each epoch
 #   should_stop(loss)  after each, with the validation loss if there is one
 #   watch(history)     after each. It gives whether to go on
+#   finish()           after the last
+
+epoch_hooks <- function(model, objectives, updates, patience, on_epoch) {
+  stopping <- if (!is.null(patience)) new_early_stopping(patience, updates, model$optimizer)
+  finish <- function() {
+    finish_optimizer(model, updates$optimizer)
+    if (!is.null(stopping)) stopping$restore_best()
+  }
+  c(stopping, if (!is.null(on_epoch)) new_watcher(on_epoch, model, objectives), finish = finish)
+}
 
 # Gives the history.
 run_epochs <- function(trainer, validator, hooks, epochs, shuffle, verbose) {
@@ -23,6 +33,7 @@ run_epochs <- function(trainer, validator, hooks, epochs, shuffle, verbose) {
     goes_on <- is.null(hooks$watch) || hooks$watch(new_history(results, columns))
     if (stops || !goes_on) break
   }
+  if (epochs > 0) hooks$finish()
   new_history(results, columns)
 }
 

@@ -64,7 +64,7 @@ local_trainer <- function(task, source, updates = NULL, frame = parent.frame()) 
   pointer <- .Call(c_trainer_create, spec)
   defer(function() .Call(c_training_close, pointer), frame)
   c(spec[c("batch_size", "size_power")], list(
-    pointer = pointer, source = source, count = length(source$rows),
+    pointer = pointer, source = source, count = length(source$rows), run = sum_batches,
     is_training = !is.null(updates), metrics = task$metrics[is_measured],
     left_out = names(task$metrics)[!is_measured]
   ))
@@ -159,11 +159,20 @@ match_variables <- function(weights, names, model) {
 # The mean `loss` and the metrics over the source's rows, as a named vector. `on_progress` is told
 # how many batches have just been run, and the same vector so far.
 run_trainer <- function(trainer, shuffle = FALSE, on_progress = function(...) NULL) {
+  results <- function(sums) {
+    c(loss = sums[[2]] / sums[[1]], metric_results(trainer$metrics, sums[-(1:2)]))
+  }
+  on_sums <- function(batches, sums) on_progress(batches, results(sums))
+  results(trainer$run(trainer, shuffle, on_sums))
+}
+
+# A local trainer's `run`. It gives sums that add up over any rows: the batches' weight, their
+# weighted loss, and then the metrics'.
+sum_batches <- function(trainer, shuffle, on_progress = function(...) NULL) {
   source <- trainer$source
   rows <- if (shuffle) source$rows[sample.int(trainer$count)] else source$rows
   totals <- NULL
   done <- weight <- 0
-  results <- function() c(loss = totals[[1]] / weight, metric_results(trainer$metrics, totals[-1]))
   for (end in block_ends(trainer$count, source$block_size)) {
     totals <- source$with_block(rows[(done + 1):end], function(block, indices) {
       .Call(c_trainer_run, trainer$pointer, block, indices - 1L, totals)
@@ -172,9 +181,9 @@ run_trainer <- function(trainer, shuffle = FALSE, on_progress = function(...) NU
     weight <- weight + sum(sizes^trainer$size_power)
     done <- end
     if (trainer$is_training && !is.finite(totals[[1]])) break
-    on_progress(length(sizes), results())
+    on_progress(length(sizes), c(weight, totals))
   }
-  results()
+  c(weight, totals)
 }
 
 # The moving averages to update: those of the layers whose `weights` are trained. A layer with no

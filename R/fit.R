@@ -161,13 +161,10 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   validator <- if (!is.null(sources$validation)) local_trainer(task, sources$validation)
   note_left_out_metrics(trainer$left_out)
 
-  stopping <- if (!is.null(patience)) new_early_stopping(patience, updates, model$optimizer)
-  hooks <- c(rates, stopping, if (!is.null(on_epoch)) new_watcher(on_epoch, model, objectives))
+  hooks <- c(rates, epoch_hooks(model, objectives, updates, patience, on_epoch))
   history <- with_input_names(model, {
     run_epochs(trainer, validator, hooks, epochs, shuffle, verbose)
   })
-  if (epochs > 0) finish_optimizer(model, updates$optimizer)
-  if (!is.null(stopping)) stopping$restore_best()
   as_fitted(model, objectives, history)
 }
 

@@ -65,11 +65,13 @@ test_that("the features of a tf.Example", {
 })
 
 test_that("the columns that Spark gets", {
-  task <- list(file = withr::local_tempfile(), type = "response")
-  saveRDS(mtcars_model(), task$file)
   expect_messages(
-    score_partition(cbind(mtcars, pred = 1), task),
-    spark_columns(list(.pred = list(diag(2))))
+    check_names_free("pred", c("wt", "Pred")),
+    spark_columns(list(.pred = list(diag(2)))),
+    check_spark_types(spark_layout(day = "date")),
+    parse_rows('[{"1": [1]}, {"1": [1, 2]}]', spark_layout(x = "[double", form = "array")),
+    spark_fit(iris_model(), iris, "Species", shuffle = FALSE),
+    spark_fit(iris_model(), iris, "Species", y = 1)
   )
 })
 

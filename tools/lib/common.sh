@@ -51,6 +51,11 @@ need_r_packages() {
     apt_install $(for name in $missing; do echo "r-cran-$name"; done | tr '[:upper:]' '[:lower:]') ||
       true
   fi
+  need_cran_packages "$@"
+}
+
+# Installs into the first library of R_LIBS.
+need_cran_packages() {
   missing=$(missing_r_packages "$@")
   [ -z "$missing" ] || Rscript -e '
     if ("@CRAN@" %in% getOption("repos")) chooseCRANmirror(ind = 1, local.only = TRUE)
