@@ -61,7 +61,7 @@ typedef struct {
   CellView now, next;
 } CellState;
 
-enum { CELL_STEP_COUNT }; // The input that says how many steps to take: an int64, up to `length`.
+enum { CELL_STEPS_INPUT }; // It says how many steps to take: an int64, up to `length`.
 
 typedef struct {
   int64_t rows, length;

@@ -47,7 +47,7 @@ static Status pack_stage(Job *job, CellStage stage, Arena *scratch) {
 static Status prepare_job(Job *job, Tensor *outputs, Arena *scratch) {
   CellRun *run = &job->run;
   const Cell *cell = run->cell;
-  job->steps = run->inputs[CELL_STEP_COUNT].i64[0];
+  job->steps = run->inputs[CELL_STEPS_INPUT].i64[0];
   for (int32_t i = 0; i < cell->output_count; i++) {
     TRY(tensor_allocate(&outputs[i]));
     const size_t size = tensor_byte_size(&outputs[i]);
@@ -147,7 +147,7 @@ static Status run_recurrence(const Call *call) {
   Round round = {0};
   for (int32_t i = 0; i < params->count; i++) {
     const Cell *cell = params->cells[i];
-    Job job = {.run = {cell, inputs, outputs}};
+    Job job = {.run = {.cell = cell, .inputs = inputs, .outputs = outputs}};
     TRY(prepare_job(&job, outputs, call->scratch));
     if (shares_matmuls(&job, threads)) {
       TRY(run_sharing_matmuls(&job, call->scratch));

@@ -332,7 +332,7 @@ bool compile_cell(Builder *b, const Node *loop, Value steps, int64_t length, Com
   if (step->nodes.count > MOST_NODES) return false;
   *result = (CompiledCell){.cell = BUILDER_NEW(b, Cell, 1),
                            .places = BUILDER_NEW(b, int32_t, loop->output_count)};
-  Compiler c = {.around = {b, loop, length},
+  Compiler c = {.around = {.builder = b, .loop = loop, .length = length},
                 .b = b,
                 .result = result,
                 .cell = result->cell,
