@@ -57,7 +57,7 @@ static inline Value output_of(const Backward *r, int32_t output) {
 // The gradient of an output, which may be zeros.
 Value gradient_or_zeros(const Backward *r, int32_t output);
 
-// The derivative at x, where the function gives y. It has no node for a step function.
+// The derivative at x, where the function gives y. It has no node if there is no formula.
 Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y);
 
 // The transpose of broadcasting from `like`'s shape to x's.

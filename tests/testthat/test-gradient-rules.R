@@ -9,9 +9,12 @@ test_that("functions of one operand agree with finite differences", {
     "Softmax", "LogSoftmax"
   )
   for (name in anywhere) expect_gradients(function(x) op(name, x), 0.9 * numbers(2, 3))
-  for (name in c("Sqrt", "Rsqrt", "Log", "Acosh", "Lgamma", "Digamma")) {
-    expect_gradients(function(x) op(name, x), numbers(4) + 2.5)
-  }
+  positive <- c(
+    "Sqrt", "Rsqrt", "Log", "Acosh", "Lgamma", "Digamma", "Dawsn", "Expint", "FresnelCos",
+    "FresnelSin", "Spence", paste0("Bessel", c("J0", "J1", "Y0", "Y1", "K0", "K1", "K0e", "K1e"))
+  )
+  for (name in positive) expect_gradients(function(x) op(name, x), numbers(4) + 2.5)
+  expect_gradients(function(x) op("BesselJ1", x) + op("Spence", x + 1), 0)
   expect_gradients(function(x) op("Relu6", x), c(-1, 2, 7))
   expect_gradients(function(x) op("Ndtri", x), c(0.1, 0.7))
   expect_gradients(function(x) floor(x) + sign(x) + round(x) + x, c(0.3, -1.2))

@@ -165,7 +165,13 @@ static void translate_next_after(Translation *t) {
   const Value step = op_select(b, grows, op_integer(b, whole, 1), op_integer(b, whole, -1));
   const Value next = op_bitcast(b, op_add(b, from, step), dtype);
   const Value arrives = op_or(b, op_equal(b, x, goal), op_unary(b, UNARY_IS_NAN, goal));
-  add_output(t, op_select(b, arrives, goal, op_select(b, op_unary(b, UNARY_IS_NAN, x), x, next)));
+  const Value y = op_stop_gradient(
+      b, op_select(b, arrives, goal, op_select(b, op_unary(b, UNARY_IS_NAN, x), x, next)));
+  // It has x's gradient, wherever subtracting a zero that carries it cannot change y.
+  const Value carrier = op_subtract(b, op_stop_gradient(b, x), x);
+  const Value is_safe =
+      op_and(b, op_unary(b, UNARY_IS_FINITE, x), op_binary_number(b, BINARY_NOT_EQUAL, y, 0));
+  add_output(t, op_select(b, is_safe, op_subtract(b, y, carrier), y));
 }
 
 // Complex numbers --------------------------------------------------------------------------------

@@ -43,12 +43,25 @@ static Value bessel_i0_slope(Builder *b, Value x, Value y) {
   return op_subtract(b, op_unary(b, UNARY_SCALED_BESSEL_I1, x), scaling);
 }
 
+// `slope`, but at one `place`, where its formula divides 0 by 0.
+static Value with_limit(Builder *b, Value slope, Value x, double place, double limit) {
+  const Value is_there = op_binary_number(b, BINARY_EQUAL, x, place);
+  return op_select(b, is_there, op_scalar(b, value_dtype(x), limit), slope);
+}
+
+// The slope of a Bessel function of order 1, from the one of order 0. Scaling adds to it.
+static Value first_order_slope(Builder *b, Value of_order_0, Value x, Value y) {
+  return op_subtract(b, of_order_0, op_divide(b, y, x));
+}
+
 static Value bessel_i1_slope(Builder *b, Value x, Value y) {
-  const Value factor = op_add(b, op_unary(b, UNARY_SIGN, x), op_reciprocal(b, x));
-  const Value slope =
-      op_subtract(b, op_unary(b, UNARY_SCALED_BESSEL_I0, x), op_multiply(b, y, factor));
-  const Value is_zero = op_binary_number(b, BINARY_EQUAL, x, 0);
-  return op_select(b, is_zero, op_scalar(b, value_dtype(x), 0.5), slope);
+  const Value slope = first_order_slope(b, op_unary(b, UNARY_SCALED_BESSEL_I0, x), x, y);
+  const Value scaling = op_multiply(b, op_unary(b, UNARY_SIGN, x), y);
+  return with_limit(b, op_subtract(b, slope, scaling), x, 0, 0.5);
+}
+
+static Value fresnel_angle(Builder *b, Value x) {
+  return op_times(b, op_square(b, x), PI / 2);
 }
 
 Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y) {
@@ -88,6 +101,19 @@ Value unary_slope(Builder *b, UnaryKind kind, Value x, Value y) {
   case UNARY_DIGAMMA: return op_binary(b, BINARY_POLYGAMMA, op_scalar(b, value_dtype(x), 1), x);
   case UNARY_SCALED_BESSEL_I0: return bessel_i0_slope(b, x, y);
   case UNARY_SCALED_BESSEL_I1: return bessel_i1_slope(b, x, y);
+  case UNARY_SCALED_BESSEL_K0: return op_subtract(b, y, op_unary(b, UNARY_SCALED_BESSEL_K1, x));
+  case UNARY_SCALED_BESSEL_K1:
+    return first_order_slope(b, op_subtract(b, y, op_unary(b, UNARY_SCALED_BESSEL_K0, x)), x, y);
+  case UNARY_BESSEL_J0: return op_negate(b, op_unary(b, UNARY_BESSEL_J1, x));
+  case UNARY_BESSEL_J1:
+    return with_limit(b, first_order_slope(b, op_unary(b, UNARY_BESSEL_J0, x), x, y), x, 0, 0.5);
+  case UNARY_BESSEL_Y0: return op_negate(b, op_unary(b, UNARY_BESSEL_Y1, x));
+  case UNARY_BESSEL_Y1: return first_order_slope(b, op_unary(b, UNARY_BESSEL_Y0, x), x, y);
+  case UNARY_DAWSON: return op_one_minus(b, op_times(b, op_multiply(b, x, y), 2));
+  case UNARY_EXPONENTIAL_INTEGRAL: return op_divide(b, op_exp(b, x), x);
+  case UNARY_FRESNEL_COS: return op_unary(b, UNARY_COS, fresnel_angle(b, x));
+  case UNARY_FRESNEL_SIN: return op_unary(b, UNARY_SIN, fresnel_angle(b, x));
+  case UNARY_SPENCE: return with_limit(b, op_divide(b, op_log(b, x), op_one_minus(b, x)), x, 1, -1);
   default: return (Value){0};
   }
 }
@@ -99,6 +125,10 @@ static void unary_rule(const Backward *r) {
   const DType dtype = value_dtype(x);
   Value term;
   switch (kind) {
+  case UNARY_SIGN:
+  case UNARY_FLOOR:
+  case UNARY_CEIL:
+  case UNARY_ROUND: return;
   case UNARY_NEGATE: term = op_negate(b, g); break;
   case UNARY_ABS: term = op_multiply(b, op_cast(b, g, dtype), op_unary(b, UNARY_SIGN, x)); break;
   case UNARY_RELU: term = where_positive(b, y, g); break;
@@ -112,7 +142,10 @@ static void unary_rule(const Backward *r) {
     break;
   default:
     term = unary_slope(b, kind, x, y);
-    if (term.node == NULL) return;
+    if (term.node == NULL) {
+      refuse_gradient(r);
+      return;
+    }
     term = op_multiply(b, g, op_conjugate(b, term));
   }
   GIVE(r, 0, term);
