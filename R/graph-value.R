@@ -71,7 +71,7 @@ with_name_scope <- function(scope, code) {
   code
 }
 
-# Evaluates `code`, in which graph_op() calls `maker(spec, inputs)` for add_node(), unless it is NULL.
+# Evaluates `code`, in which graph_op() calls `maker(spec, inputs)`, if given, for add_node().
 with_node_maker <- function(maker, code) {
   outer <- node_counter$maker
   on.exit(node_counter$maker <- outer)

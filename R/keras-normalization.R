@@ -70,7 +70,16 @@ keras_layer_normalization <- function(x, layer, axis = -1, epsilon = 1e-3, cente
   if (rms_scaling) {
     return(x * graph_op("Rsqrt", moments$variance + epsilon) * weight("gamma"))
   }
-  standardize(x, moments, epsilon, weight("gamma"), weight("beta"))
+  # Keras 2's fused form applies the weights afterwards, in the half dtype.
+  are_last <- all(axes > rank_of(x) - length(axes))
+  is_fused <- !layer$import$is_keras3 && epsilon >= 1.001e-5 && are_last
+  if (is.null(layer$half_dtype) || !is_fused) {
+    return(standardize(x, moments, epsilon, weight("gamma"), weight("beta")))
+  }
+  round <- function(x) round_for_layer(x, layer)
+  y <- round(standardize(x, moments, epsilon, NULL, NULL))
+  if (scale) y <- round(y * round(weight("gamma")))
+  if (center) y + round(weight("beta")) else y
 }
 
 keras_rms_normalization <- function(x, layer, axis = -1, epsilon = 1e-6) {
