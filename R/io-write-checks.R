@@ -40,3 +40,13 @@ held_model_hint <- function(path) {
     c(i = as_template(cli::format_inline(advice)))
   }
 }
+
+# A new file would take such an input as a plain array, without the mask of its steps.
+check_plain_inputs <- function(model) {
+  for (name in model$inputs$name[is_sequence(model$inputs)]) {
+    abort_thaw("unsupported", c(
+      "Can't write the input {.code {printable(name)}}, which takes sequences, in a new format.",
+      i = "Write the model as the kind of file that it was read from, or use {.fn saveRDS}."
+    ), input = name)
+  }
+}

@@ -61,7 +61,7 @@ keras_activations <- function(is_keras3) {
     softplus = softplus,
     softsign = op("Softsign"),
     sparse_plus = function(x) choose_where(x < 1, graph_op("Relu", x + 1)^2 / 4, x),
-    sparse_sigmoid = function(x) clip_to(0.5 * (x + 1), 0, 1),
+    sparse_sigmoid = function(x) choose_where(abs(x) >= 1, cast_value(x > 0, x$dtype), (x + 1) / 2),
     sparsemax = keras_sparsemax,
     squareplus = function(x, b = 4) (x + sqrt(x^2 + b)) / 2,
     swish = silu,

@@ -24,6 +24,7 @@ category_kinds <- function() {
     HashedCrossing = kind(keras_hashed_crossing, ignores = "sparse"),
     Hashing = kind(keras_hashing, ignores = "sparse"),
     IntegerLookup = lookup("int64"),
+    SequenceFeatures = kind(keras_sequence_features, embedding_roles, ignores = "feature_columns"),
     StringLookup = lookup("string"),
     TextVectorization = kind(keras_text_vectorization, idf_weights, ignores = vocabulary)
   )

@@ -28,8 +28,7 @@ keras_cell <- function(x, states, layer, training = NA, dropout = 0, recurrent_d
   zeros <- zero_states(cells, sizes_of(x), x$dtype)
   states <- nest_states(flatten_nest(states, is_value), zeros)
   with_cell_dropout(layer, training, cells, sizes_of(x), zeros, function(dropouts) {
-    states <- step_cells(cells, x, states, dropouts)
-    c(states[[length(states)]][[1]], unlist(states))
+    unlist(step_cell(layer, x, states, dropouts), use.names = FALSE)
   })
 }
 

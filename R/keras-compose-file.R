@@ -244,6 +244,7 @@ own_variables <- function(layer, variables) {
 # The same by their paths in an archive.
 own_datasets <- function(layer, variables) {
   own <- own_variables(layer, variables)
+  own <- own[!names(own) %in% lora_roles(layer)]
   if (length(own) == 0) {
     return(list())
   }

@@ -1,10 +1,12 @@
-# Keras 2's DenseFeatures, and the feature columns in its config. A categorical column is a list of
-# its `count` of categories and of matrices with a row for each example: `ids`, which of them are
-# `present`, and perhaps their `weights`.
+# Keras 2's DenseFeatures and SequenceFeatures, and the feature columns in their configs. A
+# categorical column is a list of its `count` of categories and of matrices with a row for each
+# example: `ids`, which of them are `present`, and perhaps their `weights`.
 
 # The entries of each kind of column that are honoured, or that say only how it was made.
 feature_column_entries <- list(
   NumericColumn = c("key", "shape", "default_value", "dtype", "normalizer_fn"),
+  SequenceNumericColumn = c("key", "shape", "default_value", "dtype"),
+  SequenceCategoricalColumn = "categorical_column",
   BucketizedColumn = c("source_column", "boundaries"),
   IndicatorColumn = "categorical_column",
   EmbeddingColumn = c(
@@ -45,6 +47,7 @@ feature_column_name <- function(column) {
   switch(column[["class_name"]],
     BucketizedColumn = paste0(feature_column_name(inner), "_bucketized"),
     EmbeddingColumn = paste0(feature_column_name(inner), "_embedding"),
+    SequenceCategoricalColumn = feature_column_name(inner),
     WeightedCategoricalColumn = {
       paste0(feature_column_name(inner), "_weighted_by_", config[["weight_feature_key"]])
     },
@@ -93,15 +96,61 @@ feature_column_inputs <- function(layer, built_shapes) {
   })
 }
 
-keras_dense_features <- function(x, layer) {
-  columns <- layer$config[["feature_columns"]]
-  needed <- names(column_features(columns))
+# The layer's inputs, by the names of its features.
+named_features <- function(x, layer) {
+  needed <- names(column_features(layer$config[["feature_columns"]]))
   if (is_value(x) || is.null(names(x))) x <- stats::setNames(as_values(x), needed)
   for (name in setdiff(needed, names(x))) {
     abort_thaw("shape", "It is not given the feature {.code {printable(name)}}.")
   }
-  features <- lapply(x[needed], function(x) if (rank_of(x) == 1) add_last_axis(x) else x)
-  concat_along(lapply(columns, dense_column, features, layer), 2)
+  x[needed]
+}
+
+keras_dense_features <- function(x, layer) {
+  features <- lapply(named_features(x, layer), function(x) {
+    if (rank_of(x) == 1) add_last_axis(x) else x
+  })
+  concat_along(lapply(layer$config[["feature_columns"]], dense_column, features, layer), 2)
+}
+
+# Gives the steps, and the length of each sequence, which is the same in all columns.
+keras_sequence_features <- function(x, layer) {
+  features <- named_features(x, layer)
+  parts <- lapply(layer$config[["feature_columns"]], function(column) {
+    is_numeric <- column[["class_name"]] == "SequenceNumericColumn"
+    (if (is_numeric) numeric_sequences else categorical_sequences)(column, features, layer)
+  })
+  list(concat_along(lapply(parts, `[[`, "steps"), 3), cast_value(parts[[1]]$lengths, "int64"))
+}
+
+numeric_sequences <- function(column, features, layer) {
+  config <- checked_column(column, layer)
+  x <- features[[config[["key"]]]]
+  if (!is_ragged(x)) abort_thaw("shape", "A sequence of numbers must come from a sparse input.")
+  width <- prod(unlist(config[["shape"]]))
+  padded <- cast_value(ragged_to_tensor(x, config[["default_value"]]), "float32")
+  lengths <- row_lengths_of(x)
+  list(
+    steps = reshape_to(padded, list(size_of(padded, 1), -1, width)),
+    lengths = if (rank_of(x) == 1) (lengths + width - 1) %/% width else lengths
+  )
+}
+
+# Each step goes through the column as an example of its own.
+categorical_sequences <- function(column, features, layer) {
+  features <- features[names(column_features(list(column)))]
+  sizes <- sizes_of(features[[1]], 1:2)
+  features <- lapply(features, function(x) {
+    reshape_to(x, list(product_of(sizes), product_of(sizes_of(x)[-(1:2)])))
+  })
+  steps <- dense_column(column, features, layer)
+  present <- categorical_column(column[["config"]][["categorical_column"]], features, layer)$present
+  ends <- choose_where(
+    reshape_to(reduce_axes("Any", present, 2), sizes), count_up_to(sizes[[2]]) + 1L, 0L
+  )
+  list(
+    steps = reshape_to(steps, c(sizes, last_size(steps))), lengths = reduce_axes("Max", ends, 2)
+  )
 }
 
 dense_column <- function(column, features, layer) {
@@ -161,6 +210,7 @@ categorical_column <- function(column, features, layer) {
       ids <- ids + array((seq_len(last_size(x)) - 1) * bins)
       list(ids = ids, present = ids >= 0, count = bins * last_size(x))
     },
+    SequenceCategoricalColumn = categorical_column(config[["categorical_column"]], features, layer),
     CrossedColumn = crossed_column(column, features, layer),
     WeightedCategoricalColumn = c(
       categorical_column(config[["categorical_column"]], features, layer),

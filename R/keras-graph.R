@@ -23,7 +23,7 @@ call_layer <- function(layer, args, kwargs, training) {
   call <- list(args = args, kwargs = kwargs)
   inputs <- flatten_nest(unname(c(args, kwargs)), is_value)
   is_behind_missing <- !is.null(missing_ops(inputs))
-  build <- function(call) layer_outputs(layer, call$args, call$kwargs, training)
+  build <- function(call) layer_outputs(layer, call$args, call$kwargs, training, inputs)
   outputs <- tryCatch(
     if (is_behind_missing) build_behind_missing(layer, call, inputs, build) else build(call),
     thaw_keras_missing = function(missing) {
@@ -35,7 +35,8 @@ call_layer <- function(layer, args, kwargs, training) {
   outputs
 }
 
-layer_outputs <- function(layer, args, kwargs, training) {
+# `inputs` are all the values among the arguments.
+layer_outputs <- function(layer, args, kwargs, training, inputs) {
   first <- flatten_nest(unname(c(args, kwargs[c("inputs", "query")])), is_value)
   mask <- kwargs[["mask"]]
   if (is_value(mask) || length(flatten_nest(mask, is_value)) == 0) {
@@ -47,11 +48,13 @@ layer_outputs <- function(layer, args, kwargs, training) {
   # To an operation, `mask` is an argument like any other.
   if (!layer$is_operation || is.null(layer$kind)) kwargs$mask <- mask
   kwargs$training <- call_training(layer, kwargs[["training"]], training)
-  outputs <- with_layer_errors(layer, with_name_scope(layer$path, build_layer(layer, args, kwargs)))
+  build <- if (any(vapply(inputs, is_ragged, NA))) build_on_ragged else build_layer
+  outputs <- with_layer_errors(layer, with_name_scope(layer$path, build(layer, args, kwargs)))
   masks <- layer$kind$masks %||% "drops"
   outputs <- lapply(outputs, function(value) {
     with_mask(value, switch(masks, keeps = mask, own = value$mask), layer$path)
   })
+  if (isTRUE(layer$import$pads)) follow_padding(layer, inputs, outputs)
   with_layer_errors(layer, note_layer_training(layer, outputs))
   outputs
 }
@@ -151,6 +154,9 @@ model_ends <- function(model, side) {
 # An inner model's input layer casts what it is given, and adds or drops a last axis of size 1.
 conform_input <- function(value, input) {
   given <- value
+  if (is_ragged(value)) {
+    return(with_traits_of(with_mask(cast_value(value, input_layer_dtype(input)), NULL), given))
+  }
   if (is.null(value$shape) && !is.null(input_layer_shape(input))) {
     value <- with_rank(value, length(input_layer_shape(input)), input)
   }
@@ -160,6 +166,7 @@ conform_input <- function(value, input) {
   value <- round_for_layer(cast_value(value, input_layer_dtype(input)), input)
   value <- with_mask(value, given$mask)
   value$missing_ops <- given$missing_ops
+  value$is_padded <- given$is_padded
   value
 }
 
@@ -277,7 +284,6 @@ keras_inputs <- function(model) {
   }
   is_stateful <- any(vapply(flatten_layers(model), is_stateful_layer, NA))
   inputs <- lapply(unname(layers), function(layer) {
-    if (isTRUE(layer$config[["ragged"]])) refuse_setting(layer, "ragged")
     shape <- first_input_shape(layer) %||%
       simplify_json(model$config[["build_input_shape"]] %||% model$input_shape) %||%
       if (model$class == "Sequential") implied_input_shape(model)
@@ -294,7 +300,8 @@ keras_inputs <- function(model) {
     if (!is_stateful) shape[[1]] <- NA
     if (!is.na(shape[[1]])) model$import$batch_size <- shape[[1]]
     name <- if (is_input_layer(layer)) layer$name else "input"
-    graph_input(name, c(integer(), shape), input_layer_dtype(layer))
+    input <- graph_input(name, c(integer(), shape), input_layer_dtype(layer))
+    if (is_ragged_input(layer)) with_steps_input(input, layer) else input
   })
   stats::setNames(inputs, vapply(inputs, .subset2, "", "name"))
 }

@@ -56,7 +56,7 @@ keras_kinds <- local({
     model_kinds(), core_kinds(), activation_kinds(), noise_kinds(), convolution_kinds(),
     pooling_kinds(), reshaping_kinds(), normalization_kinds(), merging_kinds(), recurrent_kinds(),
     cell_kinds(), attention_kinds(), training_kinds(), locally_connected_kinds(), category_kinds(),
-    feature_space_kinds(), image_kinds(), augmentation_kinds(), audio_kinds()
+    feature_space_kinds(), image_kinds(), augmentation_kinds(), audio_kinds(), cell_wrapper_kinds()
   )
   function(class = NULL) {
     while (length(families) > 0 && !isTRUE(class %in% names(table))) {

@@ -81,7 +81,7 @@ honoured_arguments <- function(named, build, layer) {
   is_used <- vapply(named, function(value) length(value) > 0 && !isFALSE(value), NA)
   unknown <- names(named)[is_used & !is_known]
   if (length(unknown) > 0) refuse_setting(layer, unknown[[1]], what = "argument")
-  for (name in intersect(names(named), c("axis", "axes", "perm"))) {
+  for (name in intersect(names(named), c("axis", "axes"))) {
     if (holds_values(named[[name]])) refuse_setting(layer, name, "a tensor", "argument")
   }
   named[is_known]

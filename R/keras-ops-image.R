@@ -162,7 +162,13 @@ sobel_edges <- function(x) {
   reshape_to(edges, c(sizes_of(x), 2))
 }
 
-structural_similarity <- function(images, max_val, filter_size, filter_sigma, k1, k2) {
+structural_similarity <- function(...) {
+  maps <- similarity_maps(...)
+  reduction("Mean")(maps$brightness * maps$structure, -3:-1)
+}
+
+# How alike two images are around each pixel, in `brightness` and in `structure`.
+similarity_maps <- function(images, max_val, filter_size, filter_sigma, k1, k2) {
   weights <- gaussian_weights(filter_size, filter_sigma, images[[1]]$dtype)
   window <- add_last_axis(weights) * weights
   smooth <- function(x) on_images(x, NULL, function(x) filter_channels(x, window, "valid"))
@@ -173,7 +179,7 @@ structural_similarity <- function(images, max_val, filter_size, filter_sigma, k1
   brightness <- (2 * product + floors[[1]]) / (squares + floors[[1]])
   structure <- (2 * (smooth(images[[1]] * images[[2]]) - product) + floors[[2]]) /
     (smooth(images[[1]]^2 + images[[2]]^2) - squares + floors[[2]])
-  reduction("Mean")(brightness * structure, -3:-1)
+  list(brightness = brightness, structure = structure)
 }
 
 map_coordinates <- function(x, coordinates, order, fill_mode = "constant", fill_value = 0) {

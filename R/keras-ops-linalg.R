@@ -54,8 +54,7 @@ linalg_ops <- function() {
       if (upper) adjoint_of(factor) else factor
     },
     CholeskyInverse = function(x, upper = FALSE) {
-      identity <- cast_value(diagonal_numbers(x) == 0, x$dtype)
-      inverse <- graph_op("MatrixTriangularSolve", x, identity, lower = !upper)
+      inverse <- graph_op("MatrixTriangularSolve", x, identity_like(x), lower = !upper)
       matrix_product(inverse, inverse, !upper, upper)
     },
     Det = function(x) graph_op("MatrixDeterminant", x),

@@ -41,9 +41,14 @@ sigmoid_cross_entropy <- function(labels, logits) {
   graph_op("Softplus", logits) - logits * as_tensor(labels, logits$dtype)
 }
 
+# As in TensorFlow, the gradient takes the labels to add up to 1, whether they do or not.
 softmax_cross_entropy <- function(labels, logits, axis = -1) {
+  total <- function(x) reduction("Sum")(x, axis)
+  labels <- as_tensor(labels, logits$dtype)
   logs <- softmax_along(logits, axis_of(logits, axis), "LogSoftmax")
-  -reduction("Sum")(as_tensor(labels, logits$dtype) * logs, axis)
+  level <- log_sum_exp(logits, axis)
+  lacking <- graph_op("StopGradient", 1 - total(labels))
+  lacking * (level - graph_op("StopGradient", level)) - total(labels * logs)
 }
 
 sparse_cross_entropy <- function(labels, logits) {
@@ -55,15 +60,31 @@ sparse_cross_entropy <- function(labels, logits) {
 
 ctc_decode <- function(inputs, sequence_lengths, strategy = "greedy", beam_width = 100,
                        top_paths = 1, merge_repeated = TRUE, mask_index = 0) {
-  if (!identical(strategy, "greedy")) refuse_argument("strategy", strategy)
-  found <- graph_op(
-    "CTCGreedyDecoder", swap_axes(inputs, 1:2), as_tensor(sequence_lengths, "int32"),
-    merge_repeated = merge_repeated, blank_index = mask_index %||% -1
-  )
+  steps <- swap_axes(inputs, 1:2)
+  lengths <- as_tensor(sequence_lengths, "int32")
   sizes <- sizes_of(inputs, 1:2)
-  shape <- as_tensor(sizes_vector(sizes), "int64")
-  labels <- graph_op("SparseToDense", found[[1]], shape, found[[2]], -1)
-  list(add_axis(with_known_sizes(cast_value(labels, "int32"), sizes), 1), found[[4]])
+  dense <- function(places, labels) {
+    y <- graph_op("SparseToDense", places, as_tensor(sizes_vector(sizes), "int64"), labels, -1)
+    with_known_sizes(cast_value(y, "int32"), sizes)
+  }
+  if (chosen(c(greedy = TRUE, beam_search = FALSE), strategy)) {
+    found <- graph_op(
+      "CTCGreedyDecoder", steps, lengths,
+      merge_repeated = merge_repeated, blank_index = mask_index %||% -1
+    )
+    return(list(add_axis(dense(found[[1]], found[[2]]), 1), found[[4]]))
+  }
+  # The search takes the last class for the blank, and Keras does not let it merge.
+  count <- known_size(inputs, 3)
+  blank <- (mask_index %||% -1) %% count
+  steps <- graph_op("GatherV2", steps, array(c(setdiff(seq_len(count) - 1, blank), blank)), 2)
+  paths <- seq_len(unrolled_count(top_paths))
+  found <- graph_op(
+    "CTCBeamSearchDecoder", steps, lengths,
+    beam_width = beam_width, top_paths = top_paths, merge_repeated = FALSE
+  )
+  labels <- graph_op("Pack", Map(dense, found[paths], found[top_paths + paths]))
+  list(choose_where(labels >= blank, labels + 1L, labels), found[[length(found)]])
 }
 
 # The forward algorithm, in logarithms. A path is either in a label, or in the blank before one or

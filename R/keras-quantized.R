@@ -1,16 +1,22 @@
-# The layers that Keras 3's `quantize("int8")` leaves. A weight is int8, with a float scale for each
-# output. Dense layers also round each input to 255 levels, as Keras does before it multiplies.
+# The layers that Keras 3's `quantize()` leaves, in the modes "int8" and "int4". A weight is whole
+# numbers, with a float scale for each output. In "int4", a byte holds two of them, and each block
+# of a weight may have a scale and a zero of its own.
 
-quantized_kinds <- function() {
-  with_scale <- function(class, build, scale) {
+quantized_kinds <- function(mode) {
+  is_blocked <- grepl("^int4/[0-9]", mode)
+  with_scale <- function(class, build, role) {
     kind <- keras_kind_of(class)
-    weights <- function(config) c(kind$weights(config), scale)
-    utils::modifyList(kind, list(build = build, weights = weights, is_quantized = TRUE))
+    added <- c(paste0(role, "_scale"), if (is_blocked) c(paste0(role, "_zero"), "g_idx"))
+    weights <- function(config) c(kind$weights(config), added)
+    utils::modifyList(kind, list(
+      build = build, weights = weights, rounds = intersect(kind$rounds, "inputs"),
+      is_quantized = TRUE, is_packed = mode != "int8"
+    ))
   }
   list(
-    Dense = with_scale("Dense", int8_dense, "kernel_scale"),
-    EinsumDense = with_scale("EinsumDense", int8_einsum_dense, "kernel_scale"),
-    Embedding = with_scale("Embedding", int8_embedding, "embeddings_scale")
+    Dense = with_scale("Dense", quantized_dense, "kernel"),
+    EinsumDense = with_scale("EinsumDense", quantized_einsum_dense, "kernel"),
+    Embedding = with_scale("Embedding", quantized_embedding, "embeddings")
   )
 }
 
@@ -22,38 +28,86 @@ adopt_quantization <- function(layer) {
     policy <- settings[["name"]] %||%
       paste0(settings[["mode"]], "_from_", settings[["source_name"]])
   }
-  kind <- if (identical(policy, "int8_from_float32")) quantized_kinds()[[layer$class]]
+  if (!is_string(policy) || !grepl("^int(8|4|4/-?[0-9]+)_from_", policy)) {
+    return()
+  }
+  kind <- quantized_kinds(sub("_.*", "", policy))[[layer$class]]
   if (!is.null(kind) && !is.null(layer$kind)) {
     layer$kind <- kind
-    layer$config$dtype <- "float32"
+    layer$config$dtype <- sub(".*_from_", "", policy)
     layer$settings$quantization_config <- NULL
   }
 }
 
-int8_dense <- function(x, layer, units, activation = "linear", use_bias = TRUE) {
-  whole <- cast_value(layer_weight(layer, "kernel", c(last_size(x), units)), "float32")
-  kernel <- whole / layer_weight(layer, "kernel_scale", units)
+# The `count` whole numbers on the last axis of `stored`. A byte has its low half first.
+whole_numbers <- function(stored, count, layer) {
+  if (layer$kind$is_packed) {
+    bytes <- cast_value(stored, "int32")
+    halves <- graph_op("Pack", (bytes + 8L) %% 16L - 8L, bytes %/% 16L, axis = -1)
+    sizes <- replace(sizes_of(stored), rank_of(stored), 2 * last_size(stored))
+    stored <- slice_axis(reshape_to(halves, sizes), rank_of(stored), stop = count)
+  }
+  cast_value(stored, layer_dtype(layer))
+}
+
+# `part(role)` gives the scales or the zeros, which have an item on `axis` for each block.
+from_blocks <- function(whole, layer, axis, part) {
+  blocks <- cast_value(layer_weight(layer, "g_idx", whole$shape[[axis]]), "int32")
+  spread <- function(x) graph_op("GatherV2", cast_value(x, whole$dtype), blocks, axis - 1)
+  (whole - spread(part("zero"))) * spread(part("scale"))
+}
+
+# The kernel as a matrix of floats.
+restored_kernel <- function(layer, rows, columns) {
+  width <- if (layer$kind$is_packed) ceiling(columns / 2) else columns
+  whole <- whole_numbers(layer_weight(layer, "kernel", c(rows, width)), columns, layer)
+  if (is.null(layer$weights$g_idx)) {
+    return(whole / layer_weight(layer, "kernel_scale", columns))
+  }
+  from_blocks(whole, layer, 1, function(part) {
+    layer_weight(layer, paste0("kernel_", part), c(NA, columns))
+  })
+}
+
+quantized_dense <- function(x, layer, units, activation = "linear", use_bias = TRUE) {
+  kernel <- restored_kernel(layer, last_size(x), units)
   product <- times_matrix(quantize_input(x, layer, rank_of(x)), kernel)
   activate(plus_bias(product, layer_weight(layer, "bias", units)), activation, layer)
 }
 
-# Its scale is stored in the shape that broadcasts with the output.
-int8_einsum_dense <- function(x, layer, equation, output_shape, activation = "linear",
-                              bias_axes = NULL) {
+quantized_einsum_dense <- function(x, layer, equation, output_shape, activation = "linear",
+                                   bias_axes = NULL) {
   shapes <- einsum_weight_shapes(equation, x$shape, output_shape, bias_axes)
-  operands <- list(
-    quantize_input(x, layer, summed_axes(equation, rank_of(x))),
-    cast_value(layer_weight(layer, "kernel", shapes$kernel), "float32")
-  )
-  y <- graph_op("Einsum", operands, equation = equation) / layer_weight(layer, "kernel_scale")
+  axes <- summed_axes(equation, rank_of(x))
+  multiply <- function(kernel) {
+    graph_op("Einsum", list(quantize_input(x, layer, axes), kernel), equation = equation)
+  }
+  y <- if (layer$kind$is_packed) {
+    columns <- last_size(layer_weight(layer, "kernel_scale"))
+    kernel <- restored_kernel(layer, prod(shapes$kernel) / columns, columns)
+    multiply(reshape_to(kernel, shapes$kernel))
+  } else {
+    # This scale is stored in the shape that broadcasts with the output.
+    whole <- cast_value(layer_weight(layer, "kernel", shapes$kernel), x$dtype)
+    multiply(whole) / layer_weight(layer, "kernel_scale")
+  }
   if (!is.null(bias_axes)) y <- y + layer_weight(layer, "bias", shapes$bias)
   activate(y, activation, layer)
 }
 
-int8_embedding <- function(x, layer, output_dim, mask_zero = FALSE) {
-  rows <- keras_embedding(x, layer, output_dim, mask_zero)
-  scales <- graph_op("GatherV2", layer_weight(layer, "embeddings_scale"), cast_value(x, "int32"), 0)
-  with_mask(cast_value(rows, "float32") / add_last_axis(scales), rows$mask)
+quantized_embedding <- function(x, layer, output_dim, mask_zero = FALSE) {
+  width <- if (layer$kind$is_packed) ceiling(output_dim / 2) else output_dim
+  rows <- keras_embedding(x, layer, width, mask_zero)
+  whole <- whole_numbers(rows, output_dim, layer)
+  part <- function(part) {
+    graph_op("GatherV2", layer_weight(layer, paste0("embeddings_", part)), as_ids(x), 0)
+  }
+  y <- if (is.null(layer$weights$g_idx)) {
+    whole / add_last_axis(part("scale"))
+  } else {
+    from_blocks(whole, layer, rank_of(whole), part)
+  }
+  with_mask(y, rows$mask)
 }
 
 # The axes of an equation's first operand that its result lacks.
@@ -67,7 +121,8 @@ summed_axes <- function(equation, rank) {
 # around that.
 quantize_input <- function(x, layer, axes) {
   config <- layer$config[["quantization_config"]][["config"]]
-  quantizer <- if (is.null(config)) list() else config[["activation_quantizer"]]
+  by_default <- if (!layer$kind$is_packed) list()
+  quantizer <- if (is.null(config)) by_default else config[["activation_quantizer"]]
   if (is.null(quantizer)) {
     return(x)
   }

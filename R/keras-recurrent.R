@@ -70,7 +70,8 @@ keras_rnn <- function(x, layer, initial_state = NULL, mask = NULL, training = NA
   zeros <- zero_states(cells, sizes, x$dtype)
   first <- if (stateful) carried_states(layer, unlist(zeros), inputs[-1]) else inputs[-1]
   loop <- list(
-    cells = cells, x = x, axis = axis, mask = mask, zero_output = zeros[[length(zeros)]][[1]],
+    cell = layer$children$cell, x = x, axis = axis, mask = mask,
+    zero_output = zeros[[length(zeros)]][[1]],
     states = if (length(first) > 0) nest_states(first, zeros) else zeros,
     keeps_steps = return_sequences, reverse = go_backwards, zeroes_masked = zero_output_for_mask
   )
@@ -92,8 +93,7 @@ reverse_steps <- function(x, axis) graph_op("ReverseV2", x, axes_vector(axis))
 # Only a custom cell's code knows the size of its state, so a callback must supply the whole RNN.
 stacked_cells <- function(cell) {
   if (is.null(cell$kind)) signal_missing("RNN")
-  is_stack <- cell$class == "StackedRNNCells"
-  if (is_stack) unlist(lapply(unname(cell$children), stacked_cells)) else list(cell)
+  if (is.null(cell$kind$step)) unlist(lapply(unname(cell$children), stacked_cells)) else list(cell)
 }
 
 # For each cell, a list of its states. The first is also its output. `sizes` are a step's input's.
@@ -152,38 +152,53 @@ dropout_count <- function(cell) {
   )
 }
 
-step_cells <- function(cells, x, states, dropouts) {
-  times <- function(x, factors) if (is.null(factors)) list(x) else lapply(factors, `*`, x)
-  Map(cells, states, dropouts, f = function(cell, state, dropout) {
-    args <- list(times(x, dropout$input), times(state[[1]], dropout$recurrent), state)
+# One step of a cell, a stack or a wrapper. `states` and `dropouts` are by cell, as stacked_cells()
+# lists them. It gives the `output`, and the next `states`.
+step_cell <- function(cell, x, states, dropouts) {
+  if (!is.null(cell$kind$step)) {
+    times <- function(x, factors) if (is.null(factors)) list(x) else lapply(factors, `*`, x)
+    state <- states[[1]]
+    args <- list(times(x, dropouts[[1]]$input), times(state[[1]], dropouts[[1]]$recurrent), state)
     state <- build_layer(cell, args, build = cell$kind$step)
-    x <<- state[[1]]
-    state
-  })
+    return(list(output = state[[1]], states = list(state)))
+  }
+  in_turn <- function(x) {
+    done <- list()
+    for (inner in cell$children) {
+      own <- length(done) + seq_along(stacked_cells(inner))
+      result <- step_cell(inner, x, states[own], dropouts[own])
+      x <- result$output
+      done <- c(done, result$states)
+    }
+    list(output = x, states = done)
+  }
+  if (is.null(cell$kind$wrap)) in_turn(x) else cell$kind$wrap(x, in_turn, cell)
 }
 
 # Gives the output, in the order of the input's steps, and then the last states.
 run_cells <- function(loop, dropouts) {
   is_masked <- !is.null(loop$mask)
+  is_wrapper <- function(cell) !is.null(cell$kind$wrap)
+  # The output is the last cell's first state, unless it is carried beside the states. A masked step
+  # repeats the last output, which starts at zero whatever the state does.
+  carries_output <- is_masked || any(vapply(flatten_layers(loop$cell), is_wrapper, NA))
   places <- rep(seq_along(loop$states), lengths(loop$states))
-  output_place <- match(length(loop$cells), places)
-  # A masked step repeats the last output, which starts at zero whatever the state does.
-  initial <- c(unlist(loop$states), if (is_masked) loop$zero_output)
+  initial <- c(unlist(loop$states), if (carries_output) loop$zero_output)
+  output_place <- if (carries_output) length(initial) else match(length(loop$states), places)
   step <- function(state, slices) {
     states <- unname(split(state[seq_along(places)], places))
-    updated <- unlist(step_cells(loop$cells, slices[[1]], states, dropouts))
+    result <- step_cell(loop$cell, slices[[1]], states, dropouts)
+    updated <- c(unlist(result$states), if (carries_output) result$output)
     if (is_masked) {
       if (loop$zeroes_masked) state[[length(state)]] <- 0
-      updated <- Map(choose_where, slices[2], c(updated, updated[output_place]), state)
+      updated <- Map(choose_where, slices[2], updated, state)
     }
-    output <- updated[[if (is_masked) length(updated) else output_place]]
-    list(state = updated, output = if (loop$keeps_steps) output)
+    list(state = updated, output = if (loop$keeps_steps) updated[[output_place]])
   }
   mask <- loop$mask
   while (is_masked && rank_of(mask) < rank_of(loop$x)) mask <- add_last_axis(mask)
   scan <- graph_scan(c(loop$x, mask), initial, step, axis = loop$axis, reverse = loop$reverse)
-  last <- scan$state[[if (is_masked) length(initial) else output_place]]
-  c(scan$output %||% last, scan$state[seq_along(places)])
+  c(scan$output %||% scan$state[[output_place]], scan$state[seq_along(places)])
 }
 
 # Bidirectional ------------------------------------------------------------------------------------

@@ -22,6 +22,10 @@ restore_layers.thaw_keras_reader <- function(reader, model) {
   Map(variables, stored, f = function(variable, weight) {
     assign_variable(variable, if (weight$dtype == variable$dtype) weight else as.array(weight))
   })
+  # The file's weights hold what LoRA's matrices added, unless it has those too.
+  is_summed <- is_lora_matrix(names(target$variables)) & !names(target$variables) %in% names(paths)
+  for (factor in target$variables[is_summed]) assign_variable(factor, array(0, factor$shape))
+  variables <- c(variables, target$variables[is_summed])
   is_restored <- addresses_of(store_variables(model$store)) %in% addresses_of(variables)
   status <- c("missing", "restored")[is_restored + 1]
   restoration_report(names(model$store), status, setdiff(names(reader$paths), keys))

@@ -7,7 +7,8 @@ punctuation_pattern <- "[[:punct:]]"
 # A null entry turns its step off.
 keras_text_vectorization <- function(x, layer, max_tokens = NULL, standardize = NULL, split = NULL,
                                      ngrams = NULL, output_mode = NULL,
-                                     output_sequence_length = NULL, pad_to_max_tokens = FALSE) {
+                                     output_sequence_length = NULL, pad_to_max_tokens = FALSE,
+                                     ragged = FALSE) {
   mode <- checked_output_mode(layer, output_mode, c("one_hot", "multi_hot", "count", "tf_idf"))
   if (!is.null(split) && mode == "one_hot") refuse_setting(layer, "output_mode", mode)
   if (!is.null(split) && is.null(output_mode)) refuse_setting(layer, "output_mode", "null")
@@ -26,7 +27,7 @@ keras_text_vectorization <- function(x, layer, max_tokens = NULL, standardize = 
   depth <- if (pad_to_max_tokens) max_tokens else vocabulary$size
   ids <- look_up_tokens(tokens$values, vocabulary, if (mode == "int") 0 else depth)
   if (mode == "int") {
-    return(pad_token_rows(ids, tokens$splits, output_sequence_length))
+    return(token_rows(ids, tokens$splits, output_sequence_length, ragged, layer))
   }
   encode_tokens(layer, mode, vocabulary, depth, function(mode, dtype) {
     if (is.null(tokens$splits)) {
@@ -97,13 +98,13 @@ split_text <- function(x, split, layer) {
   list(values = sparse[[2]], splits = splits)
 }
 
-ragged_ngrams <- function(tokens, widths) {
+ragged_ngrams <- function(tokens, widths, separator = " ") {
   if (is.null(widths)) {
     return(tokens)
   }
   joined <- graph_op(
     "StringNGrams", tokens$values, tokens$splits,
-    separator = " ", ngram_widths = widths, left_pad = "", right_pad = "", pad_width = 0,
+    separator = separator, ngram_widths = widths, left_pad = "", right_pad = "", pad_width = 0,
     preserve_short_sequences = FALSE
   )
   list(values = joined[[1]], splits = joined[[2]])
@@ -118,6 +119,15 @@ dense_ngrams <- function(x, widths) {
     graph_op("StringJoin", shifted, separator = " ")
   })
   if (is.null(widths)) x else concat_along(joined, rank_of(x))
+}
+
+token_rows <- function(ids, splits, length, is_ragged, layer) {
+  if (is_ragged && !is.null(splits)) {
+    return(new_ragged(ids, splits))
+  }
+  rows <- pad_token_rows(ids, splits, length)
+  if (!is.null(splits) && is.null(length)) rows$is_padded <- layer$import$pads <- TRUE
+  rows
 }
 
 # Cuts or pads each row to `length`, or else pads it to the longest. Without `splits`, it is dense.

@@ -53,6 +53,7 @@ tf_array_functions <- function() {
       if (is_value(multiples)) y else with_known_sizes(y, Map(`*`, sizes_of(x), multiples))
     },
     transpose = function(x, perm = NULL, conjugate = FALSE) {
+      if (holds_values(perm)) refuse_argument("perm", perm)
       transpose_axes(if (conjugate) conjugate(x) else x, perm)
     },
     unstack = unstack_along,

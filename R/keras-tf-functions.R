@@ -78,12 +78,14 @@ tf_operator_functions <- function() {
   named <- function(module, ops) stats::setNames(ops, paste0(module, snake_case(ops)))
   ops <- c(
     named("", c(
-      "Bitcast", "BroadcastTo", "DynamicPartition", "ExtractVolumePatches", "Identity", "IdentityN",
-      "Rank", "Roll", "ScatterNd", "StopGradient", "Unique", "UniqueWithCounts", "UnravelIndex"
+      "Bitcast", "BroadcastTo", "Conv", "DynamicPartition", "ExtractVolumePatches", "Identity",
+      "IdentityN", "Rank", "Roll", "ScatterNd", "StopGradient", "Unique", "UniqueWithCounts",
+      "UnravelIndex"
     )),
     named("bitwise.", c(paste0("Bitwise", c("And", "Or", "Xor")), "Invert")),
     named("bitwise.", c("LeftShift", "RightShift")),
     named("debugging.", "CheckNumerics"),
+    named("io.", c("DecodeBmp", "DecodeJpeg", "DecodePng", "DecodeRaw")),
     named("linalg.", c("Cholesky", "Cross", "Lu", "Qr")),
     named("math.", c(
       "Acos", "Acosh", "AddN", "Asin", "Asinh", "Atan", "Atan2", "Atanh", "Betainc", "Ceil", "Cos",
@@ -123,12 +125,17 @@ tf_operator_functions <- function() {
     tensor_scatter_nd_max = "TensorScatterMax", tensor_scatter_nd_min = "TensorScatterMin",
     tensor_scatter_nd_sub = "TensorScatterSub", tensor_scatter_nd_update = "TensorScatterUpdate",
     truncatediv = "TruncateDiv", truncatemod = "TruncateMod",
+    decode_raw = "DecodeRaw",
     compat.v1.batch_to_space = "BatchToSpace", compat.v1.nn.space_to_batch = "SpaceToBatch"
   )
   c(lapply(ops, one_operator), list(
     `__operators__.eq` = one_operator("Equal", renamed = c(other = "y")),
     `__operators__.ne` = one_operator("NotEqual", renamed = c(other = "y")),
     histogram_fixed_width = one_operator("HistogramFixedWidth", nbins = 100),
+    image.draw_bounding_boxes = one_operator("DrawBoundingBoxesV2"),
+    image.non_max_suppression_overlaps = one_operator(
+      "NonMaxSuppressionWithOverlaps", overlap_threshold = 0.5, score_threshold = -Inf
+    ),
     math.cumprod = one_operator("Cumprod", axis = 0),
     math.cumsum = one_operator("Cumsum", axis = 0),
     math.cumulative_logsumexp = one_operator("CumulativeLogsumexp", axis = 0),
@@ -144,7 +151,8 @@ tf_operator_functions <- function() {
     },
     reverse_sequence = one_operator(
       "ReverseSequence", renamed = c(seq_axis = "seq_dim", batch_axis = "batch_dim")
-    )
+    ),
+    setdiff1d = one_operator("ListDiff", renamed = c(index_dtype = "out_idx"))
   ))
 }
 
@@ -155,7 +163,7 @@ tf_string_functions <- function() {
     substr = "Substr", to_hash_bucket = "StringToHashBucket",
     to_hash_bucket_fast = "StringToHashBucketFast",
     to_hash_bucket_strong = "StringToHashBucketStrong", to_number = "StringToNumber",
-    upper = "StringUpper"
+    unsorted_segment_join = "UnsortedSegmentJoin", upper = "StringUpper"
   )
   c(stats::setNames(lapply(ops, one_operator), paste0("strings.", names(ops))), list(
     compat.v1.substr = one_operator("Substr"),

@@ -6,6 +6,12 @@ tf_image_functions <- function() {
     compat.v1.image.resize_area = one_operator("ResizeArea"),
     compat.v1.image.resize_bicubic = one_operator("ResizeBicubic"),
     compat.v1.image.resize_bilinear = one_operator("ResizeBilinear"),
+    compat.v1.image.resize_image_with_pad = function(x, target_height, target_width, method = 0,
+                                                     align_corners = FALSE) {
+      resize_with_pad(x, list(target_height, target_width), function(x, size) {
+        resize_without_half_pixels(x, size, method, align_corners)
+      })
+    },
     compat.v1.image.resize_images = resize_without_half_pixels,
     compat.v1.image.resize_nearest_neighbor = one_operator("ResizeNearestNeighbor"),
     image.central_crop = function(x, central_fraction) {
@@ -54,7 +60,12 @@ tf_image_functions <- function() {
     image.resize_with_crop_or_pad = function(x, target_height, target_width) {
       on_images(x, NULL, function(x) center_in(x, list(target_height, target_width)))
     },
-    image.resize_with_pad = resize_with_pad,
+    image.resize_with_pad = function(x, target_height, target_width, layer, method = "bilinear",
+                                     antialias = FALSE) {
+      resize_with_pad(x, list(target_height, target_width), function(x, size) {
+        tf_resize(x, size, layer, method, antialias = antialias)
+      })
+    },
     image.rot90 = function(x, k = 1) {
       turn <- function(x, i) swap_axes(flip(-2)(x), rank_of(x) - 2:1)
       Reduce(turn, seq_len(unrolled_count(k %% 4, "k")), x)
@@ -62,12 +73,10 @@ tf_image_functions <- function() {
     image.sobel_edges = sobel_edges,
     image.ssim = function(x, img2, max_val, filter_size = 11, filter_sigma = 1.5, k1 = 0.01,
                           k2 = 0.03) {
-      images <- alike(x, img2)
-      dtype <- images[[1]]$dtype
-      if (!is_float_dtype(dtype)) max_val <- max_val / dtype_range(dtype)[[2]]
-      images <- lapply(images, convert_image, "float32")
-      structural_similarity(images, max_val, filter_size, filter_sigma, k1, k2)
+      pair <- as_float_images(x, img2, max_val)
+      structural_similarity(pair$images, pair$max_val, filter_size, filter_sigma, k1, k2)
     },
+    image.ssim_multiscale = multiscale_similarity,
     image.total_variation = function(x) {
       along <- function(axis) reduction("Sum")(abs(differences(x, axis = axis)), -3:-1)
       along(-3) + along(-2)
@@ -132,6 +141,29 @@ convert_image <- function(x, dtype, saturate = FALSE) {
   }
 }
 
+as_float_images <- function(x, y, max_val) {
+  images <- alike(x, y)
+  dtype <- images[[1]]$dtype
+  if (!is_float_dtype(dtype)) max_val <- max_val / dtype_range(dtype)[[2]]
+  list(images = lapply(images, convert_image, "float32"), max_val = max_val)
+}
+
+multiscale_similarity <- function(x, img2, max_val,
+                                  power_factors = c(0.0448, 0.2856, 0.3001, 0.2363, 0.1333),
+                                  filter_size = 11, filter_sigma = 1.5, k1 = 0.01, k2 = 0.03) {
+  pair <- as_float_images(x, img2, max_val)
+  halve <- function(x) on_images(x, NULL, function(x) pool_windows("AvgPool", x, 2, 2, "same"))
+  count <- unrolled_count(length(power_factors), "power_factors")
+  y <- 1
+  for (i in seq_len(count)) {
+    if (i > 1) pair$images <- lapply(pair$images, halve)
+    maps <- similarity_maps(pair$images, pair$max_val, filter_size, filter_sigma, k1, k2)
+    map <- if (i < count) maps$structure else maps$brightness * maps$structure
+    y <- y * graph_op("Relu", reduction("Mean")(map, -3:-2))^power_factors[[i]]
+  }
+  reduction("Mean")(y, -1)
+}
+
 on_box <- function(f) {
   function(x, offset_height, offset_width, target_height, target_width) {
     starts <- list(offset_height, offset_width)
@@ -190,15 +222,14 @@ resize_without_half_pixels <- function(x, size, method = 0, align_corners = FALS
   })
 }
 
-resize_with_pad <- function(x, target_height, target_width, layer, method = "bilinear",
-                            antialias = FALSE) {
+# `resize(x, size)` scales the images to fit in the `targets`.
+resize_with_pad <- function(x, targets, resize) {
   on_images(x, NULL, function(x) {
-    targets <- list(target_height, target_width)
     own <- lapply(sizes_of(x, 2:3), as_tensor, "float32")
     wanted <- lapply(targets, as_tensor, "float32")
     exact <- lapply(own, `/`, do.call(greater, Map(`/`, own, wanted)))
     whole <- function(x) greater(cast_value(floor(x), "int32"), 0L)
-    y <- tf_resize(x, lapply(exact, whole), layer, method, antialias = antialias)
+    y <- resize(x, lapply(exact, whole))
     margins <- Map(function(wanted, exact) whole((wanted - exact) / 2), wanted, exact)
     pad_images(y, margins, targets)
   })

@@ -1,4 +1,4 @@
-# TensorFlow's functions of `tf.math`, `tf.linalg` and `tf.signal` that are more than one operator.
+# TensorFlow's functions of `tf.math` and `tf.linalg` that are more than one operator.
 
 tf_math_functions <- function() {
   divide <- function(x, y) {
@@ -36,6 +36,11 @@ tf_math_functions <- function() {
       },
       dtypes.complex = complex_from,
       dtypes.saturate_cast = cast_saturating,
+      histogram_fixed_width_bins = function(x, value_range, nbins = 100, dtype = "int32") {
+        ends <- unstack_along(as_tensor(value_range, x$dtype), 2)
+        bins <- floor(nbins * as_float((x - ends[[1]]) / (ends[[2]] - ends[[1]])))
+        cast_value(clip_to(bins, 0, nbins - 1), "int32")
+      },
       linalg.global_norm = global_norm,
       math.abs = absolute_value,
       math.accumulate_n = function(x, shape = NULL, tensor_dtype = NULL) graph_op("AddN", x),
@@ -58,7 +63,8 @@ tf_math_functions <- function() {
       math.real = real_part,
       math.reciprocal_no_nan = function(x) graph_op("DivNoNan", 1, x),
       math.scalar_mul = function(scalar, x) graph_op("Mul", alike(scalar, x)),
-      math.sigmoid = function(x) with_logits(graph_op("Sigmoid", x), x)
+      math.sigmoid = function(x) with_logits(graph_op("Sigmoid", x), x),
+      to_bfloat16 = function(x, layer) round_to_half(cast_value(x, "float32"), "bfloat16", layer)
     )
   )
 }
@@ -155,8 +161,17 @@ tf_linalg_functions <- function() {
     ),
     linalg.diag_part = one_operator("MatrixDiagPartV3", k = 0, padding_value = 0),
     linalg.eigvalsh = function(x) graph_op("SelfAdjointEigV2", x, compute_v = FALSE)[[1]],
+    linalg.expm = matrix_exponential,
     linalg.logdet = log_determinant,
     linalg.lstsq = one_operator("MatrixSolveLs", l2_regularizer = 0),
+    linalg.lu_matrix_inverse = function(x, perm, validate_args = FALSE) {
+      lu_solve(x, perm, broadcast_to(identity_like(x), sizes_of(x)))
+    },
+    linalg.lu_reconstruct = function(x, perm, validate_args = FALSE) {
+      upper <- graph_op("MatrixBandPart", x, 0, -1)
+      take_matrix_rows(matrix_product(lu_lower(x), upper), sort_along(perm, rank_of(perm))$indices)
+    },
+    linalg.lu_solve = lu_solve,
     linalg.matmul = tf_matmul,
     linalg.matrix_rank = function(x, tol = NULL) matrix_rank(x, tol),
     linalg.matrix_transpose = function(x, conjugate = FALSE) {
@@ -179,6 +194,10 @@ tf_linalg_functions <- function() {
     },
     linalg.trace = function(x) reduction("Sum")(graph_op("MatrixDiagPart", x), -1),
     norm = norm,
+    # A sparse input is held as a dense one.
+    sparse.sparse_dense_matmul = function(x, b, adjoint_a = FALSE, adjoint_b = FALSE) {
+      tf_matmul(x, b, adjoint_a = adjoint_a, adjoint_b = adjoint_b)
+    },
     tensordot = function(x, b, axes) do.call(tensor_dot, c(alike(x, b), list(axes)))
   )
 }
@@ -192,82 +211,28 @@ tf_matmul <- function(x, b, transpose_a = FALSE, transpose_b = FALSE, adjoint_a 
   matrix_product(operands[[1]], operands[[2]], transpose_a || adjoint_a, transpose_b || adjoint_b)
 }
 
-tf_signal_functions <- function() {
-  by_rank <- function(name, transform) {
-    functions <- lapply(1:3, function(rank) {
-      function(x, fft_length = NULL) transform(x, fft_length, rank)
-    })
-    stats::setNames(functions, paste0("signal.", name, c("", "2d", "3d")))
-  }
-  window <- function(name) {
-    function(x, periodic = TRUE, dtype = "float32") raised_cosine(name, x, dtype, periodic)
-  }
-  shift <- function(direction) {
-    function(x, axes = NULL) {
-      axes <- reduced_axes(x, axes)
-      halves <- lapply(sizes_of(x, axes), function(size) direction * (size %/% 2L))
-      graph_op("Roll", x, as_sizes(halves), axes_vector(axes))
-    }
-  }
-  enclosing_power <- function(size) 2^ceiling(log2(size))
-  c(by_rank("rfft", real_fft), by_rank("irfft", inverse_real_fft), list(
-    signal.dct = cosine_transform,
-    signal.fftshift = shift(1L),
-    signal.frame = signal_frames,
-    signal.hamming_window = window("hamming"),
-    signal.hann_window = window("hann"),
-    signal.idct = function(x, type = 2, n = NULL, axis = -1, norm = NULL) {
-      cosine_transform(x, c(1, 3, 2, 4)[[type]], n, axis, norm)
-    },
-    signal.ifftshift = shift(-1L),
-    signal.inverse_stft = function(x, frame_length, frame_step,
-                                   fft_length = enclosing_power(frame_length), layer,
-                                   window_fn = NULL) {
-      frames <- inverse_real_fft(x, fft_length)
-      frames <- fit_last_axis(frames, frame_length)
-      overlap_and_add(windowed_frames(frames, window_fn, layer), frame_step)
-    },
-    signal.mfccs_from_log_mel_spectrograms = function(x) {
-      cosine_transform(x) / sqrt(2 * known_size(x, rank_of(x)))
-    },
-    signal.overlap_and_add = overlap_and_add,
-    signal.stft = function(x, frame_length, frame_step, fft_length = enclosing_power(frame_length),
-                           layer, window_fn = NULL, pad_end = FALSE) {
-      frames <- signal_frames(x, frame_length, frame_step, pad_end)
-      real_fft(windowed_frames(frames, window_fn, layer), fft_length)
-    }
-  ))
+identity_like <- function(x) cast_value(diagonal_numbers(x) == 0, x$dtype)
+
+lu_lower <- function(x) choose_where(diagonal_numbers(x) < 0, x, identity_like(x))
+
+take_matrix_rows <- function(x, rows) {
+  graph_op("GatherV2", x, rows, rank_of(x) - 2, batch_dims = rank_of(rows) - 1)
 }
 
-# A file names a function at most. Here None is not the default, but no window.
-windowed_frames <- function(frames, window_fn, layer) {
-  if (is.null(window_fn) && "window_fn" %in% names(layer$calls[[1]]$kwargs)) {
-    return(frames)
-  }
-  name <- if (is.list(window_fn)) window_fn[["config"]] else window_fn %||% "hann_window"
-  kind <- chosen(c(hann_window = "hann", hamming_window = "hamming"), name, "window_fn")
-  frames * raised_cosine(kind, size_of(frames, rank_of(frames)), frames$dtype)
+lu_solve <- function(x, perm, rhs, validate_args = FALSE) {
+  rhs <- take_matrix_rows(as_tensor(rhs, x$dtype), perm)
+  halfway <- graph_op("MatrixTriangularSolve", lu_lower(x), rhs)
+  graph_op("MatrixTriangularSolve", x, halfway, lower = FALSE)
 }
 
-# Pads it with zeros, or cuts it.
-fit_last_axis <- function(x, size) {
-  slice_axis(pad_to_sizes(x, rank_of(x), size), rank_of(x), 0, size)
-}
-
-# The discrete cosine transform of the last axis, as a product with its matrix.
-cosine_transform <- function(x, type = 2, n = NULL, axis = -1, norm = NULL) {
-  if (axis != -1) refuse_argument("axis", axis)
-  if (!is.null(n)) x <- fit_last_axis(x, n)
-  size <- n %||% known_size(x, rank_of(x))
-  places <- cast_value(count_up_to(size), "float64")
-  inputs <- add_last_axis(places) + if (type %in% c(2, 4)) 0.5 else 0
-  outputs <- places + if (type %in% 3:4) 0.5 else 0
-  basis <- 2 * cospi(inputs * outputs / (size - (type == 1)))
-  at_zero <- function(places, value) choose_where(places == 0, as_tensor(value, "float64"), 1)
-  if (is.null(norm)) {
-    basis <- basis * at_zero(inputs, 0.5) * if (type == 1) at_zero(inputs - (size - 1), 0.5) else 1
-  } else {
-    basis <- basis * at_zero(inputs, sqrt(0.5)) * at_zero(outputs, sqrt(0.5)) / sqrt(2 * size)
-  }
-  tensor_dot(x, cast_value(basis, x$dtype), 1)
+# By scaling and squaring. It carries exp(x) - I, which loses no digits while `x` is small.
+matrix_exponential <- function(x) {
+  squarings <- 32
+  small <- cast_value(x, if (is_complex_dtype(x$dtype)) "complex128" else "float64") / 2^squarings
+  square <- matrix_product(small, small)
+  start <- small + square / 2 + matrix_product(square, small) / 6
+  excess <- graph_scan(count_up_to(squarings), start, function(excess, step) {
+    list(state = 2 * excess + matrix_product(excess, excess))
+  })$state
+  cast_value(excess + identity_like(excess), x$dtype)
 }

@@ -13,6 +13,15 @@ tf_nn_functions <- function() {
       function(x, logits, axis = -1) softmax_cross_entropy(x, as_tensor(logits), axis)
     ),
     list(
+      compat.v1.nn.fused_batch_norm = function(x, scale, offset, mean = double(),
+                                               variance = double(), epsilon = 1e-3,
+                                               data_format = "NHWC", is_training = TRUE) {
+        vectors <- lapply(list(scale, offset, mean, variance), as_tensor, "float32")
+        graph_op(
+          "FusedBatchNormV3", x, lapply(vectors, ravel),
+          epsilon = max(epsilon, 1.001e-5), data_format = data_format, is_training = is_training
+        )[1:3]
+      },
       nn.batch_normalization = normalize_batch,
       nn.bias_add = function(x, bias, data_format = NULL) {
         bias <- as_tensor(bias, x$dtype)
@@ -26,6 +35,13 @@ tf_nn_functions <- function() {
       },
       nn.depth_to_space = rearranging_blocks("DepthToSpace"),
       nn.gelu = keras_gelu,
+      nn.isotonic_regression = function(x, decreasing = TRUE, axis = -1) {
+        axis <- axis_of(x, axis)
+        sign <- if (decreasing) 1 else -1
+        x <- sign * as_wide_float(move_axis(x, axis, rank_of(x)))
+        fitted <- graph_op("IsotonicRegression", x, output_dtype = x$dtype)
+        lapply(list(sign * fitted[[1]], fitted[[2]]), move_axis, rank_of(x), axis)
+      },
       nn.log_poisson_loss = function(x, log_input, compute_full_loss = FALSE) {
         x <- as_tensor(x, log_input$dtype)
         loss <- exp(log_input) - log_input * x
@@ -35,6 +51,11 @@ tf_nn_functions <- function() {
       nn.log_softmax = softmax("LogSoftmax"),
       nn.moments = function(x, axes, shift = NULL, keepdims = FALSE) {
         mean_and_variance(x, axes, keepdims)
+      },
+      nn.normalize_moments = function(x, mean_ss, variance_ss, shift = 0) {
+        sums <- alike(mean_ss, variance_ss, x, shift)
+        mean <- sums[[1]] / sums[[3]]
+        list(mean + sums[[4]], sums[[2]] / sums[[3]] - mean^2)
       },
       nn.relu_layer = function(x, weights, biases) graph_op("Relu", xw_plus_b(x, weights, biases)),
       nn.sigmoid_cross_entropy_with_logits = function(x, logits) sigmoid_cross_entropy(x, logits),
@@ -112,13 +133,28 @@ tf_window_functions <- function() {
       nn.erosion2d = morphology(TRUE),
       nn.pool = function(x, window_shape, pooling_type, strides = 1, padding = "VALID",
                          data_format = NULL, dilations = 1) {
-        if (any(dilations != 1)) refuse_argument("dilations", dilations)
         op <- chosen(c(AVG = "AvgPool", MAX = "MaxPool"), pooling_type)
-        pooling(op)(x, window_shape, strides, padding, data_format)
+        if (all(dilations == 1)) {
+          return(pooling(op)(x, window_shape, strides, padding, data_format))
+        }
+        # TensorFlow takes no other padding with dilations.
+        if (padding != "VALID") refuse_argument("padding", padding)
+        in_layout(x, data_format, function(x) pool_dilated(op, x, window_shape, dilations))
       },
       nn.separable_conv2d = separable
     )
   )
+}
+
+# Along one axis after another.
+pool_dilated <- function(op, x, sizes, dilations) {
+  for (i in seq_along(sizes)) {
+    offsets <- count_up_to(sizes[[i]]) * dilations[[i]]
+    starts <- count_up_to(size_of(x, i + 1) - (sizes[[i]] - 1) * dilations[[i]])
+    windows <- graph_op("GatherV2", x, add_last_axis(starts) + offsets, i)
+    x <- reduce_axes(if (op == "MaxPool") "Max" else "Mean", windows, i + 2)
+  }
+  x
 }
 
 # TensorFlow takes one size for all spatial axes, one for each, or one for every axis of `x`.

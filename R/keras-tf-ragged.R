@@ -1,6 +1,5 @@
-# The ragged tensors of Keras 2, with one ragged axis: the layers ClassMethod, InstanceMethod and
-# InstanceProperty. Such a tensor is its flat values, with their `$row_splits`. Only its own methods
-# know that, so nothing else may take it.
+# The methods of Keras 2's ragged tensors (keras-ragged.R), which are the layers ClassMethod,
+# InstanceMethod and InstanceProperty, and the functions that make such tensors.
 
 tf_ragged_functions <- function() {
   makers <- list(
@@ -30,28 +29,46 @@ tf_ragged_functions <- function() {
     row_limits = function(x) slice_axis(x$row_splits, 1, start = 1),
     row_splits = function(x) x$row_splits,
     row_starts = function(x) slice_axis(x$row_splits, 1, stop = -1),
-    to_tensor = ragged_to_tensor,
-    value_rowids = function(x) {
-      cast_value(repeat_elements(count_up_to(row_count(x)), row_lengths_of(x)), x$row_splits$dtype)
+    to_tensor = function(x, default_value = NULL, name = NULL, shape = NULL) {
+      y <- ragged_to_tensor(x, default_value, shape)
+      y$is_padded <- is.na(y$shape[[2]])
+      y
     },
+    value_rowids = function(x) cast_value(value_rows(x), x$row_splits$dtype),
     values = function(x) graph_op("Identity", x)
   )
   class_method <- function(make) {
-    function(x, layer, kwargs = list()) {
+    function(x, kwargs = list()) {
       kwargs$validate <- NULL
-      new_ragged(layer, call_ragged_method(make, list_items(x), kwargs))
+      do.call(new_ragged, call_ragged_method(make, list_items(x), kwargs))
     }
   }
   instance_method <- function(method) {
     function(x, args = list(), kwargs = list()) {
-      if (is.null(x$row_splits)) refuse_argument("input", "a sparse tensor")
+      if (!is_ragged(x)) refuse_argument("input", "a sparse tensor")
       call_ragged_method(method, c(list(x), list_items(args)), kwargs)
     }
   }
   c(
     stats::setNames(lapply(makers, class_method), paste0("RaggedTensor.", names(makers))),
     stats::setNames(lapply(methods, instance_method), paste0("input.", names(methods))),
-    list(strings.split = split_strings)
+    list(
+      `__operators__.ragged_getitem` = slice_ragged,
+      strings.bytes_split = function(x) ragged_tokens(x, "StringSplit", "", skip_empty = FALSE),
+      strings.ngrams = function(x, ngram_width, separator = " ") {
+        if (!is_ragged(x)) refuse_argument("data", "a dense tensor")
+        tokens <- list(values = x, splits = x$row_splits)
+        do.call(new_ragged, unname(ragged_ngrams(tokens, c(ngram_width), separator)))
+      },
+      strings.split = function(x, sep = "", maxsplit = -1) {
+        ragged_tokens(x, "StringSplitV2", sep, maxsplit = maxsplit)
+      },
+      strings.unicode_split = function(x, input_encoding, layer) {
+        if (input_encoding != "UTF-8") refuse_argument("input_encoding", input_encoding)
+        if (rank_of(x) != 1) refuse_argument("input", paste("rank", rank_of(x)))
+        do.call(new_ragged, unname(split_text(x, "character", layer)))
+      }
+    )
   )
 }
 
@@ -62,27 +79,6 @@ call_ragged_method <- function(method, args, kwargs) {
   if (length(args) > length(formals(method))) refuse_argument("args", args[[length(args)]])
   do.call(method, c(args, kwargs))
 }
-
-# `parts` are the values and the splits.
-new_ragged <- function(layer, parts) {
-  is_method <- function(user) user$class %in% c("InstanceMethod", "InstanceProperty")
-  model <- layer$parent
-  others <- lapply(Filter(Negate(is_method), unname(model$children)), `[[`, "calls")
-  uses <- c(flatten_nest(others, is_keras_reference), model_ends(model, "output_layers"))
-  if (layer$name %in% vapply(uses, `[[`, "", "layer")) {
-    refuse_argument("result", "a ragged tensor, used without to_tensor()")
-  }
-  values <- graph_op("Identity", as_tensor(parts[[1]]))
-  splits <- parts[[2]]
-  values$row_splits <- if (is_value(splits)) splits else as_tensor(splits, "int64")
-  values
-}
-
-splits_from <- function(lengths) pad_last_axis(cumsum(as_tensor(lengths, "int64")), 1L, 0L)
-
-row_lengths_of <- function(x) differences(x$row_splits)
-
-row_count <- function(x) size_of(x$row_splits, 1) - 1L
 
 ragged_from_tensor <- function(tensor, lengths = NULL, padding = NULL) {
   width <- size_of(tensor, 2)
@@ -97,20 +93,20 @@ ragged_from_tensor <- function(tensor, lengths = NULL, padding = NULL) {
   list(boolean_mask(tensor, places < add_last_axis(lengths)), splits_from(lengths))
 }
 
-ragged_to_tensor <- function(x, default_value = NULL, name = NULL, shape = NULL) {
-  default_value <- default_value %||% if (x$dtype == "string") "" else 0
-  sizes <- lapply(shape %||% rep(-1, rank_of(x) + 1), function(size) size %||% -1)
-  y <- graph_op(
-    "RaggedTensorToTensor", as_tensor(as_sizes(sizes), "int64"), x,
-    as_tensor(default_value, x$dtype),
-    list(x$row_splits), row_partition_types = "ROW_SPLITS"
-  )
-  with_known_sizes(y, if (is.null(shape)) c(-1, -1, sizes_of(x)[-1]) else sizes)
+# `op` splits a vector of strings into a sparse tensor.
+ragged_tokens <- function(x, op, ...) {
+  if (rank_of(x) != 1) refuse_argument("input", paste("rank", rank_of(x)))
+  tokens <- graph_op(op, x, ...)
+  rows <- get_item(tokens[[1]], list(list(), 0))
+  new_ragged(tokens[[2]], splits_from(bin_counts(rows, 1L, size_of(x, 1))))
 }
 
-split_strings <- function(x, layer, sep = "", maxsplit = -1) {
-  if (rank_of(x) != 1) refuse_argument("input", paste("rank", rank_of(x)))
-  tokens <- graph_op("StringSplitV2", x, sep, maxsplit = maxsplit)
-  rows <- get_item(tokens[[1]], list(list(), 0))
-  new_ragged(layer, list(tokens[[2]], splits_from(bin_counts(rows, 1L, size_of(x, 1)))))
+# `x[:, start:stop]`, counted from the front.
+slice_ragged <- function(x, key) {
+  is_slice <- function(item) is.list(item) && !holds_values(item) && all(unlist(item) >= 0)
+  if (length(key) != 2 || !all(vapply(key, is_slice, NA)) || length(unlist(key[[1]])) > 0) {
+    refuse_argument("key", "other than [:, start:stop]")
+  }
+  padded <- masked_rows(x)
+  ragged_steps(get_item(padded, key), get_item(padded$mask, key))
 }

@@ -51,7 +51,7 @@ describe_layer_weights <- function(layer) {
 
 # What a config calls a weight in the names of its regularizer and its constraint.
 rule_subject <- function(role) {
-  if (startsWith(role, "lora_")) {
+  if (is_lora_matrix(role)) {
     substring(role, 6, nchar(role) - 2)
   } else if (endsWith(role, "_kernel")) {
     substring(role, 1, nchar(role) - 7)
@@ -124,7 +124,7 @@ note_layer_training <- function(layer, outputs) {
   if (!isTRUE(layer$skips_activity)) penalize_activity(layer, outputs)
   is_merged <- isTRUE(layer$config[["lora_rank"]] > 0) && is.null(lora_base(names(layer$weights)))
   if (is_merged && is_layer_trained(layer)) {
-    note_untrainable(layer, outputs, "is trained through LoRA, whose matrices the file lacks.")
+    note_untrainable(layer, outputs, "is quantized, and trained through LoRA.")
   }
 }
 

@@ -2,8 +2,9 @@
 # otherwise.
 
 keras2_only_classes <- c(
-  "AddLoss", "AddMetric", "CuDNNGRU", "CuDNNLSTM", "DenseFeatures", "Lambda", "LocallyConnected1D",
-  "LocallyConnected2D", "RandomFourierFeatures", "RandomHeight", "RandomWidth", "ThresholdedReLU"
+  "AddLoss", "AddMetric", "CuDNNGRU", "CuDNNLSTM", "DenseFeatures", "DeviceWrapper",
+  "DropoutWrapper", "Lambda", "LocallyConnected1D", "LocallyConnected2D", "RandomFourierFeatures",
+  "RandomHeight", "RandomWidth", "ResidualWrapper", "SequenceFeatures", "ThresholdedReLU"
 )
 
 # Sentences. A layer that `is_current` comes from a file of Keras 3, and `entry` is what is written.
@@ -16,11 +17,10 @@ keras3_problems <- function(layer, entry, is_current, variables) {
   is_compared <- !layer$import$is_keras3 && length(lacks) == 0
   differs <- if (is_compared) keras2_differences(layer, own_variables(layer, variables))
   # Only an archive holds these weights as an archive needs them.
-  unsaved <- if (is.null(layer$import$assets)) {
-    mode <- output_mode_of(layer$config[["output_mode"]])
-    c(if (mode == "tf_idf") mode, if (!is.null(lora_roles(layer))) "lora_rank")
-  }
+  mode <- output_mode_of(layer$config[["output_mode"]])
+  unsaved <- if (is.null(layer$import$assets) && mode == "tf_idf") mode
   c(
+    lora_problem(layer, variables),
     sprintf("Keras 3 could not load the `%s` of layer `%s`.", c(lacks, unsaved), layer$path),
     sprintf("Keras 3 treats the %s of layer `%s` otherwise than Keras 2.", differs, layer$path)
   )

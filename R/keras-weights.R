@@ -65,6 +65,7 @@ numbered_datasets <- function(paths) {
   plain <- gsub("\\", "/", as.character(paths), fixed = TRUE)
   plain <- gsub("/_layer_checkpoint_dependencies/", "/layers/", plain, fixed = TRUE)
   plain <- gsub("/_(query|key|gate|value|output)_dense/", "/\\1_dense/", plain)
+  plain <- gsub("/wrapped_cell(?=/)", "/cell", plain, perl = TRUE)
   plain <- sub("/vars/idf_weights$", "/vars/0", plain)
   kept <- which(grepl("/vars/[0-9]+$", plain) & !grepl("seed_generator/", plain, fixed = TRUE))
   kept <- kept[order(as.double(name_leaf(plain[kept])))]
@@ -112,6 +113,7 @@ load_layer_weights <- function(layer, arrays) {
     array_variable(array, name, if (is_float_dtype(array$dtype)) dtype else array$dtype)
   })
   names(layer$weights) <- names(layer$datasets)
+  if (!is.null(layer$config[["lora_rank"]])) start_lora(layer)
   describe_layer_weights(layer)
 }
 

@@ -1,10 +1,12 @@
 # Writes a new `.keras` file of Keras 3, for a model that has no such file to be copied.
 
 write_composed_keras <- function(model, path) {
+  check_plain_inputs(model)
   part <- tryCatch(compose_keras_model(model), thaw_not_keras = function(error) {
     abort_not_keras(model, conditionMessage(error))
   })
-  left_out <- Filter(function(x) !identical(x$role, "state"), composed_variables(model))
+  is_stored <- function(x) !identical(x$role, "state") && !is_lora_matrix(x$name)
+  left_out <- Filter(is_stored, composed_variables(model))
   left_out <- left_out[!addresses_of(left_out) %in% addresses_of(part$weights)]
   names <- vapply(left_out, `[[`, "", "name")
   problems <- unique(c(part$problems, sprintf("No Keras 3 layer has a place for `%s`.", names)))

@@ -12,7 +12,8 @@ write_as_file.thaw_keras_model <- function(model, path) {
   }
   names <- as.character(names(file$datasets))
   check_has_tensors(model$store, names, "variable")
-  check_nothing_left_out(setdiff(names(model$store), names), "A Keras file")
+  summed <- unlist(lapply(model$private$lora_sums, `[[`, "matrices"))
+  check_nothing_left_out(setdiff(names(model$store), c(names, summed)), "A Keras file")
   copy <- with_memory_errors(updated_keras_copy(model, form))
   switch(form,
     folder = replace_keras_folder(copy, path),
@@ -34,7 +35,7 @@ updated_keras_copy <- function(model, form) {
   training$config <- training$config %||% frozen$config
   is_apart <- form == "HDF5" && !is.null(file$members)
   edits <- c(
-    weight_edits(model$store, archive, file$datasets),
+    weight_edits(with_lora_summed(model$store, model$private$lora_sums), archive, file$datasets),
     if (is_apart) add_hdf5_architecture(archive$shards[[1]], archive$config),
     frozen$edits, training$edits,
     keras_notes_edits(labels_to_write(model), model$compile, keras_notes_text(archive))
@@ -90,11 +91,11 @@ relisting_edits <- function(tree, listing) {
 }
 
 # Each weight keeps its stored dtype, and text stays as it is. Later shards join the first.
-weight_edits <- function(store, archive, datasets) {
+weight_edits <- function(variables, archive, datasets) {
   is_text <- function(arrays) vapply(arrays, `[[`, "", "dtype") == "string"
   datasets <- datasets[!is_text(archive$arrays[datasets])]
   own <- Map(datasets, names(datasets), archive$arrays[datasets], f = function(path, name, array) {
-    put_hdf5_variable(path, store_get(store, name), array$dtype)
+    put_hdf5_variable(path, variables[[name]], array$dtype)
   })
   covered <- c(datasets, names(archive$shards[[1]]$arrays))
   later <- archive$arrays[!names(archive$arrays) %in% covered]

@@ -67,8 +67,10 @@ NULL
 
 # A Keras model is a built one. Its private fields:
 #
-#   missing  the ops that no callback supplied, by layer
-#   file     what write_model() needs (R/keras-kept-file.R)
+#   missing        the ops that no callback supplied, by layer
+#   hides_padding  whether it pads texts to the longest, and no layer sees that (R/keras-batches.R)
+#   lora_sums      the LoRA matrices that its file lacks, by their weight (R/keras-lora.R)
+#   file           what write_model() needs (R/keras-kept-file.R)
 
 register_keras_format <- function() {
   register_format(
@@ -184,21 +186,27 @@ build_keras_graph <- function(model, tree) {
   import$is_listing <- TRUE
   import$phase <- graph_training(.name = keras_switch)
   inputs <- import$inputs <- keras_inputs(tree)
-  outputs <- tree$kind$build(unname(inputs), tree)
+  steps <- unlist(lapply(unname(inputs), .subset2, "steps"))
+  given <- lapply(unname(inputs), function(x) if (is.null(x$steps)) x else ragged_steps(x, x$steps))
+  outputs <- tree$kind$build(given, tree)
   names(outputs) <- keras_output_names(tree, length(outputs))
+  check_not_ragged(outputs)
   # Every layer is a result, so that the graph keeps even those that the outputs do not need.
   listed <- c(unlist(import$listed), keyed_ends(tree, "input_layers", inputs),
               keyed_ends(tree, "output_layers", outputs))
   # A layer that is added after a cut needs the mask there.
   ends <- c(outputs, values_without(Filter(function(value) !is.null(value$mask), listed), outputs))
   results <- c(outputs, listed, training_values(import, ends))
-  built_model(results, model, unname(inputs))
+  built_model(results, model, c(unname(inputs), steps))
+  if (length(steps) > 0) adopt_steps_inputs(model, inputs)
   tensors <- model$outputs$tensor
   layers <- tensors[length(outputs) + seq_along(listed)]
   model$layers <- with_short_names(stats::setNames(layers, names(listed)))
   model$outputs <- select_ports(model$outputs, seq_along(outputs))
   for (side in c("inputs", "outputs")) adopt_keys(model, side, tree)
   model$private$missing <- import$missing
+  model$private$lora_sums <- import$lora_sums
+  model$private$hides_padding <- if (isTRUE(import$pads) && !isTRUE(import$shows_padding)) TRUE
 
   addresses <- addresses_of(results)
   set_training_fields(model, import, ends, function(value) {

@@ -15,6 +15,7 @@ write_as_file.thaw_built_model <- function(model, path) {
       "or as .keras if it has only Keras layers"
     ))
   }
+  check_plain_inputs(model)
   model <- with_writable_training(model)
   writer <- new_graph_writer(model$slots)
   nodes <- new_node_list()

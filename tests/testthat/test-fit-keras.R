@@ -59,11 +59,12 @@ test_that("a loss whose settings cannot be honoured is refused, and the model st
   }
 })
 
-test_that("a layer with LoRA stops fit(), unless it is frozen", {
-  x <- numbers(4, 3)
-  train <- function(layer) fit(read_edited_keras(with_entry(layer, '"lora_rank": 2')), x, x[, 1:2])
-  expect_error(train("head"), "`head`.*LoRA", class = "thaw_unsupported_error")
-  expect_s3_class(train("frozen"), "thaw_model")
+test_that("a quantized layer with LoRA stops fit()", {
+  path <- keras_fixture("int8.keras", "keras-containers")
+  text <- local_keras_archive(list(path = path))$config
+  model <- read_model(charToRaw(with_entry("head", '"lora_rank": 2')(text)), checkpoint = path)
+  x <- matrix(0:3, 1)
+  expect_error(fit(model, x, predict(model, x)), "`head`.*LoRA", class = "thaw_unsupported_error")
 })
 
 test_that("reset_states() leaves the statistics of a Keras model alone", {
@@ -102,8 +103,8 @@ test_that("averages move only in fit(), and only in the layers that it trains", 
     names <- names(before)[!mapply(identical, weights_of(model), before)]
     grep("moving_", names, value = TRUE)
   }
-  predict(model, case$x)
-  predict(model, case$x, training = TRUE)
+  predict(model, case$x, batch_size = nrow(case$x))
+  predict(model, case$x, batch_size = nrow(case$x), training = TRUE)
   expect_length(moved(model), 0)
   expect_length(moved(fit(model, case$x, case$y, batch_norm = "frozen")), 0)
   expect_identical(

@@ -87,6 +87,28 @@ test_that("fit() trains LoRA's matrices, and leaves quantized weights alone", {
   expect_identical(unname(is_same), !endsWith(names(model_variables(quantized)), "bias"))
 })
 
+test_that("int4 weights are read and written", {
+  for (name in c("int4.h5", "blocks.keras", "channels.keras")) {
+    model <- copy_of(read_model(stored(name)), sub(".*[.]", ".", name))
+    expect_answers(model, sub("[.].*", "", name))
+  }
+})
+
+test_that("LoRA trains on from a .keras file as in Keras, and is written as its sum", {
+  path <- stored("resumed.keras")
+  answers <- stored_answers("resumed")
+  model <- read_model(path)
+  tuned <- fit(model, answers$x, 0 * answers$y, epochs = 2)
+  expect_answers(tuned, "resumed", 1e-4)
+  expect_answers(copy_of(tuned, ".keras"), "resumed", 1e-4)
+  expect_error(copy_of(add_layer(tuned, "ReLU"), ".keras"), "LoRA", class = "thaw_argument_error")
+  expect_equal(
+    predict(copy_of(add_layer(model, "Identity"), ".keras"), answers$x), predict(model, answers$x)
+  )
+  restore_variables(tuned, path)
+  expect_equal(predict(tuned, answers$x), predict(model, answers$x))
+})
+
 test_that("quantized attention is refused as such, and not as another model's weights", {
   attention <- layer_json("MultiHeadAttention", c('"num_heads": 2', '"key_dim": 2'))
   tree <- keras_layer_tree(list(config = rawToChar(sequential_json(attention, version = "3.15.0"))))

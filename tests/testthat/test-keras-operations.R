@@ -11,6 +11,20 @@ test_that("TensorFlow's functions as layers of Keras 2 give its answers", {
   }
 })
 
+test_that("gradients through operations are TensorFlow's", {
+  for (file in c("keras2-gradients.h5", "keras3-gradients.keras")) {
+    path <- keras_fixture(file, "keras-operations")
+    records <- jsonlite::read_json(paste0(path, ".json"))
+    model <- read_model(path)
+    inputs <- lapply(records$inputs, recorded_array)
+    Map(model_outputs(model)$name, records$outputs, f = function(output, record) {
+      got <- model_gradients(model, inputs, of = output, wrt = names(record$gradients))
+      want <- lapply(record$gradients, recorded_array)
+      expect_equal(got, want, tolerance = 1e-4, label = record$case)
+    })
+  }
+})
+
 test_that("the layers and preprocessing of keras.applications need no callback", {
   for (file in outer(c("keras2", "keras3"), c("h5", "keras"), paste, sep = "-applications.")) {
     expect_keras_operations(file)
@@ -59,7 +73,7 @@ test_that("a function is found under each of its modules' names", {
   expect_equal(softmax, exp(x) / sum(exp(x)), tolerance = 1e-6)
 })
 
-test_that("a ragged tensor goes only to its own methods", {
+test_that("a model's output cannot be ragged", {
   error <- expect_error(read_operation("RaggedTensor.from_tensor"), "ragged")
   expect_s3_class(error, "thaw_unsupported_error")
 })

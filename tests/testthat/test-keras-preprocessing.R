@@ -140,10 +140,6 @@ test_that("a setting that is not honoured is refused by name", {
     read_model(edited_archive(file, "config.json", replacing(old, new)))
   }
   expect_error(
-    refused("classifier2.keras", '"ragged": false, "voc', '"ragged": true, "voc'), "`ragged`",
-    class = "thaw_unsupported_error"
-  )
-  expect_error(
     refused("feature_columns2.keras", "VocabularyList", "VocabularyFile"), "VocabularyFile",
     class = "thaw_unsupported_error"
   )

@@ -9,6 +9,7 @@ keras_config_text <- function(path) {
 
 subjects <- list(
   "cells that a model calls itself" = in_both("cells"),
+  "the wrappers of cells" = c("wrappers2.h5", "wrappers2.keras"),
   "renormalization and spectral normalization" = in_both("normalizations"),
   "norms of tiny vectors" = in_both("tiny"),
   "layers that keep or drop a mask" = in_both("masks"),
@@ -42,6 +43,16 @@ test_that("a stateful model can be reset and stored, and takes only whole batche
   three <- function(x) take_rows(x, 1:3)
   expect_error(predict(model, three(x)), "batch", class = "thaw_shape_error")
   expect_error(fit(model, three(x), lapply(case$y, three)), "batch", class = "thaw_shape_error")
+})
+
+test_that("DropoutWrapper drops in prediction too, as in Keras", {
+  case <- keras_layers_case("wrappers2.keras")
+  text <- sub('"output_keep_prob": 1.0', '"output_keep_prob": 0.5', keras_config_text(case$path))
+  read <- function(text) read_model(charToRaw(text), checkpoint = case$path)
+  set.seed(1)
+  expect_setequal(round(predict(read(text), case$x[[1]])[[1]] / case$first[[1]], 3), c(0, 2))
+  text <- sub('"variational_recurrent": false', '"variational_recurrent": true', text)
+  expect_error(read(text), "variational_recurrent", class = "thaw_unsupported_error")
 })
 
 test_that("half-width policies round where Keras rounds", {
