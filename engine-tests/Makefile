@@ -24,6 +24,7 @@ fuzzers: $(FUZZERS) $(OUT)/tests/seeds/split
 # Optimizing code with all these checks takes three times as long, and pays only for inner loops.
 OPTIMIZATION = -O0
 $(OUT)/src/base/%.o $(OUT)/src/tensor/%.o $(OUT)/src/kernels/%.o: OPTIMIZATION = -O1
+$(OUT)/engine-tests/windows.o: OPTIMIZATION = -O1
 
 # With UBSan, the unrolled vector kernels take many minutes to compile.
 $(patsubst %,$(OUT)/src/kernels/%.o,avx2 avx512 neon portable): SANITIZERS = -fsanitize=address

@@ -182,7 +182,7 @@ static Value dilated(Builder *b, Value x) {
   const Permutation gather = permutation_inverse(&deal);
   y = op_transpose(b, op_regroup(b, y, 0, 1, &batches), &gather);
   for (int32_t i = 1; i <= axes; i++) y = op_merge_axes(b, y, i, i + 2);
-  const int64_t first[MAX_RANK] = {0, random_integer(0, 1)};
+  const int64_t first[MAX_RANK] = {0, value_size(x, 1) > 1 ? random_integer(0, 1) : 0};
   return activate(b, op_unpad(b, y, op_pad_widths(b, first, cropped, axes + 2), PAD_CONSTANT));
 }
 
@@ -196,6 +196,55 @@ static Value long_residual(Builder *b, Value x) {
 
 static Value sliced_blocks(Builder *b, Value x) {
   return excited(b, activate(b, convolve(b, convolve(b, x, 1, 1, 64), 3, 1, DEPTHWISE)));
+}
+
+// Random networks --------------------------------------------------------------------------------
+
+static Value random_convolution(Builder *b, Value x) {
+  const int64_t size = random_integer(0, 1) ? 1 : random_integer(2, 3);
+  Window window = square_window(x, size, random_integer(1, 2), (Padding)random_integer(0, 2));
+  for (int32_t i = 0; size > 1 && i < window.rank; i++) {
+    window.axes[i].before = random_integer(-1, 2);
+    window.axes[i].after = size;
+  }
+  return convolve_in(b, x, &window,
+                     random_integer(0, 1) ? value_size(x, -1) : random_integer(0, 12));
+}
+
+static Value random_crop(Builder *b, Value x) {
+  int64_t before[MAX_RANK] = {0}, after[MAX_RANK] = {0};
+  for (int32_t i = 1; i < value_rank(x); i++) {
+    if (value_size(x, i) > 2) (random_integer(0, 1) ? before : after)[i] = random_integer(0, 1);
+  }
+  return op_unpad(b, x, op_pad_widths(b, before, after, value_rank(x)), PAD_CONSTANT);
+}
+
+static Value random_layer(Builder *b, Value x, Value earlier) {
+  if (!shape_equal(value_shape(x), value_shape(earlier))) earlier = x;
+  switch (random_integer(0, 13)) {
+  case 0: return random_border(b, x);
+  case 1: return random_crop(b, x);
+  case 2: return pool(b, x, (PoolKind)random_integer(0, 2));
+  case 3: return op_concat(b, (Value[]){earlier, x}, 2, -1);
+  case 4: return op_add(b, earlier, x);
+  case 5: return op_relu(b, x);
+  case 6: return batch_norm(b, x);
+  case 7: return activate(b, x);
+  case 8: return random_integer(0, 1) ? excited(b, x) : dilated(b, x);
+  default: return random_convolution(b, x);
+  }
+}
+
+// One of the inner values is a result too.
+static Value random_network(Builder *b, Value x) {
+  enum { LENGTH = 9 };
+  Value values[LENGTH] = {x};
+  for (int64_t i = 1; i < LENGTH; i++) {
+    values[i] = random_layer(b, values[i - 1], values[random_integer(i > 2 ? i - 3 : 0, i - 1)]);
+  }
+  Value ends[] = {values[random_integer(0, LENGTH - 1)], values[LENGTH - 1]};
+  for (size_t i = 0; i < COUNT_OF(ends); i++) ends[i] = op_reshape_to(b, ends[i], &SHAPE(UNKNOWN));
+  return op_concat(b, ends, COUNT_OF(ends), 0);
 }
 
 // The checks -------------------------------------------------------------------------------------
@@ -246,6 +295,11 @@ static void test_large_images(void) {
 static void test_all(void) {
   test_small_images();
   test_large_images();
+  for (int32_t trial = 0; trial < 150; trial++) {
+    const Shape shape = SHAPE(random_integer(1, 2), random_integer(1, 7), random_integer(1, 9),
+                              random_integer(6, 18));
+    check_network(random_network, &shape, NULL);
+  }
 }
 
 int main(void) {
