@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import sys
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ import tensorflow as tf
 import tf_keras
 
 ROOT = Path(__file__).resolve().parents[3]
+sys.path.append(str(ROOT / "tools/fixtures"))  # The script imports its neighbours.
 FIXTURES = runpy.run_path(str(ROOT / "tools/fixtures/keras_preprocessing.py"))
 INCOMPLETE = "classifier3.h5"  # It lacks its vocabulary.
 # Keras can't load its own files of these: for a token's line break, for adapted idf weights, and

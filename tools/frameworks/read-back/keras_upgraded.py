@@ -1,4 +1,4 @@
-"""Keras 3 gives Keras 2's answers and metrics, from the `.keras` file that thaw makes of an `.h5`."""
+"""Keras 3 gives Keras 2's answers and metrics, from the `.keras` that thaw makes of an `.h5`."""
 
 import json
 from collections.abc import Callable
