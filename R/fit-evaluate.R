@@ -30,10 +30,10 @@ evaluate.thaw_model <- function(x, newdata, y = NULL, loss = NULL, metrics = NUL
   check_verbose(verbose)
 
   check_stored_form(x)
-  model <- clone_model(overload_for(x, newdata))
   stream <- local_reader_stream()
   arguments <- list(x = newdata, y = y, sample_weight = sample_weight)
   data <- open_data(arguments, stream, c("newdata", "y", "sample_weight"))
+  model <- clone_model(overload_for(x, data$first$x))
   prepare_training(model, data$first$x, keeps_optimizer = FALSE)
   node <- find_loss_node(model, loss)
   examples <- with_arg_renamed("x", "newdata", open_examples(model, data, node, batch_size))

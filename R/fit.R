@@ -137,10 +137,10 @@ fit.thaw_model <- function(object, x, y = NULL, loss = NULL, optimizer = NULL,
   validation <- validation_arguments(validation_data, validation_split)
 
   check_stored_form(object)
-  model <- clone_model(overload_for(object, x))
   stream <- local_reader_stream()
   data <- open_data(list(x = x, y = y, sample_weight = sample_weight), stream)
   x <- data$first$x
+  model <- clone_model(overload_for(object, x))
   with_arg_renamed("newdata", "x", prepare_training(model, x, keeps_optimizer = is.null(optimizer)))
   model$optimizer <- choose_optimizer(model, optimizer, learning_rate, ...)
   with_arg_renamed("newdata", "x", learn_features(model, x))

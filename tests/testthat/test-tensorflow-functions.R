@@ -66,5 +66,8 @@ test_that("the type of the data chooses among traces for other dtypes, unless on
     expect_identical(c(predict(model, data.frame(id = 1:2, x = c("a", "bcd")))), c(1L, 3L))
   }
   expect_equal(thaw::evaluate(model, c(-2, 3), c(2, 3))[["loss"]], 0)
+  whole <- lazy_rows(300, function(rows) rows)
+  expect_identical(c(predict(model, whole)), 100L + 1:300)
+  expect_error(thaw::evaluate(model, whole, 1:300), "output of dtype int32")
   expect_identical(c(predict(traces_model(signature = "size(int32)"), c(-2, 3))), c(98L, 103L))
 })

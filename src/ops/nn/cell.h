@@ -19,8 +19,8 @@ typedef enum {
 // Some columns of a matrix. One that has a single column broadcasts, and a zeroed one is absent.
 typedef struct {
   CellStage stage;
-  int64_t
-      matrix; // The index of a shared input; or the sum of the stage's earlier matrices' widths.
+  // The index of a shared input; or the sum of the stage's earlier matrices' widths.
+  int64_t matrix;
   int64_t stride, column, width;
 } CellView;
 
