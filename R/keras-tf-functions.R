@@ -125,7 +125,7 @@ tf_operator_functions <- function() {
     tensor_scatter_nd_max = "TensorScatterMax", tensor_scatter_nd_min = "TensorScatterMin",
     tensor_scatter_nd_sub = "TensorScatterSub", tensor_scatter_nd_update = "TensorScatterUpdate",
     truncatediv = "TruncateDiv", truncatemod = "TruncateMod",
-    decode_raw = "DecodeRaw",
+    approx_top_k = "ApproxTopK", decode_raw = "DecodeRaw",
     compat.v1.batch_to_space = "BatchToSpace", compat.v1.nn.space_to_batch = "SpaceToBatch"
   )
   c(lapply(ops, one_operator), list(
