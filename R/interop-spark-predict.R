@@ -14,8 +14,9 @@
 #' logicals, strings, bytes, arrays of these, or the vectors of Spark's ML. A null is `NA`.
 #'
 #' An array column is like a matrix column, and nested arrays add axes. If it is the only one of
-#' `columns`, it needs no particular name. Its arrays must have one size, unless the input takes
-#' sequences or is a feature of a `tf.Example`.
+#' `columns`, it needs no particular name; the model does not learn that name, so give it in each
+#' call. Its arrays must have one size, unless the input takes sequences or is a feature of a
+#' `tf.Example`.
 #'
 #' The first rows are tried here before anything is sent, so a column that is missing or does not
 #' fit is an ordinary error.
@@ -34,7 +35,9 @@
 #' @param name A name for the result's table, or `NULL`.
 #' @returns A Spark data frame with the columns of `data`, and then those that
 #'   [augment()][augment.thaw_model()] adds, under names that SQL takes: `pred`, or `pred_1`,
-#'   `pred_2`...; for a classifier `pred_class`, which is a string, and `pred_<class>`.
+#'   `pred_2`...; for a classifier `pred_class`, which is a string, and `pred_<class>` for
+#'   each class in order. All but ASCII letters and digits become `_`, and names that would then be
+#'   equal, even in another case, are numbered.
 #' @seealso [spark_fit()]
 #' @examples
 #' \dontrun{
@@ -146,15 +149,15 @@ score_rows <- function(model, rows, settings) {
   spark_columns(as.list(scored)[-seq_along(rows)])
 }
 
-# Spark's SQL reads a dot or a slash in a name as syntax.
+# Spark's SQL reads a dot or a slash in a name as syntax, and ignores the case of letters.
 spark_columns <- function(columns) {
   if (any(vapply(columns, function(x) is.list(x) || is.complex(x), NA))) {
     problem <- "Each output must have a value or a vector for each row."
     abort_thaw("shape", c(problem, i = "Choose such outputs with {.arg outputs}."))
   }
   names <- gsub("[^A-Za-z0-9]+", "_", sub("^[.]", "", names(columns)), useBytes = TRUE)
-  columns <- lapply(columns, as.vector)
-  stats::setNames(columns, make.unique(names, sep = "_"))
+  suffixes <- substring(make.unique(tolower(names), sep = "_"), nchar(names) + 1)
+  stats::setNames(lapply(columns, as.vector), paste0(names, suffixes))
 }
 
 # In a task ---------------------------------------------------------------------------------------

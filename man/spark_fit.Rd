@@ -130,8 +130,9 @@ The model finds its inputs among \code{columns} as it does in a data frame. They
 logicals, strings, bytes, arrays of these, or the vectors of Spark's ML. A null is \code{NA}.
 
 An array column is like a matrix column, and nested arrays add axes. If it is the only one of
-\code{columns}, it needs no particular name. Its arrays must have one size, unless the input takes
-sequences or is a feature of a \code{tf.Example}.
+\code{columns}, it needs no particular name; the model does not learn that name, so give it in each
+call. Its arrays must have one size, unless the input takes sequences or is a feature of a
+\code{tf.Example}.
 
 The first rows are tried here before anything is sent, so a column that is missing or does not
 fit is an ordinary error.

@@ -39,7 +39,9 @@ names them. Or \code{NULL} for the model's own outputs.}
 \value{
 A Spark data frame with the columns of \code{data}, and then those that
 \link[=augment.thaw_model]{augment()} adds, under names that SQL takes: \code{pred}, or \code{pred_1},
-\code{pred_2}...; for a classifier \code{pred_class}, which is a string, and \verb{pred_<class>}.
+\code{pred_2}...; for a classifier \code{pred_class}, which is a string, and \verb{pred_<class>} for
+each class in order. All but ASCII letters and digits become \verb{_}, and names that would then be
+equal, even in another case, are numbered.
 }
 \description{
 Adds a model's predictions to a Spark data frame, without bringing its rows to this session. The
@@ -58,8 +60,9 @@ The model finds its inputs among \code{columns} as it does in a data frame. They
 logicals, strings, bytes, arrays of these, or the vectors of Spark's ML. A null is \code{NA}.
 
 An array column is like a matrix column, and nested arrays add axes. If it is the only one of
-\code{columns}, it needs no particular name. Its arrays must have one size, unless the input takes
-sequences or is a feature of a \code{tf.Example}.
+\code{columns}, it needs no particular name; the model does not learn that name, so give it in each
+call. Its arrays must have one size, unless the input takes sequences or is a feature of a
+\code{tf.Example}.
 
 The first rows are tried here before anything is sent, so a column that is missing or does not
 fit is an ordinary error.

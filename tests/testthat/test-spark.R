@@ -95,6 +95,8 @@ test_that("several outputs have different names that SQL takes", {
   model <- build_model(list("a/b:0" = 2 * x, "a.b.0" = 3 * x))
   scored <- score_rows(model, data.frame(x = 1:2), list(type = "response"))
   expect_identical(scored, list(pred_a_b_0 = c(2, 4), pred_a_b_0_1 = c(3, 6)))
+  cased <- score_rows(iris_model(classes = c("a", "A", "b")), iris[1, 1:4], list(type = "prob"))
+  expect_named(cased, c("pred_a", "pred_A_1", "pred_b"))
 })
 
 test_that("a fault in the rows is a task's result, and any other fails the task", {
