@@ -23,6 +23,8 @@ new_examples <- function(model, x, y, weights, node) {
 }
 
 name_weights <- function(weights, outputs, count) {
+  is_column <- is.data.frame(weights) && ncol(weights) == 1 && !names(weights) %in% outputs
+  if (is_column) weights <- weights[[1]]
   if (!is.list(weights)) weights <- list(weights)
   each <- for_each_output(weights, outputs, "sample_weight")
   lapply(rlang::set_names(each, outputs), function(weights) {

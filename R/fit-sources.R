@@ -125,7 +125,8 @@ as_factors <- function(y, labels) {
 # database gives them most readily, and they are shuffled within the block.
 block_reader <- function(task, examples, parts) {
   function(rows, use) {
-    sorted <- sort(rows)
+    # A lone row is apt to lose its first axis, so it is read with others.
+    sorted <- sort(if (length(rows) == 1) union(rows, examples$data$first_rows) else rows)
     frame <- environment()
     block <- convert_rows(examples$data$read(sorted), sorted, function(values) {
       local_block(example_columns(task, examples$convert(values), parts), frame)
@@ -143,6 +144,9 @@ convert_rows <- function(values, rows, convert) {
       twice <- take_data_rows(values, c(i, i), length(rows))
       inherits(tryCatch(convert(twice), thaw_error = identity), "thaw_error")
     }
-    abort_in_rows(error, rows[Find(fails, seq_along(rows)) %||% TRUE])
+    # All fail if one stray value has changed the type of its column.
+    some_pass <- !is.na(Position(Negate(fails), seq_along(rows)))
+    first <- if (some_pass) Find(fails, seq_along(rows))
+    abort_in_rows(error, rows[first %||% TRUE])
   })
 }

@@ -14,7 +14,7 @@ open_data <- function(arguments, stream, labels = names(arguments)) {
   if (is.null(count)) {
     return(list(first = arguments))
   }
-  readers <- Map(new_reader, arguments, labels, count, list(stream))
+  readers <- Map(new_reader, arguments, labels, count, list(stream), names(arguments) == "y")
   read <- function(rows, which = TRUE) lapply(readers[which], function(read) read(rows))
   first_rows <- seq_len(min(count, 2))
   first <- read(first_rows)
@@ -33,10 +33,10 @@ lazy_block_size <- function(data, batch_size) {
 block_ends <- function(count, size) c(size * seq_len(max(count - 2, 0) %/% size), count)
 
 # Gives a `function(rows)` for a value of `count` rows, which may be lazy or a list of such values.
-new_reader <- function(x, label, count, stream) {
+new_reader <- function(x, label, count, stream, is_target) {
   if (is_list_of_values(x, count)) {
     keys <- ifelse(nzchar(names_of(x)), paste0("$", names(x)), paste0("[[", seq_along(x), "]]"))
-    readers <- Map(new_reader, x, paste0(label, keys), count, list(stream))
+    readers <- Map(new_reader, x, paste0(label, keys), count, list(stream), is_target)
     return(function(rows) lapply(readers, function(read) read(rows)))
   }
   if (NROW(x) != count && !is_single_value(x)) {
@@ -46,7 +46,7 @@ new_reader <- function(x, label, count, stream) {
     ), arg = label)
   }
   if (is_lazy_rows(x)) {
-    checked_reader(x$read, label, stream)
+    checked_reader(x$read, label, stream, is_target)
   } else {
     function(rows) take_data_rows(x, rows, count)
   }
@@ -54,8 +54,11 @@ new_reader <- function(x, label, count, stream) {
 
 # As opposed to a list with an item for each row, such as a file's bytes.
 is_list_of_values <- function(x, count) {
-  has_all_rows <- function(item) NROW(item) == count && !is.raw(item)
-  is_plain_list(x) && (length(x) != count || has_lazy_rows(x) || all(vapply(x, has_all_rows, NA)))
+  is_plain_list(x) && (length(x) != count || has_lazy_rows(x) || all_have_rows(x, count))
+}
+
+all_have_rows <- function(items, count) {
+  all(vapply(items, function(item) NROW(item) == count && !is.raw(item), NA))
 }
 
 is_single_value <- function(x) is.null(dim(x)) && (length(x) <= 1 || is.raw(x))
@@ -72,14 +75,14 @@ take_data_rows <- function(x, rows, count) {
 
 # Checks of a reader ------------------------------------------------------------------------------
 
-checked_reader <- function(read, label, stream) {
+checked_reader <- function(read, label, stream, is_target) {
   first <- NULL
   function(rows) {
     x <- replacing_errors(stream(read(rows)), function(error) {
       abort_reader("udf", label, rows, "failed", parent = error)
     })
     check_row_count(x, rows, label)
-    traits <- row_traits(x)
+    traits <- row_traits(x, is_target)
     first <<- first %||% traits
     if (!identical(traits, first)) abort_other_traits(traits, first, rows, label)
     x
@@ -91,26 +94,43 @@ check_row_count <- function(x, rows, label) {
     found <- "It gave {describe_type(x)}, not an array, a vector, a factor or a data frame."
     abort_reader("dtype", label, rows, "gave no data", c(x = found))
   }
+  if (is_plain_list(x) && length(x) > 1 && all_have_rows(x, length(rows))) {
+    abort_reader("dtype", label, rows, "gave a list of values", c(
+      i = "Make {.fn lazy_rows} for each input and each target, or give columns as a data frame."
+    ))
+  }
   if (NROW(x) != length(rows)) {
     abort_reader("shape", label, rows, "gave the wrong size", c(
       x = "It gave {describe_type(x)} with {NROW(x)} row{?s}, not {length(rows)}.",
-      i = if (length(rows) == 1) "Keep the first axis with {.code drop = FALSE}.",
-      i = if (is_plain_list(x)) "For several inputs, make a list of {.fn lazy_rows}."
+      i = if (length(rows) == 1) "Keep the first axis with {.code drop = FALSE}."
     ))
   }
 }
 
-# What must be the same for any rows. Whole numbers, and NA, may come as any type of number.
-row_traits <- function(x) {
+# What must be the same for any rows.
+row_traits <- function(x, is_target) {
   is_frame <- is.data.frame(x)
-  is_numbers <- !is.object(x) && (is.numeric(x) || is.logical(x))
   list(
-    type = if (is_numbers) "numeric" else if (is.object(x)) class(x)[[1]] else typeof(x),
+    type = row_type(x, is_target),
     columns = if (is_frame) names(x) else unlist(dimnames(x)[-1], use.names = FALSE),
     shape = if (length(dim(x)) > 1) dim(x)[-1],
     levels = levels(x),
-    parts = if (is_frame) lapply(x, row_traits)
+    parts = if (is_frame) lapply(x, row_traits, is_target)
   )
+}
+
+# Files and databases give a column the type that suits the rows at hand, such as logical if all are
+# NA. The model checks an input's type in each block. But a target's type says what it means.
+row_type <- function(x, is_target) {
+  if (is.atomic(x) && !is_target) {
+    "atomic"
+  } else if (is.object(x)) {
+    class(x)[[1]]
+  } else if (is.numeric(x) || is.logical(x)) {
+    "numeric"
+  } else {
+    typeof(x)
+  }
 }
 
 abort_other_traits <- function(traits, first, rows, label, column = NULL) {

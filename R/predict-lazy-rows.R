@@ -9,14 +9,15 @@
 #'
 #' @section The reader:
 #' `read(rows)` gets distinct row numbers in increasing order, and must give those rows in that
-#' order. When training shuffles, they are scattered over all the data. It gets four batches at a
-#' time, or fewer if they would pass 32 MB, and a single row only if there is no other. Before that,
-#' the first two rows are read for their layout; and if `y` holds labels, all of `y` is read once.
+#' order. thaw can't check this, so give a query an `ORDER BY`. When training shuffles, they are
+#' scattered over all the data. It gets four batches at a time, or fewer if they would pass 32 MB,
+#' and a single row only if there is no other. Before that, the first two rows are read for their
+#' layout; and if `y` holds labels, all of `y` is read once.
 #'
-#' Every result must have the shape, type, columns and levels of the first. So make a factor with
-#' all of its `levels`, or give labels as text. For a model that decodes files, the result may be a
-#' list of raw vectors. A reader that fails or strays is an [error][thaw-conditions] with the `rows`
-#' as a field. The model is then as it was, as it is after an interrupt.
+#' Every result must have the shape, columns and levels of the first, and for `y` its type. So make
+#' a factor with all of its `levels`, or give labels as text. For a model that decodes files, the
+#' result may be a list of raw vectors. A reader that fails or strays is an [error][thaw-conditions]
+#' with the `rows` as a field. The model is then as it was, as it is after an interrupt.
 #'
 #' A reader may draw random numbers, as to augment photos. They follow [set.seed()], but come from a
 #' stream of their own, and so do not change the shuffling or the dropout.

@@ -26,14 +26,15 @@ of these. The others may be in memory, and must then have \code{n} rows or be si
 \section{The reader}{
 
 \code{read(rows)} gets distinct row numbers in increasing order, and must give those rows in that
-order. When training shuffles, they are scattered over all the data. It gets four batches at a
-time, or fewer if they would pass 32 MB, and a single row only if there is no other. Before that,
-the first two rows are read for their layout; and if \code{y} holds labels, all of \code{y} is read once.
+order. thaw can't check this, so give a query an \verb{ORDER BY}. When training shuffles, they are
+scattered over all the data. It gets four batches at a time, or fewer if they would pass 32 MB,
+and a single row only if there is no other. Before that, the first two rows are read for their
+layout; and if \code{y} holds labels, all of \code{y} is read once.
 
-Every result must have the shape, type, columns and levels of the first. So make a factor with
-all of its \code{levels}, or give labels as text. For a model that decodes files, the result may be a
-list of raw vectors. A reader that fails or strays is an \link[=thaw-conditions]{error} with the \code{rows}
-as a field. The model is then as it was, as it is after an interrupt.
+Every result must have the shape, columns and levels of the first, and for \code{y} its type. So make
+a factor with all of its \code{levels}, or give labels as text. For a model that decodes files, the
+result may be a list of raw vectors. A reader that fails or strays is an \link[=thaw-conditions]{error}
+with the \code{rows} as a field. The model is then as it was, as it is after an interrupt.
 
 A reader may draw random numbers, as to augment photos. They follow \code{\link[=set.seed]{set.seed()}}, but come from a
 stream of their own, and so do not change the shuffling or the dropout.

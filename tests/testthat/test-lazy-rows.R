@@ -33,6 +33,7 @@ test_that("fit() gives the same history, weights and classes as from memory", {
     )
   }
   expect_same(x, y, weights, metrics = c("accuracy", "auc"), validation_split = 0.14)
+  expect_same(x, y, data.frame(weights), epochs = 1)
   expect_same(x, y, class_weight = c(setosa = 3), validation_split = 0.2, shuffle = FALSE)
   expect_same(x, y, validation_split = 0.3, learning_rate = 1, patience = 1, epochs = 6)
   expect_same(iris_matrix(), as.character(iris$Species), batch_size = 7)
@@ -109,6 +110,26 @@ test_that("predict() gives what it does from memory, in every type", {
       )
     }
   }
+})
+
+test_that("a column may change its type where it is all NA, or is not used", {
+  retyping <- function(x) {
+    lazy_rows(nrow(x), function(rows) utils::type.convert(x[rows, , drop = FALSE], as.is = TRUE))
+  }
+  noted <- cbind(flowers, note = rep(c(NA, "1", "torn"), each = 50))
+  expect_identical(
+    fitted_parts(named_model(), retyping(noted), flowers$Species, shuffle = FALSE),
+    fitted_parts(named_model(), noted, flowers$Species, shuffle = FALSE)
+  )
+  model <- build_model(list(y = graph_op("StringLength", graph_input("text", NA, "string"))))
+  x <- data.frame(text = rep(c(NA, "one", NA, "three"), each = 10))
+  expect_identical(predict(model, retyping(x), batch_size = 1), predict(model, x))
+})
+
+test_that("a lone row for validation is read with others", {
+  x <- iris_matrix()[1:4, ]
+  train <- function(x) fitted_parts(named_model(), x, iris$Species[1:4], validation_split = 0.25)
+  expect_identical(train(lazy_rows(4, function(rows) x[rows, ])), train(x))
 })
 
 test_that("a fixed batch size is filled, and an output without rows is given once", {
@@ -227,6 +248,8 @@ test_that("what is wrong with lazy rows", {
     train(straying(iris, rev)),
     train(straying(iris, function(x) x[-2])),
     train(straying(iris, function(x) replace(x, 1, "a"))),
+    train(iris, straying(as.integer(y) - 1, as.character), loss = "crossentropy"),
+    train(lazy_rows(150, function(rows) list(iris[rows, ], y[rows])), NULL),
     train(straying(iris_matrix(), function(x) x[, 1:3])),
     train(list(straying(iris_matrix(), as.data.frame))),
     train(lazily(replace(iris_matrix(), 77, NA))),
