@@ -6,7 +6,7 @@
 #include "ops/array/shapes.h"
 #include "ops/array/slice.h"
 #include "ops/core/basic.h"
-#include "ops/math/elementwise.h"
+#include "ops/core/identity.h"
 #include "ops/nn/softmax.h"
 #include "runtime/compile.h"
 #include "training/reverse.h"
@@ -19,15 +19,15 @@ typedef struct {
   const GradientRequest *wanted;
 } Isolator;
 
-// Gives a varied value a node of its own, by adding 0, so that exactly its uses pass through that.
-// Otherwise the builder might skip it, as when two transposes cancel, or share it with an
-// identity's input.
+// Gives a varied value a node of its own, so that exactly its uses pass through that. Otherwise the
+// builder might skip it, as when two transposes cancel, share it with an identity's input, or fold
+// a constant into its uses.
 static Value isolate_varied(Observer *observer, Builder *b, Value output, Value lowered) {
   const GradientRequest *wanted = ((const Isolator *)observer)->wanted;
   if (!dtype_is_float(value_dtype(lowered)) || value_is_failure(lowered)) return lowered;
   for (int32_t i = 1; i <= wanted->inner_count; i++) {
     if (value_equal(innermost_value(wanted->request.fetches[i]), output)) {
-      return op_binary_number(b, BINARY_ADD, lowered, 0);
+      return op_opaque(b, lowered);
     }
   }
   return lowered;

@@ -12,6 +12,16 @@ test_that("what an output does not depend on has a gradient of zeros", {
   expect_equal(model_gradients(model, list(x = matrix(2)), wrt = "x")$x, matrix(0))
 })
 
+test_that("a constant has its gradient, though it could be folded into its uses", {
+  x <- graph_input("x", c(NA, 2))
+  scale <- graph_op("Identity", c(2, 3), .name = "scale")
+  step <- function(state, x) list(state = state + x * scale, output = x)
+  model <- build_model(list(y = x * scale^2, total = graph_scan(x, c(0, 0), step)$state))
+  inputs <- list(x = matrix(1:4, 2))
+  expect_equal(model_gradients(model, inputs, "y", "scale")$scale, array(c(12, 42)))
+  expect_equal(model_gradients(model, inputs, "total", "scale")$scale, array(c(3, 7)))
+})
+
 test_that("variables are found inside loops, and put together from their parts", {
   store <- variable_store()
   weight <- get_partitioned_variable(

@@ -16,6 +16,17 @@ Value op_stop_gradient(Builder *b, Value x) {
   return emit(b, &(NodeSpec){.op = &OP_STOP_GRADIENT, INPUTS(x)});
 }
 
+const Op OP_OPAQUE = {.name = "opaque",
+                      .infer = infer_like_inputs,
+                      .run = run_identity,
+                      .allocates = true,
+                      .any_rank = true,
+                      .varies = true};
+
+Value op_opaque(Builder *b, Value x) {
+  return emit(b, &(NodeSpec){.op = &OP_OPAQUE, INPUTS(x)});
+}
+
 static Status infer_require(const Call *call) {
   const DType dtype = call->inputs[1].dtype;
   return dtype == DTYPE_BOOL ? infer_like_inputs(call) : fail_dtype(dtype);

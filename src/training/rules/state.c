@@ -22,4 +22,5 @@ void identity_rule(const Backward *r) {
   GIVE(r, 0, r->gradients[0]);
 }
 
-const GradientRuleEntry STATE_RULES[] = {{&OP_READ, read_rule}, {&OP_REQUIRE, identity_rule}, {0}};
+const GradientRuleEntry STATE_RULES[] = {
+    {&OP_READ, read_rule}, {&OP_OPAQUE, identity_rule}, {&OP_REQUIRE, identity_rule}, {0}};
