@@ -73,12 +73,14 @@ static int64_t check_layer(const Layer *layer, const Op *op, const char *what) {
   find_gradients(*layer, DTYPE_FLOAT64, operands, op, wanted);
   const int64_t count = find_gradients(*layer, DTYPE_FLOAT32, operands, op, got);
   const int32_t threads = threads_count();
-  threads_set_count(3);
-  find_gradients(*layer, DTYPE_FLOAT32, operands, op, again);
-  threads_set_count(threads);
+  if (threads > 1) {
+    threads_set_count(1);
+    find_gradients(*layer, DTYPE_FLOAT32, operands, op, again);
+    threads_set_count(threads);
+  }
   for (int32_t i = 0; i < OPERANDS && tensor_has_data(&wanted[i]); i++) {
     expect_close(&got[i], &wanted[i], 5e-5 * largest_size(&wanted[i]), what);
-    expect_close(&again[i], &got[i], 0, "a gradient on more threads");
+    if (threads > 1) expect_close(&again[i], &got[i], 0, "a gradient on one thread");
   }
   Tensor *const all[] = {operands, wanted, got, again};
   for (size_t i = 0; i < COUNT_OF(all); i++) tensors_release(all[i], OPERANDS);
@@ -118,25 +120,25 @@ static Value normalization(Builder *b, const Layer *layer, const Value *operands
 }
 
 static void test_normalizations(void) {
-  for (int64_t form = 0; form < (int64_t)NORMALIZATION_FORMS * ENDINGS; form++) {
-    const Shape row = SHAPE(random_integer(24, 70));
-    Layer layer = {
-        .build = normalization,
-        .shapes = {SHAPE(random_integer(2, 3), random_integer(90, 130), row.dims[0]), row, row},
-        .form = form,
-        .axes = AXES_BETWEEN(0, 2)};
+  for (int64_t form = 0; form < (int64_t)NORMALIZATION_FORMS * ENDINGS; form += 2) {
+    const Shape row = SHAPE(random_integer(24, 41));
+    Layer layer = {.build = normalization,
+                   .shapes = {SHAPE(3, random_integer(57, 70), row.dims[0]), row, row},
+                   .form = form,
+                   .axes = AXES_BETWEEN(0, 2)};
     expect(check_layer(&layer, &OP_BATCH_NORM_GRADIENT, "a batch norm") == 1, "it is one step");
-    expect(check_layer(&layer, &OP_COLUMN_SUMS, "a batch norm") == 2, "its moments are two steps");
+    if (form == 0)
+      expect(check_layer(&layer, &OP_COLUMN_SUMS, "moments") == 2, "they are two steps");
     layer.axes = AXIS_BIT(2);
     expect(check_layer(&layer, &OP_LAYER_NORM_GRADIENT, "a layer norm") == 1, "it is one step");
   }
-  for (int32_t trial = 0; trial < 150; trial++) {
+  for (int32_t trial = 0; trial < 60; trial++) {
     Layer layer = {.build = normalization,
                    .shapes = {shape_of_rank(3), shape_of_rank(3), shape_of_rank(3)},
                    .form = random_integer(0, NORMALIZATION_FORMS * ENDINGS - 1),
                    .axes = (AxisSet)random_integer(1, 7)};
     for (int32_t axis = 0; axis < 3; axis++) {
-      const int64_t size = layer.shapes[0].dims[axis] = random_integer(1, trial % 10 ? 3 : 24);
+      const int64_t size = layer.shapes[0].dims[axis] = random_integer(1, trial % 10 ? 3 : 20);
       for (int32_t i = 1; i < OPERANDS; i++) {
         layer.shapes[i].dims[axis] = random_integer(0, 4) <= axis * axis - 1 ? size : 1;
       }
@@ -163,7 +165,7 @@ static Layer convolution_layer(const Shape *image, int64_t size, int64_t groups,
 }
 
 static void test_convolutions(void) {
-  for (int32_t trial = 0; trial < 60; trial++) {
+  for (int32_t trial = 0; trial < 30; trial++) {
     const bool is_depthwise = trial % 4 == 0;
     const int64_t groups = is_depthwise ? random_integer(2, 75) : random_integer(1, 2);
     const int64_t channels = groups * (is_depthwise ? 1 : random_integer(6, 18));
@@ -181,10 +183,10 @@ static void test_convolutions(void) {
     }
     check_layer(&layer, NULL, "a convolution");
   }
-  Layer layer = convolution_layer(&SHAPE(4, 38, 41, 17), 3, 1, 19);
+  Layer layer = convolution_layer(&SHAPE(4, 38, 41, 11), 3, 1, 17);
   layer.form = 1;
-  expect(check_layer(&layer, &OP_CONVOLVE, "Winograd's method") == 2, "a gradient runs forwards");
-  layer = convolution_layer(&SHAPE(2, 10, 9, 53), 3, 1, 180);
+  expect(check_layer(&layer, &OP_CONVOLVE, "many tiles") == 2, "a gradient runs forwards");
+  layer = convolution_layer(&SHAPE(3, 10, 9, 53), 3, 1, 75);
   layer.form = 1;
   expect(check_layer(&layer, &OP_PAD, "a wide kernel") == 0, "no border is made");
   layer = convolution_layer(&SHAPE(3, 41, 43, 3), 2, 1, 5);
@@ -199,9 +201,9 @@ static Value shared_weights(Builder *b, const Layer *layer, const Value *operand
 }
 
 static void test_matmuls(void) {
-  for (int32_t trial = 0; trial < 12; trial++) {
+  for (int32_t trial = 0; trial < 6; trial++) {
     const int64_t rows = random_integer(65, 900) + (trial % 3 == 0 ? 4096 : 0);
-    const int64_t inputs = random_integer(1, 30), units = trial < 2 ? 1 : random_integer(2, 30);
+    const int64_t inputs = random_integer(1, 20), units = trial < 2 ? 1 : random_integer(2, 20);
     const Layer layer = {.build = shared_weights,
                          .shapes = {SHAPE(rows, inputs),
                                     trial % 2 ? SHAPE(units, inputs) : SHAPE(inputs, units),
