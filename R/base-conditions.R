@@ -20,7 +20,6 @@
 #' | class | cause |
 #' | --- | --- |
 #' | `thaw_precision_warning` | A 64-bit integer was rounded. |
-#' | `thaw_batch_warning` | Rows that depend on each other ran at once, where Keras splits them. |
 #' | `thaw_format_warning` | A checkpoint's state file could not be updated. |
 #' | `thaw_unsupported_warning` | A part of a model was not shown. |
 #' @examples

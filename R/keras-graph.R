@@ -54,7 +54,6 @@ layer_outputs <- function(layer, args, kwargs, training, inputs) {
   outputs <- lapply(outputs, function(value) {
     with_mask(value, switch(masks, keeps = mask, own = value$mask), layer$path)
   })
-  if (isTRUE(layer$import$pads)) follow_padding(layer, inputs, outputs)
   with_layer_errors(layer, note_layer_training(layer, outputs))
   outputs
 }
@@ -166,7 +165,6 @@ conform_input <- function(value, input) {
   value <- round_for_layer(cast_value(value, input_layer_dtype(input)), input)
   value <- with_mask(value, given$mask)
   value$missing_ops <- given$missing_ops
-  value$is_padded <- given$is_padded
   value
 }
 

@@ -60,7 +60,6 @@ stepwise_operations <- c(
 
 # As build_layer(), for a call that has a ragged tensor.
 build_on_ragged <- function(layer, args, kwargs) {
-  layer$import$pads <- TRUE
   name <- if (layer$is_operation) sub(".*[.](reduce_)?", "", layer$ops[[1]]) else layer$class
   knowing <- c(
     keras_model_classes, "InstanceMethod", "InstanceProperty", "SequenceFeatures", "ngrams",

@@ -12,10 +12,7 @@ with_mask <- function(x, mask, name = NULL) {
 
 # Gives `y`, a new value with the same meaning as `x`, what the layers have noted on that.
 with_traits_of <- function(y, x) {
-  traits <- c(
-    "mask", "logits", "rounded_to", "missing_ops", "likely_rank", "row_splits", "is_padded"
-  )
-  for (trait in traits) {
+  for (trait in c("mask", "logits", "rounded_to", "missing_ops", "likely_rank", "row_splits")) {
     value <- .subset2(x, trait)
     if (!is.null(value)) assign(trait, value, envir = y)
   }

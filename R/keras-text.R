@@ -27,7 +27,10 @@ keras_text_vectorization <- function(x, layer, max_tokens = NULL, standardize = 
   depth <- if (pad_to_max_tokens) max_tokens else vocabulary$size
   ids <- look_up_tokens(tokens$values, vocabulary, if (mode == "int") 0 else depth)
   if (mode == "int") {
-    return(token_rows(ids, tokens$splits, output_sequence_length, ragged, layer))
+    if (ragged && !is.null(tokens$splits)) {
+      return(new_ragged(ids, tokens$splits))
+    }
+    return(pad_token_rows(ids, tokens$splits, output_sequence_length))
   }
   encode_tokens(layer, mode, vocabulary, depth, function(mode, dtype) {
     if (is.null(tokens$splits)) {
@@ -119,15 +122,6 @@ dense_ngrams <- function(x, widths) {
     graph_op("StringJoin", shifted, separator = " ")
   })
   if (is.null(widths)) x else concat_along(joined, rank_of(x))
-}
-
-token_rows <- function(ids, splits, length, is_ragged, layer) {
-  if (is_ragged && !is.null(splits)) {
-    return(new_ragged(ids, splits))
-  }
-  rows <- pad_token_rows(ids, splits, length)
-  if (!is.null(splits) && is.null(length)) rows$is_padded <- layer$import$pads <- TRUE
-  rows
 }
 
 # Cuts or pads each row to `length`, or else pads it to the longest. Without `splits`, it is dense.

@@ -30,9 +30,7 @@ tf_ragged_functions <- function() {
     row_splits = function(x) x$row_splits,
     row_starts = function(x) slice_axis(x$row_splits, 1, stop = -1),
     to_tensor = function(x, default_value = NULL, name = NULL, shape = NULL) {
-      y <- ragged_to_tensor(x, default_value, shape)
-      y$is_padded <- is.na(y$shape[[2]])
-      y
+      ragged_to_tensor(x, default_value, shape)
     },
     value_rowids = function(x) cast_value(value_rows(x), x$row_splits$dtype),
     values = function(x) graph_op("Identity", x)

@@ -67,10 +67,9 @@ NULL
 
 # A Keras model is a built one. Its private fields:
 #
-#   missing        the ops that no callback supplied, by layer
-#   hides_padding  whether it pads texts to the longest, and no layer sees that (R/keras-batches.R)
-#   lora_sums      the LoRA matrices that its file lacks, by their weight (R/keras-lora.R)
-#   file           what write_model() needs (R/keras-kept-file.R)
+#   missing    the ops that no callback supplied, by layer
+#   lora_sums  the LoRA matrices that its file lacks, by their weight (R/keras-lora.R)
+#   file       what write_model() needs (R/keras-kept-file.R)
 
 register_keras_format <- function() {
   register_format(
@@ -206,7 +205,6 @@ build_keras_graph <- function(model, tree) {
   for (side in c("inputs", "outputs")) adopt_keys(model, side, tree)
   model$private$missing <- import$missing
   model$private$lora_sums <- import$lora_sums
-  model$private$hides_padding <- if (isTRUE(import$pads) && !isTRUE(import$shows_padding)) TRUE
 
   addresses <- addresses_of(results)
   set_training_fields(model, import, ends, function(value) {

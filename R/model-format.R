@@ -107,13 +107,6 @@ check_run <- function(model, fed, fetched) UseMethod("check_run")
 #' @export
 check_run.thaw_model <- function(model, fed, fetched) NULL
 
-# The number of rows that the framework predicts at a time, if that may change an answer in which
-# `op` mixes the rows. Otherwise NULL.
-framework_batch_size <- function(model, op) UseMethod("framework_batch_size")
-
-#' @export
-framework_batch_size.thaw_model <- function(model, op) NULL
-
 # Loads what only training needs into `model`, which is fit()'s own copy. `x` is fit()'s argument,
 # and `keeps_optimizer` says whether training continues with the model's optimizer.
 prepare_training <- function(model, x, keeps_optimizer) UseMethod("prepare_training")

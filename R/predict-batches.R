@@ -32,23 +32,12 @@ run_batches <- function(call, pointer, model, data) {
     if (!is.null(batching$fixed_size) && count > batching$size) {
       collect_batches(call, seq_len(count), run_rows)
     } else {
-      if (isTRUE(batching$warns) && count > batching$size) warn_whole_run(batching)
       run_rows(NULL)
     }
   })
   blanked <- batching$kinds == "independent" & any(is_missing)
   results[blanked] <- lapply(results[blanked], take_rows, replace(seq_len(count), is_missing, NA))
   results
-}
-
-warn_whole_run <- function(batching) {
-  warn_thaw("batch", c(
-    "All {batching$count} rows ran as one batch. The model's framework takes {batching$size} at a
-     time, and may give other numbers.",
-    x = "{batching$cause}",
-    i = "For its numbers, give that many rows at a time. For these, set
-         {.code batch_size = {batching$count}}."
-  ))
 }
 
 # Adds to an error why the rows could not be split or dropped, which would have avoided it.

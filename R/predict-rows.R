@@ -43,7 +43,6 @@ fixed_batch_size <- function(model, names) {
 #   count, size      the number of rows, and the most in one run
 #   fixed_size       the only number that the graph takes, or NULL
 #   is_separable     whether rows may be split, padded and dropped
-#   warns            whether the framework would run `size` rows at a time, with other answers
 #   writes_state     whether a run changes the model
 #   is_lazy          whether the rows are read as they are needed
 #   has_files        whether the rows are files, so that an error should name the bad one
@@ -84,10 +83,7 @@ with_batching <- function(call, model, data, request, settings) {
   call$scalars <- lapply(unname(call$selections), scalar_input, data)
   facts <- row_facts(model, call, data, request, batching$fixed_size)
   call$has_rows <- facts$has_rows
-  mixing_ops <- if (!facts$writes_state) facts$ops[facts$kinds == "mixed"]
-  own_size <- unlist(lapply(mixing_ops, framework_batch_size, model = model))[1]
-  batching$warns <- !is.null(own_size)
-  batching$size <- settings$batch_size %||% own_size %||% max(batch_bytes %/% facts$row_bytes, 1)
+  batching$size <- settings$batch_size %||% max(batch_bytes %/% facts$row_bytes, 1)
   if (is_one_run(batching)) {
     return(with_row_range(call, batching))
   }

@@ -42,8 +42,7 @@
 #' [user_function()], into which thaw cannot see. With one of those among the `outputs`, the whole
 #' input runs once, whatever `batch_size` is. In those outputs an `NA` goes as far as the graph
 #' carries it. It is an error in an input of integers or text, and so is a number of rows that the
-#' model does not take. Keras would split such rows into batches of `batch_size`, or of 32, so a
-#' Keras model warns if it gets more.
+#' model does not take.
 #'
 #' A model that carries state from call to call also sees each row once, until [reset_states()]. If
 #' its batch size is fixed, it takes any whole number of batches, in turn. The moving averages of

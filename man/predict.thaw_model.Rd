@@ -90,8 +90,7 @@ Other outputs may look across rows: through a mean over the batch, random number
 \code{\link[=user_function]{user_function()}}, into which thaw cannot see. With one of those among the \code{outputs}, the whole
 input runs once, whatever \code{batch_size} is. In those outputs an \code{NA} goes as far as the graph
 carries it. It is an error in an input of integers or text, and so is a number of rows that the
-model does not take. Keras would split such rows into batches of \code{batch_size}, or of 32, so a
-Keras model warns if it gets more.
+model does not take.
 
 A model that carries state from call to call also sees each row once, until \code{\link[=reset_states]{reset_states()}}. If
 its batch size is fixed, it takes any whole number of batches, in turn. The moving averages of

@@ -25,7 +25,6 @@ as \code{path}, \code{node} or \code{variable}) as fields.
 Every warning has the class \code{thaw_warning} and one of these:\tabular{ll}{
    class \tab cause \cr
    \code{thaw_precision_warning} \tab A 64-bit integer was rounded. \cr
-   \code{thaw_batch_warning} \tab Rows that depend on each other ran at once, where Keras splits them. \cr
    \code{thaw_format_warning} \tab A checkpoint's state file could not be updated. \cr
    \code{thaw_unsupported_warning} \tab A part of a model was not shown. \cr
 }

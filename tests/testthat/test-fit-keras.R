@@ -103,8 +103,8 @@ test_that("averages move only in fit(), and only in the layers that it trains", 
     names <- names(before)[!mapply(identical, weights_of(model), before)]
     grep("moving_", names, value = TRUE)
   }
-  predict(model, case$x, batch_size = nrow(case$x))
-  predict(model, case$x, batch_size = nrow(case$x), training = TRUE)
+  predict(model, case$x)
+  predict(model, case$x, training = TRUE)
   expect_length(moved(model), 0)
   expect_length(moved(fit(model, case$x, case$y, batch_norm = "frozen")), 0)
   expect_identical(
