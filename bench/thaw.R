@@ -12,11 +12,8 @@ options(thaw.threads = timing$threads)
 time_model <- function(name) {
   model <- read_model(file.path(timing$root, name))
   for (batch in timing$batches(name)) {
-    x <- timing$read_npy(timing$array_file(name, "x", batch))
-    case <- paste0(name, "@", batch)
-    wanted <- timing$read_npy(timing$array_file(name, "y", batch))
-    stopifnot(abs(predict(model, x) - wanted) <= 1e-3 + 1e-2 * abs(wanted))
-    timing$report(case, "thaw", function() predict(model, x))
+    x <- timing$checked_input(model, name, batch)
+    timing$report(paste0(name, "@", batch), "thaw", function() predict(model, x))
   }
 }
 

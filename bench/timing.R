@@ -32,6 +32,14 @@ read_npy <- function(path) {
   aperm(array(readBin(file, type, prod(shape), size = 4, endian = "little"), rev(shape)))
 }
 
+# A case's input, once thaw's model has given TensorFlow's answer for it.
+checked_input <- function(model, name, batch) {
+  x <- read_npy(array_file(name, "x", batch))
+  wanted <- read_npy(array_file(name, "y", batch))
+  stopifnot(abs(predict(model, x) - wanted) <= 1e-3 + 1e-2 * abs(wanted))
+  x
+}
+
 time_all <- function(time_model, time_checkpoint) {
   for (name in chosen) {
     is_model <- file.exists(file.path(root, name, "saved_model.pb"))
