@@ -46,21 +46,25 @@ test_that("it reaches fit()'s loss, whatever the partitions, and whichever task 
   part <- function(where) paste("(SELECT /*+ COALESCE(1) */ * FROM training WHERE", where, ")")
   uneven <- paste(part(c("id <= 50", "id % 7 = 9", "id > 50")), collapse = " UNION ALL ")
   tuned <- tune(spark_query(spark, uneven))
-  set.seed(2)
-  local <- fit(
-    model, training[2:3], training$arc,
-    epochs = 4, learning_rate = 0.005, metrics = "accuracy",
-    validation_data = list(held[2:3], held$arc)
-  )
+  fit_locally <- function(seed) {
+    withr::local_seed(seed)
+    fit(
+      model, training[2:3], training$arc,
+      epochs = 4, learning_rate = 0.005, metrics = "accuracy",
+      validation_data = list(held[2:3], held$arc)
+    )
+  }
+  local <- fit_locally(2)
   disturbed <- tune(
     spark_query(spark, "SELECT /*+ REPARTITION(5) */ * FROM training"),
     on_epoch = function(model, history) if (nrow(history) == 1) file.create(flag)
   )
   models <- list(untrained = model, fit = local, spark_fit = tuned, with_failure = disturbed)
   losses <- vapply(models, function(x) evaluate(x, held[2:3], held$arc)[["loss"]], 0)
+  by_seed <- vapply(1:5, function(seed) fit_history(fit_locally(seed))$val_loss[[4]], 0)
   cat("\nValidation loss:", toString(paste(names(losses), signif(losses, 4))), "\n")
-  # fit()'s own loss differs by as much from seed to seed.
-  expect_lt(losses[["spark_fit"]], 1.1 * losses[["fit"]])
+  cat("fit() from five seeds:", signif(sort(by_seed), 4), "\n")
+  expect_lte(losses[["spark_fit"]], max(by_seed))
   expect_false(file.exists(flag))
   expect_identical(values_of(disturbed), values_of(tuned))
   expect_identical(fit_history(disturbed), fit_history(tuned))
