@@ -27,10 +27,7 @@ keras_text_vectorization <- function(x, layer, max_tokens = NULL, standardize = 
   depth <- if (pad_to_max_tokens) max_tokens else vocabulary$size
   ids <- look_up_tokens(tokens$values, vocabulary, if (mode == "int") 0 else depth)
   if (mode == "int") {
-    if (ragged && !is.null(tokens$splits)) {
-      return(new_ragged(ids, tokens$splits))
-    }
-    return(pad_token_rows(ids, tokens$splits, output_sequence_length))
+    return(token_rows(ids, tokens$splits, output_sequence_length, ragged))
   }
   encode_tokens(layer, mode, vocabulary, depth, function(mode, dtype) {
     if (is.null(tokens$splits)) {
@@ -122,6 +119,10 @@ dense_ngrams <- function(x, widths) {
     graph_op("StringJoin", shifted, separator = " ")
   })
   if (is.null(widths)) x else concat_along(joined, rank_of(x))
+}
+
+token_rows <- function(ids, splits, length, ragged) {
+  if (ragged && !is.null(splits)) new_ragged(ids, splits) else pad_token_rows(ids, splits, length)
 }
 
 # Cuts or pads each row to `length`, or else pads it to the longest. Without `splits`, it is dense.
