@@ -7,10 +7,6 @@
 #include "ops/nn/softmax.h"
 #include "rewritten.h"
 
-static bool coin(void) {
-  return random_integer(0, 1) == 1;
-}
-
 // From (examples, steps, features) to (examples, heads, steps, size), or to its transpose.
 static Value project_heads(Builder *b, Value x, int64_t heads, int64_t size, bool transposes) {
   const Value kernel = weights(b, &SHAPE(value_size(x, -1), heads * size), 0.4F);

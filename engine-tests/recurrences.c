@@ -30,10 +30,6 @@ typedef struct {
   int64_t choices[FORMULA_TERMS][3]; // A step is built more than once, and must be the same.
 } Layer;
 
-static bool coin(void) {
-  return random_integer(0, 1) == 1;
-}
-
 static Value project(Builder *b, const Layer *layer, Value x, Value matrix, int64_t first_gate,
                      int64_t end_gate) {
   const int64_t units = layer->units;

@@ -8,6 +8,10 @@
 #include "runtime/executor.h"
 #include "runtime/rewrite/optimize.h"
 
+static inline bool coin(void) {
+  return random_integer(0, 1) == 1;
+}
+
 static inline Value weights(Builder *b, const Shape *shape, float scale) {
   Tensor tensor = random_tensor(shape);
   for (int64_t i = 0; i < tensor_count(&tensor); i++) tensor.f32[i] *= scale;

@@ -138,7 +138,7 @@ static Status add_workspaces(Attention *a, int32_t threads, Arena *scratch) {
   const Matrix keys = keys_at(a, 0), values = values_at(a, 0);
   const int64_t counts[] = {packed_count(&keys), packed_count(&values),
                             a->block_rows * a->key_count};
-  const int64_t floats = parts_of(counts[0] + counts[1] + counts[2], PANEL_WIDTH) * PANEL_WIDTH;
+  const int64_t floats = whole_cache_lines(counts[0] + counts[1] + counts[2]);
   float *memory;
   TRY_ALLOC(a->workspaces = ARENA_NEW(scratch, Workspace, threads));
   TRY(scratch_floats(scratch, threads * floats, &memory));

@@ -93,7 +93,7 @@ static Status allocate_rings(Lines *lines) {
   const int64_t inputs =
       lines->expansion != NULL ? c->geometry.axes[0].size * lines->input_floats : 0;
   const int64_t output = lines->projection != NULL ? lines->output_floats : 0;
-  const int64_t each = parts_of(inputs + output, PANEL_WIDTH) * PANEL_WIDTH;
+  const int64_t each = whole_cache_lines(inputs + output);
   float *floats;
   TRY_ALLOC(lines->rings = ARENA_NEW(c->scratch, Ring, threads_count()));
   TRY(scratch_floats(c->scratch, threads_count() * each, &floats));

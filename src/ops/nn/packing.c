@@ -17,6 +17,10 @@ Status scratch_floats(Arena *scratch, int64_t count, float **floats) {
   return OK;
 }
 
+int64_t whole_cache_lines(int64_t floats) {
+  return parts_of(floats, ALIGNED_FLOATS) * ALIGNED_FLOATS;
+}
+
 int64_t odd_cache_lines(int64_t floats) {
   return (parts_of(floats, ALIGNED_FLOATS) | 1) * ALIGNED_FLOATS;
 }

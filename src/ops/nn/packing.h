@@ -9,6 +9,9 @@
 // Uninitialized, and aligned as a buffer is. A `count` may be one that size_multiply() gave.
 MUST_USE Status scratch_floats(Arena *scratch, int64_t count, float **floats);
 
+// Rounds a number of floats up, so that what follows them is aligned too.
+int64_t whole_cache_lines(int64_t floats);
+
 // Rounds a number of floats up to a stride at which rows do not evict each other from the cache.
 int64_t odd_cache_lines(int64_t floats);
 

@@ -140,7 +140,7 @@ static Status convolve_in_bands(const Prologue *p, const Convolution *c) {
   const int64_t most = band_pixels(p);
   Bands bands = {.prologue = p,
                  .count = parts_of(parts_of(p->pixels, most), threads) * threads,
-                 .by_thread.stride = parts_of(most * p->channels, PANEL_WIDTH) * PANEL_WIDTH};
+                 .by_thread.stride = whole_cache_lines(most * p->channels)};
   TRY(convolution_gemm(c, &bands.gemm));
   TRY(scratch_floats(c->scratch, threads * bands.by_thread.stride, &bands.by_thread.first));
   return parallel_for(bands.count, gemm_work(most, c->channels, c->filters), multiply_bands,

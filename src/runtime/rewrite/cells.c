@@ -10,6 +10,7 @@
 #include "ops/control/list_items.h"
 #include "ops/core/basic.h"
 #include "ops/math/matmul.h"
+#include "ops/nn/packing.h"
 #include "runtime/loop_forms.h"
 #include "runtime/rewrite/cell_operands.h"
 #include "runtime/rewrite/rewriter.h"
@@ -17,7 +18,6 @@
 enum {
   MOST_NODES = 1024,    // The compiler recurses this deep at most.
   MOST_WIDTH = 1 << 17, // Of all matrices. Wider ones are better shared among threads, op by op.
-  ALIGNED_FLOATS = BUFFER_ALIGNMENT / sizeof(float),
 };
 
 // Where a value of the step lies. It is zeroed if a cell cannot compute the value.
@@ -76,7 +76,7 @@ static int32_t add_input(Compiler *c, Value value) {
 static CellView add_matrix(Compiler *c, CellStage stage, int64_t width) {
   int64_t *total = &c->cell->widths[stage];
   const CellView view = {.stage = stage, .matrix = *total, .stride = width, .width = width};
-  *total += parts_of(smaller(width, MOST_WIDTH), ALIGNED_FLOATS) * ALIGNED_FLOATS;
+  *total += whole_cache_lines(smaller(width, MOST_WIDTH));
   if (*total >= MOST_WIDTH) refuse(c);
   return view;
 }
