@@ -226,8 +226,9 @@ static void check_pooling(const PoolParams *params, Tensor x, const Shape *outpu
 static void test_poolings(void) {
   for (int32_t trial = 0; trial < 300; trial++) {
     Shape input, output;
-    const PoolParams params = {random_window(&input, trial % 50 ? random_integer(1, 40) : 300),
-                               (PoolKind)(trial % 3), false};
+    const PoolParams params = {.window =
+                                   random_window(&input, trial % 50 ? random_integer(1, 40) : 300),
+                               .kind = (PoolKind)(trial % 3)};
     Tensor x = random_tensor(&input);
     for (int64_t i = 0; i < tensor_count(&x); i++) x.f32[i] = roundf(4 * x.f32[i]); // For ties.
     x.f32[random_integer(0, tensor_count(&x) - 1)] = NAN;

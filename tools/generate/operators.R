@@ -13,8 +13,7 @@ An attribute is honoured, or refused by name. These differences from TensorFlow 
   give TensorFlow's own numbers.
 - A vector from `SelfAdjointEigV2` or `Svd` may have the other sign or phase. Its largest element
   (for `Svd`, that of the right vector) is real and positive, whichever LAPACK R uses.
-- Max pooling carries NaN and `-Inf` through. TensorFlow leaves NaN to the processor: on x86-64 it
-  passes over NaN, and gives no less than the lowest finite number.
+- `MaxPool3D` carries NaN through. What TensorFlow gives for it depends on whether it uses oneDNN.
 - Summary operators write nothing, and a summary's own bytes cannot be fetched.
 - `BatchFunction` calls its function on the rows that it is given, and never pads them.
 - A JPEG whose data are corrupt is refused, where TensorFlow makes pixels up. With

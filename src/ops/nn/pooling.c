@@ -1,5 +1,6 @@
 #include "ops/nn/pooling.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "ops/array/movement.h"
@@ -92,23 +93,38 @@ static double mean_factor(const Pooling *p, const PixelRun *run) {
   return 1 / (double)(p->params->kind == POOL_MEAN ? run->tap_count : p->geometry.window_cells);
 }
 
+// The kernel carries NaN, so the rare run whose maxima are not finite is done again.
+static void skip_nan(const Pooling *p, const PixelRun *run, float *result) {
+  const int64_t channels = p->channels, count = run->count * channels;
+  if (isfinite(kernels()->sum(result, count))) return;
+  for (int64_t i = 0; i < count; i++) {
+    const float *x = p->large->f32 + i / channels * run->step * channels + i % channels;
+    result[i] = -FLT_MAX;
+    for (const Tap *tap = run->taps; tap < run->taps + run->tap_count; tap++) {
+      if (x[tap->pixel * channels] > result[i]) result[i] = x[tap->pixel * channels];
+    }
+  }
+}
+
 static void pool_float32(const Pooling *p, const PixelRun *run) {
   float *result = p->small->f32 + run->first * p->channels;
   if (run->tap_count == 0) {
     memset(result, 0, (size_t)(run->count * p->channels) * sizeof *result);
   } else if (p->params->kind == POOL_MAX) {
     kernels()->pool_max(run, p->channels, p->large->f32, result);
+    if (p->params->skips_nan) skip_nan(p, run, result);
   } else {
     kernels()->pool_sum(run, p->channels, p->large->f32, (float)mean_factor(p, run), result);
   }
 }
 
 static double pool_one_float64(const Pooling *p, const PixelRun *run, const double *x) {
-  double sum = 0, largest = -INFINITY;
+  const bool skips_nan = p->params->skips_nan;
+  double sum = 0, largest = skips_nan ? -DBL_MAX : -INFINITY;
   for (const Tap *tap = run->taps; tap < run->taps + run->tap_count; tap++) {
     const double next = x[tap->pixel * p->channels];
     sum += next;
-    if (next > largest || isnan(next)) largest = next;
+    if (next > largest || (isnan(next) && !skips_nan)) largest = next;
   }
   if (run->tap_count == 0) return 0;
   return p->params->kind == POOL_MAX ? largest : sum * mean_factor(p, run);
@@ -324,28 +340,40 @@ static Value emit_pair(Builder *b, const Op *op, const PoolParams *params, Value
                  value_dtype(x));
 }
 
-Value op_pool(Builder *b, Value x, PoolKind kind, const Window *window) {
-  const PoolParams params = {*window, kind, false};
+static Value emit_pool(Builder *b, Value x, PoolParams params) {
+  const PoolKind kind = params.kind;
   const Value pooled =
       emit(b, &(NodeSpec){.op = &OP_POOL, PARAMS(params), INPUTS(as_searched(b, x, kind))});
   return in_signed_order(b, op_cast(b, pooled, value_dtype(x)), kind);
 }
 
+Value op_pool(Builder *b, Value x, PoolKind kind, const Window *window) {
+  return emit_pool(b, x, (PoolParams){.window = *window, .kind = kind});
+}
+
+Value op_pool_numbers(Builder *b, Value x, const Window *window) {
+  return emit_pool(b, x, (PoolParams){.window = *window, .kind = POOL_MAX, .skips_nan = true});
+}
+
 Value op_pool_spread(Builder *b, Value gradient, Value input_sizes, PoolKind kind,
                      const Window *window) {
-  return emit_pair(b, &OP_POOL_SPREAD, &(PoolParams){*window, kind, false}, gradient, input_sizes);
+  return emit_pair(b, &OP_POOL_SPREAD, &(PoolParams){.window = *window, .kind = kind}, gradient,
+                   input_sizes);
 }
 
 Value op_pool_argmax(Builder *b, Value x, const Window *window) {
-  const PoolParams params = {*window, POOL_MAX, false};
+  const PoolParams params = {.window = *window, .kind = POOL_MAX};
   return emit(
       b, &(NodeSpec){.op = &OP_POOL_ARGMAX, PARAMS(params), INPUTS(as_searched(b, x, POOL_MAX))});
 }
 
 Value op_pool_gather(Builder *b, Value x, Value values, const Window *window) {
-  return emit_pair(b, &OP_POOL_GATHER, &(PoolParams){*window, POOL_MAX, false}, x, values);
+  return emit_pair(b, &OP_POOL_GATHER, &(PoolParams){.window = *window, .kind = POOL_MAX}, x,
+                   values);
 }
 
 Value op_pool_scatter(Builder *b, Value x, Value pooled, bool overwrites, const Window *window) {
-  return emit_pair(b, &OP_POOL_SCATTER, &(PoolParams){*window, POOL_MAX, overwrites}, x, pooled);
+  return emit_pair(b, &OP_POOL_SCATTER,
+                   &(PoolParams){.window = *window, .kind = POOL_MAX, .overwrites = overwrites}, x,
+                   pooled);
 }

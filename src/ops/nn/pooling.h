@@ -1,5 +1,6 @@
 // Pooling over the spatial axes of (batch, spatial..., channels), and what its gradients need.
-// Padding never counts as a maximum, and NaN always does. A window that holds only padding gives 0.
+// Padding never counts as a maximum, and NaN usually does. A window that holds only padding gives
+// 0.
 #ifndef THAW_OPS_NN_POOLING_H
 #define THAW_OPS_NN_POOLING_H
 
@@ -19,9 +20,13 @@ typedef struct {
   Window window;
   PoolKind kind;
   bool overwrites; // For OP_POOL_SCATTER.
+  bool skips_nan;  // For op_pool_numbers().
 } PoolParams;
 
 Value op_pool(Builder *b, Value x, PoolKind kind, const Window *window);
+
+// A maximum that passes over NaN, and is at least the lowest finite float32 or float64.
+Value op_pool_numbers(Builder *b, Value x, const Window *window);
 
 // The gradient of a mean, whose own gradient is that mean. `input_sizes` is an integer vector: the
 // result's spatial sizes, or its whole shape.

@@ -24,6 +24,13 @@ static void translate_pool(Translation *t) {
   add_output(t, leave_layout(b, &layout, op_pool(b, x, (PoolKind)t->variant, &layout.window)));
 }
 
+static void translate_max_of_numbers(Translation *t) {
+  Builder *b = t->builder;
+  const Layout layout = pooling_layout(t, t->inputs[0], 1);
+  const Value x = enter_layout(b, &layout, t->inputs[0]);
+  add_output(t, leave_layout(b, &layout, op_pool_numbers(b, x, &layout.window)));
+}
+
 static void translate_mean_gradient(Translation *t) {
   Builder *b = t->builder;
   const Layout layout = pooling_layout(t, t->inputs[1], 2);
@@ -81,8 +88,8 @@ static void translate_gradient_with_argmax(Translation *t) {
   translate_gradient_with_argmax, 3, order, .hints = "ksize strides padding"
 
 static const Translator TRANSLATORS[] = {
-    {"MaxPool", translate_pool, 1, .variant = POOL_MAX},
-    {"MaxPoolV2", translate_pool, 3, .variant = POOL_MAX},
+    {"MaxPool", translate_max_of_numbers, .least_inputs = 1},
+    {"MaxPoolV2", translate_max_of_numbers, .least_inputs = 3},
     {"MaxPool3D", translate_pool, 1, .variant = POOL_MAX},
     {"AvgPool", translate_pool, 1, .variant = POOL_MEAN},
     {"AvgPool3D", translate_pool, 1, .variant = POOL_MEAN},
